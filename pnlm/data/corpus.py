@@ -1,0 +1,51 @@
+"""The one kind of labelled data that everything downstream works on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+Text = str | tuple[str, str]  # one text, or a pair
+SPLITS = ("train", "validation", "test")
+NO_LABEL = "(no label)"  # in multi-label data, the class of the rows that carry none
+
+
+def parts(text: Text) -> tuple[str, ...]:
+    return (text,) if isinstance(text, str) else tuple(text)
+
+
+def one_line(text: Text) -> str:
+    """A text, or both halves of a pair, for a place that has room for one string."""
+    return " ⟶ ".join(parts(text))
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    texts: tuple[Text, ...]
+    targets: np.ndarray  # (rows, classes) of bool; at least one True a row
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Labelled texts in three splits. Every class has a training row; the other splits may be empty."""
+
+    name: str
+    labels: tuple[str, ...]
+    multi_label: bool
+    train: Split
+    validation: Split
+    test: Split
+    notes: tuple[str, ...] = ()  # the data report's warnings, and how the splits were made
+
+    @property
+    def paired(self) -> bool:
+        return not isinstance(self.train.texts[0], str)
+
+    def split(self, name: str) -> Split:
+        return {"train": self.train, "validation": self.validation, "test": self.test}[name]
+
+    def label_names(self, target: np.ndarray) -> tuple[str, ...]:
+        """The names of the classes that are True in one row of targets."""
+        return tuple(self.labels[index] for index in np.flatnonzero(target))
