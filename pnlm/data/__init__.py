@@ -1,0 +1,35 @@
+"""Files, folders, presets and the Hub become one kind of labelled table, with a report."""
+
+from pnlm.data.columns import Columns
+from pnlm.data.corpus import NO_LABEL, Corpus, Split, Text
+from pnlm.data.export import check_table_path, table_bytes, write_table
+from pnlm.data.inputs import Inputs, read_inputs
+from pnlm.data.labelled import LabelledData, read_data
+from pnlm.data.presets import PRESETS, Preset
+from pnlm.data.report import Report, Skipped
+from pnlm.data.sources import Source, Tables, open_source
+from pnlm.data.splits import make_corpus, measured_rows
+
+__all__ = [
+    "NO_LABEL",
+    "PRESETS",
+    "Columns",
+    "Corpus",
+    "Inputs",
+    "LabelledData",
+    "Preset",
+    "Report",
+    "Skipped",
+    "Source",
+    "Split",
+    "Tables",
+    "Text",
+    "check_table_path",
+    "make_corpus",
+    "measured_rows",
+    "open_source",
+    "read_data",
+    "read_inputs",
+    "table_bytes",
+    "write_table",
+]

@@ -1,6 +1,7 @@
 """The one kind of labelled data that everything downstream works on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -42,6 +43,19 @@ class Corpus:
     @property
     def paired(self) -> bool:
         return not isinstance(self.train.texts[0], str)
+
+    @property
+    def texts(self) -> tuple[Text, ...]:
+        return self.train.texts + self.validation.texts + self.test.texts
+
+    @cached_property
+    def blank_class(self) -> int | None:
+        """In multi-label data, the class that means "none of the others", if there is one."""
+        several = self.train.targets[self.train.targets.sum(1) > 1]
+        for index, label in reversed(list(enumerate(self.labels))):
+            if self.multi_label and label.lower() in (NO_LABEL, "none") and not several[:, index].any():
+                return index
+        return None
 
     def split(self, name: str) -> Split:
         return {"train": self.train, "validation": self.validation, "test": self.test}[name]

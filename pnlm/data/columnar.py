@@ -1,0 +1,103 @@
+"""Tables that already have typed columns: a DataFrame, a Parquet file, a `datasets.Dataset`."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from pnlm import limits
+from pnlm.data.names import split_named
+from pnlm.data.table import Table, as_string, check_cell_count, check_unpacked, unique_names
+from pnlm.errors import PnlmError
+
+
+def read_frame(frame: pd.DataFrame, name: str) -> Table:
+    limits.ROWS.check(len(frame), name)
+    columns = dict(zip(unique_names(frame.columns), (cells for _, cells in frame.items()), strict=True))
+    class_names = {
+        column: tuple(map(as_string, cells.cat.categories))
+        for column, cells in columns.items()
+        if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.ordered
+    }
+    return Table(
+        name,
+        {column: cells.tolist() for column, cells in columns.items()},
+        range(1, len(frame) + 1),
+        headed=not isinstance(frame.columns, pd.RangeIndex),
+        class_names=class_names,
+    )
+
+
+def read_parquet(content: bytes, file: str) -> Table:
+    import pyarrow.parquet as pq
+
+    try:
+        layout = pq.read_metadata(pa.BufferReader(content))
+        limits.ROWS.check(layout.num_rows, file)
+        groups = [layout.row_group(index) for index in range(layout.num_row_groups)]
+        check_unpacked(sum(group.total_byte_size for group in groups), file)
+        leaves = range(layout.num_columns)
+        check_cell_count(sum(group.column(leaf).num_values for group in groups for leaf in leaves), file)
+        # As dictionaries, so that one long text repeated on every row is measured before it is copied.
+        paths = [layout.schema.column(leaf).path for leaf in leaves]
+        table = pq.ParquetFile(pa.BufferReader(content), read_dictionary=paths).read()
+        check_unpacked(sum(_full_size(chunk) for column in table.columns for chunk in column.chunks), file)
+        described = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+        return _from_arrow(table, described.get("info", {}).get("features", {}), file)
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise PnlmError(f"{file} is a damaged Parquet file: export or download it again.") from error
+
+
+def _full_size(array: pa.Array) -> int:
+    import pyarrow.compute as pc
+
+    if pa.types.is_dictionary(array.type):
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    if pa.types.is_struct(array.type):
+        return sum(map(_full_size, array.flatten()))
+    return _full_size(array.values) if pa.types.is_nested(array.type) else array.nbytes
+
+
+def read_dataset(dataset: Any, name: str) -> list[Table]:
+    """A `datasets.Dataset`, or a `DatasetDict`'s splits."""
+    if not isinstance(dataset, Mapping):
+        limits.ROWS.check(len(dataset), name)
+        return [_from_arrow(dataset.with_format("arrow")[:], dataset.features.to_dict(), name)]
+    splits = {key: split_named(key) for key in dataset}
+    chosen = [key for key in dataset if splits[key]] or list(dataset)[:1]
+    limits.ROWS.check(sum(len(dataset[key]) for key in chosen), name)
+    return [replace(read_dataset(dataset[key], f"{name} ({key})")[0], split=splits[key]) for key in chosen]
+
+
+def _from_arrow(table: pa.Table, features: Mapping[str, Any], file: str) -> Table:
+    cells, class_names = {}, {}
+    for name, original, column in zip(
+        unique_names(table.column_names), table.column_names, table.columns, strict=True
+    ):
+        cells[name] = column.to_pylist()
+        if names := _class_label_names(features.get(original)):
+            class_names[name] = names
+            cells[name] = [_class_name(cell, names) for cell in cells[name]]
+    return Table(file, cells, range(1, table.num_rows + 1), class_names=class_names)
+
+
+def _class_label_names(feature: Any) -> tuple[str, ...]:
+    """The names of a ClassLabel, or of a list of them, in any of the ways that `datasets` has written it."""
+    if isinstance(feature, list) and feature:
+        return _class_label_names(feature[0])
+    if not isinstance(feature, dict):
+        return ()
+    if feature.get("_type") == "ClassLabel":
+        return tuple(feature.get("names") or ())
+    return _class_label_names(feature.get("feature"))
+
+
+def _class_name(cell: Any, names: tuple[str, ...]) -> Any:
+    if isinstance(cell, list):
+        return [_class_name(item, names) for item in cell]
+    if isinstance(cell, int) and cell < len(names):
+        return names[cell] if cell >= 0 else None  # only here does −1 mean "unlabelled"
+    return cell

@@ -1,0 +1,141 @@
+"""Rows of cells, as in a sheet, become a table: the header is found, and titles and empty rows go."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice, zip_longest
+from statistics import median_high
+from typing import Any
+
+from pnlm import limits
+from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, is_plainly_a_name, rank
+from pnlm.data.phrases import quoted, rows_named
+from pnlm.data.shapes import Shape, column_shapes, sampling_step, verdicts, word_count, wordiest
+from pnlm.data.table import Table, as_string, check_cell_count, unique_names
+
+HEADER_SEARCH_ROWS = 20
+
+Grid = Sequence[Sequence[Any]]
+
+
+def table_from_grid(rows: Grid, file: str) -> Table:
+    """`rows[0]` is the sheet's row 1."""
+    header, first = find_header(rows)
+    names = [] if header is None else _strings(rows[header])
+    kept = [index for index in range(first, len(rows)) if _is_filled(rows[index])]
+    limits.ROWS.check(len(kept), file)
+    check_cell_count(len(kept) * max(map(len, rows), default=0), file)
+    columns = list(zip_longest(*(rows[index] for index in kept), fillvalue=""))
+    used = [
+        (name or "", cells or ("",) * len(kept))
+        for name, cells in zip_longest(names, columns)
+        if name or (cells and _is_filled(cells))
+    ]
+    if len(used) == 1 and kept:
+        return _list_of_texts(rows, first, used[0][0], dict(zip(kept, used[0][1], strict=True)), file)
+    above = [index + 1 for index in range(first) if index != header and _is_filled(rows[index])]
+    notes = [f"The table in {file} starts below {rows_named(above)}, taken as a title."] if above else []
+    if header is not None and not _known_names(names):
+        notes.append(
+            f"Row {header + 1} of {file}, with {quoted(max(names, key=len))}, was taken as the header."
+        )
+    return Table(
+        file,
+        dict(zip(unique_names(name for name, _ in used), (cells for _, cells in used), strict=True)),
+        [index + 1 for index in kept],
+        headed=header is not None,
+        faults={index + 1: "it repeats the header" for index in _repeats(rows, header, kept)},
+        notes=tuple(notes),
+    )
+
+
+def _list_of_texts(rows: Grid, first: int, name: str, texts: dict[int, Any], file: str) -> Table:
+    """In a single column an empty row is an empty text, and keeps its place."""
+    last = max(index for index, row in enumerate(rows) if index in texts or list(row) == [""])
+    span = range(first, last + 1)
+    cells = {name or "text": [texts.get(index, "") for index in span]}
+    return Table(file, cells, [index + 1 for index in span], headed=bool(name))
+
+
+def _repeats(rows: Grid, header: int | None, body: list[int]) -> list[int]:
+    return [] if header is None else [index for index in body if rows[index] == rows[header]]
+
+
+def _is_filled(cells: Sequence[Any]) -> bool:
+    for cell in cells:  # noqa: SIM110 (this runs once a row, and any() takes three times as long)
+        if cell.strip() if type(cell) is str else cell is not None:
+            return True
+    return False
+
+
+def _strings(row: Sequence[Any]) -> list[str]:
+    return [as_string(cell).strip() for cell in row]
+
+
+def _fill(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _known_names(row: list[str]) -> int:
+    """How many of the two roles, text and label, the cells of a row name."""
+    short = [cell for cell in row[:200] if cell and len(cell) < 40 and cell[-1] not in ".!"]
+    return sum(any(rank(cell, known) is not None for cell in short) for known in (TEXT_NAMES, LABEL_NAMES))
+
+
+def find_header(rows: Grid) -> tuple[int | None, int]:
+    """The index of the header, if there is one, and that of the first row of data."""
+    filled = (index for index, row in enumerate(rows) if _is_filled(row))
+    top = {index: _strings(rows[index]) for index in islice(filled, HEADER_SEARCH_ROWS)}
+    if not top:
+        return None, len(rows)
+    start = min(top)
+    sample = [_strings(row) for row in rows[start :: sampling_step(len(rows))] if _is_filled(row)]
+    if max(map(_fill, [*sample, *top.values()])) == 1:
+        return _single_header(top)
+    usual_fill = median_high(map(_fill, sample))
+
+    def shapes_below(index: int) -> list[Shape]:
+        below = rows[index + 1 :]
+        body = [_strings(row) for row in below[:: sampling_step(len(below))] if row != rows[index]]
+        return column_shapes(body, len(top[index]))
+
+    widest_above = 0
+    for index, row in top.items():
+        roles = _known_names(row)
+        wide_enough = _fill(row) > max(widest_above, 1) and _fill(row) >= usual_fill - 1
+        alone_beside_an_index = index == start and len(row) == 2 and is_plainly_a_name(row[1]) and not row[0]
+        is_candidate = (roles == 2 and _fill(row) > 1) or (roles and wide_enough) or alone_beside_an_index
+        if is_candidate and not any(verdicts(row, shapes_below(index))):
+            return index, index + 1
+        widest_above = max(widest_above, _fill(row))
+    index = next((index for index, row in top.items() if _fill(row) > max(1, usual_fill / 2)), start)
+    if _is_header(top[index], shapes_below(index)):
+        return index, index + 1
+    # With no header, a lone cell above the first full row is a row that lacks a cell, not a title.
+    return None, start
+
+
+def _single_header(top: dict[int, list[str]]) -> tuple[int | None, int]:
+    """One column. A doubtful first cell stays a text: one prediction too many beats a lost row."""
+    for place, (index, row) in enumerate(islice(top.items(), 3)):
+        set_apart = place == 0 or index - 1 not in top  # a title has an empty row below it
+        if set_apart and is_plainly_a_name("".join(row)):
+            return index, index + 1
+    return None, min(top)
+
+
+def _is_header(row: list[str], shapes: list[Shape]) -> bool:
+    """For a row that holds no name we know."""
+    numbered = [cell for cell in row if cell]
+    if numbered == [str(place) for place in range(len(numbered))]:  # what pandas calls unnamed columns
+        return True
+    judged = verdicts(row, shapes)
+    if any(judged) or not any(shape.filled for shape in shapes):
+        return False
+    if any(shape.numeric and cell for cell, shape in zip(row, shapes, strict=True)):
+        return True
+    text = wordiest(shapes)
+    if word_count(row[text]) <= min(3, shapes[text].words / 2) and not re.search(r"[.!?…。]$", row[text]):
+        return True
+    # A survey's header is a question, above a column whose values all come more than once.
+    settled = any(shape.repeats and min(shape.values.values()) > 1 for shape in shapes)
+    return bool(judged) and settled and (row[text].endswith(("?", ":")) or word_count(row[text]) <= 1)

@@ -1,0 +1,63 @@
+"""Texts to predict: every row of the user's file, labelled or not."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pnlm.data.columns import ColumnChooser, Columns, require_column
+from pnlm.data.corpus import Text
+from pnlm.data.phrases import named
+from pnlm.data.sources import Source, Tables, open_source
+from pnlm.data.table import Table
+from pnlm.errors import PnlmError
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    frame: pd.DataFrame  # every row, with its own columns
+    texts: tuple[Text | None, ...]  # None where the text is empty
+    columns: Columns
+    warnings: tuple[str, ...]  # what had to be guessed about the file
+
+
+def read_inputs(
+    source: "Source | Tables", *, paired: bool, text: str | None = None, pair: str | None = None
+) -> Inputs:
+    """`paired` says whether the model reads pairs. Of several splits, the last is read: the test rows."""
+    tables = open_source(source)
+    parts = [table for table in tables.parts if table.split == tables.parts[-1].split]
+    columns = _choose_columns(parts[0], paired, text, pair)
+    texts = tuple(found for table in parts for found in _texts(table, columns))
+    frame = pd.concat([table.frame() for table in parts], ignore_index=True)
+    return Inputs(frame, texts, columns, tuple(note for table in parts for note in table.notes))
+
+
+def _choose_columns(table: Table, paired: bool, text: str | None, pair: str | None) -> Columns:
+    if pair and not paired:
+        raise PnlmError("This model reads single texts, not pairs. Leave the pair column out.")
+    chooser = ColumnChooser(table)
+    columns = chooser.choose(text, pair if paired else "", label=())
+    if not paired or columns.pair:
+        return columns
+    others = chooser.other_texts(columns)
+    if pair is not None or len(others) != 1:
+        raise PnlmError(
+            f"This model reads pairs of texts, but the second text of {table.file} wasn't found. Its columns "
+            f"are {named(table.cells, 20)}: name the pair column, or add one called text_pair."
+        )
+    both = [columns.text, others[0]]
+    first, second = both if text else sorted(both, key=list(table.cells).index)
+    return Columns(first, second)
+
+
+def _texts(table: Table, columns: Columns) -> list[Text | None]:
+    first = table.strings(require_column(table, columns.text))
+    texts: list[Text | None] = [text or None for text in first]
+    if columns.pair:
+        second = table.strings(require_column(table, columns.pair))
+        texts = [both if all(both) else None for both in zip(first, second, strict=True)]
+    for number, fault in table.faults.items():
+        raise PnlmError(
+            f"Row {number} of {table.file} can't be read: {fault}. Put that row right, or remove it."
+        )
+    return texts

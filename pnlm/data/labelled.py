@@ -1,0 +1,187 @@
+"""Raw tables become labelled rows, with a report on what was found."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import pandas as pd
+
+from pnlm import limits
+from pnlm.data.columns import ColumnChooser, Columns, require_column
+from pnlm.data.corpus import NO_LABEL, Text, parts
+from pnlm.data.labels import Labels, class_order, label_key, merge_spellings, row_labels
+from pnlm.data.phrases import named, quoted
+from pnlm.data.report import Report, Skipped, class_warnings, duplicate_warnings
+from pnlm.data.sources import Source, Tables, open_source
+from pnlm.data.table import Table
+from pnlm.errors import PnlmError
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledData:
+    name: str
+    columns: Columns
+    labels: tuple[str, ...]
+    multi_label: bool
+    texts: tuple[Text, ...]
+    row_labels: tuple[Labels, ...]
+    row_splits: tuple[str, ...]  # all "train" where the source has no splits
+    report: Report
+
+    def frame(self) -> pd.DataFrame:
+        names = ["text", "text_pair"] if self.columns.pair else ["text"]
+        frame = pd.DataFrame([parts(text) for text in self.texts], columns=names)
+        frame["label"] = [list(row) if self.multi_label else row[0] for row in self.row_labels]
+        return frame
+
+
+def read_data(
+    source: "Source | Tables",
+    *,
+    text: str | None = None,
+    pair: str | None = None,
+    label: str | Sequence[str] | None = None,
+) -> LabelledData:
+    """Columns left at None are guessed; `pair=""` says that there is no pair."""
+    tables = open_source(source)
+    columns, warnings = _choose_columns(tables, text, pair, label)
+    warnings[:0] = [note for table in tables.parts for note in table.notes]
+    spelled, multi_label = _labelled_tables(tables, columns, warnings)
+
+    texts: list[Text] = []
+    labels: list[Labels] = []
+    splits: list[str] = []
+    skipped: list[Skipped] = []
+    for table, found in spelled.items():
+        if multi_label:
+            found = [row or (NO_LABEL,) for row in found]
+        table_texts, usable, left_out = _usable_rows(table, columns, found)
+        texts += compress(table_texts, usable)
+        labels += compress(found, usable)
+        splits += [table.split or "train"] * (len(texts) - len(splits))
+        skipped += left_out
+    if not texts:
+        raise PnlmError(
+            f"No row of {tables.name} has both a text in {quoted(columns.text)} and a label in "
+            f"{named(columns.label)}. Fill them in, or choose other columns."
+        )
+
+    labels, counts = _merged(labels, columns, warnings)
+    classes = class_order(set(counts), tables.parts[0].class_names.get(columns.label[0], ()))
+    counts = {name: counts[name] for name in classes}
+    warnings += [*duplicate_warnings(texts, labels, splits), *class_warnings(counts)]
+    report = Report(len(texts), counts, tuple(skipped), tuple(warnings))
+    return LabelledData(
+        tables.name, columns, classes, multi_label, tuple(texts), tuple(labels), tuple(splits), report
+    )
+
+
+def _choose_columns(
+    tables: Tables, text: str | None, pair: str | None, label: str | Sequence[str] | None
+) -> tuple[Columns, list[str]]:
+    chooser = ColumnChooser(tables.parts[0])
+    if tables.preset_columns and (text, pair, label) == (None, None, None):
+        return tables.preset_columns, []
+    columns = chooser.choose(text, pair, label)
+    if not columns.label and len(tables.column_names) == 1:
+        raise PnlmError(
+            f"{tables.name} has only one column, so no labels. Add a label column, "
+            "with a comma, a semicolon or a tab between the columns."
+        )
+    if not columns.label:
+        raise PnlmError(
+            f"No column of {tables.name} looks like a label. Its columns are {named(tables.column_names, 20)}: "
+            "name the label column, or add one."
+        )
+    return columns, list(_doubts(chooser, columns, text is None and pair is None, label is None))
+
+
+def _doubts(
+    chooser: ColumnChooser, columns: Columns, text_guessed: bool, label_guessed: bool
+) -> Iterator[str]:
+    if text_guessed and (others := chooser.other_texts(columns)):
+        yield (
+            f"The text was taken from the column {quoted(columns.text)}. There is also text in {named(others)}, "
+            "which you can name as the text or as its pair."
+        )
+    if label_guessed and (others := chooser.other_labels(columns)):
+        yield f"Labels were taken from {named(columns.label)}. If they are in {named(others)}, name that column."
+
+
+def _labelled_tables(
+    tables: Tables, columns: Columns, warnings: list[str]
+) -> tuple[dict[Table, list[Labels]], bool]:
+    """The tables that have labels, each with its rows' labels, and whether the task is multi-label."""
+    spelled: dict[Table, list[Labels]] = {}
+    seen: set[Labels] = set()
+    hidden: list[Table] = []
+    multi_label = False
+    for table in tables.parts:
+        unlabelled = table.split == "test" and not any(name in table.cells for name in columns.label)
+        names = [] if unlabelled else [require_column(table, name) for name in columns.label]
+        found, says_none = row_labels(table, names) if names else ([], False)
+        distinct = set(found)
+        # Benchmarks hide their test labels, as empty cells or as a −1 that is no class in training.
+        if spelled and table.split == "test" and distinct <= {(), ("-1",)} - (seen - {()}):
+            hidden.append(table)
+            continue
+        spelled[table] = found
+        seen |= distinct
+        multi_label |= says_none or any(len(set(map(label_key, row))) > 1 for row in distinct if len(row) > 1)
+    if hidden:
+        splits = {table.split for table in spelled}
+        promote = "validation" in splits and "test" not in splits
+        instead = " The validation rows serve as test rows." if promote else ""
+        warnings.append(f"{hidden[0].file} has no labels, so it was left out.{instead}")
+        if promote:
+            spelled = {
+                replace(table, split="test") if table.split == "validation" else table: found
+                for table, found in spelled.items()
+            }
+    return spelled, multi_label
+
+
+def _usable_rows(
+    table: Table, columns: Columns, labels: list[Labels]
+) -> tuple[Sequence[Text], list[bool], list[Skipped]]:
+    """Every row's text, whether the row can be used, and the reason for each that can't."""
+    first = table.strings(require_column(table, columns.text))
+    second = table.strings(require_column(table, columns.pair)) if columns.pair else first
+    usable = [True] * len(table)
+    skipped = []
+    if table.faults or not (all(first) and all(second) and all(labels)):
+        for index, number in enumerate(table.row_numbers):
+            if number in table.faults:
+                reason = table.faults[number]
+            elif not first[index]:
+                reason = "the text is empty"
+            elif not second[index]:
+                reason = "the second text of the pair is empty"
+            elif not labels[index]:
+                reason = "the label is empty"
+            else:
+                continue
+            usable[index] = False
+            skipped.append(Skipped(number, reason, table.file))
+    return list(zip(first, second, strict=True)) if columns.pair else first, usable, skipped
+
+
+def _merged(
+    labels: list[Labels], columns: Columns, warnings: list[str]
+) -> tuple[list[Labels], dict[str, int]]:
+    """Each row's labels under their usual spelling, and the number of rows in each class."""
+    rows = Counter(labels)
+    spellings: Counter[str] = Counter()
+    for row, count in rows.items():
+        for spelling in row:
+            spellings[spelling] += count
+    usual, merges = merge_spellings(spellings)
+    classes = len(set(usual.values()))
+    limits.CLASSES.check(classes, f"The label column {quoted(columns.label[0])}, with {classes:,} values,")
+    warnings += merges
+    respelled = {row: tuple(dict.fromkeys(usual[spelling] for spelling in row)) for row in rows}
+    counts: Counter[str] = Counter()
+    for row, count in rows.items():
+        counts.update(dict.fromkeys(respelled[row], count))
+    return [respelled[row] for row in labels], counts

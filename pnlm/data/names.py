@@ -1,0 +1,85 @@
+"""What people call their columns and their splits."""
+
+import re
+
+# Each list runs from the surest name to the least sure.
+TEXT_NAMES = """text sentence texts sentences review comment tweet message content body utterance document
+    feedback premise sentence1 text1 question1 question query claim response answer abstract description
+    post input phrase statement prompt reviews comments tweets messages headline title summary sms email
+    texte texto testo tekst kommentar commentaire comentario avis текст отзыв 文本 评论 テキスト""".split()  # noqa: SIM905
+SURE_LABEL_NAMES = """label_text label_name label labels gold_label class classes target category categories
+    sentiment intent polarity emotion etiqueta étiquette kategorie catégorie categoría klasse classe метка
+    класс 标签 类别 ラベル""".split()  # noqa: SIM905
+LABEL_NAMES = [*SURE_LABEL_NAMES, "y", "tag", "tags", "topic", "topics", "rating", "stars", "score", "type"]
+PAIR_NAMES = [
+    ("text", "text_pair"),
+    ("sentence1", "sentence2"),
+    ("sentence_a", "sentence_b"),
+    ("text1", "text2"),
+    ("text_a", "text_b"),
+    ("text", "text2"),
+    ("premise", "hypothesis"),
+    ("text", "hypothesis"),
+    ("question1", "question2"),
+    ("question", "sentence"),
+    ("question", "passage"),
+    ("question", "answer"),
+    ("query", "passage"),
+    ("claim", "evidence"),
+]
+_BOOKKEEPING = {"id", "idx", "index", "nr", "no", "split", "fold", "date", "time", "timestamp", "url"}
+_QUALIFIERS = {"customer", "user", "guest", "full", "raw", "clean", "original", "free", "my"}
+_SPLITS = {
+    "train": "train",
+    "training": "train",
+    "validation": "validation",
+    "valid": "validation",
+    "val": "validation",
+    "dev": "validation",
+    "test": "test",
+    "testing": "test",
+}
+_MOST_WORDS = 3
+
+
+def name_key(name: str) -> str:
+    """Equal for 'Text pair', 'text_pair' and 'textPair'."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def words_of(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def exact_rank(name: str, known: list[str]) -> int | None:
+    keys = [entry.replace("_", "") for entry in known]
+    return keys.index(key) if (key := name_key(name)) in keys else None
+
+
+def rank(name: str, known: list[str]) -> int | None:
+    """How early in `known` a name comes. One that only contains a known word comes after all the rest."""
+    if (exact := exact_rank(name, known)) is not None:
+        return exact
+    words = words_of(name)
+    if len(words) > _MOST_WORDS or is_bookkeeping(name):
+        return None
+    return min((len(known) + known.index(word) for word in words if word in known), default=None)
+
+
+def is_bookkeeping(name: str) -> bool:
+    return not _BOOKKEEPING.isdisjoint(words_of(name)[-1:])
+
+
+def is_plainly_a_name(cell: str) -> bool:
+    """True for 'Review text', but not for 'Great review', which may be a text itself."""
+    words = words_of(cell)
+    if not words or cell[-1] in ".!?":
+        return False
+    known = {*TEXT_NAMES, *LABEL_NAMES, *_QUALIFIERS, "pair"}
+    return known.issuperset(words) or bool(re.fullmatch(r"[a-z]+(_[a-z0-9]+)+", cell))
+
+
+def split_named(name: str) -> str | None:
+    """The split that a file, folder or sheet name speaks of, if it speaks of exactly one."""
+    splits = {_SPLITS[bare] for word in words_of(name) if (bare := word.rstrip("0123456789")) in _SPLITS}
+    return splits.pop() if len(splits) == 1 else None

@@ -1,0 +1,143 @@
+"""Formats with one record a row: JSON, JSON Lines and fastText."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from pnlm import limits
+from pnlm.data.grid import table_from_grid
+from pnlm.data.names import split_named
+from pnlm.data.phrases import named
+from pnlm.data.table import Table, check_cell_count, unique_names
+from pnlm.errors import PnlmError
+
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
+_BETWEEN_VALUES = re.compile(r"[\s,]*")
+_HALF_AN_EMOJI = re.compile(  # an escaped surrogate without its partner, as in a tweet that was cut short
+    r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE
+)
+
+
+def looks_like_json(text: str) -> bool:
+    return bool(re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', text))
+
+
+def looks_like_fasttext(text: str) -> bool:
+    lines = [match[0] for match in islice(re.finditer(r"[^\n]*\S[^\n]*", text[:100_000]), 20)]
+    labelled = sum(bool(_FASTTEXT_LABEL.search(line)) for line in lines)
+    return labelled > len(lines) / 2 and not re.match(r"\s*__label__[^\s,;]+[,;]\S", text)
+
+
+def read_fasttext(text: str, file: str) -> Table:
+    texts, labels, numbers = [], [], []
+    limits.ROWS.check(text.count("\n__label__"), file)
+    for number, line in enumerate(text.split("\n"), start=1):
+        if line.strip():
+            # fastText's own example scripts put " , " after the label.
+            texts.append(_FASTTEXT_LABEL.sub("", line).strip().removeprefix(", "))
+            labels.append("|".join(_FASTTEXT_LABEL.findall(line)))
+            numbers.append(number)
+    return Table(file, {"text": texts, "label": labels}, numbers)
+
+
+def read_json(text: str, file: str) -> list[Table]:
+    check_cell_count(text.count(","), file)
+    if "\\ud" in text or "\\uD" in text:
+        text = _HALF_AN_EMOJI.sub(lambda match: "\ufffd" if match[1] else match[0], text)
+    values, lines = _parse(text, file)
+    if len(values) > 1:
+        return [_from_records(values, lines, file)]
+    return _from_document(values[0], file)
+
+
+def _parse(text: str, file: str) -> tuple[list[Any], list[int]]:
+    """Every JSON value in the text, and the line on which each starts."""
+    decoder = json.JSONDecoder(strict=False)
+    values, lines = [], []
+    most = limits.ROWS.value
+    line, start, end = 1, 0, 0
+    while (gap := _BETWEEN_VALUES.match(text, end)) and gap.end() < len(text):
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            where = line if values else getattr(error, "lineno", line)
+            raise PnlmError(
+                f"{file} is not valid JSON at line {where}: put that line right, or export the file again."
+            ) from error
+        values.append(value)
+        lines.append(line)
+        if len(values) > most:
+            limits.ROWS.check(len(values), file)
+    return values or [[]], lines
+
+
+def _from_document(document: Any, file: str) -> list[Table]:
+    if isinstance(document, list):
+        return [_from_records(document, range(1, len(document) + 1), file)]
+    if not isinstance(document, dict):
+        return _from_document([document], file)
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):  # from pandas
+        records = [
+            dict(zip(unique_names(document["columns"]), row, strict=False)) for row in document["data"]
+        ]
+        return _from_document(records, file)
+    nested = {key: value for key, value in document.items() if _holds_records(value)}
+    if nested and all(map(split_named, nested)):
+        return [
+            replace(table, split=split_named(key))
+            for key, value in nested.items()
+            for table in _from_document(value, f"{file} ({key})")
+        ]
+    is_one_record = any(isinstance(document.get(key), str) for key in ("text", "sentence"))
+    if len(nested) > 1 and not is_one_record:
+        raise PnlmError(f"{file} holds several lists of rows, {named(nested)}: save one of them by itself.")
+    if nested and not is_one_record:
+        return _from_document(*nested.values(), file)
+    return _from_document(_as_records(document), file)
+
+
+def _holds_records(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(isinstance(inner, list) and _holds_records(inner) for inner in value.values())
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _as_records(document: dict[str, Any]) -> list[Any]:
+    """An object of columns, an object of records, or a single record."""
+    values = list(document.values())
+    if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    if values and all(isinstance(value, dict) for value in values):
+        if all(key.isdecimal() for key in values[0]):  # columns, each keyed by row
+            return [{name: cells.get(key) for name, cells in document.items()} for key in values[0]]
+        return values
+    return [document] if document else []
+
+
+def _from_records(records: list[Any], numbers: Sequence[int], file: str) -> Table:
+    limits.ROWS.check(len(records), file)
+    if records and all(isinstance(record, list) for record in records):
+        return table_from_grid(records, file)
+    if not any(isinstance(record, dict) for record in records):
+        return Table(file, {"text": records}, numbers, headed=False)
+    flat = [_flattened(record) if isinstance(record, dict) else {} for record in records]
+    keys = list({key: None for record in flat for key in record})
+    check_cell_count(len(keys) * len(flat), file)
+    columns = ([record.get(key) for record in flat] for key in keys)
+    return Table(file, dict(zip(unique_names(keys), columns, strict=True)), numbers)
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """{"data": {"text": …}} gives the column data.text."""
+    flat = {}
+    for key, value in record.items():
+        if isinstance(value, dict) and value:
+            flat.update(_flattened(value, f"{prefix}{key}."))
+        else:
+            flat[prefix + key] = value
+    return flat

@@ -1,0 +1,85 @@
+"""What the cells of a column look like: numbers, a few repeated values, or running text."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+SAMPLE_ROWS = 2000
+NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+TRUE_WORDS = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x", "wahr", "vrai"})
+FALSE_WORDS = frozenset({"", "0", "0.0", "0,0", "false", "no", "n", "falsch", "faux"})
+_LETTER = re.compile(r"[^\W\d_]")
+_UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Thai, Lao, Japanese, Chinese
+
+
+def sampling_step(rows: int) -> int:
+    """Files are often sorted by class, so a sample is spread over all rows; odd, for classes that alternate."""
+    return (rows // SAMPLE_ROWS) | 1
+
+
+def word_count(cell: str) -> float:
+    start = cell[:200]
+    if not _LETTER.search(start):
+        return 0
+    return len(start.split()) + len(_UNSPACED_LETTER.findall(start)) / 2
+
+
+class Shape:
+    def __init__(self, cells: Sequence[str]) -> None:
+        self.values = Counter(cell.strip().casefold() for cell in cells)
+        self.values.pop("", None)
+        self.filled = self.values.total()
+
+    @cached_property
+    def numeric(self) -> bool:
+        numbers = sum(count for value, count in self.values.items() if NUMBER.fullmatch(value))
+        return numbers > 0.9 * self.filled
+
+    @cached_property
+    def words(self) -> float:
+        """The mean number of words in a filled cell."""
+        return sum(word_count(value) * count for value, count in self.values.items()) / max(self.filled, 1)
+
+    @property
+    def variety(self) -> float:
+        return len(self.values) / max(self.filled, 1)
+
+    @property
+    def repeats(self) -> bool:
+        return 0 < self.variety <= 0.7
+
+    @property
+    def flags(self) -> bool:
+        return self.filled > 0 and (TRUE_WORDS | FALSE_WORDS).issuperset(self.values)
+
+    @property
+    def wordiness(self) -> float:
+        """High for running text; low for ids, and for labels however long they are."""
+        return self.words * self.variety**0.5
+
+    def expects(self, cell: str) -> bool | None:
+        """Whether a cell is like the others in this column. None if the column holds anything."""
+        if self.numeric:
+            return bool(NUMBER.fullmatch(cell.strip()))
+        return cell.strip().casefold() in self.values if self.repeats else None
+
+
+def column_shapes(rows: Sequence[Sequence[str]], width: int) -> list[Shape]:
+    sample = rows[:: sampling_step(len(rows))]
+    return [Shape([row[place] for row in sample if place < len(row)]) for place in range(width)]
+
+
+def wordiest(shapes: Sequence[Shape]) -> int:
+    return max(range(len(shapes)), key=lambda place: shapes[place].wordiness)
+
+
+def verdicts(row: Sequence[str], shapes: Sequence[Shape]) -> list[bool]:
+    """For each filled cell beside the text that can be judged, whether it is like the rest of its column."""
+    text = wordiest(shapes)
+    judged = (
+        shape.expects(cell)
+        for place, (cell, shape) in enumerate(zip(row, shapes, strict=False))
+        if place != text and cell.strip()
+    )
+    return [verdict for verdict in judged if verdict is not None]

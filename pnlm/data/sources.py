@@ -1,0 +1,105 @@
+"""Whatever the user names as data becomes raw tables."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, Union
+
+import pandas as pd
+
+from pnlm import limits, paths
+from pnlm.data.columnar import read_dataset, read_frame
+from pnlm.data.columns import ColumnChooser, Columns, find_column
+from pnlm.data.corpus import SPLITS
+from pnlm.data.files import read_path
+from pnlm.data.hub import hub_preset, read_hub
+from pnlm.data.phrases import listed
+from pnlm.data.presets import PRESETS
+from pnlm.data.table import Table
+from pnlm.errors import PnlmError
+
+if TYPE_CHECKING:
+    from datasets import Dataset, DatasetDict
+
+Source: TypeAlias = Union[str, Path, pd.DataFrame, "Dataset", "DatasetDict"]
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """The raw cells of a source: one table for each file or split, the training rows first."""
+
+    name: str
+    parts: tuple[Table, ...]
+    preset_columns: Columns | None = None
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        return tuple(self.parts[0].cells)
+
+    def preview(self, rows: int = 8) -> pd.DataFrame:
+        """The first rows as text, numbered as in the user's file."""
+        table = self.parts[0]
+        start = replace(table, cells={name: cells[:rows] for name, cells in table.cells.items()})
+        numbers = pd.Index(list(table.row_numbers[:rows]), name="row")
+        return pd.DataFrame({name: start.strings(name) for name in start.cells}, index=numbers)
+
+    def guess(self) -> Columns:
+        return self.preset_columns or ColumnChooser(self.parts[0]).choose()
+
+
+def open_source(source: "Source | Tables") -> Tables:
+    if isinstance(source, Tables):
+        return source
+    if isinstance(source, pd.DataFrame):
+        return _gather("DataFrame", [read_frame(source, "DataFrame")])
+    if isinstance(source, str | os.PathLike):
+        return _open_named(source)
+    if any(kind.__name__ in ("Dataset", "DatasetDict") for kind in type(source).__mro__):
+        return _gather("Dataset", read_dataset(source, "Dataset"))
+    raise PnlmError(
+        f"Data can't be read from a {type(source).__name__}. "
+        "Give a path, a pandas DataFrame, or a datasets.Dataset that is not streamed."
+    )
+
+
+def _open_named(source: str | os.PathLike[str]) -> Tables:
+    given = os.fspath(source)
+    path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    if given and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        name = path.name if path.name not in ("", "..") else path.resolve().name
+        return _gather(name, read_path(path, name))
+    if given == "demo":
+        return _gather("demo reviews", read_path(paths.ASSETS / "reviews", "demo reviews"))
+    if given.lower() in PRESETS:
+        preset = PRESETS[given.lower()]
+        tables = _gather(given.lower(), read_hub(preset, given.lower()))
+        columns = preset.columns
+        expected = filter(None, (columns.text, columns.pair, *columns.label))
+        still_there = set(expected) <= set(tables.column_names)
+        return replace(tables, preset_columns=columns) if still_there else tables
+    if given.startswith("hf:"):
+        name = given.removeprefix("hf:")
+        return _gather(name, read_hub(hub_preset(given), name))
+    raise PnlmError(
+        f"There is no file or folder '{given}'. Give a path, 'demo', hf:owner/name, "
+        f"or one of the presets {listed(PRESETS, len(PRESETS))}."
+    )
+
+
+def _gather(name: str, tables: list[Table]) -> Tables:
+    limits.ROWS.check(sum(map(len, tables)), name)
+    filled = [table for table in tables if len(table) and table.cells]
+    if not filled:
+        raise PnlmError(f"{name} has no rows of data: choose a file with one text a row.")
+    first, *rest = sorted(filled, key=lambda table: SPLITS.index(table.split or "train"))
+    empty = tuple(f"{table.file} has no rows." for table in tables if table not in filled)
+    return Tables(name, (replace(first, notes=first.notes + empty), *(_renamed(t, first) for t in rest)))
+
+
+def _renamed(table: Table, first: Table) -> Table:
+    """A later split, with its columns called what the first split calls them."""
+    by_place = not (table.headed and first.headed) and len(table.cells) == len(first.cells)
+    if by_place:
+        return replace(table, cells=dict(zip(first.cells, table.cells.values(), strict=True)))
+    spelling = {find_column(table, name): name for name in first.cells}
+    return replace(table, cells={spelling.get(name, name): cells for name, cells in table.cells.items()})

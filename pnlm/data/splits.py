@@ -1,0 +1,143 @@
+"""Labelled rows become training, validation and test rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pnlm.data.corpus import NO_LABEL, SPLITS, Corpus, Split
+from pnlm.data.labelled import LabelledData
+from pnlm.data.labels import label_key
+from pnlm.data.phrases import counted, listed, named, quoted
+from pnlm.data.report import duplicate_keys
+from pnlm.errors import PnlmError
+
+_SHARE_OF_TWO = 0.15  # for each of validation and test, when both are made
+_SHARE_OF_ONE = 0.12
+_LARGEST_MADE_SPLIT = 5000
+
+
+def make_corpus(data: LabelledData, seed: int) -> Corpus:
+    """Keep the splits that the data has, and make the missing ones out of its training rows."""
+    notes = list(data.report.warnings)
+    rows = _given_splits(data)
+    if len(rows) == 1:
+        rows = {"train": list(range(len(data.texts)))}
+    elif "train" not in rows:
+        rows["train"] = rows.pop("validation")
+        notes.append("There is no training file, so the validation file was used for training.")
+
+    trained = {label for row in rows["train"] for label in data.row_labels[row]}
+    labels = tuple(label for label in data.labels if label in trained)
+    if len(labels) < 2:
+        raise PnlmError(
+            f"Training needs at least two classes, but every training row of {data.name} is {quoted(labels[0])}. "
+            "Add rows of another class, or choose another label column."
+        )
+    if untrained := [label for label in data.labels if label not in trained]:
+        before = sum(map(len, rows.values()))
+        rows = {
+            name: [row for row in found if trained.issuperset(data.row_labels[row])]
+            for name, found in rows.items()
+        }
+        dropped = counted(before - sum(map(len, rows.values())), "held-out row")
+        notes.append(f"No training row is labelled {named(untrained)}, so {dropped} had to be left out.")
+
+    missing = [name for name in ("test", "validation") if not rows.get(name)]
+    rows.update(_carve(data, rows["train"], missing, seed))
+    notes.append(_describe(rows, missing, seed))
+    places = {label: place for place, label in enumerate(labels)}
+    train, validation, test = (_split(data, rows[name], places, len(labels)) for name in SPLITS)
+    return Corpus(data.name, labels, data.multi_label, train, validation, test, tuple(notes))
+
+
+def measured_rows(data: LabelledData, labels: Sequence[str], multi_label: bool) -> Split:
+    """The rows to measure a model on, with targets in the order of the model's `labels`."""
+    given = _given_splits(data)
+    rows = given[max(given, key=SPLITS.index)]
+    if not multi_label and any(len(data.row_labels[row]) > 1 for row in rows):
+        raise PnlmError(
+            f"{data.name} has rows with several labels, but this model gives one label a text. "
+            "Use data with one label a row, or train a model on this data."
+        )
+    known = {label_key(label): place for place, label in enumerate(labels)}
+    used = {label for row in rows for label in data.row_labels[row]}
+    if unknown := [label for label in data.labels if label in used and label_key(label) not in known]:
+        remedy = "Remove the rows with no label" if unknown == [NO_LABEL] else "Rename the labels to match"
+        raise PnlmError(
+            f"{data.name} has labels that the model doesn't know: {named(unknown)}. The model's are "
+            f"{named(labels)}. {remedy}, or choose another label column."
+        )
+    return _split(data, rows, {label: known[label_key(label)] for label in used}, len(labels))
+
+
+def _given_splits(data: LabelledData) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for row, split in enumerate(data.row_splits):
+        rows[split].append(row)
+    return dict(rows)
+
+
+def _split(data: LabelledData, rows: list[int], places: Mapping[str, int], classes: int) -> Split:
+    targets = np.zeros((len(rows), classes), dtype=bool)
+    for position, row in enumerate(rows):
+        for label in data.row_labels[row]:
+            targets[position, places[label]] = True
+    return Split(tuple(data.texts[row] for row in rows), targets)
+
+
+def _carve(data: LabelledData, train: list[int], wanted: list[str], seed: int) -> dict[str, list[int]]:
+    """Move a share of each class out of `train` into each wanted split. Copies of a text move together."""
+    if not wanted:
+        return {}
+    share = min(_SHARE_OF_TWO if len(wanted) == 2 else _SHARE_OF_ONE, _LARGEST_MADE_SPLIT / len(train))
+    left = Counter(label for row in train for label in data.row_labels[row])
+    strata = _strata(data, train, left, seed)
+    made: dict[str, list[int]] = {name: [] for name in wanted}
+    owed = dict.fromkeys(wanted, 0.0)  # what rounding took from one class is given to the next
+    for groups in strata:
+        size = sum(map(len, groups))
+        for name in wanted:
+            owed[name] += share * size
+            # A class with a text to spare is always measured, even if its share rounds to nothing.
+            at_least_one = len(groups) >= 3 - (name == "test" and not made[name])
+            for group in groups[::-1]:
+                if owed[name] < 0.5 and not at_least_one:
+                    break
+                leaving = Counter(label for row in group for label in data.row_labels[row])
+                fits = len(group) <= 2 * owed[name] or (at_least_one and len(group) <= size / 2)
+                room = len(made[name]) + len(group) <= _LARGEST_MADE_SPLIT
+                if fits and room and all(left[label] > count for label, count in leaving.items()):
+                    left.subtract(leaving)
+                    made[name] += group
+                    owed[name] -= len(group)
+                    at_least_one = False
+                    group.clear()
+            groups[:] = filter(None, groups)
+    moved = {row for rows in made.values() for row in rows}
+    return {"train": [row for row in train if row not in moved]} | {name: sorted(made[name]) for name in made}
+
+
+def _strata(data: LabelledData, train: list[int], sizes: Counter[str], seed: int) -> list[list[list[int]]]:
+    """Groups of copies that may move, shuffled, under their rarest label; the smallest class first."""
+    keys = duplicate_keys(data.texts)
+    copies = defaultdict(list)
+    for row in train:
+        copies[keys[row]].append(row)
+    # A text that is also in a given held-out split stays put, or it would straddle a split of ours.
+    for row in set(range(len(keys))).difference(train):
+        copies.pop(keys[row], None)
+    groups = list(copies.values())
+    strata = defaultdict(list)
+    for index in np.random.default_rng(seed % 2**64).permutation(len(groups)):
+        group = groups[index]
+        strata[min(data.row_labels[group[0]], key=sizes.__getitem__)].append(group)
+    return [strata[label] for label in sorted(strata, key=lambda label: (sizes[label], label))]
+
+
+def _describe(rows: Mapping[str, list[int]], made: list[str], seed: int) -> str:
+    train, validation, test = (len(rows[name]) for name in SPLITS)
+    sizes = f"{train:,} training, {validation:,} validation and {test:,} test rows"
+    if not made:
+        return f"The data's own splits were kept: {sizes}."
+    return f"The {listed(sorted(made, reverse=True))} rows were drawn by class, with seed {seed}: {sizes}."

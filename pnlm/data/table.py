@@ -1,0 +1,87 @@
+"""One table of raw cells, whatever it was read from."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pnlm import limits
+
+LABEL_SEPARATOR = "|"
+_BYTES_A_CELL = 16  # what even an empty cell costs in memory, in its row and in its column
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    file: str
+    cells: Mapping[str, Sequence[Any]]  # by column
+    row_numbers: Sequence[int]  # as the user's spreadsheet or editor shows them
+    split: str | None = None
+    headed: bool = True  # False where we made the column names up
+    class_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # declared order, by column
+    faults: Mapping[int, str] = field(default_factory=dict)  # why a row can't be trusted, by row number
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def strings(self, column: str, step: int = 1) -> list[str]:
+        """Every `step`th cell of a column as text, without the spaces around it."""
+        return [
+            (cell if type(cell) is str else as_string(cell)).strip() for cell in self.cells[column][::step]
+        ]
+
+    def frame(self, rows: int | None = None) -> pd.DataFrame:
+        # As objects, so that one missing cell doesn't turn a column of ids into floats.
+        return pd.DataFrame(
+            {name: pd.Series(list(cells[:rows]), dtype=object) for name, cells in self.cells.items()}
+        )
+
+
+def is_list(cell: Any) -> bool:
+    return isinstance(cell, list | tuple | set | frozenset | np.ndarray)
+
+
+def is_missing(cell: Any) -> bool:
+    if isinstance(cell, float | np.floating):
+        return bool(np.isnan(cell))
+    return cell is None or cell is pd.NA or cell is pd.NaT
+
+
+def as_string(cell: Any) -> str:
+    """A cell of any type as a spreadsheet would show it."""
+    if is_missing(cell):
+        return ""
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    if isinstance(cell, bytes):
+        return cell.decode("utf-8", "replace")
+    if isinstance(cell, dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    if is_list(cell):
+        return LABEL_SEPARATOR.join(as_string(item) for item in cell)
+    return str(cell)
+
+
+def unique_names(names: Iterable[Any]) -> list[str]:
+    """Column names with the blank ones filled in and the repeated ones numbered."""
+    unique: dict[str, None] = {}
+    for place, name in enumerate(names, start=1):
+        candidate = base = " ".join(as_string(name).split()) or f"column {place}"
+        copy = 1
+        while candidate in unique:
+            copy += 1
+            candidate = f"{base} ({copy})"
+        unique[candidate] = None
+    return list(unique)
+
+
+def check_unpacked(size: float, file: str) -> None:
+    limits.DATA_UNPACKED.check(size / limits.MEGABYTE, f"Once unpacked, {file}")
+
+
+def check_cell_count(cells: int, file: str) -> None:
+    check_unpacked(cells * _BYTES_A_CELL, file)
