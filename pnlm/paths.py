@@ -1,6 +1,7 @@
 """Where things live on disk, and how a file is replaced without ever being half written."""
 
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -28,7 +29,9 @@ def writing_to(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        elsewhere = "set PNLM_HOME to another folder" if path.is_relative_to(home()) else "choose another place"
+        elsewhere = (
+            "set PNLM_HOME to another folder" if path.is_relative_to(home()) else "choose another place"
+        )
         raise PnlmError(
             f"Can't write to {path}: {error.strerror or error}. "
             f"Check that there is room and that you may write there, or {elsewhere}."
@@ -49,3 +52,10 @@ def atomic_write(path: Path) -> Iterator[Path]:
         finally:
             with suppress(OSError):
                 scratch.unlink()
+
+
+def check_writable(path: Path) -> None:
+    """Find out now, and not after minutes of work, that `path` can't be written."""
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()

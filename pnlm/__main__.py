@@ -1,0 +1,5 @@
+import sys
+
+from pnlm.cli import main
+
+sys.exit(main())

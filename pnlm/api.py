@@ -1,0 +1,56 @@
+"""The Python calls: `pnlm.train` and `pnlm.load`."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pnlm import library
+from pnlm.data import Source, make_corpus, read_data
+from pnlm.encoding import DEFAULT_ENCODER, local_folder
+from pnlm.errors import PnlmWarning
+from pnlm.model import Model
+from pnlm.progress import Reporter, silent
+from pnlm.storage import read_model
+from pnlm.training import Settings, train_model
+
+
+def train(
+    data: Source,
+    arch: str = "protolm",
+    *,
+    encoder: str | Path = DEFAULT_ENCODER,
+    prototypes: int | None = None,
+    seed: int = 0,
+    epochs: int | None = None,
+    text: str | None = None,
+    pair: str | None = None,
+    label: str | Sequence[str] | None = None,
+    progress: Reporter = silent,
+    **advanced: Any,
+) -> Model:
+    """Train a model on a file, a folder, a preset, a DataFrame or a `datasets.Dataset`.
+
+    `text`, `pair` and `label` name columns; they are guessed otherwise. `advanced` takes `batch_size`,
+    `learning_rate`, `weight_learning_rate`, `dimensions`, `window`, `prefix` and `relu`.
+    """
+    settings = Settings(arch, str(encoder), prototypes, seed, epochs, **advanced)
+    labelled = read_data(data, text=text, pair=pair, label=label)
+    model = train_model(make_corpus(labelled, seed), settings, progress)
+    for note in model.record.notes:
+        if (
+            note in labelled.report.warnings or note not in model.corpus.notes
+        ):  # how it was split is no warning
+            warnings.warn(note, PnlmWarning, stacklevel=2)
+    return model
+
+
+def load(model: str | Path) -> Model:
+    """Open a `.pnlm` file, a saved model by name, or a demo, at the stage `refit`.
+
+    Warns if the encoder has changed. An encoder that has yet to be downloaded is checked on first use.
+    """
+    loaded = read_model(library.locate(model))
+    if local_folder(loaded.encoder.name):
+        loaded.warn_if_encoder_changed()
+    return loaded

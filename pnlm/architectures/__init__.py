@@ -1,0 +1,29 @@
+"""One file for each architecture, over the interface in `base`. A new one needs a line in this table."""
+
+from typing import Any
+
+from pnlm.architectures.base import NO_CLASS, Architecture
+from pnlm.architectures.external import External
+from pnlm.architectures.protolm import ProtoLM
+from pnlm.architectures.protopatient import ProtoPatient
+from pnlm.architectures.prototex import ProtoTEx
+from pnlm.architectures.protovote import ProtoVote
+from pnlm.errors import PnlmError
+
+__all__ = ["ARCHITECTURES", "NO_CLASS", "Architecture", "External", "architecture", "saved_architecture"]
+
+ARCHITECTURES: dict[str, Architecture] = {
+    arch.name: arch for arch in (ProtoLM(), ProtoTEx(), ProtoPatient(), ProtoVote())
+}
+
+
+def architecture(name: str) -> Architecture:
+    """An architecture to train."""
+    if name not in ARCHITECTURES:
+        raise PnlmError(f"There is no architecture '{name}'. Choose one of {', '.join(ARCHITECTURES)}.")
+    return ARCHITECTURES[name]
+
+
+def saved_architecture(name: str, fields: dict[str, Any]) -> Architecture:
+    """The architecture that a model file describes."""
+    return (External if name == External.name else type(architecture(name)))(**fields)

@@ -1,0 +1,56 @@
+"""The architecture of a model that was trained elsewhere: a named similarity under a softmax."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from pnlm.architectures.base import Architecture
+from pnlm.errors import PnlmError
+
+# name: (M from d and ε, its LaTeX)
+SIMILARITIES: dict[str, tuple[Callable[[Tensor, float], Tensor], str]] = {
+    "inverse": (lambda d, e: 1 / (d + e), r"\frac{1}{d_j + \varepsilon}"),
+    "log": (lambda d, e: ((d**2 + 1) / (d**2 + e)).log(), r"\log\frac{d_j^2 + 1}{d_j^2 + \varepsilon}"),
+    "gaussian": (lambda d, e: (-(d**2) / e).exp(), r"\exp(-d_j^2 / \varepsilon)"),
+    "distance": (lambda d, e: d, "d_j"),
+    "negative_distance": (lambda d, e: -d, "-d_j"),
+}
+
+
+@dataclass(frozen=True)
+class External(Architecture):
+    kind: str = "inverse"
+    epsilon: float = 0.1
+    has_owners: bool = False
+
+    name = "external"
+    title = "Imported PNLM"
+    summary = "Trained with other code, and opened here."
+
+    def __post_init__(self) -> None:
+        if self.kind not in SIMILARITIES:
+            raise PnlmError(f"There is no similarity '{self.kind}'. Choose one of {', '.join(SIMILARITIES)}.")
+        if not self.epsilon > 0:
+            raise PnlmError(f"epsilon is {self.epsilon}. Give a number above 0.")
+
+    @property
+    def owned(self) -> bool:  # type: ignore[override]
+        return self.has_owners
+
+    @property
+    def no_removal_reason(self) -> str:  # type: ignore[override]
+        if self.kind != "negative_distance":
+            return ""
+        return "This model's similarity is negative, so taking a prototype away would raise the score."
+
+    @property
+    def formula(self) -> str:
+        return "M_j = " + SIMILARITIES[self.kind][1].replace(r"\varepsilon", f"{self.epsilon:g}")
+
+    @property
+    def relation(self) -> str:
+        return "far from" if self.kind == "distance" else "similar to"
+
+    def similarity(self, distances: Tensor) -> Tensor:
+        return SIMILARITIES[self.kind][0](distances, self.epsilon)

@@ -1,0 +1,87 @@
+"""From token states to the encoding z, and from z to its distance to each prototype."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+ATTENTION_SIZE = 32
+
+PoolingKind = Literal["mean", "first", "attention", "label_attention"]
+
+
+@dataclass(frozen=True)
+class PoolingSpec:
+    kind: PoolingKind
+    hidden: int
+    dimensions: int
+    views: int = 1  # encodings of one text: one for each label under label attention
+    unit_length: bool = False
+
+
+class Pooling(nn.Module):
+    """A weighted sum of the tokens, centred and scaled, then a linear layer."""
+
+    centre: Tensor
+    scale: Tensor
+
+    def __init__(self, spec: PoolingSpec) -> None:
+        super().__init__()
+        self.spec = spec
+        self.register_buffer("centre", torch.zeros(spec.hidden))
+        self.register_buffer("scale", torch.ones(()))
+        self.linear = nn.Linear(spec.hidden, spec.dimensions)
+        nn.init.zeros_(self.linear.bias)
+        # Both kinds of attention start out as a plain mean.
+        if spec.kind == "attention":
+            self.attention = nn.Linear(spec.hidden, ATTENTION_SIZE)
+            self.query = nn.Parameter(torch.zeros(1, ATTENTION_SIZE))
+        elif spec.kind == "label_attention":
+            self.query = nn.Parameter(torch.zeros(spec.views, spec.dimensions))
+
+    def start_from(self, means: Tensor) -> None:
+        """Centre and scale for these training texts, so that their distances start out near 1."""
+        with torch.no_grad():
+            self.centre.copy_(means.mean(0))
+            self.scale.copy_((means - self.centre).square().mean().sqrt().clamp_min(1e-6))
+            nn.init.normal_(self.linear.weight, std=(2 * self.spec.hidden * self.spec.dimensions) ** -0.5)
+
+    def token_weights(self, states: Tensor, mask: Tensor) -> Tensor:
+        """α: (batch, views, tokens). Each row sums to 1, and is 0 at padding."""
+        if self.spec.kind == "attention":  # α = softmax(w · tanh(A h + b))
+            logits = self._apply_standardised(self.attention, states).tanh() @ self.query.T
+        elif self.spec.kind == "label_attention":  # α_c = softmax(w_c · linear(h))
+            logits = states @ (self.query @ self.linear.weight / self.scale).T
+        else:
+            logits = states.new_zeros(*mask.shape, 1)
+        if self.spec.kind == "first":
+            mask = mask & (torch.arange(mask.shape[1]) == 0)
+        return logits.masked_fill(~mask[..., None], -torch.inf).softmax(1).transpose(1, 2)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        """(batch, tokens, hidden) → (batch, views, dimensions)"""
+        weights = self.token_weights(states, mask)
+        if self.spec.views > states.shape[1]:  # the same result either way; this order is less work
+            encodings = weights @ self._apply_standardised(self.linear, states)
+        else:
+            encodings = self._apply_standardised(self.linear, weights @ states)
+        return functional.normalize(encodings, dim=-1) if self.spec.unit_length else encodings
+
+    def _apply_standardised(self, layer: nn.Linear, states: Tensor) -> Tensor:
+        """layer((states − centre) / scale), folded into the layer to spare a pass over every token."""
+        weight = layer.weight / self.scale
+        return functional.linear(states, weight, layer.bias - weight @ self.centre)
+
+
+def distances(encodings: Tensor, prototypes: Tensor, exact: bool = True) -> Tensor:
+    """d_j = ‖z − p_j‖: (texts, views, dimensions) and (prototypes, dimensions) → (texts, prototypes).
+
+    With a view for each label, prototype j is measured in view j. The inexact way is a matrix product:
+    faster, but a vector's distance to itself isn't quite 0.
+    """
+    if encodings.shape[1] > 1:
+        return (encodings - prototypes).norm(dim=-1)
+    mode = "donot_use_mm_for_euclid_dist" if exact else "use_mm_for_euclid_dist"
+    return torch.cdist(encodings[:, 0], prototypes, compute_mode=mode)

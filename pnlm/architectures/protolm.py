@@ -1,0 +1,59 @@
+"""Proto-lm (Xie et al. 2023): token attention, prototypes that belong to classes, inverse distance."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pnlm.architectures.base import Architecture, Recipe, Step, own_class
+
+SEPARATION_CAP = 2.0  # a squared distance; as published, Eq. 9 can fall without end
+
+
+@dataclass(frozen=True)
+class ProtoLM(Architecture):
+    epsilon: float = 0.1
+
+    name = "protolm"
+    title = "Proto-lm"
+    summary = "Each class has its own prototypes. A near one counts for its class and against the others."
+    pooling_kind = "attention"
+    recipe = Recipe(
+        dimensions=64,
+        learning_rate=2e-3,
+        weight_learning_rate=2e-2,
+        batch_size=64,
+        epochs=8,
+        fewest_steps=200,
+    )
+
+    @property
+    def formula(self) -> str:
+        return rf"M_j = \frac{{1}}{{d_j + {self.epsilon:g}}}"
+
+    def similarity(self, distances: Tensor) -> Tensor:
+        return 1 / (distances + self.epsilon)
+
+    def starting_weights(self, owners: Tensor, classes: int) -> Tensor:
+        return torch.where(own_class(owners, classes), 1.0, -0.5)
+
+    def constrained(self, parameter: Tensor, owners: Tensor) -> Tensor:
+        own = own_class(owners, len(parameter))
+        return torch.where(own, parameter.clamp_min(0), parameter.clamp_max(0))  # Eq. 10 and 11
+
+    def loss(self, step: Step) -> Tensor:
+        squared = step.distances.square()
+        own = step.targets[:, step.owners]  # (batch, prototypes)
+        k = max(1, int(step.owners.bincount().max()) // 2)
+        cohesion = _mean_of_largest(squared, own, k)  # Eq. 8: the farthest of the text's own class
+        separation = _mean_of_largest(
+            -squared.clamp_max(SEPARATION_CAP), ~own, k
+        )  # Eq. 9: the nearest others
+        return 0.5 * step.classification_loss + 0.25 * cohesion + 0.25 * separation
+
+
+def _mean_of_largest(values: Tensor, among: Tensor, k: int) -> Tensor:
+    """The mean over rows of each row's k largest values in `among`, or of as many as it has."""
+    largest = values.masked_fill(~among, -torch.inf).topk(k, dim=1).values
+    found = largest.isfinite()
+    return (largest.where(found, 0).sum(1) / found.sum(1).clamp_min(1)).mean()

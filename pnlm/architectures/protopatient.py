@@ -1,0 +1,55 @@
+"""ProtoPatient (van Aken et al. 2022): one attention vector and one prototype for each label."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pnlm.architectures.base import Architecture, Recipe
+
+
+@dataclass(frozen=True)
+class ProtoPatient(Architecture):
+    name = "protopatient"
+    title = "ProtoPatient"
+    summary = "Each label reads the text in its own way, and has one prototype. The nearest one wins."
+    pooling_kind = "label_attention"
+    per_label = True
+    no_clamp_reason = (
+        "ProtoPatient doesn't learn its weights. W is the identity: each class listens to its one prototype, "
+        "with weight 1, and to no other. So no weight is negative, and there is nothing to clamp."
+    )
+    no_removal_reason = (
+        "In ProtoPatient a class's score is minus the distance to its one prototype. "
+        "Taking that prototype away would set the score to 0, which raises it."
+    )
+    recipe = Recipe(
+        dimensions=None, learning_rate=2e-3, weight_learning_rate=0, batch_size=64, epochs=8, fewest_steps=200
+    )
+
+    @property
+    def formula(self) -> str:
+        return "M_j = -d_j"
+
+    def similarity(self, distances: Tensor) -> Tensor:
+        return -distances
+
+    def probabilities(self, scores: Tensor) -> Tensor:
+        return scores.sigmoid()
+
+    def classification_loss(
+        self, similarities: Tensor, weights: Tensor, targets: Tensor, counted: Tensor
+    ) -> Tensor:
+        """Binary cross entropy (Eq. 16). Prototype j is class j, so an uncounted one drops that term."""
+        scores = similarities @ weights.T
+        terms = functional.binary_cross_entropy_with_logits(
+            scores, targets.to(scores.dtype), reduction="none"
+        )
+        return (terms * counted).sum(1).mean()
+
+    def starting_prototypes(self, encodings: Tensor, count: int) -> Tensor:
+        return encodings.mean(0, keepdim=True)
+
+    def weights(self, parameter: Tensor, owners: Tensor) -> Tensor:
+        return torch.eye(len(owners))

@@ -1,0 +1,45 @@
+"""ProtoTEx (Das et al. 2022): prototypes of no class, whose raw distances feed a free linear layer."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pnlm.architectures.base import Architecture, Recipe, Step
+
+
+@dataclass(frozen=True)
+class ProtoTEx(Architecture):
+    name = "prototex"
+    title = "ProtoTEx"
+    summary = "Prototypes belong to no class. The weights read raw distances, so being far away is evidence."
+    pooling_kind = "mean"
+    owned = False
+    recipe = Recipe(
+        dimensions=64,
+        learning_rate=2e-3,
+        weight_learning_rate=2e-2,
+        batch_size=64,
+        epochs=12,
+        fewest_steps=300,
+    )
+
+    @property
+    def formula(self) -> str:
+        return "M_j = d_j"
+
+    @property
+    def relation(self) -> str:
+        return "far from"
+
+    def similarity(self, distances: Tensor) -> Tensor:
+        return distances
+
+    def starting_weights(self, owners: Tensor, classes: int) -> Tensor:
+        return (2 * torch.rand(classes, len(owners)) - 1) / len(owners) ** 0.5
+
+    def loss(self, step: Step) -> Tensor:
+        squared = step.distances.square()
+        prototypes_near_texts = squared.amin(0).mean()  # L_p1, Eq. 13
+        texts_near_prototypes = squared.amin(1).mean()  # L_p2, Eq. 14
+        return (step.classification_loss + prototypes_near_texts + texts_near_prototypes) / 3

@@ -1,0 +1,17 @@
+"""Whether a model's example-based explanations are true, measured on held-out texts."""
+
+from pnlm.audit.gallery import Confusion, Portrait, changed_by_fa, confusion, gallery
+from pnlm.audit.measures import MEASURES, Measure
+from pnlm.audit.run import Audit, audit
+
+__all__ = [
+    "MEASURES",
+    "Audit",
+    "Confusion",
+    "Measure",
+    "Portrait",
+    "audit",
+    "changed_by_fa",
+    "confusion",
+    "gallery",
+]

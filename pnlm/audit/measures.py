@@ -1,0 +1,115 @@
+"""The audit's measures: what each is called, what it asks, and what a faithful model gives."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+TOP_K = 3
+
+
+@dataclass(frozen=True)
+class Measure:
+    key: str
+    title: str
+    question: str
+    ideal: str
+    form: Literal["share", "number", "count"] = "share"
+    passes: tuple[float, float] | None = None  # the range that a faithful model must lie in, if there is one
+
+    def show(self, value: float) -> str:
+        if self.form == "count":
+            return f"{value:,.0f}"
+        text = f"{round(value, 3) + 0:.1%}" if self.form == "share" else f"{round(value, 3) + 0:.3f}"
+        return text.replace("-", "−")
+
+
+MEASURES = (
+    Measure(
+        "gap_max",
+        "Largest gap",
+        "How far is a prototype from its caption, encoded afresh?",
+        "0",
+        "number",
+        (0, 1e-3),
+    ),
+    Measure(
+        "negative_weights",
+        "Negative weights",
+        "How many weights let being unlike a text count as evidence?",
+        "0",
+        "count",
+        (0, 0),
+    ),
+    Measure(
+        "replay_agreement",
+        "Replay: same answer",
+        "Rebuilt from only its captions and weights, how often does the model answer the same?",
+        "100%",
+        passes=(0.999, 1),
+    ),
+    Measure(
+        "replay_distance",
+        "Replay: distance",
+        "And how far do its probabilities move (total variation)?",
+        "0",
+        "number",
+        (0, 1e-3),
+    ),
+    Measure(
+        "top_match",
+        "Top match",
+        "How often is the nearest prototype also the one that contributes most?",
+        "–",
+    ),
+    Measure(
+        "violations_by_distance",
+        "Violations, by distance",
+        "How often does taking away the nearest prototype make the answer more likely?",
+        "0%",
+        passes=(0, 0),
+    ),
+    Measure(
+        "violations_by_contribution",
+        "Violations, by contribution",
+        "The same, for the prototype that contributes most.",
+        "0%",
+        passes=(0, 0),
+    ),
+    Measure(
+        "comprehensiveness",
+        "Comprehensiveness",
+        "How far does the answer's probability fall without the top three?",
+        "high",
+        "number",
+    ),
+    Measure(
+        "sufficiency",
+        "Sufficiency",
+        "How far does it fall with only the top three? Below 0, it rises.",
+        "near 0",
+        "number",
+    ),
+    Measure("top3_share", "Top-3 share", "How much of the answer's score do the top three give?", "high"),
+    Measure(
+        "largest_share", "Largest share", "What part of all texts does the busiest prototype lead?", "low"
+    ),
+    Measure(
+        "label_agreement",
+        "Label agreement",
+        "How often does the top caption carry the predicted label?",
+        "100%",
+    ),
+    Measure(
+        "relevance",
+        "Relevance",
+        "How alike are a text and its top caption, to a second encoder (cosine)?",
+        "high",
+        "number",
+    ),
+    Measure(
+        "relevance_random",
+        "Relevance by chance",
+        "The same, for a random training text of that class.",
+        "–",
+        "number",
+    ),
+)

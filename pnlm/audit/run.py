@@ -1,0 +1,130 @@
+"""Taking the audit's measures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from pnlm.audit.measures import TOP_K
+from pnlm.audit.relevance import RelevanceJudge
+from pnlm.data.corpus import Text
+from pnlm.explanation import contribution_order
+from pnlm.model import GAP_TOLERANCE, Model
+from pnlm.progress import Progress, Reporter, silent
+from pnlm.stages import STAGES
+from pnlm.statistics import Estimate, mean_with_interval
+
+ROUNDING = 1e-12  # a probability must rise by more than this to count as rising
+REMOVAL_MEASURES = (
+    "violations_by_distance",
+    "violations_by_contribution",
+    "comprehensiveness",
+    "sufficiency",
+)
+GAP_CAVEAT = (
+    "Where the gap isn't zero, comprehensiveness and sufficiency describe the prototype vectors, "
+    "not the captions that a reader sees."
+)
+
+
+@dataclass(frozen=True)
+class Audit:
+    rows: int
+    values: dict[str, Estimate | None]  # None where a measure can't apply; `caveats` says why
+    caveats: dict[str, str]
+
+
+def audit(
+    model: Model,
+    stages: Sequence[str] = STAGES,
+    texts: Sequence[Text] | None = None,
+    relevance: bool = False,
+    report: Reporter = silent,
+) -> dict[str, Audit]:
+    """Audit each stage on `texts`, by default the model's own test rows."""
+    encodings = model.held_out["test"] if texts is None else model.encode(texts, report).encodings
+    captions = list(
+        dict.fromkeys(caption.text for stage in stages for caption in model.heads[stage].captions)
+    )
+    fresh = model.encode(
+        captions, lambda progress: report(replace(progress, step="Encoding the captions afresh"))
+    )
+    fresh_encoding = dict(zip(captions, fresh.encodings, strict=True))
+    judge = RelevanceJudge(model, texts or model.corpus.test.texts, report) if relevance else None
+    audits: dict[str, Audit] = {}
+    for done, stage in enumerate(stages):
+        report(Progress("Measuring", done / len(stages)))
+        twin = next((seen for seen in audits if model.heads[seen].same_as(model.heads[stage])), None)
+        audits[stage] = (
+            audits[twin] if twin else _audit_stage(model.at(stage), encodings, fresh_encoding, judge)
+        )
+    return audits
+
+
+def _audit_stage(
+    model: Model, encodings: Tensor, fresh: dict[Text, Tensor], judge: RelevanceJudge | None
+) -> Audit:
+    head = model.head
+    shown = torch.stack(
+        [
+            fresh[caption.text][column if model.arch.per_label else 0]
+            for column, caption in enumerate(head.captions)
+        ]
+    )
+    replayed = replace(model, heads={**model.heads, model.stage: replace(head, prototypes=shown)})
+    chunks = [_per_text(model, replayed, chunk) for chunk in encodings.split(max(1, 2**21 // len(head)))]
+    per_text = {key: torch.cat([chunk[key] for chunk in chunks]) for key in chunks[0]}
+    classes, top = per_text.pop("class"), per_text.pop("top")
+    if judge is not None:
+        per_text["relevance"], per_text["relevance_random"] = judge.cosines(head, classes, top)
+
+    gap = float((shown - head.prototypes).norm(dim=1).max())
+    values: dict[str, Estimate | None] = {
+        key: mean_with_interval(rows.numpy()) for key, rows in per_text.items()
+    }
+    values["gap_max"] = Estimate(gap)
+    values["negative_weights"] = Estimate(int((head.weights < 0).sum()))
+    values["largest_share"] = Estimate(int(top.bincount().max()) / len(top))
+    caveats = dict.fromkeys(("comprehensiveness", "sufficiency"), GAP_CAVEAT) if gap > GAP_TOLERANCE else {}
+    if model.arch.no_removal_reason:
+        values |= dict.fromkeys(REMOVAL_MEASURES)
+        caveats = dict.fromkeys(REMOVAL_MEASURES, model.arch.no_removal_reason)
+    return Audit(len(encodings), values, caveats)
+
+
+def _per_text(model: Model, replayed: Model, encodings: Tensor) -> dict[str, Tensor]:
+    distances = model.distances(encodings)
+    similarities = model.arch.similarity(distances)
+    probabilities = model.arch.probabilities(model.scores(similarities))
+    classes = model.top_classes(probabilities)
+    weights = model.head.weights[classes].double()  # (texts, prototypes): towards each text's own answer
+    order = contribution_order(weights, similarities)
+    nearest = distances.argmin(1, keepdim=True)
+
+    def only(columns: Tensor) -> Tensor:
+        return torch.zeros_like(weights, dtype=torch.bool).scatter(1, columns, True)
+
+    def fall_without(removed: Tensor) -> Tensor:
+        """Eq. 6 and 7: how far the answer's probability falls when these prototypes' M is set to 0."""
+        after = model.arch.probabilities(model.scores(similarities * ~removed))
+        return (probabilities - after).gather(1, classes[:, None])[:, 0]
+
+    leading = only(order[:, :TOP_K]) & (weights != 0)
+    sizes = (weights * similarities).abs()
+    carried = torch.tensor(
+        [[label in caption.labels for label in model.labels] for caption in model.head.captions]
+    )
+    return {
+        "class": classes,
+        "top": order[:, 0],
+        "replay_agreement": (replayed.decisions(encodings) == model.decisions(encodings)).all(1),
+        "replay_distance": (replayed.probabilities(encodings) - probabilities).abs().sum(1) / 2,
+        "top_match": nearest[:, 0] == order[:, 0],
+        "violations_by_distance": fall_without(only(nearest)) < -ROUNDING,
+        "violations_by_contribution": fall_without(only(order[:, :1])) < -ROUNDING,
+        "comprehensiveness": fall_without(leading),
+        "sufficiency": fall_without(~leading),
+        "top3_share": (sizes * leading).sum(1) / sizes.sum(1).clamp_min(1e-300),
+        "label_agreement": carried[order[:, 0], classes],
+    }

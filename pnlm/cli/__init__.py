@@ -1,0 +1,79 @@
+"""The `pnlm` command. Each subcommand is a module with `configure(parser)` and `run(args)`."""
+
+import argparse
+import json
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from importlib import import_module
+from typing import Any, NoReturn
+
+from pnlm.errors import PnlmError, PnlmWarning
+
+COMMANDS = {
+    "train": "train a model, align it, and save it",
+    "inspect": "list a model's prototypes, captions, gaps and weights",
+    "explain": "classify one text, and say why",
+    "evaluate": "score a model on labelled data",
+    "predict": "classify every row of a file",
+    "check": "report on data, before training",
+    "audit": "measure whether a model's explanations are true",
+    "app": "start the explorer",
+}
+USERS_MISTAKE, INTERRUPTED = 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise PnlmError(f"{message[:1].upper()}{message[1:]}. See: {self.prog} --help")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a Windows console may lack a character of the user's text
+            stream.reconfigure(errors="replace")
+    try:
+        args = _parser(words).parse_args(words)
+        # Whatever a library prints must not get into the JSON.
+        with warnings.catch_warnings(), redirect_stdout(sys.stderr):
+            warnings.simplefilter("ignore")
+            warnings.simplefilter("default", PnlmWarning)
+            warnings.showwarning = _show_warning
+            result = import_module(f"pnlm.cli.{args.command}").run(args)
+        if result is not None:
+            print(json.dumps(result.data) if args.json else result.text)
+    except PnlmError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return USERS_MISTAKE
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        sys.stdout = None
+    return 0
+
+
+def _parser(words: list[str]) -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="pnlm", description="Train prototype-based text classifiers, and check their explanations."
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object, and nothing else")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    chosen = next((word for word in words if not word.startswith("-")), None)
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        if name == chosen:  # the others would import torch for nothing
+            import_module(f"pnlm.cli.{name}").configure(command)
+            command.add_argument(
+                "--json",
+                action="store_true",
+                default=argparse.SUPPRESS,
+                help="print one JSON object, and nothing else",
+            )
+    return parser
+
+
+def _show_warning(message: Warning | str, *where: Any, **options: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)

@@ -1,0 +1,19 @@
+import argparse
+import sys
+
+from pnlm.errors import PnlmError
+from pnlm.paths import APP_ROOT
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, metavar="P", help="by default 8501, or the next that is free")
+
+
+def run(args: argparse.Namespace) -> None:
+    from streamlit.web.cli import main as streamlit
+
+    if args.port is not None and not 0 < args.port < 2**16:
+        raise PnlmError(f"There is no port {args.port}. Choose one from 1024 to 65535.")
+    options = [] if args.port is None else [f"--server.port={args.port}"]
+    sys.stdout = sys.__stdout__  # the server's address belongs on standard output
+    streamlit(["run", str(APP_ROOT / "app.py"), *options], prog_name="streamlit")

@@ -1,0 +1,60 @@
+import argparse
+from pathlib import Path
+
+from pnlm import api
+from pnlm.audit import MEASURES, audit
+from pnlm.cli.common import ProgressLines, Result, add_data, add_model, table
+from pnlm.cli.evaluate import rows_to_measure
+from pnlm.paths import atomic_write
+from pnlm.reports import audit_page
+from pnlm.stages import STAGES
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    add_data(parser, optional=True)
+    parser.add_argument(
+        "--relevance", action="store_true", help="also judge the captions with a second encoder"
+    )
+    parser.add_argument(
+        "--html", type=Path, metavar="FILE", help="also write a report on all stages, as a web page"
+    )
+
+
+def run(args: argparse.Namespace) -> Result:
+    model = api.load(args.model).at(args.stage)
+    texts = rows_to_measure(model, args).texts if args.data else None
+    audits = audit(model, STAGES if args.html else [model.stage], texts, args.relevance, ProgressLines())
+    if args.html:
+        with atomic_write(args.html) as scratch:
+            scratch.write_bytes(audit_page(Path(args.model).stem, model, audits))
+
+    found = audits[model.stage]
+    measured = [(measure, found.values[measure.key]) for measure in MEASURES if measure.key in found.values]
+    rows = [
+        (
+            measure.title,
+            measure.show(estimate.value) if estimate else "n/a",
+            " to ".join(map(measure.show, estimate.interval)) if estimate and estimate.interval else "",
+            measure.ideal,
+        )
+        for measure, estimate in measured
+    ]
+    return Result(
+        {
+            "rows": found.rows,
+            "stage": model.stage,
+            **{measure.key: estimate and estimate.value for measure, estimate in measured},
+            "intervals": {
+                m.key: estimate.interval for m, estimate in measured if estimate and estimate.interval
+            },
+            "caveats": found.caveats,
+        },
+        "\n\n".join(
+            [
+                f"{model.arch.title} at the stage {model.stage}, on {found.rows:,} texts",
+                table(("measure", "value", "95% interval", "faithful"), rows),
+                *dict.fromkeys(found.caveats.values()),
+            ]
+        ),
+    )

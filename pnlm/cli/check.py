@@ -1,0 +1,62 @@
+import argparse
+from dataclasses import asdict
+from pathlib import Path
+
+from pnlm.cli.common import Result, add_data, column_choices, table
+from pnlm.data import check_table_path, read_data, write_table
+from pnlm.encoding import DEFAULT_ENCODER
+from pnlm.encoding.advice import cut_forecast, encoder_advice
+
+SKIPPED_SHOWN = 20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_data(parser)
+    parser.add_argument("--out", type=Path, metavar="FILE", help="write the usable rows, as they were read")
+    parser.add_argument(
+        "--encoder", default=DEFAULT_ENCODER, metavar="ID", help="the one to count cut texts for"
+    )
+
+
+def run(args: argparse.Namespace) -> Result:
+    if args.out:
+        check_table_path(args.out)
+    data = read_data(args.data, **column_choices(args))
+    report, columns = data.report, data.columns
+    warnings = [
+        *report.warnings,
+        *cut_forecast(args.encoder, data.texts),
+        *encoder_advice(args.encoder, data.texts),
+    ]
+    if args.out:
+        write_table(data.frame(), args.out)
+
+    roles = {
+        "text": columns.text,
+        "pair": columns.pair,
+        "label": columns.label[0] if len(columns.label) == 1 else columns.label,
+    }
+    sections = [
+        f"{data.name}: {report.rows:,} usable rows"
+        + (", with several labels a row" if data.multi_label else ""),
+        table(("role", "column"), [(role, name) for role, name in roles.items() if name]),
+        table(("class", "rows"), [(label, f"{count:,}") for label, count in report.counts.items()]),
+    ]
+    if report.skipped:
+        rows = [(skip.row, skip.file, skip.reason) for skip in report.skipped[:SKIPPED_SHOWN]]
+        more = len(report.skipped) - len(rows)
+        sections.append(
+            table(("skipped row", "file", "reason"), rows) + (f"\n… and {more:,} more" if more else "")
+        )
+    sections.append("\n".join(f"Warning: {warning}" for warning in warnings) or "No warnings.")
+    return Result(
+        {
+            "rows": report.rows,
+            "columns": roles,
+            "labels": report.counts,
+            "multi_label": data.multi_label,
+            "skipped": list(map(asdict, report.skipped)),
+            "warnings": warnings,
+        },
+        "\n\n".join(sections),
+    )

@@ -1,0 +1,65 @@
+"""What the subcommands share: arguments, progress, and the shape of a result."""
+
+import argparse
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pnlm.progress import Progress
+from pnlm.stages import DEFAULT_STAGE, STAGES
+
+DATA_HELP = "a file, a folder of splits, demo, a preset such as sst5, or hf:owner/name[:config]"
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]+")  # in a user's text, these could steer the terminal
+
+
+@dataclass(frozen=True)
+class Result:
+    data: dict[str, Any]  # for programs
+    text: str  # for people
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model", metavar="MODEL", help="a .pnlm file, a saved model's name, demo, or demo-ARCH"
+    )
+    parser.add_argument("--stage", choices=STAGES, default=DEFAULT_STAGE, help="default: %(default)s")
+
+
+def add_data(parser: argparse.ArgumentParser, optional: bool = False, labelled: bool = True) -> None:
+    parser.add_argument("data", metavar="DATA", nargs="?" if optional else None, help=DATA_HELP)
+    parser.add_argument("--text", metavar="COLUMN", help="the column of texts; guessed if not given")
+    parser.add_argument("--pair", metavar="COLUMN", help="the column of second texts, or '' for none")
+    if labelled:
+        parser.add_argument(
+            "--label",
+            metavar="COLUMN",
+            action="append",
+            help="the column of labels; repeat it for 0/1 columns",
+        )
+
+
+def column_choices(args: argparse.Namespace) -> dict[str, Any]:
+    return {"text": args.text, "pair": args.pair, "label": args.label}
+
+
+class ProgressLines:
+    """Reports each step on standard error: in place at a terminal, and a line a quarter in a log."""
+
+    def __init__(self) -> None:
+        self._last: tuple[str, int] = ("", -1)
+        self._live = sys.stderr.isatty()
+
+    def __call__(self, progress: Progress) -> None:
+        now = (progress.step, int(progress.done * (100 if self._live else 4) + 1e-6))
+        if now != self._last:
+            line = progress.step + (f" {progress.done:.0%}" if progress.done else "")
+            print(line.ljust(48) + "\r" if self._live else line + "\n", end="", file=sys.stderr, flush=True)
+        self._last = now
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    cells = [[_CONTROLS.sub(" ", str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

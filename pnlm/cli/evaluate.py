@@ -1,0 +1,40 @@
+import argparse
+from dataclasses import asdict
+
+import torch
+
+from pnlm import api
+from pnlm.cli.common import ProgressLines, Result, add_data, add_model
+from pnlm.data import Split, measured_rows, read_data
+from pnlm.errors import PnlmError
+from pnlm.metrics import score
+from pnlm.model import Model
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    add_data(parser)
+
+
+def run(args: argparse.Namespace) -> Result:
+    model = api.load(args.model).at(args.stage)
+    rows = rows_to_measure(model, args)
+    predicted = model.decisions(model.encode(rows.texts, ProgressLines()).encodings)
+    found = score(predicted, torch.from_numpy(rows.targets))
+    return Result(
+        {"rows": len(rows), **asdict(found)},
+        f"On {len(rows):,} rows, at the stage {model.stage}: accuracy {found.accuracy:.1%}, macro-F1 {found.macro_f1:.1%}",
+    )
+
+
+def rows_to_measure(model: Model, args: argparse.Namespace) -> Split:
+    data = read_data(args.data, text=args.text, pair=args.pair, label=args.label)
+    if model.corpus.paired and data.columns.pair is None:
+        raise PnlmError(
+            "This model reads pairs, but the data has one column of texts. Name the second with --pair."
+        )
+    if not model.corpus.paired and data.columns.pair is not None:
+        raise PnlmError(
+            "This model reads single texts, but the data holds pairs. Use --pair '' to read one column."
+        )
+    return measured_rows(data, model.labels, model.corpus.multi_label)

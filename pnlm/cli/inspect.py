@@ -1,0 +1,46 @@
+import argparse
+
+from pnlm import api
+from pnlm.cli.common import Result, add_model, table
+from pnlm.data.corpus import one_line
+from pnlm.explanation import caption_fields
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+
+
+def run(args: argparse.Namespace) -> Result:
+    model = api.load(args.model).at(args.stage)
+    head = model.head
+    prototypes = list(zip(head.names, head.captions, head.gaps.tolist(), strict=True))
+    return Result(
+        {
+            "arch": model.arch.name,
+            "encoder": model.encoder.name,
+            "stage": model.stage,
+            "labels": model.labels,
+            "weights": head.weights.tolist(),
+            "prototypes": [
+                {"id": column, "name": name, **caption_fields(caption, model.corpus.multi_label), "gap": gap}
+                for column, (name, caption, gap) in enumerate(prototypes)
+            ],
+            "edits": list(model.record.edits),
+        },
+        f"{model.arch.title} on {model.encoder.name}, at the stage {model.stage}\n"
+        f"{len(model.labels)} classes, {len(head)} prototypes, {head.distinct_captions} distinct captions, "
+        f"{int((head.weights < 0).sum())} negative weights, {len(model.record.edits)} edits\n\n"
+        + table(
+            ("prototype", "gap", "weights", "class", "caption"),
+            [
+                (
+                    name,
+                    f"{gap:.3f}",
+                    f"{w.min():+.2f} to {w.max():+.2f}",
+                    ", ".join(caption.labels),
+                    one_line(caption.text),
+                )
+                for (name, caption, gap), w in zip(prototypes, head.weights.T, strict=True)
+            ],
+        ),
+    )

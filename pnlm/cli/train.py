@@ -1,0 +1,52 @@
+import argparse
+from dataclasses import asdict
+
+from pnlm import api, library
+from pnlm.architectures import ARCHITECTURES
+from pnlm.cli.common import ProgressLines, Result, add_data, column_choices, table
+from pnlm.paths import check_writable
+from pnlm.stages import STAGES
+from pnlm.training import Settings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_data(parser)
+    parser.add_argument(
+        "--out", required=True, metavar="MODEL", help="a .pnlm file, or a name to save it under"
+    )
+    parser.add_argument("--arch", choices=ARCHITECTURES, default=Settings.arch, help="default: %(default)s")
+    parser.add_argument("--encoder", default=Settings.encoder, metavar="ID", help="default: %(default)s")
+    parser.add_argument("--prototypes", type=int, metavar="N", help="in all; by default about 50")
+    parser.add_argument("--seed", type=int, default=Settings.seed, metavar="S")
+    parser.add_argument("--epochs", type=int, metavar="N")
+    advanced = parser.add_argument_group("advanced")
+    advanced.add_argument("--batch-size", type=int, metavar="N")
+    advanced.add_argument("--learning-rate", type=float, metavar="RATE")
+    advanced.add_argument("--weight-learning-rate", type=float, metavar="RATE", help="for W alone")
+    advanced.add_argument("--dimensions", type=int, metavar="N", help="of prototype space")
+    advanced.add_argument("--window", type=int, metavar="TOKENS", help="texts are cut here")
+    advanced.add_argument("--prefix", metavar="TEXT", help="put before every text; E5 gets 'query: '")
+    advanced.add_argument("--relu", action="store_true", help="clamp W in every forward pass of training")
+
+
+def run(args: argparse.Namespace) -> Result:
+    path = library.destination(args.out)
+    check_writable(path)
+    settings = {name: getattr(args, name) for name in asdict(Settings())}
+    model = api.train(args.data, **column_choices(args), **settings, progress=ProgressLines())
+    model.save(path)
+    scores = {stage: model.at(stage).measure() for stage in STAGES}
+    rows = [
+        (name.replace("_", " "), f"{found.accuracy:.1%}", f"{found.macro_f1:.1%}")
+        for name, found in {**scores, **model.record.baselines}.items()
+    ]
+    return Result(
+        {
+            "labels": model.labels,
+            "scores": {stage: asdict(found) for stage, found in scores.items()},
+            "baselines": {name: asdict(found) for name, found in model.record.baselines.items()},
+            "path": str(path),
+        },
+        f"Saved {model.arch.title} with {len(model.head)} prototypes to {path}\n\n"
+        + table((f"on {len(model.corpus.test):,} test rows", "accuracy", "macro-F1"), rows),
+    )

@@ -1,0 +1,24 @@
+"""Any Hugging Face encoder becomes token states. transformers is imported only when one is loaded."""
+
+from pnlm.encoding.cache import CachedStates, cached_states
+from pnlm.encoding.encoder import Encoder, TokenBatch, get_encoder
+from pnlm.encoding.spec import (
+    DEFAULT_ENCODER,
+    SUGGESTED_ENCODERS,
+    EncoderSpec,
+    describe_encoder,
+    local_folder,
+)
+
+__all__ = [
+    "DEFAULT_ENCODER",
+    "SUGGESTED_ENCODERS",
+    "CachedStates",
+    "Encoder",
+    "EncoderSpec",
+    "TokenBatch",
+    "cached_states",
+    "describe_encoder",
+    "get_encoder",
+    "local_folder",
+]

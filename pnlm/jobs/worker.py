@@ -1,0 +1,81 @@
+"""The child process: `python -m pnlm.jobs.worker FOLDER`."""
+
+import os
+import shutil
+import signal
+import sys
+import time
+import traceback
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from pnlm.errors import PnlmError
+from pnlm.jobs.status import LOG, REQUEST, STATUS, UPLOADS, Request, Status, read_json, write_json
+from pnlm.progress import Progress
+
+SECONDS_BETWEEN_WRITES = 0.3
+
+
+class StatusFile:
+    """A reporter that keeps the job's status on disk."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / STATUS
+        self._status = Status()
+        self._written = 0.0
+
+    def __call__(self, progress: Progress) -> None:
+        now, new_step = time.time(), progress.step != self._status.step
+        self._status = replace(
+            self._status,
+            step=progress.step,
+            done=progress.done,
+            step_started=now if new_step else self._status.step_started,
+            epochs=self._status.epochs + ((progress.epoch,) if progress.epoch else ()),
+        )
+        if new_step or now - self._written > SECONDS_BETWEEN_WRITES:
+            write_json(self._path, self._status)
+            self._written = now
+
+    def succeed(self, model: str) -> None:
+        write_json(self._path, replace(self._status, state="done", model=model))
+
+    def fail(self, message: str) -> None:
+        write_json(self._path, replace(self._status, state="failed", message=message))
+
+
+def _train(request: Request, report: StatusFile) -> str:
+    from pnlm import api, library
+    from pnlm.storage import model_bytes
+
+    model = api.train(request.source, **request.columns, **request.settings, progress=report)
+    report(Progress("Saving"))
+    return library.add(request.name, model_bytes(model))
+
+
+def main(folder: Path) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwind, so that half-written files are removed
+    if hasattr(os, "nice"):
+        os.nice(5)  # the pages come first
+    status = StatusFile(folder)
+    try:
+        status(Progress("Waiting for another training to end"))
+        with FileLock(folder.parent / "training.lock"):
+            status(Progress("Reading the data"))
+            status.succeed(_train(Request(**read_json(folder / REQUEST)), status))
+    except PnlmError as error:
+        status.fail(str(error))
+    except Exception as error:
+        traceback.print_exc()
+        status.fail(
+            f"Training stopped on something unexpected ({type(error).__name__}). Your saved models are untouched. "
+            f"The details are in {folder / LOG}."
+        )
+    finally:
+        shutil.rmtree(folder / UPLOADS, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,92 @@
+"""Learning W again, with W ≥ 0 and everything else frozen."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pnlm.architectures import Architecture
+from pnlm.architectures.pooling import distances
+from pnlm.data.corpus import Corpus
+from pnlm.head import Head
+from pnlm.metrics import tune_thresholds, validation_score
+
+ITERATIONS = 200
+CHECK_EVERY = 10
+MOST_SIMILARITIES = 30_000_000  # past this, an even sample of the training rows is enough to fit W
+PULL_TO_START = 1e-4  # near-twin prototypes leave W undetermined; this keeps them all in use
+
+
+def refitted(
+    head: Head, arch: Architecture, corpus: Corpus, train_distances: Tensor, validation_encodings: Tensor
+) -> Head:
+    """The head with the non-negative W that does best on the validation rows.
+
+    `train_distances` is (rows, prototypes), for the training rows that `refit_rows` names.
+    """
+    from scipy.optimize import Bounds, minimize
+    from threadpoolctl import threadpool_limits
+
+    rows = refit_rows(corpus, head)
+    similarities, targets = arch.similarity(train_distances), torch.from_numpy(corpus.train.targets)[rows]
+    counted = _not_own_prototype(corpus, rows, head)
+    held_out = arch.similarity(distances(validation_encodings, head.prototypes))
+    held_out_targets = torch.from_numpy(corpus.validation.targets)
+
+    lowest, highest = arch.refit_bounds(head.owners, len(corpus.labels))
+    free = highest > 0
+    # Under softmax, taking a column's minimum from it changes no probability.
+    start = (head.weights - head.weights.amin(0).clamp_max(0)).clamp(lowest, highest)[free]
+
+    def as_weights(values: Tensor) -> Tensor:
+        return torch.zeros_like(head.weights).masked_scatter(free, values)
+
+    def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+        values = torch.tensor(point, dtype=torch.float32, requires_grad=True)
+        with torch.enable_grad():
+            loss = arch.classification_loss(similarities, as_weights(values), targets, counted)
+            loss = loss + PULL_TO_START * (values - start).square().sum() / len(corpus.labels)
+            (gradient,) = torch.autograd.grad(loss, values)
+        return loss.item(), gradient.double().numpy()
+
+    def merit(weights: Tensor) -> tuple[float, float]:
+        loss = arch.classification_loss(held_out, weights, held_out_targets, torch.tensor(True))
+        return validation_score(arch.probabilities(held_out @ weights.T), corpus), -float(loss)
+
+    path = [start.double().numpy()]
+    with threadpool_limits(1, "blas"):  # SciPy's idle threads would fight torch's for the cores
+        minimize(
+            loss_and_gradient,
+            path[0],
+            jac=True,
+            method="L-BFGS-B",
+            bounds=Bounds(lowest[free].double().numpy(), np.inf),
+            callback=lambda point: path.append(point.astype(np.float32)),
+            options={"maxiter": ITERATIONS},
+        )
+    candidates = (as_weights(torch.from_numpy(point).float()) for point in [*path[::CHECK_EVERY], path[-1]])
+    return with_thresholds(
+        replace(head, weights=max(candidates, key=merit)), arch, corpus, validation_encodings
+    )
+
+
+def refit_rows(corpus: Corpus, head: Head) -> Tensor:
+    count = min(len(corpus.train), max(1, MOST_SIMILARITIES // len(head)))
+    return torch.arange(count) * len(corpus.train) // count
+
+
+def with_thresholds(head: Head, arch: Architecture, corpus: Corpus, validation_encodings: Tensor) -> Head:
+    """Multi-label thresholds belong to one set of prototypes and weights, so every change tunes them anew."""
+    if not corpus.multi_label:
+        return head
+    similarities = arch.similarity(distances(validation_encodings, head.prototypes).double())
+    probabilities = arch.probabilities(similarities @ head.weights.double().T)
+    return replace(head, thresholds=tune_thresholds(probabilities, corpus))
+
+
+def _not_own_prototype(corpus: Corpus, rows: Tensor, head: Head) -> Tensor:
+    """(rows, prototypes): a training text that counted itself would teach W to trust a perfect match."""
+    ids = {caption.text: index for index, caption in enumerate(head.captions)}
+    texts = torch.tensor([ids.get(corpus.train.texts[row], -1) for row in rows.tolist()])
+    return texts[:, None] != torch.tensor([ids[caption.text] for caption in head.captions])

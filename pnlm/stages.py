@@ -1,0 +1,19 @@
+"""The five stages at which one trained model can be seen."""
+
+from pnlm.errors import PnlmError
+
+STAGE_TITLES = {
+    "trained": "As trained",
+    "fr": "FR: no negative weights",
+    "fp": "FP: prototypes on their captions",
+    "fa": "FA: both",
+    "refit": "Refit: both, weights learned again",
+}
+STAGES = tuple(STAGE_TITLES)
+DEFAULT_STAGE = "refit"
+
+
+def check_stage(stage: str) -> str:
+    if stage not in STAGES:
+        raise PnlmError(f"There is no stage '{stage}'. Choose one of {', '.join(STAGES)}.")
+    return stage

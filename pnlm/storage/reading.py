@@ -1,0 +1,219 @@
+"""A file becomes a model. It may come from anyone, so every part is checked against the others."""
+
+import json
+import math
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load
+from torch import Tensor
+
+from pnlm import limits
+from pnlm.architectures import NO_CLASS, saved_architecture
+from pnlm.architectures.pooling import Pooling, PoolingSpec
+from pnlm.data.corpus import SPLITS, Corpus, Split, Text
+from pnlm.encoding import EncoderSpec
+from pnlm.errors import PnlmError
+from pnlm.familiarity import Familiarity
+from pnlm.head import Bank, Caption, Head
+from pnlm.metrics import Scores
+from pnlm.model import Model, Record
+from pnlm.progress import Epoch
+from pnlm.stages import STAGES
+from pnlm.storage.archive import DESCRIPTION, FORMAT_NAME, FORMAT_VERSION, TENSORS, TEXTS
+from pnlm.text_map import TextMap
+
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, SafetensorError, EOFError, OSError, NotImplementedError)
+_INCONSISTENT = (KeyError, IndexError, TypeError, ValueError, AttributeError, RuntimeError, OverflowError)
+
+
+class _DamageError(Exception):
+    """Says what is wrong with the file."""
+
+
+def read_model(source: Path | BinaryIO, name: str | None = None) -> Model:
+    """`name` is what messages call the file."""
+    name = name or (source.name if isinstance(source, Path) else "The file")
+    if isinstance(source, Path):
+        try:
+            with source.open("rb") as file:
+                return read_model(file, name)
+        except OSError as error:
+            raise PnlmError(f"Can't open {name}: {error.strerror}. Check the path.") from error
+    foreign = PnlmError(
+        f"{name} is not a PNLM model. Choose a .pnlm file that the explorer or `pnlm train` saved."
+    )
+    if source.read(4) != b"PK\x03\x04":
+        raise foreign
+    try:
+        with zipfile.ZipFile(source) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+            limits.MODEL_UNPACKED.check(unpacked / limits.MEGABYTE, f"{name}, once unpacked,")
+            description = json.loads(archive.read(DESCRIPTION)) if DESCRIPTION in archive.namelist() else None
+            if not isinstance(description, dict) or description.get("format") != FORMAT_NAME:
+                raise foreign
+            if description["version"] > FORMAT_VERSION:
+                raise PnlmError(
+                    f"{name} was saved by a newer PNLM Explorer (format {description['version']}; this one "
+                    f"reads up to {FORMAT_VERSION}). Update the explorer to open it."
+                )
+            _require(set(archive.namelist()) == {DESCRIPTION, TENSORS, TEXTS}, "its parts are not a model's")
+            return _model(description, _Tensors(load(archive.read(TENSORS))), archive.read(TEXTS))
+    except (_DamageError, *_UNREADABLE, *_INCONSISTENT) as error:
+        cause = "it is cut off or corrupted" if isinstance(error, _UNREADABLE) else "its parts disagree"
+        raise PnlmError(
+            f"{name} is damaged: {error if isinstance(error, _DamageError) else cause}. "
+            "Copy or download it again, or train the model anew."
+        ) from error
+
+
+def _require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise _DamageError(otherwise)
+
+
+class _Tensors:
+    def __init__(self, tensors: dict[str, Tensor]) -> None:
+        self._tensors = tensors
+
+    def numbers(self, name: str, *shape: int | None, dtype: torch.dtype = torch.float32) -> Tensor:
+        """None in `shape` stands for any size above 0."""
+        _require(name in self._tensors, f"{name} is missing")
+        tensor = self._tensors[name]
+        fits = tensor.dim() == len(shape) and all(
+            size > 0 and wanted in (None, size) for wanted, size in zip(shape, tensor.shape, strict=True)
+        )
+        _require(fits and tensor.dtype == dtype, f"the shape of {name} disagrees with the rest")
+        _require(tensor.isfinite().all(), f"{name} holds numbers that aren't finite")
+        return tensor
+
+    def indices(self, name: str, size: int | None, lowest: int, below: int) -> Tensor:
+        tensor = self.numbers(name, size, dtype=torch.long)
+        _require(((lowest <= tensor) & (tensor < below)).all(), f"{name} points outside the model")
+        return tensor
+
+
+def _model(description: dict[str, Any], tensors: _Tensors, table: bytes) -> Model:
+    arch = saved_architecture(description["arch"]["name"], description["arch"]["fields"])
+    _require(arch.similarity(torch.tensor([0.0, 1.0])).isfinite().all(), "its similarity isn't finite")
+    encoder = EncoderSpec(**description["encoder"])
+    _strings([encoder.name, encoder.prefix])
+    _require(type(encoder.window) is int and encoder.window > 0, "its window is no number of tokens")
+    _require(encoder.precision == "float32", "its precision is unknown")
+    record = _record(description["record"])
+    corpus = _corpus(description["data"], table)
+    spec = PoolingSpec(**description["pooling"])
+    _require(
+        spec.views == (len(corpus.labels) if arch.per_label else 1), "its pooling disagrees with its classes"
+    )
+
+    bank_rows = int(corpus.train.targets.sum()) if arch.per_label else len(corpus.train)
+    bank = Bank(corpus, tensors.numbers("encodings.train", bank_rows, spec.dimensions), arch.per_label)
+    sizes = {name: len(corpus.split(name)) for name in ("validation", "test")}
+    held_out = {
+        name: tensors.numbers(f"encodings.{name}", n, spec.views, spec.dimensions)
+        for name, n in sizes.items()
+    }
+    heads = {stage: _head(stage, description["captions"][stage], tensors, bank) for stage in STAGES}
+    drawn = tensors.indices("map.rows", None, 0, len(bank))
+    text_map = TextMap(
+        drawn,
+        tensors.numbers("map.texts", len(drawn), 2),
+        tensors.numbers("map.prototypes", len(heads["trained"]), 2),
+    )
+    familiarity = Familiarity(
+        tensors.numbers("means.captions", len(heads["refit"]), spec.hidden),
+        *(tensors.numbers(f"means.{name}", n, spec.hidden) for name, n in sizes.items()),
+    )
+    return Model(arch, encoder, _pooling(spec, tensors), bank, held_out, heads, text_map, familiarity, record)
+
+
+def _pooling(spec: PoolingSpec, tensors: _Tensors) -> Pooling:
+    with torch.device("meta"):  # shapes only: nothing is allocated on the file's word, or drawn at random
+        pooling = Pooling(spec)
+    state = {
+        name: tensors.numbers(f"pooling.{name}", *blank.shape) for name, blank in pooling.state_dict().items()
+    }
+    _require(state["scale"] > 0, "its pooling has no scale")
+    pooling.load_state_dict(state, assign=True)
+    return pooling.requires_grad_(False)
+
+
+def _head(stage: str, captions: list[Any], tensors: _Tensors, bank: Bank) -> Head:
+    count, classes, dimensions = len(captions), len(bank.corpus.labels), bank.encodings.shape[1]
+    _require(count == classes or not bank.per_label, "its prototypes disagree with its classes")
+    return Head(
+        tensors.numbers(f"{stage}.prototypes", count, dimensions),
+        tensors.numbers(f"{stage}.weights", classes, count),
+        tensors.indices(f"{stage}.owners", count, NO_CLASS, classes),
+        tensors.indices(f"{stage}.numbers", count, 0, 2**31),
+        tuple(_caption(caption, bank) for caption in captions),
+        tensors.numbers(f"{stage}.caption_encodings", count, dimensions),
+        tensors.numbers(f"{stage}.thresholds", classes, dtype=torch.float64)
+        if bank.corpus.multi_label
+        else None,
+    )
+
+
+def _caption(stored: Any, bank: Bank) -> Caption:
+    if type(stored) is int:
+        _require(0 <= stored < len(bank), "a caption points outside its texts")
+        return bank.caption(stored)
+    labels = _strings(stored["labels"])
+    _require(labels and set(labels) <= set(bank.corpus.labels), "a caption has an unknown class")
+    return Caption(_text(stored["text"]), labels, None)
+
+
+def _corpus(data: dict[str, Any], table: bytes) -> Corpus:
+    labels = _strings(data["labels"])
+    _require(len(set(labels)) == len(labels) >= 2, "its classes are not two or more different names")
+    rows = json.loads(b"[" + b",".join(table.splitlines()) + b"]")
+    splits = []
+    for name in SPLITS:
+        own = [row for row in rows if row["split"] == name]
+        targets = np.zeros((len(own), len(labels)), dtype=bool)
+        for index, row in enumerate(own):
+            targets[index, row["labels"]] = True
+        _require(own and targets.any(1).all(), f"its {name} rows lack labels")
+        splits.append(Split(tuple(_text(row["text"]) for row in own), targets))
+    corpus = Corpus(_strings([data["name"]])[0], labels, bool(data["multi_label"]), *splits)
+    _require(len({type(text) for text in corpus.texts}) == 1, "it mixes pairs and single texts")
+    return corpus
+
+
+def _record(stored: dict[str, Any]) -> Record:
+    history = tuple(
+        Epoch(int(e["number"]), float(e["loss"]), float(e["validation"])) for e in stored["history"]
+    )
+    baselines = {
+        name: Scores(float(s["accuracy"]), float(s["macro_f1"])) for name, s in stored["baselines"].items()
+    }
+    _require(
+        all(math.isfinite(epoch.loss + epoch.validation) for epoch in history), "its history isn't finite"
+    )
+    return Record(
+        dict(stored["settings"]),
+        history,
+        int(stored["best_epoch"]),
+        baselines,
+        _strings(stored["notes"]),
+        tuple(map(int, stored["cut_test_rows"])),
+        _strings(stored["edits"]),
+    )
+
+
+def _text(stored: Any) -> Text:
+    if isinstance(stored, str):
+        return stored
+    first, second = _strings(stored)
+    return first, second
+
+
+def _strings(stored: Any) -> tuple[str, ...]:
+    _require(isinstance(stored, list) and all(isinstance(item, str) for item in stored), "a text is not text")
+    return tuple(stored)

@@ -1,0 +1,82 @@
+"""A model becomes a file. The same model always gives the same bytes."""
+
+import io
+import json
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from safetensors.torch import save
+from torch import Tensor
+
+from pnlm.data.corpus import SPLITS, Corpus
+from pnlm.head import Caption
+from pnlm.model import Model
+from pnlm.paths import atomic_write
+from pnlm.storage.archive import DESCRIPTION, FORMAT_NAME, FORMAT_VERSION, TENSORS, TEXTS
+
+
+def write_model(model: Model, path: Path) -> None:
+    with atomic_write(path) as scratch, scratch.open("wb") as file:
+        _write(model, file)
+
+
+def model_bytes(model: Model) -> bytes:
+    file = io.BytesIO()
+    _write(model, file)
+    return file.getvalue()
+
+
+def _write(model: Model, file: BinaryIO) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(DESCRIPTION), json.dumps(_description(model)), zipfile.ZIP_DEFLATED)
+        archive.writestr(zipfile.ZipInfo(TEXTS), _table(model.corpus), zipfile.ZIP_DEFLATED)
+        archive.writestr(zipfile.ZipInfo(TENSORS), save(_tensors(model)))  # floats hardly compress
+
+
+def _description(model: Model) -> dict[str, Any]:
+    corpus = model.corpus
+    return {
+        "format": FORMAT_NAME,
+        "version": FORMAT_VERSION,
+        "arch": {"name": model.arch.name, "fields": asdict(model.arch)},
+        "encoder": asdict(model.encoder),
+        "pooling": asdict(model.pooling.spec),
+        "data": {"name": corpus.name, "labels": corpus.labels, "multi_label": corpus.multi_label},
+        "captions": {stage: list(map(_caption, head.captions)) for stage, head in model.heads.items()},
+        "record": asdict(model.record),
+    }
+
+
+def _caption(caption: Caption) -> int | dict[str, Any]:
+    return {"text": caption.text, "labels": caption.labels} if caption.row is None else caption.row
+
+
+def _table(corpus: Corpus) -> str:
+    return "".join(
+        json.dumps({"split": name, "text": text, "labels": np.flatnonzero(target).tolist()}) + "\n"
+        for name in SPLITS
+        for text, target in zip(corpus.split(name).texts, corpus.split(name).targets, strict=True)
+    )
+
+
+def _tensors(model: Model) -> dict[str, Tensor]:
+    groups: dict[str, dict[str, Any]] = {
+        "pooling": model.pooling.state_dict(),
+        "encodings": {"train": model.bank.encodings, **model.held_out},
+        "map": vars(model.map),
+        "means": vars(model.familiarity),
+    }
+    for stage, head in model.heads.items():
+        groups[stage] = {
+            name: getattr(head, name)
+            for name in ("prototypes", "weights", "owners", "numbers", "caption_encodings", "thresholds")
+        }
+    return {
+        f"{group}.{name}": value.detach().contiguous().clone()  # safetensors refuses shared memory
+        for group, values in groups.items()
+        for name, value in values.items()
+        if isinstance(value, Tensor)
+    }

@@ -1,0 +1,139 @@
+"""What a user can choose about training, and the defaults for what they don't."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pnlm import limits
+from pnlm.architectures import Architecture, architecture
+from pnlm.data.corpus import Corpus
+from pnlm.encoding import DEFAULT_ENCODER
+from pnlm.errors import PnlmError
+
+MOST_DEFAULT_EPOCHS = 100
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None leaves the choice to the architecture, or to the encoder."""
+
+    arch: str = "protolm"
+    encoder: str = DEFAULT_ENCODER
+    prototypes: int | None = None  # in all
+    seed: int = 0
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    weight_learning_rate: float | None = None
+    dimensions: int | None = None
+    window: int | None = None
+    prefix: str | None = None
+    relu: bool = False  # clamp W in every forward pass, as the paper's ProtoTEx with FA does
+
+    def __post_init__(self) -> None:
+        architecture(self.arch)
+        least = {"prototypes": 1, "seed": 0, "epochs": 1, "batch_size": 1, "dimensions": 2, "window": 8}
+        for name, lowest in least.items():
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int | np.integer) and lowest <= value < 2**32):
+                raise PnlmError(f"{_spoken(name)} is {value!r}. Give a whole number from {lowest} up.")
+            if value is not None:
+                object.__setattr__(self, name, int(value))
+        for name in ("learning_rate", "weight_learning_rate"):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
+                raise PnlmError(f"{_spoken(name)} is {value!r}. Give a small positive number, such as 0.002.")
+        if not self.encoder.strip():
+            raise PnlmError(f"No encoder is named. Give a Hub id, such as {DEFAULT_ENCODER}, or a folder.")
+        limits.PROTOTYPES.check(self.prototypes or 0, f"Asking for {self.prototypes} prototypes")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The settings of the training loop, with nothing left open."""
+
+    per_class: tuple[int, ...]  # prototypes started in each class
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    weight_learning_rate: float
+    weight_decay: float
+    relu: bool
+    notes: tuple[str, ...]
+
+
+def make_plan(settings: Settings, corpus: Corpus) -> Plan:
+    """Fill in the defaults, and refuse what this data can't give. Needs no encoder, so it answers at once."""
+    arch = architecture(settings.arch)
+    require_held_out_rows(corpus)
+    recipe = replace(
+        arch.recipe,
+        **{
+            name: getattr(settings, name)
+            for name in ("batch_size", "learning_rate", "weight_learning_rate")
+            if getattr(settings, name) is not None
+        },
+    )
+    steps_per_epoch = math.ceil(len(corpus.train) / recipe.batch_size)
+    enough_epochs = min(MOST_DEFAULT_EPOCHS, math.ceil(recipe.fewest_steps / steps_per_epoch))
+    per_class, notes = _prototypes_per_class(settings.prototypes, arch, corpus)
+    return Plan(
+        per_class,
+        settings.epochs or max(recipe.epochs, enough_epochs),
+        recipe.batch_size,
+        recipe.learning_rate,
+        recipe.weight_learning_rate,
+        recipe.weight_decay,
+        settings.relu,
+        notes,
+    )
+
+
+def require_held_out_rows(corpus: Corpus) -> None:
+    if not len(corpus.validation) or not len(corpus.test):
+        raise PnlmError(
+            "There are too few rows to keep some back for validation and testing. "
+            "Give at least four different texts in each of two classes."
+        )
+
+
+def _prototypes_per_class(
+    asked: int | None, arch: Architecture, corpus: Corpus
+) -> tuple[tuple[int, ...], tuple[str, ...]]:
+    classes = len(corpus.labels)
+    if arch.per_label:
+        note = f"{arch.title} always has one prototype a class, so it has {classes}, not {asked}."
+        return (1,) * classes, () if asked in (None, classes) else (note,)
+    available = _distinct_texts(corpus)
+    if asked is not None and asked > available.sum():
+        raise PnlmError(
+            f"{asked:,} prototypes were asked for, but there are only {available.sum():,} different training "
+            f"texts to caption them. Ask for at most {available.sum():,}, or add rows."
+        )
+    fewest, most = arch.recipe.per_class
+    each = math.ceil(asked / classes) if asked else min(most, max(fewest, arch.recipe.prototypes // classes))
+    counts = tuple(int(count) for count in available.clip(1, each))
+    limits.PROTOTYPES.check(sum(counts), f"A model with {sum(counts):,} prototypes")
+    note = (
+        f"The model has {sum(counts)} prototypes, not {asked}: the total is rounded up to a multiple of the "
+        "classes, and no class gets more than it has different texts."
+    )
+    return counts, () if asked in (None, sum(counts)) else (note,)
+
+
+def _distinct_texts(corpus: Corpus) -> np.ndarray:
+    """Different texts in each class. One with several labels can caption only one, so it counts for its rarest."""
+    sizes = corpus.train.targets.sum(0)
+    rarest_first = np.argsort(sizes, kind="stable")
+    claimed: set[object] = set()
+    counts = np.zeros(len(sizes), dtype=int)
+    for label in rarest_first:
+        texts = {corpus.train.texts[row] for row in np.flatnonzero(corpus.train.targets[:, label])}
+        counts[label] = len(texts - claimed)
+        claimed |= texts
+    return counts
+
+
+def _spoken(name: str) -> str:
+    return f"The setting '{name.replace('_', ' ')}'"
