@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from itertools import islice
 
 from pnlm.errors import PnlmError
 
@@ -46,11 +47,11 @@ def decode(content: bytes, file: str) -> tuple[str, tuple[str, ...]]:
     start = text[:_SAMPLE]
     if len(_CONTROLS.findall(start)) > max(2, len(start) // 50):
         raise _not_text(file)
-    # Files that were joined end to end have a byte-order mark in the middle too.
-    text = text.replace("\ufeff", "").replace("\x00", "")
+    text = text.lstrip("\ufeff").replace("\x00", "")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text, notes
+    # Files that were joined end to end have a byte-order mark in the middle too.
+    return text.replace("\n\ufeff", "\n"), notes
 
 
 def _not_text(file: str) -> PnlmError:
@@ -112,8 +113,11 @@ def _legacy_encoding(content: bytes) -> str | None:
     from charset_normalizer import from_bytes
 
     lines = (line for line in content.splitlines() if not line.isascii())
-    sample = b"\n".join(line for _, line in zip(range(500), lines, strict=False))
+    sample = b"\n".join(islice(lines, 500))
     runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", sample[:_SAMPLE])]
+    for japanese in ("cp932", "euc_jp"):  # a short Japanese file also passes for Korean, but its kana tell
+        if len(re.findall("[ぁ-ん]", sample[:_SAMPLE].decode(japanese, "replace"))) > sum(runs) / 6:
+            return japanese
     in_whole_words = sum(run for run in runs if run > 2) > sum(runs) / 3
     if in_whole_words and (match := from_bytes(sample, cp_isolation=_OTHER_SCRIPTS).best()):
         return match.encoding

@@ -14,6 +14,7 @@ from pnlm.data.columnar import read_dataset, read_parquet
 from pnlm.data.decoding import decode
 from pnlm.data.delimited import read_delimited
 from pnlm.data.folders import choose_files
+from pnlm.data.large_csv import read_large_csv
 from pnlm.data.records import looks_like_fasttext, looks_like_json, read_fasttext, read_json
 from pnlm.data.table import Table, check_unpacked
 from pnlm.data.workbook import broken_workbook, check_workbook_size, read_workbook
@@ -37,6 +38,8 @@ _FOLDER_DEPTHS = ("*", "*/*", "*/*/*")
 def read_path(path: Path, name: str) -> list[Table]:
     try:
         if not path.is_dir():
+            if not path.is_file():  # a pipe or a device has no size to check
+                raise PnlmError(f"{name} is not an ordinary file: save the data to a file first.")
             return _read_content(_load(path), name)
         if (path / "dataset_dict.json").is_file() or (path / "state.json").is_file():
             from datasets import load_from_disk
@@ -54,17 +57,7 @@ def read_path(path: Path, name: str) -> list[Table]:
 
 def _load(path: Path) -> bytes:
     limits.DATA_FILE.check(path.stat().st_size / limits.MEGABYTE, path.name)
-    with path.open("rb") as stream:  # a pipe has no size to check beforehand
-        return _read_within(stream.read, limits.DATA_FILE, path.name)
-
-
-def _read_within(read: Callable[[int], bytes], limit: limits.Limit, what: str) -> bytes:
-    pieces, size = [], 0
-    while piece := read(16 * limits.MEGABYTE):
-        size += len(piece)
-        limit.check(size / limits.MEGABYTE, what)
-        pieces.append(piece)
-    return b"".join(pieces)
+    return path.read_bytes()
 
 
 def _read_members(
@@ -101,12 +94,18 @@ def _read_content(content: bytes, file: str, packed: bool = False) -> list[Table
 
 
 def _read_text(content: bytes, file: str, suffix: str) -> list[Table]:
+    start = content[:1000].decode("utf-8-sig", "replace")
+    is_delimited = suffix in (".csv", ".tsv") and not (looks_like_json(start) or looks_like_fasttext(start))
+    if is_delimited and (table := read_large_csv(content, file, suffix)):
+        return [table]
     text, notes = decode(content, file)
+    if text.startswith("```"):  # copied from a chat, with its code fence
+        text = text.partition("\n")[2].rstrip().removesuffix("```")
     if not text or text.isspace():
         raise PnlmError(f"{file} is empty: choose a file with one text a row.")
     if suffix in (".json", ".jsonl", ".ndjson") or looks_like_json(text):
         first, *rest = read_json(text, file)
-    elif suffix != ".csv" and looks_like_fasttext(text):
+    elif looks_like_fasttext(text):
         first, rest = read_fasttext(text, file), []
     else:
         first, rest = read_delimited(text, file, suffix), []
@@ -119,7 +118,9 @@ def _refuse_nesting(packed: bool, file: str) -> None:
 
 
 def _broken_archive(file: str) -> PnlmError:
-    return PnlmError(f"{file} is a damaged or password-protected archive: unpack it, or download it again.")
+    return PnlmError(
+        f"{file} is a damaged, locked or unusual archive: unpack it yourself, or download it again."
+    )
 
 
 def _gunzip(content: bytes, file: str) -> bytes:
@@ -141,6 +142,10 @@ def _read_zip(content: bytes, file: str, suffix: str, packed: bool) -> list[Tabl
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             check_unpacked(sum(member.file_size for member in archive.infolist()), file)
+            # Only these two methods unpack bit by bit, and only the test shows that the sizes are true.
+            methods = {member.compress_type for member in archive.infolist()}
+            if methods - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED} or archive.testzip():
+                raise zipfile.BadZipFile
             members = archive.namelist()
             if "xl/workbook.xml" in members:
                 check_workbook_size(archive, file)

@@ -7,7 +7,7 @@ from statistics import median_high
 from typing import Any
 
 from pnlm import limits
-from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, is_plainly_a_name, rank
+from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, exact_rank, is_plainly_a_name, rank
 from pnlm.data.phrases import quoted, rows_named
 from pnlm.data.shapes import Shape, column_shapes, sampling_step, verdicts, word_count, wordiest
 from pnlm.data.table import Table, as_string, check_cell_count, unique_names
@@ -22,6 +22,11 @@ def table_from_grid(rows: Grid, file: str) -> Table:
     header, first = find_header(rows)
     names = [] if header is None else _strings(rows[header])
     kept = [index for index in range(first, len(rows)) if _is_filled(rows[index])]
+    if header is not None and kept and re.fullmatch(r"[-=:+]{3,}", "".join(_strings(rows[kept[0]]))):
+        del kept[0]  # the rule that Markdown and databases draw below a header
+    repeats = [] if header is None else [index + 1 for index in kept if rows[index] == rows[header]]
+    if repeats and len(names) > 1:
+        kept = [index for index in kept if rows[index] != rows[first - 1]]
     limits.ROWS.check(len(kept), file)
     check_cell_count(len(kept) * max(map(len, rows), default=0), file)
     columns = list(zip_longest(*(rows[index] for index in kept), fillvalue=""))
@@ -34,7 +39,9 @@ def table_from_grid(rows: Grid, file: str) -> Table:
         return _list_of_texts(rows, first, used[0][0], dict(zip(kept, used[0][1], strict=True)), file)
     above = [index + 1 for index in range(first) if index != header and _is_filled(rows[index])]
     notes = [f"The table in {file} starts below {rows_named(above)}, taken as a title."] if above else []
-    if header is not None and not _known_names(names):
+    if repeats:
+        notes.append(f"The header of {file} comes again in {rows_named(repeats)}, and was left out.")
+    if header is not None and not any(map(is_plainly_a_name, names)):
         notes.append(
             f"Row {header + 1} of {file}, with {quoted(max(names, key=len))}, was taken as the header."
         )
@@ -43,7 +50,6 @@ def table_from_grid(rows: Grid, file: str) -> Table:
         dict(zip(unique_names(name for name, _ in used), (cells for _, cells in used), strict=True)),
         [index + 1 for index in kept],
         headed=header is not None,
-        faults={index + 1: "it repeats the header" for index in _repeats(rows, header, kept)},
         notes=tuple(notes),
     )
 
@@ -54,10 +60,6 @@ def _list_of_texts(rows: Grid, first: int, name: str, texts: dict[int, Any], fil
     span = range(first, last + 1)
     cells = {name or "text": [texts.get(index, "") for index in span]}
     return Table(file, cells, [index + 1 for index in span], headed=bool(name))
-
-
-def _repeats(rows: Grid, header: int | None, body: list[int]) -> list[int]:
-    return [] if header is None else [index for index in body if rows[index] == rows[header]]
 
 
 def _is_filled(cells: Sequence[Any]) -> bool:
@@ -104,8 +106,12 @@ def find_header(rows: Grid) -> tuple[int | None, int]:
         wide_enough = _fill(row) > max(widest_above, 1) and _fill(row) >= usual_fill - 1
         alone_beside_an_index = index == start and len(row) == 2 and is_plainly_a_name(row[1]) and not row[0]
         is_candidate = (roles == 2 and _fill(row) > 1) or (roles and wide_enough) or alone_beside_an_index
-        if is_candidate and not any(verdicts(row, shapes_below(index))):
-            return index, index + 1
+        if is_candidate:
+            shapes = shapes_below(index)
+            # A column of spam and ham may well be called spam.
+            names_the_text = index == start and exact_rank(row[wordiest(shapes)], TEXT_NAMES) is not None
+            if names_the_text or not any(verdicts(row, shapes)):
+                return index, index + 1
         widest_above = max(widest_above, _fill(row))
     index = next((index for index, row in top.items() if _fill(row) > max(1, usual_fill / 2)), start)
     if _is_header(top[index], shapes_below(index)):

@@ -23,7 +23,8 @@ def hub_preset(source: str) -> Preset:
     match = re.fullmatch(r"hf:(\w[\w.-]*/\w[\w.-]*)(?::(.+))?", source.strip())
     if not match:
         raise PnlmError(
-            f"'{source}' is not a Hub id. Write hf:owner/name or hf:owner/name:config, as in hf:nyu-mll/glue:rte."
+            f"'{source}' is not a Hub id. "
+            "Write hf:owner/name or hf:owner/name:config, as in hf:nyu-mll/glue:rte."
         )
     return Preset(title=match[1], hub_id=match[1], credit="", config=match[2])
 

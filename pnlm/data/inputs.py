@@ -6,7 +6,7 @@ import pandas as pd
 
 from pnlm.data.columns import ColumnChooser, Columns, require_column
 from pnlm.data.corpus import Text
-from pnlm.data.phrases import named
+from pnlm.data.phrases import named, quoted
 from pnlm.data.sources import Source, Tables, open_source
 from pnlm.data.table import Table
 from pnlm.errors import PnlmError
@@ -29,7 +29,13 @@ def read_inputs(
     columns = _choose_columns(parts[0], paired, text, pair)
     texts = tuple(found for table in parts for found in _texts(table, columns))
     frame = pd.concat([table.frame() for table in parts], ignore_index=True)
-    return Inputs(frame, texts, columns, tuple(note for table in parts for note in table.notes))
+    warnings = [note for table in parts for note in table.notes]
+    if not parts[0].headed and len(frame.columns) > 1 + paired and not text:
+        warnings.append(
+            f"{parts[0].file} has no header, and the text was taken from {quoted(columns.text)}. "
+            "If each whole line is a text, add a first line that says: text"
+        )
+    return Inputs(frame, texts, columns, tuple(warnings))
 
 
 def _choose_columns(table: Table, paired: bool, text: str | None, pair: str | None) -> Columns:
@@ -51,13 +57,15 @@ def _choose_columns(table: Table, paired: bool, text: str | None, pair: str | No
 
 
 def _texts(table: Table, columns: Columns) -> list[Text | None]:
+    if table.faults:
+        number = min(table.faults)
+        raise PnlmError(
+            f"Row {number} of {table.file} can't be read: {table.faults[number]}. "
+            "Put quotes around a text that holds the separator, or remove the row."
+        )
     first = table.strings(require_column(table, columns.text))
     texts: list[Text | None] = [text or None for text in first]
     if columns.pair:
         second = table.strings(require_column(table, columns.pair))
         texts = [both if all(both) else None for both in zip(first, second, strict=True)]
-    for number, fault in table.faults.items():
-        raise PnlmError(
-            f"Row {number} of {table.file} can't be read: {fault}. Put that row right, or remove it."
-        )
     return texts

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from operator import not_
 
 import pandas as pd
 
 from pnlm import limits
 from pnlm.data.columns import ColumnChooser, Columns, require_column
 from pnlm.data.corpus import NO_LABEL, Text, parts
-from pnlm.data.labels import Labels, class_order, label_key, merge_spellings, row_labels
+from pnlm.data.labels import Labels, TableLabels, class_order, label_key, merge_spellings, table_labels
 from pnlm.data.phrases import named, quoted
 from pnlm.data.report import Report, Skipped, class_warnings, duplicate_warnings
 from pnlm.data.sources import Source, Tables, open_source
@@ -49,17 +50,17 @@ def read_data(
     warnings[:0] = [note for table in tables.parts for note in table.notes]
     spelled, multi_label = _labelled_tables(tables, columns, warnings)
 
-    texts: list[Text] = []
+    texts: tuple[Text, ...] = ()
     labels: list[Labels] = []
-    splits: list[str] = []
+    splits: tuple[str, ...] = ()
     skipped: list[Skipped] = []
     for table, found in spelled.items():
         if multi_label:
             found = [row or (NO_LABEL,) for row in found]
-        table_texts, usable, left_out = _usable_rows(table, columns, found)
-        texts += compress(table_texts, usable)
-        labels += compress(found, usable)
-        splits += [table.split or "train"] * (len(texts) - len(splits))
+        kept_texts, kept_labels, left_out = _usable_rows(table, columns, found)
+        texts += tuple(kept_texts)
+        labels += kept_labels
+        splits += (table.split or "train",) * len(kept_labels)
         skipped += left_out
     if not texts:
         raise PnlmError(
@@ -72,9 +73,7 @@ def read_data(
     counts = {name: counts[name] for name in classes}
     warnings += [*duplicate_warnings(texts, labels, splits), *class_warnings(counts)]
     report = Report(len(texts), counts, tuple(skipped), tuple(warnings))
-    return LabelledData(
-        tables.name, columns, classes, multi_label, tuple(texts), tuple(labels), tuple(splits), report
-    )
+    return LabelledData(tables.name, columns, classes, multi_label, texts, tuple(labels), splits, report)
 
 
 def _choose_columns(
@@ -91,8 +90,8 @@ def _choose_columns(
         )
     if not columns.label:
         raise PnlmError(
-            f"No column of {tables.name} looks like a label. Its columns are {named(tables.column_names, 20)}: "
-            "name the label column, or add one."
+            f"No column of {tables.name} looks like a label. "
+            f"Its columns are {named(tables.column_names, 20)}: name the label column, or add one."
         )
     return columns, list(_doubts(chooser, columns, text is None and pair is None, label is None))
 
@@ -102,11 +101,13 @@ def _doubts(
 ) -> Iterator[str]:
     if text_guessed and (others := chooser.other_texts(columns)):
         yield (
-            f"The text was taken from the column {quoted(columns.text)}. There is also text in {named(others)}, "
-            "which you can name as the text or as its pair."
+            f"The text was taken from the column {quoted(columns.text)}. "
+            f"There is also text in {named(others)}, which you can name as the text or as its pair."
         )
+    if text_guessed and columns.pair and not chooser.table.headed:
+        yield "The two columns of text were read as a pair. If they aren't one, name the text and no pair."
     if label_guessed and (others := chooser.other_labels(columns)):
-        yield f"Labels were taken from {named(columns.label)}. If they are in {named(others)}, name that column."
+        yield f"Labels were taken from {named(columns.label)}. If they are in {named(others)}, choose that."
 
 
 def _labelled_tables(
@@ -120,15 +121,17 @@ def _labelled_tables(
     for table in tables.parts:
         unlabelled = table.split == "test" and not any(name in table.cells for name in columns.label)
         names = [] if unlabelled else [require_column(table, name) for name in columns.label]
-        found, says_none = row_labels(table, names) if names else ([], False)
-        distinct = set(found)
+        found = table_labels(table, names) if names else TableLabels([])
+        distinct = set(found.rows)
         # Benchmarks hide their test labels, as empty cells or as a −1 that is no class in training.
         if spelled and table.split == "test" and distinct <= {(), ("-1",)} - (seen - {()}):
             hidden.append(table)
             continue
-        spelled[table] = found
+        spelled[replace(table, faults={**found.faults, **table.faults})] = found.rows
         seen |= distinct
-        multi_label |= says_none or any(len(set(map(label_key, row))) > 1 for row in distinct if len(row) > 1)
+        multi_label |= found.says_none or any(
+            len(set(map(label_key, row))) > 1 for row in distinct if len(row) > 1
+        )
     if hidden:
         splits = {table.split for table in spelled}
         promote = "validation" in splits and "test" not in splits
@@ -144,27 +147,25 @@ def _labelled_tables(
 
 def _usable_rows(
     table: Table, columns: Columns, labels: list[Labels]
-) -> tuple[Sequence[Text], list[bool], list[Skipped]]:
-    """Every row's text, whether the row can be used, and the reason for each that can't."""
+) -> tuple[Sequence[Text], list[Labels], list[Skipped]]:
+    """The texts and labels of the rows that can be used, and the reason for each that can't."""
     first = table.strings(require_column(table, columns.text))
-    second = table.strings(require_column(table, columns.pair)) if columns.pair else first
-    usable = [True] * len(table)
-    skipped = []
-    if table.faults or not (all(first) and all(second) and all(labels)):
-        for index, number in enumerate(table.row_numbers):
-            if number in table.faults:
-                reason = table.faults[number]
-            elif not first[index]:
-                reason = "the text is empty"
-            elif not second[index]:
-                reason = "the second text of the pair is empty"
-            elif not labels[index]:
-                reason = "the label is empty"
-            else:
-                continue
-            usable[index] = False
-            skipped.append(Skipped(number, reason, table.file))
-    return list(zip(first, second, strict=True)) if columns.pair else first, usable, skipped
+    texts: Sequence[Text] = first
+    needed: dict[str, Sequence[object]] = {"the text is empty": first}
+    if columns.pair:
+        second = table.strings(require_column(table, columns.pair))
+        texts = list(zip(first, second, strict=True))
+        needed["the second text of the pair is empty"] = second
+    needed["the label is empty"] = labels
+    reasons = dict(table.faults)
+    for reason, cells in needed.items():
+        for number in compress(table.row_numbers, map(not_, cells)) if not all(cells) else ():
+            reasons.setdefault(number, reason)
+    if not reasons:
+        return texts, labels, []
+    usable = [number not in reasons for number in table.row_numbers]
+    skipped = [Skipped(number, reasons[number], table.file) for number in sorted(reasons)]
+    return list(compress(texts, usable)), list(compress(labels, usable)), skipped
 
 
 def _merged(
@@ -184,4 +185,5 @@ def _merged(
     counts: Counter[str] = Counter()
     for row, count in rows.items():
         counts.update(dict.fromkeys(respelled[row], count))
-    return [respelled[row] for row in labels], counts
+    unchanged = all(row == new for row, new in respelled.items())
+    return labels if unchanged else [respelled[row] for row in labels], counts

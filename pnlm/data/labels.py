@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import compress
 
 from pnlm.data.corpus import NO_LABEL
 from pnlm.data.label_order import natural_order
@@ -15,6 +17,7 @@ from pnlm.errors import PnlmError
 
 Labels = tuple[str, ...]  # of one row
 
+_SHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 _UNSEEN = re.compile(r"[\s\u200b\u2060\ufeff]+")
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)([.,]00?)?")
 _LIST_ITEM = r"""'[^']*'|"[^"]*"|-?\d+"""
@@ -23,41 +26,55 @@ _PRINTED_LIST = re.compile(rf"\[\s*(({_LIST_ITEM})([\s,]+|(?=\])))*\]")
 
 
 def label_key(label: str) -> str:
-    """Equal for spellings of one class: case and spaces don't count, and 1.0 is 1 (but 007 isn't 7)."""
-    key = _UNSEEN.sub("", unicodedata.normalize("NFC", label)).casefold().replace("−", "-")
+    """Equal for spellings of one class: case, spaces and a full stop don't count; 1.0 is 1; 007 isn't 7."""
+    key = _UNSEEN.sub("", unicodedata.normalize("NFKC", label)).casefold().replace("−", "-")
+    key = key.removesuffix(".") or key
     return number[1] if (number := _WHOLE_NUMBER.fullmatch(key)) else key
 
 
-def row_labels(table: Table, columns: Sequence[str]) -> tuple[list[Labels], bool]:
-    """Each row's labels as spelled, and whether some row says outright that it has none."""
+@dataclass(frozen=True)
+class TableLabels:
+    rows: list[Labels]  # as spelled
+    says_none: bool = False  # some row says outright that it has no label
+    faults: Mapping[int, str] = field(default_factory=dict)  # by row number
+
+
+def table_labels(table: Table, columns: Sequence[str]) -> TableLabels:
     if len(columns) > 1:
-        flags = zip(*(_flags(table, column) for column in columns), strict=True)
-        rows = [tuple(name for name, flag in zip(columns, row, strict=True) if flag) for row in flags]
-        return rows, () in rows
+        return _from_flags(table, columns)
     cells = table.cells[columns[0]]
-    # A label is a list, or a string; both are made hashable, so that each distinct cell is parsed once.
-    keys = [
-        cell if type(cell) is str else tuple(map(as_string, cell)) if is_list(cell) else as_string(cell)
-        for cell in cells
-    ]
-    parsed = {key: _parse(key) for key in set(keys)}
-    return [parsed[key] for key in keys], () in parsed or "[]" in parsed
+    if set(map(type, cells)) != {str}:
+        cells = [tuple(map(as_string, cell)) if is_list(cell) else as_string(cell) for cell in cells]
+    parsed = {cell: _parse(cell) for cell in set(cells)}
+    return TableLabels(list(map(parsed.__getitem__, cells)), () in parsed or "[]" in parsed)
 
 
-def _flags(table: Table, column: str) -> list[bool]:
-    cells = [cell.casefold() for cell in table.strings(column)]
-    for number, cell in zip(table.row_numbers, cells, strict=True):
-        if cell not in TRUE_WORDS and cell not in FALSE_WORDS and number not in table.faults:
+def _from_flags(table: Table, columns: Sequence[str]) -> TableLabels:
+    """One 0/1 column for each label."""
+    flags = []
+    faults: dict[int, str] = {}
+    for column in columns:
+        cells = [cell.casefold() for cell in table.strings(column)]
+        odd = {
+            number: f"{quoted(column)} is {quoted(cell)}, not 0 or 1"
+            for number, cell in zip(table.row_numbers, cells, strict=True)
+            if cell not in TRUE_WORDS and cell not in FALSE_WORDS
+        }
+        if len(odd) > max(1, len(cells) // 20):
             raise PnlmError(
-                f"Several label columns must each hold 0 or 1, but {quoted(column)} has {quoted(cell)} in row "
-                f"{number} of {table.file}. Put that cell right, or choose a single label column."
+                f"Several label columns must each hold 0 or 1, but in row {min(odd)} of {table.file}, "
+                f"{odd[min(odd)]}. Put that column right, or choose a single label column."
             )
-    return [cell in TRUE_WORDS for cell in cells]
+        faults |= odd
+        flags.append([cell in TRUE_WORDS for cell in cells])
+    rows = [tuple(compress(columns, row)) for row in zip(*flags, strict=True)]
+    unlabelled = (number for number, row in zip(table.row_numbers, rows, strict=True) if not row)
+    return TableLabels(rows, any(number not in faults for number in unlabelled), faults)
 
 
 def _parse(cell: str | tuple[str, ...]) -> Labels:
     items = cell if isinstance(cell, tuple) else _split(cell.strip())
-    return tuple(" ".join(item.split()) for item in items if label_key(item))
+    return tuple(" ".join(item.split()) for item in items if label_key(item) and item not in _SHEET_ERRORS)
 
 
 def _split(cell: str) -> Sequence[str]:

@@ -2,12 +2,12 @@
 
 import re
 
-# Each list runs from the surest name to the least sure.
+# Each list runs from the surest name to the least sure, spelled as `name_key` spells them.
 TEXT_NAMES = """text sentence texts sentences review comment tweet message content body utterance document
     feedback premise sentence1 text1 question1 question query claim response answer abstract description
     post input phrase statement prompt reviews comments tweets messages headline title summary sms email
     texte texto testo tekst kommentar commentaire comentario avis текст отзыв 文本 评论 テキスト""".split()  # noqa: SIM905
-SURE_LABEL_NAMES = """label_text label_name label labels gold_label class classes target category categories
+SURE_LABEL_NAMES = """labeltext labelname label labels goldlabel class classes target category categories
     sentiment intent polarity emotion etiqueta étiquette kategorie catégorie categoría klasse classe метка
     класс 标签 类别 ラベル""".split()  # noqa: SIM905
 LABEL_NAMES = [*SURE_LABEL_NAMES, "y", "tag", "tags", "topic", "topics", "rating", "stars", "score", "type"]
@@ -52,8 +52,7 @@ def words_of(name: str) -> list[str]:
 
 
 def exact_rank(name: str, known: list[str]) -> int | None:
-    keys = [entry.replace("_", "") for entry in known]
-    return keys.index(key) if (key := name_key(name)) in keys else None
+    return known.index(key) if (key := name_key(name)) in known else None
 
 
 def rank(name: str, known: list[str]) -> int | None:

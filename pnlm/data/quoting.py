@@ -17,14 +17,16 @@ def usual_width(rows: Iterable[Row]) -> int:
     return max(widths, key=lambda width: (width > 0, widths[width], width), default=0)
 
 
-def split_rows(lines: Sequence[str], separator: str) -> list[Row]:
-    """One row for each row that a spreadsheet would show. `lines` keep their line ends."""
-    rows = _well_formed(lines, separator) or _with_backslashes(lines, separator)
+def split_rows(lines: Sequence[str], separator: str) -> tuple[list[Row], list[int]]:
+    """The rows of `lines`, which keep their line ends, and the numbers of those with a doubtful quote."""
+    rows = _well_formed(lines, separator)
     if rows is not None and len(rows) == len(lines):
-        return rows
+        return rows, []
+    if rows is None and (escaped := _with_backslashes(lines, separator)):
+        return escaped, []
     if rows is None and _quotes_are_only_text(lines, separator):
-        return [line.rstrip("\n").split(separator) for line in lines]
-    return list(_row_by_row(lines, separator))
+        return [line.rstrip("\n").split(separator) for line in lines], []
+    return _row_by_row(lines, separator)
 
 
 def _reader(lines: Iterable[str], separator: str, escape: str | None = None) -> Iterator[Row]:
@@ -56,18 +58,20 @@ def _quotes_are_only_text(lines: Sequence[str], separator: str) -> bool:
     return not doubled and len(enclosed) < len(filled) / 2
 
 
-def _row_by_row(lines: Sequence[str], separator: str) -> Iterator[Row]:
+def _row_by_row(lines: Sequence[str], separator: str) -> tuple[list[Row], list[int]]:
     """Follow CSV's rules where they make sense, so that a stray quote never reaches past its own line."""
     readings = _first_readings(lines, separator)
     width = usual_width(row for row, _ in readings)
     shapes = column_shapes([row for row, _ in readings if len(row) == width], width)
+    rows: list[Row] = []
+    strays = []
     for row, own_lines in readings:
-        if len(own_lines) > 1:
-            apart = [_split_loosely(line, separator) for line in own_lines if line.strip()]
-            if _are_whole_rows(apart, shapes, separator):
-                yield from (_split_loosely(line, separator) for line in own_lines)
-                continue
-        yield row
+        if len(own_lines) > 1 and are_whole_rows(own_lines, shapes, separator):
+            strays.append(len(rows) + 1)
+            rows += [_split_loosely(line, separator) for line in own_lines]
+        else:
+            rows.append(row)
+    return rows, strays
 
 
 def _first_readings(lines: Sequence[str], separator: str) -> list[tuple[Row, Sequence[str]]]:
@@ -89,14 +93,22 @@ def _first_readings(lines: Sequence[str], separator: str) -> list[tuple[Row, Seq
     return readings
 
 
-def _are_whole_rows(rows: list[Row], shapes: list[Shape], separator: str) -> bool:
+def are_whole_rows(lines: Sequence[str], shapes: list[Shape], separator: str) -> bool:
     """Whether lines that two quotes would join into one row are each a row like the others."""
-    if len(shapes) < 2 or any(len(row) < len(shapes) for row in rows):
+    if len(shapes) < 2 or lines[0].count(separator) < len(shapes) - 1:
         return False
-    if separator == "\t" and all(len(row) == len(shapes) for row in rows):
-        return True
-    judged = [verdicts(row, shapes) for row in (rows[0], rows[-1])]
-    return all(found and all(found) for found in judged)
+    filled = [line for line in lines if line.strip()]
+    separators = {line.count(separator) for line in filled}
+    if min(separators) < len(shapes) - 1:
+        return False
+    ends = [_split_loosely(line, separator) for line in (filled[0], filled[-1])]
+    if separator == "\t" and separators == {
+        len(shapes) - 1
+    }:  # texts seldom hold tabs, least of all so evenly
+        return len(filled) > 2 or (shapes[0].filled > 3 and all(all(verdicts(row, shapes)) for row in ends))
+    # A text may have commas of its own, so each row is also judged from its right end.
+    judged = ([verdicts(row, shapes), verdicts(row[-len(shapes) :], shapes)] for row in ends)
+    return all(any(found and all(found) for found in both) for both in judged)
 
 
 def _split_loosely(line: str, separator: str) -> Row:

@@ -15,7 +15,7 @@ from pnlm.data.table import Table, check_cell_count, unique_names
 from pnlm.errors import PnlmError
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
-_BETWEEN_VALUES = re.compile(r"[\s,]*")
+_BETWEEN_VALUES = re.compile(r"(?:[\s,]+|//.*)*")
 _HALF_AN_EMOJI = re.compile(  # an escaped surrogate without its partner, as in a tweet that was cut short
     r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE
 )
@@ -56,7 +56,8 @@ def read_json(text: str, file: str) -> list[Table]:
 def _parse(text: str, file: str) -> tuple[list[Any], list[int]]:
     """Every JSON value in the text, and the line on which each starts."""
     decoder = json.JSONDecoder(strict=False)
-    values, lines = [], []
+    values: list[Any] = []
+    lines: list[int] = []
     most = limits.ROWS.value
     line, start, end = 1, 0, 0
     while (gap := _BETWEEN_VALUES.match(text, end)) and gap.end() < len(text):
@@ -70,7 +71,7 @@ def _parse(text: str, file: str) -> tuple[list[Any], list[int]]:
                 f"{file} is not valid JSON at line {where}: put that line right, or export the file again."
             ) from error
         values.append(value)
-        lines.append(line)
+        lines.append(max(line, lines[-1] + 1) if lines else line)  # two on one line still get a number each
         if len(values) > most:
             limits.ROWS.check(len(values), file)
     return values or [[]], lines
@@ -94,10 +95,12 @@ def _from_document(document: Any, file: str) -> list[Table]:
             for table in _from_document(value, f"{file} ({key})")
         ]
     is_one_record = any(isinstance(document.get(key), str) for key in ("text", "sentence"))
+    if "data" in nested and not is_one_record:
+        return _from_document(nested["data"], file)
     if len(nested) > 1 and not is_one_record:
         raise PnlmError(f"{file} holds several lists of rows, {named(nested)}: save one of them by itself.")
     if nested and not is_one_record:
-        return _from_document(*nested.values(), file)
+        return _from_document(nested.popitem()[1], file)
     return _from_document(_as_records(document), file)
 
 

@@ -1,13 +1,16 @@
 """What the user should know about their rows before training on them."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+import pandas as pd
+
 from pnlm.data.corpus import NO_LABEL, Text, one_line
 from pnlm.data.labels import Labels, label_key
-from pnlm.data.phrases import counted, listed, quoted
+from pnlm.data.phrases import counted, listed, named, quoted
 
 TINY_CLASS = 5  # with fewer rows, a class can't be both learnt and measured
 
@@ -27,24 +30,17 @@ class Report:
     warnings: tuple[str, ...]
 
 
-def duplicate_keys(texts: Sequence[Text]) -> list[str]:
-    """Equal for texts that differ only in case or spacing, which most encoders can't tell apart."""
-    lowered = ((text if isinstance(text, str) else "\x00".join(text)).lower() for text in texts)
-    # Few texts have odd spacing, and looking for it is much quicker than splitting every text.
-    return [text if text.isprintable() and "  " not in text else " ".join(text.split()) for text in lowered]
-
-
 def duplicate_warnings(
     texts: Sequence[Text], labels: Sequence[Labels], splits: Sequence[str]
 ) -> Iterator[str]:
-    keys = duplicate_keys(texts)
-    if len(set(keys)) == len(keys):
+    # By hash first, in NumPy: a dictionary of every text would be the slowest step of reading.
+    hashes = pd.Series(np.fromiter(map(hash, texts), np.int64, len(texts)))
+    copies = defaultdict(list)
+    for row in np.flatnonzero(hashes.duplicated(keep=False)).tolist():
+        copies[texts[row]].append(row)
+    groups = [group for group in copies.values() if len(group) > 1]
+    if not groups:
         return
-    copies: dict[str, list[int]] = {key: [] for key, count in Counter(keys).items() if count > 1}
-    for index, key in enumerate(keys):
-        if key in copies:
-            copies[key].append(index)
-    groups = list(copies.values())
 
     def example(found: list[list[int]]) -> str:
         return quoted(one_line(texts[found[0][0]]))
@@ -59,8 +55,8 @@ def duplicate_warnings(
     for held_out in ("validation", "test"):
         if shared := [group for group in groups if {"train", held_out} <= {splits[row] for row in group}]:
             yield (
-                f"Overlap: {counted(len(shared), 'text')} in both the training and the {held_out} rows, such as "
-                f"{example(shared)}. Scores on the {held_out} rows may be too high."
+                f"Overlap: {counted(len(shared), 'text')} in both the training and the {held_out} rows, "
+                f"such as {example(shared)}. Scores on the {held_out} rows may be too high."
             )
 
 
@@ -72,6 +68,9 @@ def class_warnings(counts: Mapping[str, int]) -> Iterator[str]:
         yield f"Too few rows to learn or measure well: {listed(tiny, 20)}."
     if NO_LABEL in counts:
         yield f"The class {NO_LABEL} holds {counted(counts[NO_LABEL], 'row')} with no label."
+    words = [name for name in counts if not re.fullmatch(r"[-+−]?[\d.,]+", name) and name != NO_LABEL]
+    if words and len(words) < len(counts) / 2:
+        yield f"Most labels are numbers, but not {named(words)}. Empty those cells if they aren't classes."
     keys = set(map(label_key, counts))
     for name in counts:
         pieces = re.split(r"[,;]", name)

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-SAMPLE_ROWS = 2000
-NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_SAMPLE_ROWS = 1000
+_NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 TRUE_WORDS = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x", "wahr", "vrai"})
 FALSE_WORDS = frozenset({"", "0", "0.0", "0,0", "false", "no", "n", "falsch", "faux"})
 _LETTER = re.compile(r"[^\W\d_]")
@@ -14,15 +14,15 @@ _UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Th
 
 
 def sampling_step(rows: int) -> int:
-    """Files are often sorted by class, so a sample is spread over all rows; odd, for classes that alternate."""
-    return (rows // SAMPLE_ROWS) | 1
+    """Spreads a sample over a file that may be sorted by class. It is odd, as classes may alternate."""
+    return (rows // _SAMPLE_ROWS) | 1
 
 
 def word_count(cell: str) -> float:
     start = cell[:200]
     if not _LETTER.search(start):
         return 0
-    return len(start.split()) + len(_UNSPACED_LETTER.findall(start)) / 2
+    return len(start.split()) + (0 if start.isascii() else len(_UNSPACED_LETTER.findall(start)) / 2)
 
 
 class Shape:
@@ -33,7 +33,7 @@ class Shape:
 
     @cached_property
     def numeric(self) -> bool:
-        numbers = sum(count for value, count in self.values.items() if NUMBER.fullmatch(value))
+        numbers = sum(count for value, count in self.values.items() if _NUMBER.fullmatch(value))
         return numbers > 0.9 * self.filled
 
     @cached_property
@@ -51,9 +51,11 @@ class Shape:
 
     @property
     def flags(self) -> bool:
-        return self.filled > 0 and (TRUE_WORDS | FALSE_WORDS).issuperset(self.values)
+        """Whether this is a 0/1 column. One odd cell, such as a total, doesn't change that."""
+        sound = sum(self.values[word] for word in TRUE_WORDS | FALSE_WORDS)
+        return sound > 0 and self.filled - sound <= (sound > 3) + sound // 100
 
-    @property
+    @cached_property
     def wordiness(self) -> float:
         """High for running text; low for ids, and for labels however long they are."""
         return self.words * self.variety**0.5
@@ -61,7 +63,7 @@ class Shape:
     def expects(self, cell: str) -> bool | None:
         """Whether a cell is like the others in this column. None if the column holds anything."""
         if self.numeric:
-            return bool(NUMBER.fullmatch(cell.strip()))
+            return bool(_NUMBER.fullmatch(cell.strip()))
         return cell.strip().casefold() in self.values if self.repeats else None
 
 

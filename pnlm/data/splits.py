@@ -1,15 +1,16 @@
 """Labelled rows become training, validation and test rows."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pnlm.data.corpus import NO_LABEL, SPLITS, Corpus, Split
+from pnlm.data.corpus import NO_LABEL, SPLITS, Corpus, Split, Text, parts
 from pnlm.data.labelled import LabelledData
 from pnlm.data.labels import label_key
 from pnlm.data.phrases import counted, listed, named, quoted
-from pnlm.data.report import duplicate_keys
+from pnlm.data.report import TINY_CLASS
 from pnlm.errors import PnlmError
 
 _SHARE_OF_TWO = 0.15  # for each of validation and test, when both are made
@@ -31,8 +32,8 @@ def make_corpus(data: LabelledData, seed: int) -> Corpus:
     labels = tuple(label for label in data.labels if label in trained)
     if len(labels) < 2:
         raise PnlmError(
-            f"Training needs at least two classes, but every training row of {data.name} is {quoted(labels[0])}. "
-            "Add rows of another class, or choose another label column."
+            f"Training needs at least two classes, but every training row of {data.name} is "
+            f"{quoted(labels[0])}. Add rows of another class, or choose another label column."
         )
     if untrained := [label for label in data.labels if label not in trained]:
         before = sum(map(len, rows.values()))
@@ -99,8 +100,8 @@ def _carve(data: LabelledData, train: list[int], wanted: list[str], seed: int) -
         size = sum(map(len, groups))
         for name in wanted:
             owed[name] += share * size
-            # A class with a text to spare is always measured, even if its share rounds to nothing.
-            at_least_one = len(groups) >= 3 - (name == "test" and not made[name])
+            # Even where its share rounds to nothing, a class of some size is measured, and no split is empty.
+            at_least_one = len(groups) >= TINY_CLASS or (groups is strata[-1] and not made[name])
             for group in groups[::-1]:
                 if owed[name] < 0.5 and not at_least_one:
                     break
@@ -120,7 +121,7 @@ def _carve(data: LabelledData, train: list[int], wanted: list[str], seed: int) -
 
 def _strata(data: LabelledData, train: list[int], sizes: Counter[str], seed: int) -> list[list[list[int]]]:
     """Groups of copies that may move, shuffled, under their rarest label; the smallest class first."""
-    keys = duplicate_keys(data.texts)
+    keys = [_copy_key(text) for text in data.texts]
     copies = defaultdict(list)
     for row in train:
         copies[keys[row]].append(row)
@@ -133,6 +134,11 @@ def _strata(data: LabelledData, train: list[int], sizes: Counter[str], seed: int
         group = groups[index]
         strata[min(data.row_labels[group[0]], key=sizes.__getitem__)].append(group)
     return [strata[label] for label in sorted(strata, key=lambda label: (sizes[label], label))]
+
+
+def _copy_key(text: Text) -> tuple[str, ...]:
+    """Equal for texts that differ only in case or spacing, which most encoders can't tell apart."""
+    return tuple(" ".join(unicodedata.normalize("NFC", part).casefold().split()) for part in parts(text))
 
 
 def _describe(rows: Mapping[str, list[int]], made: list[str], seed: int) -> str:

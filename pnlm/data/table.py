@@ -30,9 +30,11 @@ class Table:
 
     def strings(self, column: str, step: int = 1) -> list[str]:
         """Every `step`th cell of a column as text, without the spaces around it."""
-        return [
-            (cell if type(cell) is str else as_string(cell)).strip() for cell in self.cells[column][::step]
-        ]
+        cells = self.cells[column][::step] if step > 1 else self.cells[column]
+        try:
+            return list(map(str.strip, cells))
+        except TypeError:  # not all are strings
+            return [as_string(cell).strip() for cell in cells]
 
     def frame(self, rows: int | None = None) -> pd.DataFrame:
         # As objects, so that one missing cell doesn't turn a column of ids into floats.
@@ -53,6 +55,8 @@ def is_missing(cell: Any) -> bool:
 
 def as_string(cell: Any) -> str:
     """A cell of any type as a spreadsheet would show it."""
+    if type(cell) is str:
+        return cell
     if is_missing(cell):
         return ""
     if isinstance(cell, float | np.floating) and float(cell).is_integer():

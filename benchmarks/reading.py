@@ -1,0 +1,48 @@
+"""How long checking a 100,000-row CSV takes, against pandas reading it: python -m benchmarks.reading"""
+
+import random
+import string
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from pnlm.data import read_data
+
+ROWS = 100_000
+REPEATS = 5
+
+
+def write_sample(path: Path, line_breaks: bool) -> None:
+    """Texts of 5 to 40 words, with commas, quotes, accents and a few duplicates, in five classes."""
+    draw = random.Random(0)
+    words = ["".join(draw.choices(string.ascii_lowercase, k=draw.randint(2, 9))) for _ in range(2000)]
+    words += ["well,"] * 80 + ['"so-called"', "café"] * 10 + ["end.\nNext"] * (5 if line_breaks else 0)
+    texts = [" ".join(draw.choices(words, k=draw.randint(5, 40))).capitalize() for _ in range(ROWS)]
+    texts[-100:] = texts[:100]
+    labels = draw.choices(["very negative", "negative", "neutral", "positive", "very positive"], k=ROWS)
+    pd.DataFrame({"text": texts, "label": labels}).to_csv(path, index=False)
+
+
+def seconds(read: Callable[[Path], object], path: Path) -> float:
+    start = time.process_time()  # the processor's time, so that other work on the machine doesn't count
+    read(path)
+    return time.process_time() - start
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "sample.csv"
+        for title, line_breaks in (("One line a row", False), ("Some cells span lines", True)):
+            write_sample(path, line_breaks)
+            runs = [(seconds(pd.read_csv, path), seconds(read_data, path)) for _ in range(REPEATS)]
+            theirs, ours = map(min, zip(*runs, strict=True))
+            print(
+                f"{title}: pandas.read_csv {theirs:.3f} s, read_data {ours:.3f} s, ratio {ours / theirs:.1f}"
+            )
+
+
+if __name__ == "__main__":
+    main()

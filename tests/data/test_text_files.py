@@ -1,0 +1,141 @@
+"""CSV, TSV, TXT and JSON, as people save them."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from pnlm.data import read_data
+
+EXPECTED = json.loads((Path(__file__).parent / "files" / "expected.json").read_text("utf-8"))
+
+
+def rows_of(path):
+    return read_data(path).frame().to_dict("records")
+
+
+def as_csv(rows, **options):
+    return pd.DataFrame(rows).to_csv(**{"index": False, "lineterminator": "\n"} | options)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_sample_file_reads_as_expected(files, name):
+    assert rows_of(files / name) == EXPECTED[name]["rows"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: "Survey\nExported:,2024-05-01\n\n" + text,
+        lambda text: "# made by hand, in May\n" + text,
+        lambda text: "sep=,\n" + text,
+        lambda text: "```csv\n" + text + "```\n",
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace("\n", "\r\r\n"),
+        lambda text: text.replace(",pos", ", pos").replace(",neg", ", neg"),
+        lambda text: text.replace('""', '\\"'),
+        lambda text: text.replace('""', '"'),
+        lambda text: text.replace("\nEvery", "\n\ufefftext,label\nEvery"),
+        lambda text: text.replace("text,label", "What did you think of your visit?,Verdict"),
+        lambda text: text.replace("text,label", "text,positive"),
+        lambda text: text.replace("text,label", "0,1"),
+        lambda text: text.replace("text,label\n", ""),
+        lambda text: text.replace("text,label", "Customer reviews\nWas,Urteil"),
+        lambda text: text.replace("text,label", "text,label\n-----,-----"),
+        lambda text: text + "12 rows\n",
+    ],
+)
+def test_a_changed_csv_reads_like_the_clean_one(save, reviews, change):
+    assert rows_of(save("a.csv", change(as_csv(reviews)))) == reviews
+
+
+@pytest.mark.parametrize("index_label", [None, False])
+def test_an_index_column_shifts_nothing(save, reviews, index_label):
+    assert rows_of(save("a.csv", as_csv(reviews, index=True, index_label=index_label))) == reviews
+
+
+@pytest.mark.parametrize("order", [("text", "label"), ("label", "text")])
+@pytest.mark.parametrize("header", [True, False])
+def test_commas_without_quotes_are_joined_again(save, reviews, order, header):
+    reviews[2]["text"] = "Fed 1,000 of us, and well."
+    lines = [",".join(order)] * header + [",".join(row[key] for key in order) for row in reviews]
+    data = read_data(save("a.csv", "\n".join(lines)))
+    assert data.frame().to_dict("records") == reviews
+    assert any("joined again" in warning for warning in data.report.warnings)
+
+
+@pytest.mark.parametrize("extra", ["check this one", "negative"])
+def test_a_cell_too_many_is_reported_and_never_becomes_the_label(save, reviews, extra):
+    data = read_data(save("a.csv", as_csv(reviews) + f"Lovely,positive,{extra}\n"))
+    assert data.frame().to_dict("records") == reviews
+    assert [(row.row, row.reason) for row in data.report.skipped] == [
+        (14, "it has 3 cells where the table has 2")
+    ]
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+@pytest.mark.parametrize("copies", [1, 100])
+def test_two_stray_quotes_swallow_no_rows(save, separator, copies):
+    rows = [{"text": f"Meal number {n} was so so", "label": "ab"[n % 2]} for n in range(10 * copies)]
+    rows[-7]["text"], rows[-3]["text"] = '"Opens here', 'and closes here"'
+    lines = [f"{row['text']}{separator}{row['label']}\n" for row in rows]
+    data = read_data(save("a.csv", f"text{separator}label\n" + "".join(lines)))
+    assert data.frame().to_dict("records") == rows
+    assert f"In row {len(rows) - 5} of a.csv, a quote opens" in data.report.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "texts"),
+    [
+        ("cp1252", ["Größe und Würze stimmen", "Schön, aber teuer: 9 €"]),
+        ("mac_roman", ["The crème brûlée wasn’t bad", "A café – no more"]),
+        ("cp1250", ["Zupa była pyszna, dziękuję", "Obsługa źle się zachowała"]),
+        ("cp1250", ["Jídlo bylo výborné, děkuji", "Příliš drahé a špatně uvařené"]),
+        ("cp1254", ["Yemekler çok lezzetli değildi", "Garsonlar kibar ve hızlı, teşekkürler"]),
+        ("cp1251", ["Очень вкусный суп и хорошее обслуживание", "Больше никогда сюда не придём"]),
+        ("cp932", ["とても美味しい料理でした。また来たいです。", "店員の態度が悪くて残念でした。"]),
+        ("gb18030", ["这家餐厅的菜很好吃，我们下次还会再来。", "服务态度太差了，等了一个小时。"]),
+        ("utf-16-le", ["No mark at the start", "Очень вкусно"]),
+        ("utf-16-be", ["No mark at the start", "Очень вкусно"]),
+        ("utf-32", ["A wide one 🙂", "Another"]),
+    ],
+)
+def test_encodings(save, encoding, texts):
+    rows = [{"text": text, "label": label} for text, label in zip(texts, "ab", strict=True)] * 4
+    assert rows_of(save("a.csv", as_csv(rows), encoding)) == rows
+
+
+def test_one_windows_line_does_not_garble_a_utf8_file(save, reviews):
+    content = as_csv(reviews).encode() + "Très bien,positive\n".encode("cp1252")
+    assert rows_of(save("a.csv", content)) == [*reviews, {"text": "Très bien", "label": "positive"}]
+
+
+@pytest.mark.parametrize("orient", ["records", "columns", "index", "split", "values", "table"])
+def test_json_as_pandas_writes_it(save, reviews, orient):
+    assert rows_of(save("a.json", pd.DataFrame(reviews).to_json(orient=orient, indent=1))) == reviews
+
+
+def test_json_of_other_shapes(save, reviews):
+    shapes = {
+        "wrapped.json": json.dumps({"version": 1, "data": reviews}),
+        "lists.json": json.dumps(pd.DataFrame(reviews).to_dict("list")),
+        "lines.json": "\n\n".join(map(json.dumps, reviews)),
+        "nested.jsonl": "\n".join(json.dumps({"data": row}) for row in reviews),
+        "splits.json": json.dumps({"test": reviews[8:], "train": reviews[:8]}),
+    }
+    for name, content in shapes.items():
+        assert rows_of(save(name, content)) == reviews, name
+
+
+def test_half_an_emoji_is_replaced_and_a_whole_one_kept(save):
+    content = json.dumps([{"text": "cut \ud83d", "label": "a"}, {"text": "whole 🙂", "label": "b"}])
+    assert read_data(save("a.json", content)).texts == ("cut \ufffd", "whole 🙂")
+
+
+def test_fasttext_with_several_labels(save):
+    data = read_data(save("a.txt", "__label__a __label__b Both of them\nOnly one __label__b\n"))
+    assert data.frame().to_dict("list") == {
+        "text": ["Both of them", "Only one"],
+        "label": [["a", "b"], ["b"]],
+    }
