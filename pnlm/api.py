@@ -32,7 +32,8 @@ def train(
     """Train a model on a file, a folder, a preset, a DataFrame or a `datasets.Dataset`.
 
     `text`, `pair` and `label` name columns; they are guessed otherwise. `advanced` takes `batch_size`,
-    `learning_rate`, `weight_learning_rate`, `dimensions`, `window`, `prefix` and `relu`.
+    `learning_rate`, `prototype_learning_rate`, `weight_learning_rate`, `dimensions`,
+    `window`, `prefix` and `relu`.
     """
     settings = Settings(arch, str(encoder), prototypes, seed, epochs, **advanced)
     labelled = read_data(data, text=text, pair=pair, label=label)

@@ -72,8 +72,8 @@ class Editor:
     def remove(self, prototype: int | str) -> Effect:
         """`prototype` is a name such as "P12", or its number."""
         head, index = self.model.head, self._column(prototype)
-        for label in self._classes_of(index):
-            if not any(label in self._classes_of(other) for other in range(len(head)) if other != index):
+        for label in self.model.classes_of(index):
+            if not any(label in self.model.classes_of(other) for other in range(len(head)) if other != index):
                 raise PnlmError(
                     f"{head.names[index]} is the last prototype of the class '{label}', which would have no "
                     "example left to stand on. Swap its caption, or write another prototype instead."
@@ -145,7 +145,7 @@ class Editor:
             limits.PROTOTYPES.check(len(head) + 1, "One more prototype")
             index, view = len(head), 0
             # It starts with the weights that are usual for its class.
-            peers = [column for column in range(len(head)) if label in self._classes_of(column)]
+            peers = [column for column in range(len(head)) if label in self.model.classes_of(column)]
             usual = head.weights[:, peers or list(range(len(head)))].mean(1, keepdim=True)
             number = 1 + max(int(past.head.numbers.max()) for past in self._models)
             head = replace(
@@ -215,10 +215,6 @@ class Editor:
         if number not in numbers:
             raise PnlmError(f"This model has no prototype '{prototype}'. Give a name such as P{numbers[0]}.")
         return numbers.index(number)
-
-    def _classes_of(self, column: int) -> tuple[str, ...]:
-        owner = int(self.model.head.owners[column])
-        return self.model.head.captions[column].labels if owner == NO_CLASS else (self.model.labels[owner],)
 
     def _new_text(self, text: Text) -> Text:
         (text,) = self.model.checked([text])

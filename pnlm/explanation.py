@@ -102,9 +102,7 @@ def explain(
     scores = model.scores(similarities[None])
     probabilities = model.arch.probabilities(scores)
     target = int(model.top_classes(probabilities)) if label is None else class_index(model, label)
-    weights = model.head.weights[target].double()
-    if against is not None:
-        weights = weights - model.head.weights[class_index(model, against)].double()
+    weights = explained_weights(model, model.labels[target], against)
     contributions = weights * similarities
     ranked = contribution_order(weights, similarities)[: min(top_k, int(weights.count_nonzero()))]
     whole_vote = float(scores.sum()) if model.arch.shares else None
@@ -137,6 +135,12 @@ def explain(
         cut=reading.cut,
         unfamiliar=reading.unfamiliar,
     )
+
+
+def explained_weights(model: Model, label: str, against: str | None = None) -> Tensor:
+    """A class's row of W. Under softmax only differences count, so "why not that class" subtracts its row."""
+    weights = model.head.weights[class_index(model, label)].double()
+    return weights if against is None else weights - model.head.weights[class_index(model, against)].double()
 
 
 def contribution_order(weights: Tensor, similarities: Tensor) -> Tensor:

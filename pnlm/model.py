@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from pnlm import limits
-from pnlm.architectures import Architecture
+from pnlm.architectures import NO_CLASS, Architecture
 from pnlm.architectures.pooling import Pooling, distances
 from pnlm.data.corpus import Corpus, Text, parts
 from pnlm.encoding import EncoderSpec, get_encoder
@@ -112,6 +112,11 @@ class Model:
     @property
     def head(self) -> Head:
         return self.heads[self.stage]
+
+    def classes_of(self, column: int) -> tuple[str, ...]:
+        """A prototype's own class or, if it has none, its caption's."""
+        owner = int(self.head.owners[column])
+        return self.head.captions[column].labels if owner == NO_CLASS else (self.corpus.labels[owner],)
 
     def distinct_stages(self) -> list[tuple[str, ...]]:
         """The stages, with those that are the same model grouped together."""

@@ -21,6 +21,7 @@ class Recipe:
 
     dimensions: int | None  # None: a third of the encoder's width
     learning_rate: float
+    prototype_learning_rate: float
     weight_learning_rate: float
     batch_size: int
     epochs: int

@@ -21,6 +21,7 @@ class ProtoLM(Architecture):
     recipe = Recipe(
         dimensions=64,
         learning_rate=2e-3,
+        prototype_learning_rate=2e-3,
         weight_learning_rate=2e-2,
         batch_size=64,
         epochs=8,

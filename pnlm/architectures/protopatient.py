@@ -25,7 +25,13 @@ class ProtoPatient(Architecture):
         "Taking that prototype away would set the score to 0, which raises it."
     )
     recipe = Recipe(
-        dimensions=None, learning_rate=2e-3, weight_learning_rate=0, batch_size=64, epochs=8, fewest_steps=200
+        dimensions=None,
+        learning_rate=2e-3,
+        prototype_learning_rate=2e-3,
+        weight_learning_rate=0,
+        batch_size=64,
+        epochs=8,
+        fewest_steps=200,
     )
 
     @property

@@ -18,6 +18,7 @@ class ProtoTEx(Architecture):
     recipe = Recipe(
         dimensions=64,
         learning_rate=2e-3,
+        prototype_learning_rate=2e-3,
         weight_learning_rate=2e-2,
         batch_size=64,
         epochs=12,

@@ -30,6 +30,7 @@ class ProtoVote(Architecture):
     recipe = Recipe(
         dimensions=128,
         learning_rate=2e-3,
+        prototype_learning_rate=2e-3,
         weight_learning_rate=2e-3,
         batch_size=256,
         epochs=12,

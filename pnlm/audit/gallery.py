@@ -22,7 +22,7 @@ class Portrait:
     column: int
     name: str
     caption: Caption
-    label: str  # its own class or, if it has none, its caption's
+    labels: tuple[str, ...]  # its own class or, if it has none, its caption's
     weight: float  # towards its own class or, if it has none, its largest
     leads: int  # texts for which it contributes most
     leads_wrongly: int  # those of them whose answer is wrong
@@ -52,7 +52,7 @@ def gallery(model: Model) -> list[Portrait]:
             column,
             head.names[column],
             head.captions[column],
-            ", ".join(head.captions[column].labels) if owner == NO_CLASS else model.labels[owner],
+            model.classes_of(column),
             float(head.weights[:, column].max() if owner == NO_CLASS else head.weights[owner, column]),
             leads[column],
             leads_wrongly[column],

@@ -15,6 +15,9 @@ class Measure:
     form: Literal["share", "number", "count"] = "share"
     passes: tuple[float, float] | None = None  # the range that a faithful model must lie in, if there is one
 
+    def holds(self, value: float) -> bool | None:
+        return None if self.passes is None else self.passes[0] <= value <= self.passes[1]
+
     def show(self, value: float) -> str:
         if self.form == "count":
             return f"{value:,.0f}"

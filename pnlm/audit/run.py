@@ -34,6 +34,10 @@ class Audit:
     values: dict[str, Estimate | None]  # None where a measure can't apply; `caveats` says why
     caveats: dict[str, str]
 
+    @property
+    def distinct_caveats(self) -> list[str]:
+        return list(dict.fromkeys(self.caveats.values()))
+
 
 def audit(
     model: Model,

@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> Result:
             [
                 f"{model.arch.title} at the stage {model.stage}, on {found.rows:,} texts",
                 table(("measure", "value", "95% interval", "faithful"), rows),
-                *dict.fromkeys(found.caveats.values()),
+                *found.distinct_caveats,
             ]
         ),
     )

@@ -22,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     advanced = parser.add_argument_group("advanced")
     advanced.add_argument("--batch-size", type=int, metavar="N")
     advanced.add_argument("--learning-rate", type=float, metavar="RATE")
+    advanced.add_argument("--prototype-learning-rate", type=float, metavar="RATE")
     advanced.add_argument("--weight-learning-rate", type=float, metavar="RATE", help="for W alone")
     advanced.add_argument("--dimensions", type=int, metavar="N", help="of prototype space")
     advanced.add_argument("--window", type=int, metavar="TOKENS", help="texts are cut here")

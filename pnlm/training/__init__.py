@@ -15,7 +15,7 @@ from pnlm.progress import Progress, Reporter, silent
 from pnlm.encoding.advice import encoder_advice
 from pnlm.training.assembly import assemble, encode_corpus
 from pnlm.training.loop import Network, fit
-from pnlm.training.settings import Settings, make_plan
+from pnlm.training.settings import RATES, Settings, make_plan
 
 __all__ = ["Settings", "make_plan", "seeded", "train_model"]
 
@@ -25,7 +25,7 @@ def train_model(corpus: Corpus, settings: Settings, report: Reporter = silent) -
     arch, plan = architecture(settings.arch), make_plan(settings, corpus)
     report(Progress("Finding the encoder"))
     data = encode_corpus(corpus, describe_encoder(settings.encoder, settings.prefix, settings.window), report)
-    dimensions = settings.dimensions or arch.recipe.dimensions or max(2, data.train.means.shape[1] // 3)
+    dimensions = plan.recipe.dimensions or max(2, data.train.means.shape[1] // 3)
     if arch.per_label:
         size = (len(corpus.validation) + len(corpus.test)) * len(corpus.labels) * dimensions * 4
         what = f"{arch.title} encodes each held-out text once for each class, and a model of that size"
@@ -33,15 +33,10 @@ def train_model(corpus: Corpus, settings: Settings, report: Reporter = silent) -
     with seeded(settings.seed):
         learned = fit(Network(arch, plan, data.train, dimensions), plan, data.validation, corpus, report)
         used = asdict(settings) | {
-            "prototypes": sum(plan.per_class),
-            "epochs": plan.epochs,
-            "batch_size": plan.batch_size,
-            "learning_rate": plan.learning_rate,
-            "weight_learning_rate": plan.weight_learning_rate,
-            "dimensions": learned.pooling.spec.dimensions,
-            "window": data.encoder.window,
-            "prefix": data.encoder.prefix,
+            name: getattr(plan.recipe, name) for name in ("epochs", "batch_size", *RATES)
         }
+        used |= {"prototypes": sum(plan.per_class), "dimensions": learned.pooling.spec.dimensions}
+        used |= {"window": data.encoder.window, "prefix": data.encoder.prefix}
         notes = (*plan.notes, *encoder_advice(settings.encoder, corpus.texts))
         return assemble(arch, learned, data, used, notes, report)
 

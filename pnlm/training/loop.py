@@ -1,6 +1,7 @@
 """Gradient descent on the pooling, the prototypes and W. The best epoch on the validation rows is kept."""
 
 import copy
+import math
 from dataclasses import dataclass
 
 import torch
@@ -94,24 +95,27 @@ class Network(nn.Module):
 
 def fit(network: Network, plan: Plan, validation: SplitStates, corpus: Corpus, report: Reporter) -> Learned:
     """Train. An architecture that ties its prototypes spends the first half of the epochs finding them."""
-    arch, train = network.arch, network.train_states
+    arch, train, recipe = network.arch, network.train_states, plan.recipe
     optimiser = torch.optim.AdamW(
         [
-            {"params": [*network.pooling.parameters(), network.free_prototypes]},
-            {"params": [network.weight_parameter], "lr": plan.weight_learning_rate, "weight_decay": 0},
+            {"params": network.pooling.parameters(), "weight_decay": recipe.weight_decay},
+            {"params": [network.free_prototypes], "lr": recipe.prototype_learning_rate},
+            {"params": [network.weight_parameter], "lr": recipe.weight_learning_rate},
         ],
-        lr=plan.learning_rate,
-        weight_decay=plan.weight_decay,
+        lr=recipe.learning_rate,
+        weight_decay=0,
         fused=True,
     )
-    first_eligible = plan.epochs // 2 + 1 if arch.tied else 1
+    steps = recipe.epochs * math.ceil(len(train) / recipe.batch_size)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: 1 - step / steps)
+    first_eligible = recipe.epochs // 2 + 1 if arch.tied else 1
     history, best_merit, best_epoch, best_state = [], (-1.0, 0.0), 0, network.state_dict()
     report(Progress("Training"))
-    for number in range(1, plan.epochs + 1):
+    for number in range(1, recipe.epochs + 1):
         if arch.tied and number == first_eligible:
             network.tie(corpus)
         total = 0.0
-        for rows in torch.randperm(len(train)).split(plan.batch_size):
+        for rows in torch.randperm(len(train)).split(recipe.batch_size):
             loss = network.loss(rows)
             if not loss.isfinite():
                 raise PnlmError(
@@ -121,12 +125,13 @@ def fit(network: Network, plan: Plan, validation: SplitStates, corpus: Corpus, r
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
+            schedule.step()
             with torch.no_grad():
                 network.weight_parameter.copy_(arch.constrained(network.weight_parameter, network.owners))
             total += loss.item() * len(rows)
         merit = network.merit(validation, corpus)
         history.append(Epoch(number, total / len(train), merit[0]))
-        report(Progress("Training", number / plan.epochs, history[-1]))
+        report(Progress("Training", number / recipe.epochs, history[-1]))
         if number >= first_eligible and merit > best_merit:
             best_merit, best_epoch, best_state = merit, number, copy.deepcopy(network.state_dict())
     network.load_state_dict(best_state)

@@ -7,11 +7,13 @@ import numpy as np
 
 from pnlm import limits
 from pnlm.architectures import Architecture, architecture
+from pnlm.architectures.base import Recipe
 from pnlm.data.corpus import Corpus
 from pnlm.encoding import DEFAULT_ENCODER
 from pnlm.errors import PnlmError
 
 MOST_DEFAULT_EPOCHS = 100
+RATES = ("learning_rate", "prototype_learning_rate", "weight_learning_rate")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Settings:
     epochs: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
+    prototype_learning_rate: float | None = None
     weight_learning_rate: float | None = None
     dimensions: int | None = None
     window: int | None = None
@@ -40,7 +43,7 @@ class Settings:
                 raise PnlmError(f"{_spoken(name)} is {value!r}. Give a whole number from {lowest} up.")
             if value is not None:
                 object.__setattr__(self, name, int(value))
-        for name in ("learning_rate", "weight_learning_rate"):
+        for name in RATES:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
                 raise PnlmError(f"{_spoken(name)} is {value!r}. Give a small positive number, such as 0.002.")
@@ -54,11 +57,7 @@ class Plan:
     """The settings of the training loop, with nothing left open."""
 
     per_class: tuple[int, ...]  # prototypes started in each class
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    weight_learning_rate: float
-    weight_decay: float
+    recipe: Recipe  # the architecture's, with the user's choices in it
     relu: bool
     notes: tuple[str, ...]
 
@@ -71,23 +70,15 @@ def make_plan(settings: Settings, corpus: Corpus) -> Plan:
         arch.recipe,
         **{
             name: getattr(settings, name)
-            for name in ("batch_size", "learning_rate", "weight_learning_rate")
+            for name in ("batch_size", "dimensions", *RATES)
             if getattr(settings, name) is not None
         },
     )
     steps_per_epoch = math.ceil(len(corpus.train) / recipe.batch_size)
     enough_epochs = min(MOST_DEFAULT_EPOCHS, math.ceil(recipe.fewest_steps / steps_per_epoch))
     per_class, notes = _prototypes_per_class(settings.prototypes, arch, corpus)
-    return Plan(
-        per_class,
-        settings.epochs or max(recipe.epochs, enough_epochs),
-        recipe.batch_size,
-        recipe.learning_rate,
-        recipe.weight_learning_rate,
-        recipe.weight_decay,
-        settings.relu,
-        notes,
-    )
+    epochs = settings.epochs or max(recipe.epochs, enough_epochs)
+    return Plan(per_class, replace(recipe, epochs=epochs), settings.relu, notes)
 
 
 def require_held_out_rows(corpus: Corpus) -> None:

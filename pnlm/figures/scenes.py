@@ -1,0 +1,124 @@
+"""From a model to the plain data that figures take."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+import torch
+
+from pnlm.explanation import Explanation, Reading, contribution_order, explained_weights
+from pnlm.figures.rankings import Ranked, link_figure, sum_figure
+from pnlm.figures.style import hover_text, literal
+from pnlm.figures.text_map import Cloud, Stars
+from pnlm.figures.weights import contributions_figure, heatmap_figure
+from pnlm.model import Model
+from pnlm.palette import ClassStyle, class_styles
+
+MOST_BARS = 50
+
+
+def prototype_styles(model: Model) -> list[ClassStyle]:
+    styles = class_styles(model.labels)
+    return [styles[model.classes_of(column)[0]] for column in range(len(model.head))]
+
+
+def prototype_hovers(model: Model, columns: Sequence[int]) -> list[str]:
+    head = model.head
+    return [
+        f"<b>{head.names[c]}</b> · {literal(', '.join(head.captions[c].labels))}<br>{hover_text(head.captions[c].text)}"
+        for c in columns
+    ]
+
+
+def cloud(model: Model) -> Cloud:
+    rows, bank = model.map.rows, model.bank
+    everything = torch.cat([model.map.texts, model.map.prototypes]).numpy()
+    captions = map(bank.caption, rows.tolist())
+    return Cloud(
+        model.map.texts.numpy(),
+        rows.numpy(),
+        (bank.targets[rows] / bank.targets.sum(0)).argmax(1).numpy(),  # of several labels, the rarest
+        np.array(
+            [f"<b>{literal(', '.join(c.labels))}</b><br>{hover_text(c.text)}" for c in captions], dtype=object
+        ),
+        class_styles(model.labels),
+        np.stack([everything.min(0), everything.max(0)]),
+    )
+
+
+def stars(model: Model) -> Stars:
+    head = model.head
+    caption_spots = model.map.place(head.caption_encodings, model.bank.encodings)
+    hovers = prototype_hovers(model, range(len(head)))
+    return Stars(
+        (model.map.prototypes if head.gaps.any() else caption_spots).numpy(),
+        caption_spots.numpy(),
+        head.names,
+        [style.colour for style in prototype_styles(model)],
+        [f"{hover}<br>Gap: {gap:.3f}" for hover, gap in zip(hovers, head.gaps.tolist(), strict=True)],
+    )
+
+
+def typed_mark(model: Model, reading: Reading) -> tuple[np.ndarray, str]:
+    """Where each label has a view, the text is drawn as encoded for the predicted one."""
+    view = int(model.top_classes(model.probabilities(reading.encoding))) if model.arch.per_label else 0
+    return model.map.place(reading.encoding[:, view], model.bank.encodings)[0].numpy(), hover_text(
+        reading.text
+    )
+
+
+def weights_scene(
+    model: Model, columns: Sequence[int], limit: float, before: Model | None = None
+) -> go.Figure:
+    """`before` is the stage whose negative weights are marked as zeroed."""
+    names = [model.head.names[column] for column in columns]
+    zeroed = None if before is None else (before.head.weights[:, list(columns)] < 0).numpy()
+    weights = model.head.weights[:, list(columns)].numpy()
+    return heatmap_figure(weights, model.labels, names, prototype_hovers(model, columns), limit, zeroed)
+
+
+def contribution_scenes(
+    stages: Sequence[Model], reading: Reading, label: str, height: int = 280
+) -> list[go.Figure]:
+    """One text's contributions at each stage, on the same axes. Of very many prototypes, the largest."""
+    values = torch.stack([explained_weights(m, label) * m.similarities(reading.encoding)[0] for m in stages])
+    columns = sorted(values.abs().amax(0).argsort(descending=True)[:MOST_BARS].tolist())
+    first, span = stages[0], (min(0.0, float(values.min())), max(0.0, float(values.max())))
+    names, styles = [first.head.names[column] for column in columns], prototype_styles(first)
+    colours, hovers = [styles[column].colour for column in columns], prototype_hovers(first, columns)
+    return [
+        contributions_figure(row[columns].numpy(), names, colours, hovers, span, height) for row in values
+    ]
+
+
+def link_scene(
+    model: Model, reading: Reading, explanation: Explanation, against: str | None = None
+) -> go.Figure:
+    distances, weights = (
+        model.distances(reading.encoding)[0],
+        explained_weights(model, explanation.label, against),
+    )
+    by_distance = distances.argsort(stable=True).argsort().tolist()
+    by_contribution = contribution_order(weights, model.arch.similarity(distances)).argsort().tolist()
+    columns = list(
+        dict.fromkeys(item.id for item in (*explanation.by_distance, *explanation.by_contribution))
+    )
+    styles = prototype_styles(model)
+    ranked = [
+        Ranked(
+            model.head.names[c],
+            styles[c],
+            hover,
+            by_distance[c] + 1,
+            by_contribution[c] + 1 if weights[c] else None,
+        )
+        for c, hover in zip(columns, prototype_hovers(model, columns), strict=True)
+    ]
+    return link_figure(ranked, len(explanation.by_distance))
+
+
+def sum_scene(model: Model, explanation: Explanation, total_name: str) -> go.Figure:
+    items = explanation.by_contribution
+    hovers = prototype_hovers(model, [item.id for item in items])
+    names, contributions = [item.name for item in items], [item.contribution for item in items]
+    return sum_figure(names, contributions, hovers, explanation.rest or None, total_name)

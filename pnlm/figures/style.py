@@ -1,0 +1,63 @@
+"""What every figure shares. Colours are chosen to work on a light and on a dark page alike."""
+
+import html
+import textwrap
+from typing import Any
+
+import plotly.graph_objects as go
+
+from pnlm.data.corpus import Text, parts
+
+GRID = "rgba(138,138,153,0.22)"
+OUTLINE = "#16161f"
+FONT_SIZE = 15
+HOVER_WIDTH, HOVER_LINES = 56, 8
+
+
+def literal(text: str) -> str:
+    """Plotly reads some HTML, TeX between dollars, and %{…}. After this it shows the text as typed."""
+    return html.escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
+
+
+def hover_text(text: Text) -> str:
+    halves = (
+        textwrap.wrap(
+            part[: 2 * HOVER_WIDTH * HOVER_LINES], HOVER_WIDTH, max_lines=HOVER_LINES, placeholder=" …"
+        )
+        if len(part) > HOVER_WIDTH
+        else [part]
+        for part in parts(text)
+    )
+    return "<br>⟶ ".join("<br>".join(map(literal, lines)) for lines in halves)
+
+
+def axis_label(label: str, width: int = 26) -> str:
+    return "<br>".join(map(literal, textwrap.wrap(label, width) or [label]))
+
+
+def styled(traces: list[Any], height: int, **layout: Any) -> go.Figure:
+    axis = {
+        "tickfont": {"size": FONT_SIZE - 1},
+        "title": {"font": {"size": FONT_SIZE}},
+        "gridcolor": GRID,
+        "automargin": True,
+    }
+    figure = go.Figure(
+        traces,
+        {
+            "height": height,
+            "margin": {"l": 4, "r": 4, "t": 8, "b": 4},
+            "font": {"size": FONT_SIZE},
+            "hoverlabel": {"font": {"size": FONT_SIZE}, "align": "left"},
+            "legend": {
+                "orientation": "h",
+                "x": 0,
+                "y": 1,
+                "yanchor": "bottom",
+                "font": {"size": FONT_SIZE - 1},
+            },
+            "xaxis": axis,
+            "yaxis": axis,
+        },
+    )
+    return figure.update_layout(layout)

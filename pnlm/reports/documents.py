@@ -1,0 +1,58 @@
+"""The pages that can be downloaded."""
+
+from collections.abc import Sequence
+
+from pnlm.audit import MEASURES, Audit, changed_by_fa, confusion, gallery
+from pnlm.data.corpus import Text
+from pnlm.explanation import Explanation, cautions, vote_sentence
+from pnlm.model import Model
+from pnlm.reports.rendering import document
+from pnlm.stages import STAGE_TITLES, stages_title
+
+
+def explanation_page(
+    model: Model, text: Text, explanations: Sequence[Explanation], against: str | None = None
+) -> bytes:
+    """One explanation, or one for each predicted label."""
+    return document(
+        "explanation.html",
+        model.labels,
+        model=model,
+        stage=STAGE_TITLES[model.stage],
+        text=text,
+        explanations=[(found, None if against else vote_sentence(found)) for found in explanations],
+        against=against,
+        cautions=cautions(model, explanations[0]),
+    )
+
+
+def audit_page(name: str, model: Model, audits: dict[str, Audit]) -> bytes:
+    """The measures at every stage; the mistakes and the prototypes at the model's own."""
+    fa, trained = model.at("fa"), model.at("trained")
+    changed, encodings = changed_by_fa(model), model.held_out["test"]
+    answers = [
+        [model.corpus.label_names(row) for row in m.decisions(encodings[changed]).numpy()]
+        for m in (trained, fa)
+    ]
+    test = model.corpus.test
+    return document(
+        "audit.html",
+        model.labels,
+        name=name,
+        model=model,
+        stage=STAGE_TITLES[model.stage],
+        measures=MEASURES,
+        columns={stages_title(group): audits[group[0]] for group in model.distinct_stages()},
+        scores={stages_title(group): model.at(group[0]).measure() for group in model.distinct_stages()},
+        counts=confusion(model).counts.tolist(),
+        portraits=gallery(model),
+        changed=[
+            {
+                "text": test.texts[row],
+                "truth": model.corpus.label_names(test.targets[row]),
+                "before": before,
+                "after": after,
+            }
+            for row, before, after in zip(changed, *answers, strict=True)
+        ],
+    )

@@ -1,0 +1,38 @@
+"""The template environment."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from pnlm.data.corpus import parts
+from pnlm.palette import class_styles
+from pnlm.phrasing import signed
+
+STYLE = files("pnlm.reports").joinpath("templates/style.css").read_text(encoding="utf-8")
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("pnlm.reports"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "signed": signed,
+    "parts": parts,
+    "percent": lambda share, digits=0: f"{share:.{digits}%}",
+}
+
+
+def fragment(macro: str, labels: Sequence[str], /, **values: Any) -> str:
+    """One macro of `parts.html`. `labels` are the model's classes, which decide the colours."""
+    module = _TEMPLATES.get_template("parts.html").make_module({"styles": class_styles(labels)})
+    return str(getattr(module, macro)(**values))
+
+
+def document(template: str, labels: Sequence[str], /, **values: Any) -> bytes:
+    """A whole page, which needs no other file and runs no script."""
+    page = _TEMPLATES.get_template(template).render(styles=class_styles(labels), css=STYLE, **values)
+    return page.encode(errors="replace")

@@ -1,0 +1,114 @@
+"""Tiny real encoders and models, made on the spot, and a home folder of the tests' own."""
+
+import csv
+import functools
+import re
+import warnings
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+
+import pnlm
+
+ROOT = Path(__file__).parent.parent
+REVIEWS = ROOT / "assets" / "reviews"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def session_home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PNLM_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty home folder, for a test that looks at what is in it."""
+    monkeypatch.setenv("PNLM_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def reviews():
+    return pd.read_csv(REVIEWS / "train.csv", keep_default_na=False)
+
+
+@pytest.fixture(scope="session")
+def make_encoder(reviews):
+    """Saves a two-layer BERT with random weights into a folder."""
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    def make(folder, seed=0, hidden=24):
+        words = sorted(set(re.findall(r"\w+|[^\w\s]", " ".join(reviews.text).lower())))
+        vocabulary = {
+            word: index for index, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])
+        }
+        BertTokenizer(vocab=vocabulary, model_max_length=64).save_pretrained(folder)
+        torch.manual_seed(seed)
+        config = BertConfig(
+            vocab_size=len(vocabulary),
+            hidden_size=hidden,
+            num_hidden_layers=2,
+            num_attention_heads=2,
+            intermediate_size=32,
+            max_position_embeddings=64,
+        )
+        BertModel(config).save_pretrained(folder)
+        return str(folder)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(make_encoder, tmp_path_factory):
+    return make_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def tables(reviews):
+    """A small table for each kind of task."""
+    rows = reviews.head(90)
+    with (ROOT / "tests/data/files/markup-and-formulas.csv").open(encoding="utf-8-sig", newline="") as file:
+        markup = pd.DataFrame(csv.DictReader(file))
+    return {
+        "single": rows[["text", "label"]],
+        "pairs": pd.DataFrame(
+            {"text": rows.text, "text_pair": list(reviews.text[90:180]), "label": rows.label}
+        ),
+        "multi": pd.DataFrame(
+            {
+                "text": rows.text,
+                "label": [
+                    [name for name in (label, topic) if name not in ("mixed", "films", "places")]
+                    for label, topic in zip(rows.label, rows.topic, strict=True)
+                ],
+            }
+        ),
+        "markup": markup.replace({"label": {"positive": "**up** <i>$1$</i>", "negative": "![down](x.png)"}}),
+    }
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tiny_encoder, tables):
+    """`tiny_model(arch, task)` is trained once, and shared: models never change."""
+
+    @functools.cache
+    def train(arch="protolm", task="single"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", pnlm.PnlmWarning)
+            prototypes = 4 if task == "markup" else 12
+            return pnlm.train(
+                tables[task], arch, encoder=tiny_encoder, prototypes=prototypes, epochs=6, batch_size=16
+            )
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real data sets are not beside this checkout")
+    return folder
