@@ -39,9 +39,7 @@ def train(
     labelled = read_data(data, text=text, pair=pair, label=label)
     model = train_model(make_corpus(labelled, seed), settings, progress)
     for note in model.record.notes:
-        if (
-            note in labelled.report.warnings or note not in model.corpus.notes
-        ):  # how it was split is no warning
+        if note in labelled.report.warnings or note not in model.corpus.notes:  # how it was split is no warning
             warnings.warn(note, PnlmWarning, stacklevel=2)
     return model
 

@@ -54,9 +54,7 @@ class Editor:
 
     def __init__(self, model: Model) -> None:
         if model.stage != "refit":
-            raise PnlmError(
-                f"Prototypes are edited at the stage refit, not {model.stage}. Use model.at('refit')."
-            )
+            raise PnlmError(f"Prototypes are edited at the stage refit, not {model.stage}. Use model.at('refit').")
         self._models = [model]
         self._effects: list[Effect] = []
 
@@ -82,14 +80,12 @@ class Editor:
         description = f"Removed {head.names[index]}: “{one_line(head.captions[index].text)}”"
         return self._apply(description, _columns(head, kept), self.model.familiarity.captions[kept])
 
-    def candidates(self, prototype: int | str, count: int = 8) -> list[Candidate]:
+    def candidates(self, prototype: int | str, count: int = 8, containing: str = "") -> list[Candidate]:
         """Training texts near the prototype that could take its place, the best on validation rows first."""
         model, index = self.model, self._column(prototype)
         head, encodings = model.head, model.held_out["validation"]
         own = slice(index, index + 1)
-        near, rows = model.bank.nearest(
-            head.prototypes[own], head.owners[own], len(head) + 2 * CANDIDATES_TRIED
-        )
+        near, rows = model.bank.nearest(head.prototypes[own], head.owners[own], len(model.bank))
         view = encodings[:, own] if model.arch.per_label else encodings
         similarities = model.similarities(encodings)
         without = model.scores(similarities.index_fill(1, torch.tensor(index), 0))
@@ -98,14 +94,13 @@ class Editor:
         for distance, row in zip(near[0].tolist(), rows[0].tolist(), strict=True):
             if distance == torch.inf or len(found) >= max(count, CANDIDATES_TRIED):
                 break
-            if _plain(model.bank.texts[row]) in seen:
+            words = _plain(model.bank.texts[row])
+            if words in seen or _plain(containing) not in words:
                 continue
-            seen.add(_plain(model.bank.texts[row]))
+            seen.add(words)
             swapped = model.arch.similarity(distances(view, model.bank.encodings[row : row + 1]).double())
             probabilities = model.arch.probabilities(without + swapped * head.weights[:, index])
-            found.append(
-                Candidate(model.bank.texts[row], distance, validation_score(probabilities, model.corpus))
-            )
+            found.append(Candidate(model.bank.texts[row], distance, validation_score(probabilities, model.corpus)))
         return sorted(found, key=lambda candidate: -candidate.validation)[:count]
 
     def swap(self, prototype: int | str, text: Text) -> Effect:
@@ -115,15 +110,11 @@ class Editor:
         wanted = _plain(text)
         rows = [row for row, known in enumerate(model.bank.texts) if _plain(known) == wanted]
         if not rows:
-            raise PnlmError(
-                "That isn't one of the training texts. Pick a candidate, or write it as a new prototype."
-            )
+            raise PnlmError("That isn't one of the training texts. Pick a candidate, or write it as a new prototype.")
         owner = int(model.head.owners[index])
         rows = [row for row in rows if owner == NO_CLASS or model.bank.targets[row, owner]]
         if not rows:
-            raise PnlmError(
-                f"{model.head.names[index]} stands for '{model.labels[owner]}'. Pick a text of that class."
-            )
+            raise PnlmError(f"{model.head.names[index]} stands for '{model.labels[owner]}'. Pick a text of that class.")
         description = f"Swapped the caption of {model.head.names[index]} for “{one_line(text)}”"
         means = model.familiarity.captions.index_copy(0, torch.tensor([index]), model.encode([text]).means)
         head = _with_caption(model.head, index, model.bank.caption(rows[0]), model.bank.encodings[rows[0]])
@@ -162,11 +153,7 @@ class Editor:
     def refit(self) -> Effect:
         """Learn the weights again, for the prototypes as they now are."""
         model, corpus = self.model, self.model.corpus
-        train = (
-            SplitStates(cached_states(model.encoder, corpus.texts), corpus.train)
-            if model.bank.per_label
-            else None
-        )
+        train = SplitStates(cached_states(model.encoder, corpus.texts), corpus.train) if model.bank.per_label else None
         to_prototypes = training_distances(model.head, model.bank, train, model.pooling)
         head = refitted(model.head, model.arch, corpus, to_prototypes, model.held_out["validation"])
         return self._apply("Refitted the weights", head, model.familiarity.captions)
@@ -190,9 +177,7 @@ class Editor:
             record=replace(old.record, edits=(*old.record.edits, description)),
         )
         if old.arch.tied:
-            new = replace(
-                new, map=replace(old.map, prototypes=old.map.place(head.prototypes, old.bank.encodings))
-            )
+            new = replace(new, map=replace(old.map, prototypes=old.map.place(head.prototypes, old.bank.encodings)))
         before, after = old.decisions(encodings), new.decisions(encodings)
         split, names = old.corpus.validation, old.corpus.label_names
         flips = tuple(
@@ -221,9 +206,7 @@ class Editor:
         check_typed_length(text)
         for name, caption in zip(self.model.head.names, self.model.head.captions, strict=True):
             if _plain(caption.text) == _plain(text):
-                raise PnlmError(
-                    f"{name} already is that text, and a copy would add nothing. Use a different one."
-                )
+                raise PnlmError(f"{name} already is that text, and a copy would add nothing. Use a different one.")
         return text
 
 
@@ -233,9 +216,7 @@ def _plain(text: Text) -> str:
 
 def _columns(head: Head, columns: list[int]) -> Head:
     points, captions = head.prototypes[columns], tuple(head.captions[column] for column in columns)
-    return Head(
-        points, head.weights[:, columns], head.owners[columns], head.numbers[columns], captions, points
-    )
+    return Head(points, head.weights[:, columns], head.owners[columns], head.numbers[columns], captions, points)
 
 
 def _with_caption(head: Head, index: int, caption: Caption, encoding: Tensor) -> Head:

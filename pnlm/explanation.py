@@ -123,9 +123,7 @@ def explain(
     predicted = decide(probabilities, model.head.thresholds)[0]
     return Explanation(
         label=model.labels[target],
-        predicted=[
-            model.labels[c] for c in probabilities[0].argsort(descending=True).tolist() if predicted[c]
-        ],
+        predicted=[model.labels[c] for c in probabilities[0].argsort(descending=True).tolist() if predicted[c]],
         probabilities=dict(zip(model.labels, probabilities[0].tolist(), strict=True)),
         scores=dict(zip(model.labels, scores[0].tolist(), strict=True)),
         by_contribution=[evidence(index) for index in ranked.tolist()],
@@ -145,9 +143,7 @@ def explained_weights(model: Model, label: str, against: str | None = None) -> T
 
 def contribution_order(weights: Tensor, similarities: Tensor) -> Tensor:
     """Eq. 3, along the last axis. Zero weights go last: where M is negative, they would otherwise win."""
-    return (
-        (weights * similarities).masked_fill(weights == 0, -torch.inf).argsort(descending=True, stable=True)
-    )
+    return (weights * similarities).masked_fill(weights == 0, -torch.inf).argsort(descending=True, stable=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,9 +200,7 @@ def vote_sentence(explanation: Explanation) -> str | None:
     said = [f"{first[0]} point{'' if first[0] == 1 else 's'} from {first[1]}"]
     said += [f"{points} from {name}" for points, name in others if points]
     left = total - sum(points for points, _ in votes)
-    return f"{total}% {explanation.label}: {', '.join(said)}" + (
-        f", and {left} from the others." if left > 0 else "."
-    )
+    return f"{total}% {explanation.label}: {', '.join(said)}" + (f", and {left} from the others." if left > 0 else ".")
 
 
 def cautions(model: Model, explanation: Explanation) -> list[str]:

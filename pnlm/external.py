@@ -21,9 +21,7 @@ from pnlm.training.assembly import assemble, encode_corpus
 from pnlm.training.loop import Learned
 from pnlm.training.settings import require_held_out_rows
 
-SEEN_ROWS_NOTE = (
-    "This model was trained elsewhere. If it saw the rows that are held out here, its scores are too high."
-)
+SEEN_ROWS_NOTE = "This model was trained elsewhere. If it saw the rows that are held out here, its scores are too high."
 
 
 def import_model(
@@ -65,9 +63,7 @@ def import_model(
             "prototypes. Give a row for each class and a column for each prototype."
         )
     if len(points) > len(set(corpus.train.texts)):
-        raise PnlmError(
-            f"There are {len(points)} prototypes but fewer training texts to caption them. Give more rows."
-        )
+        raise PnlmError(f"There are {len(points)} prototypes but fewer training texts to caption them. Give more rows.")
     owners = _owners(prototype_labels, corpus, len(points))
     encoded = encode_corpus(corpus, describe_encoder(str(encoder), prefix, window), silent)
     with seeded(seed):
@@ -105,9 +101,7 @@ def _owners(prototype_labels: Sequence[str] | None, corpus: Corpus, count: int) 
         return torch.full((count,), NO_CLASS)
     names = [str(name) for name in prototype_labels]
     if len(names) != count or set(names) != set(corpus.labels):
-        raise PnlmError(
-            f"prototype_labels must give a class for each of the {count} prototypes, and use every class."
-        )
+        raise PnlmError(f"prototype_labels must give a class for each of the {count} prototypes, and use every class.")
     return torch.tensor([corpus.labels.index(name) for name in names])
 
 

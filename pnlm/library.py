@@ -28,13 +28,15 @@ def models_folder() -> Path:
 
 def saved_names() -> list[str]:
     """The user's models, the newest first."""
-    stamps = {}
-    for path in models_folder().glob(f"*{SUFFIX}"):
-        try:
-            stamps[path.stem] = path.stat().st_mtime
-        except OSError:  # deleted since the listing
-            continue
-    return sorted((name for name in stamps if not is_demo(name)), key=lambda name: -stamps[name])
+    names = (path.stem for path in models_folder().glob(f"*{SUFFIX}"))
+    return sorted((name for name in names if not is_demo(name)), key=saved_at, reverse=True)
+
+
+def saved_at(name: str) -> float:
+    try:
+        return (models_folder() / f"{name}{SUFFIX}").stat().st_mtime
+    except OSError:  # deleted since it was listed
+        return 0
 
 
 def is_demo(name: str) -> bool:
@@ -121,18 +123,52 @@ def rename(name: str, new_name: str) -> str:
         source = _own_path(name)
         if new_name.casefold() in {other.casefold() for other in saved_names() if other != name}:
             raise PnlmError(f"There is already a model called '{new_name}'. Choose another name.")
+        shared = is_shared(name)
+        set_shared(name, False)
         source.rename(source.with_name(f"{new_name}{SUFFIX}"))
+        set_shared(new_name, shared)
     return new_name
 
 
 def delete(name: str) -> None:
     with _exclusively():
+        set_shared(name, False)
         _own_path(name).unlink()
+
+
+def version_of(name: str) -> str:
+    """Changes whenever the model's file does."""
+    try:
+        state = path_of(name).stat()
+    except OSError as error:
+        raise PnlmError(f"The model '{name}' can't be opened: {error.strerror}. Choose another.") from error
+    return f"{state.st_size}-{state.st_mtime_ns}"
+
+
+def is_shared(name: str) -> bool:
+    """Whether guests may see a saved model. The mark is for one version: a new file of that name is private."""
+    try:
+        return _share_mark(name).read_text(encoding="utf-8") == version_of(name)
+    except (OSError, ValueError, PnlmError):
+        return False
+
+
+def set_shared(name: str, shared: bool) -> None:
+    mark = _share_mark(name)
+    with writing_to(mark):
+        if shared:
+            mark.write_text(version_of(name), encoding="utf-8")
+        else:
+            mark.unlink(missing_ok=True)
+
+
+def _share_mark(name: str) -> Path:
+    return _own_path(name).with_suffix(".shared")
 
 
 def _own_path(name: str) -> Path:
     if is_demo(name):
-        raise PnlmError("The demos are part of the explorer, and can't be renamed or deleted.")
+        raise PnlmError("The demos are part of the explorer, and can't be changed.")
     return path_of(name)
 
 

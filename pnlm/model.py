@@ -18,7 +18,7 @@ from pnlm.encoding import EncoderSpec, get_encoder
 from pnlm.errors import PnlmError, PnlmWarning
 from pnlm.familiarity import Familiarity
 from pnlm.head import Bank, Head
-from pnlm.metrics import Scores, decide, score
+from pnlm.metrics import Scores, decide, main_score_name, score
 from pnlm.progress import Epoch, Progress, Reporter, silent
 from pnlm.stages import DEFAULT_STAGE, STAGES, check_stage
 from pnlm.text_map import TextMap
@@ -154,6 +154,17 @@ class Model:
         """Scores on the stored validation or test rows. Needs no encoder."""
         return score(self.decisions(self.held_out[split]), torch.from_numpy(self.corpus.split(split).targets))
 
+    @property
+    def score_name(self) -> str:
+        return main_score_name(self.corpus.multi_label)
+
+    def test_answers(self, rows: Sequence[int]) -> list[tuple[str, ...]]:
+        """The predicted labels of some test rows."""
+        return list(map(self.corpus.label_names, self.decisions(self.held_out["test"][list(rows)]).numpy()))
+
+    def test_score(self) -> float:
+        return self.measure().main(self.corpus.multi_label)
+
     def checked(self, texts: Iterable[Text]) -> list[Text]:
         """The texts as this model reads them, or a message about the first that it can't."""
         if isinstance(texts, str):
@@ -169,6 +180,11 @@ class Model:
     def warn_if_encoder_changed(self) -> None:
         if change := self.encoder_change():
             warnings.warn(change, PnlmWarning, stacklevel=3)
+
+    @property
+    def known_encoder_change(self) -> str | None:
+        """The result of `encoder_change` if it is there yet. Never waits for the encoder."""
+        return self._encoder_check[0] if self._encoder_check else None
 
     def encoder_change(self) -> str | None:
         """A message if the encoder no longer gives the encodings that this model stored."""

@@ -29,9 +29,7 @@ def writing_to(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        elsewhere = (
-            "set PNLM_HOME to another folder" if path.is_relative_to(home()) else "choose another place"
-        )
+        elsewhere = "set PNLM_HOME to another folder" if path.is_relative_to(home()) else "choose another place"
         raise PnlmError(
             f"Can't write to {path}: {error.strerror or error}. "
             f"Check that there is room and that you may write there, or {elsewhere}."

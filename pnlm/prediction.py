@@ -49,9 +49,7 @@ def prediction_summary(predictions: pd.DataFrame) -> str:
         "Unlike all of the model's prototypes": predictions["unfamiliar"].eq(True).sum(),
         "Cut at the encoder's window": predictions["cut"].eq(True).sum(),
     }
-    return f"Rows: {len(predictions):,}." + "".join(
-        f" {what}: {count:,}." for what, count in counts.items() if count
-    )
+    return f"Rows: {len(predictions):,}." + "".join(f" {what}: {count:,}." for what, count in counts.items() if count)
 
 
 def _answer(model: Model, reading: Reading) -> list[Any]:

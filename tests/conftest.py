@@ -42,9 +42,7 @@ def make_encoder(reviews):
 
     def make(folder, seed=0, hidden=24):
         words = sorted(set(re.findall(r"\w+|[^\w\s]", " ".join(reviews.text).lower())))
-        vocabulary = {
-            word: index for index, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])
-        }
+        vocabulary = {word: index for index, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])}
         BertTokenizer(vocab=vocabulary, model_max_length=64).save_pretrained(folder)
         torch.manual_seed(seed)
         config = BertConfig(
@@ -74,9 +72,7 @@ def tables(reviews):
         markup = pd.DataFrame(csv.DictReader(file))
     return {
         "single": rows[["text", "label"]],
-        "pairs": pd.DataFrame(
-            {"text": rows.text, "text_pair": list(reviews.text[90:180]), "label": rows.label}
-        ),
+        "pairs": pd.DataFrame({"text": rows.text, "text_pair": list(reviews.text[90:180]), "label": rows.label}),
         "multi": pd.DataFrame(
             {
                 "text": rows.text,
@@ -99,9 +95,7 @@ def tiny_model(tiny_encoder, tables):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pnlm.PnlmWarning)
             prototypes = 4 if task == "markup" else 12
-            return pnlm.train(
-                tables[task], arch, encoder=tiny_encoder, prototypes=prototypes, epochs=6, batch_size=16
-            )
+            return pnlm.train(tables[task], arch, encoder=tiny_encoder, prototypes=prototypes, epochs=6, batch_size=16)
 
     return train
 

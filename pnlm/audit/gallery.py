@@ -42,9 +42,7 @@ def gallery(model: Model) -> list[Portrait]:
     weights = head.weights[classes]
     order = contribution_order(weights, similarities)[:, :TOP_K]
     wrong = ~targets.gather(1, classes[:, None])[:, 0]
-    leads, leads_wrongly = (
-        top.bincount(minlength=len(head)).tolist() for top in (order[:, 0], order[wrong, 0])
-    )
+    leads, leads_wrongly = (top.bincount(minlength=len(head)).tolist() for top in (order[:, 0], order[wrong, 0]))
     used = set(order[weights.gather(1, order) != 0].tolist())
     twins = _twins(model, TWIN_DISTANCE * float(to_texts.amin(1).median()))
     return [

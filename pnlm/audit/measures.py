@@ -92,9 +92,7 @@ MEASURES = (
         "number",
     ),
     Measure("top3_share", "Top-3 share", "How much of the answer's score do the top three give?", "high"),
-    Measure(
-        "largest_share", "Largest share", "What part of all texts does the busiest prototype lead?", "low"
-    ),
+    Measure("largest_share", "Largest share", "What part of all texts does the busiest prototype lead?", "low"),
     Measure(
         "label_agreement",
         "Label agreement",

@@ -20,9 +20,7 @@ CENTRING_TEXTS = 300
 class RelevanceJudge:
     def __init__(self, model: Model, texts: Sequence[Text], report: Reporter) -> None:
         report(Progress("Loading a second encoder"))
-        self._encoder = get_encoder(
-            describe_encoder(DEFAULT_ENCODER if model.encoder.name == JUDGE else JUDGE)
-        )
+        self._encoder = get_encoder(describe_encoder(DEFAULT_ENCODER if model.encoder.name == JUDGE else JUDGE))
         self._train, self._report = model.corpus.train, report
         self._known: dict[Text, Tensor] = {}
         count = min(len(texts), MOST_TEXTS)

@@ -48,33 +48,22 @@ def audit(
 ) -> dict[str, Audit]:
     """Audit each stage on `texts`, by default the model's own test rows."""
     encodings = model.held_out["test"] if texts is None else model.encode(texts, report).encodings
-    captions = list(
-        dict.fromkeys(caption.text for stage in stages for caption in model.heads[stage].captions)
-    )
-    fresh = model.encode(
-        captions, lambda progress: report(replace(progress, step="Encoding the captions afresh"))
-    )
+    captions = list(dict.fromkeys(caption.text for stage in stages for caption in model.heads[stage].captions))
+    fresh = model.encode(captions, lambda progress: report(replace(progress, step="Encoding the captions afresh")))
     fresh_encoding = dict(zip(captions, fresh.encodings, strict=True))
     judge = RelevanceJudge(model, texts or model.corpus.test.texts, report) if relevance else None
     audits: dict[str, Audit] = {}
     for done, stage in enumerate(stages):
         report(Progress("Measuring", done / len(stages)))
         twin = next((seen for seen in audits if model.heads[seen].same_as(model.heads[stage])), None)
-        audits[stage] = (
-            audits[twin] if twin else _audit_stage(model.at(stage), encodings, fresh_encoding, judge)
-        )
+        audits[stage] = audits[twin] if twin else _audit_stage(model.at(stage), encodings, fresh_encoding, judge)
     return audits
 
 
-def _audit_stage(
-    model: Model, encodings: Tensor, fresh: dict[Text, Tensor], judge: RelevanceJudge | None
-) -> Audit:
+def _audit_stage(model: Model, encodings: Tensor, fresh: dict[Text, Tensor], judge: RelevanceJudge | None) -> Audit:
     head = model.head
     shown = torch.stack(
-        [
-            fresh[caption.text][column if model.arch.per_label else 0]
-            for column, caption in enumerate(head.captions)
-        ]
+        [fresh[caption.text][column if model.arch.per_label else 0] for column, caption in enumerate(head.captions)]
     )
     replayed = replace(model, heads={**model.heads, model.stage: replace(head, prototypes=shown)})
     chunks = [_per_text(model, replayed, chunk) for chunk in encodings.split(max(1, 2**21 // len(head)))]
@@ -84,9 +73,7 @@ def _audit_stage(
         per_text["relevance"], per_text["relevance_random"] = judge.cosines(head, classes, top)
 
     gap = float((shown - head.prototypes).norm(dim=1).max())
-    values: dict[str, Estimate | None] = {
-        key: mean_with_interval(rows.numpy()) for key, rows in per_text.items()
-    }
+    values: dict[str, Estimate | None] = {key: mean_with_interval(rows.numpy()) for key, rows in per_text.items()}
     values["gap_max"] = Estimate(gap)
     values["negative_weights"] = Estimate(int((head.weights < 0).sum()))
     values["largest_share"] = Estimate(int(top.bincount().max()) / len(top))
@@ -116,9 +103,7 @@ def _per_text(model: Model, replayed: Model, encodings: Tensor) -> dict[str, Ten
 
     leading = only(order[:, :TOP_K]) & (weights != 0)
     sizes = (weights * similarities).abs()
-    carried = torch.tensor(
-        [[label in caption.labels for label in model.labels] for caption in model.head.captions]
-    )
+    carried = torch.tensor([[label in caption.labels for label in model.labels] for caption in model.head.captions])
     return {
         "class": classes,
         "top": order[:, 0],

@@ -56,9 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser(words: list[str]) -> argparse.ArgumentParser:
-    parser = _Parser(
-        prog="pnlm", description="Train prototype-based text classifiers, and check their explanations."
-    )
+    parser = _Parser(prog="pnlm", description="Train prototype-based text classifiers, and check their explanations.")
     parser.add_argument("--json", action="store_true", help="print one JSON object, and nothing else")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     chosen = next((word for word in words if not word.startswith("-")), None)

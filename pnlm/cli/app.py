@@ -3,9 +3,11 @@ import sys
 
 from pnlm.errors import PnlmError
 from pnlm.paths import APP_ROOT
+from pnlm.sharing import announce_secret
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--share", action="store_true", help="let the local network in, as guests")
     parser.add_argument("--port", type=int, metavar="P", help="by default 8501, or the next that is free")
 
 
@@ -16,4 +18,7 @@ def run(args: argparse.Namespace) -> None:
         raise PnlmError(f"There is no port {args.port}. Choose one from 1024 to 65535.")
     options = [] if args.port is None else [f"--server.port={args.port}"]
     sys.stdout = sys.__stdout__  # the server's address belongs on standard output
+    if args.share:
+        options.append("--server.address=0.0.0.0")
+        announce_secret()
     streamlit(["run", str(APP_ROOT / "app.py"), *options], prog_name="streamlit")

@@ -13,12 +13,8 @@ from pnlm.stages import STAGES
 def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     add_data(parser, optional=True)
-    parser.add_argument(
-        "--relevance", action="store_true", help="also judge the captions with a second encoder"
-    )
-    parser.add_argument(
-        "--html", type=Path, metavar="FILE", help="also write a report on all stages, as a web page"
-    )
+    parser.add_argument("--relevance", action="store_true", help="also judge the captions with a second encoder")
+    parser.add_argument("--html", type=Path, metavar="FILE", help="also write a report on all stages, as a web page")
 
 
 def run(args: argparse.Namespace) -> Result:
@@ -45,9 +41,7 @@ def run(args: argparse.Namespace) -> Result:
             "rows": found.rows,
             "stage": model.stage,
             **{measure.key: estimate and estimate.value for measure, estimate in measured},
-            "intervals": {
-                m.key: estimate.interval for m, estimate in measured if estimate and estimate.interval
-            },
+            "intervals": {m.key: estimate.interval for m, estimate in measured if estimate and estimate.interval},
             "caveats": found.caveats,
         },
         "\n\n".join(

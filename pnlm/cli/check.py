@@ -13,9 +13,7 @@ SKIPPED_SHOWN = 20
 def configure(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
     parser.add_argument("--out", type=Path, metavar="FILE", help="write the usable rows, as they were read")
-    parser.add_argument(
-        "--encoder", default=DEFAULT_ENCODER, metavar="ID", help="the one to count cut texts for"
-    )
+    parser.add_argument("--encoder", default=DEFAULT_ENCODER, metavar="ID", help="the one to count cut texts for")
 
 
 def run(args: argparse.Namespace) -> Result:
@@ -37,17 +35,14 @@ def run(args: argparse.Namespace) -> Result:
         "label": columns.label[0] if len(columns.label) == 1 else columns.label,
     }
     sections = [
-        f"{data.name}: {report.rows:,} usable rows"
-        + (", with several labels a row" if data.multi_label else ""),
+        f"{data.name}: {report.rows:,} usable rows" + (", with several labels a row" if data.multi_label else ""),
         table(("role", "column"), [(role, name) for role, name in roles.items() if name]),
         table(("class", "rows"), [(label, f"{count:,}") for label, count in report.counts.items()]),
     ]
     if report.skipped:
         rows = [(skip.row, skip.file, skip.reason) for skip in report.skipped[:SKIPPED_SHOWN]]
         more = len(report.skipped) - len(rows)
-        sections.append(
-            table(("skipped row", "file", "reason"), rows) + (f"\n… and {more:,} more" if more else "")
-        )
+        sections.append(table(("skipped row", "file", "reason"), rows) + (f"\n… and {more:,} more" if more else ""))
     sections.append("\n".join(f"Warning: {warning}" for warning in warnings) or "No warnings.")
     return Result(
         {

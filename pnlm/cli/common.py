@@ -21,9 +21,7 @@ class Result:
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "model", metavar="MODEL", help="a .pnlm file, a saved model's name, demo, or demo-ARCH"
-    )
+    parser.add_argument("model", metavar="MODEL", help="a .pnlm file, a saved model's name, demo, or demo-ARCH")
     parser.add_argument("--stage", choices=STAGES, default=DEFAULT_STAGE, help="default: %(default)s")
 
 

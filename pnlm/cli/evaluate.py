@@ -30,11 +30,7 @@ def run(args: argparse.Namespace) -> Result:
 def rows_to_measure(model: Model, args: argparse.Namespace) -> Split:
     data = read_data(args.data, text=args.text, pair=args.pair, label=args.label)
     if model.corpus.paired and data.columns.pair is None:
-        raise PnlmError(
-            "This model reads pairs, but the data has one column of texts. Name the second with --pair."
-        )
+        raise PnlmError("This model reads pairs, but the data has one column of texts. Name the second with --pair.")
     if not model.corpus.paired and data.columns.pair is not None:
-        raise PnlmError(
-            "This model reads single texts, but the data holds pairs. Use --pair '' to read one column."
-        )
+        raise PnlmError("This model reads single texts, but the data holds pairs. Use --pair '' to read one column.")
     return measured_rows(data, model.labels, model.corpus.multi_label)

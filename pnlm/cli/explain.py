@@ -15,9 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("text", metavar="TEXT")
     parser.add_argument("--pair", metavar="TEXT", help="the second text, for a model of pairs")
-    parser.add_argument(
-        "--class", dest="label", metavar="NAME", help="the class to explain; by default the top one"
-    )
+    parser.add_argument("--class", dest="label", metavar="NAME", help="the class to explain; by default the top one")
     parser.add_argument("--top-k", type=int, default=5, metavar="K", help="default: %(default)s")
     parser.add_argument("--html", type=Path, metavar="FILE", help="also write the explanation as a web page")
 

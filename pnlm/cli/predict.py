@@ -1,9 +1,11 @@
 import argparse
+import warnings
 from pathlib import Path
 
 from pnlm import api
 from pnlm.cli.common import ProgressLines, Result, add_data, add_model
 from pnlm.data import check_table_path, read_inputs, write_table
+from pnlm.errors import PnlmWarning
 from pnlm.paths import check_writable
 from pnlm.prediction import prediction_summary, prediction_table
 
@@ -11,9 +13,7 @@ from pnlm.prediction import prediction_summary, prediction_table
 def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     add_data(parser, labelled=False)
-    parser.add_argument(
-        "--out", required=True, type=Path, metavar="FILE", help="a .csv, .xlsx or .jsonl file"
-    )
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="a .csv, .xlsx or .jsonl file")
 
 
 def run(args: argparse.Namespace) -> Result:
@@ -21,9 +21,9 @@ def run(args: argparse.Namespace) -> Result:
     check_writable(args.out)
     model = api.load(args.model).at(args.stage)
     inputs = read_inputs(args.data, paired=model.corpus.paired, text=args.text, pair=args.pair)
+    for warning in inputs.warnings:
+        warnings.warn(warning, PnlmWarning, stacklevel=1)
     predictions = prediction_table(model, inputs, ProgressLines())
     write_table(predictions, args.out)
     counts = {flag: int(predictions[flag].eq(True).sum()) for flag in ("unfamiliar", "cut")}
-    return Result(
-        {"rows": len(predictions), **counts}, f"{prediction_summary(predictions)} Saved to {args.out}"
-    )
+    return Result({"rows": len(predictions), **counts}, f"{prediction_summary(predictions)} Saved to {args.out}")

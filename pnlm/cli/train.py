@@ -11,9 +11,7 @@ from pnlm.training import Settings
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
-    parser.add_argument(
-        "--out", required=True, metavar="MODEL", help="a .pnlm file, or a name to save it under"
-    )
+    parser.add_argument("--out", required=True, metavar="MODEL", help="a .pnlm file, or a name to save it under")
     parser.add_argument("--arch", choices=ARCHITECTURES, default=Settings.arch, help="default: %(default)s")
     parser.add_argument("--encoder", default=Settings.encoder, metavar="ID", help="default: %(default)s")
     parser.add_argument("--prototypes", type=int, metavar="N", help="in all; by default about 50")

@@ -74,9 +74,7 @@ def read_dataset(dataset: Any, name: str) -> list[Table]:
 
 def _from_arrow(table: pa.Table, features: Mapping[str, Any], file: str) -> Table:
     cells, class_names = {}, {}
-    for name, original, column in zip(
-        unique_names(table.column_names), table.column_names, table.columns, strict=True
-    ):
+    for name, original, column in zip(unique_names(table.column_names), table.column_names, table.columns, strict=True):
         cells[name] = column.to_pylist()
         if names := _class_label_names(features.get(original)):
             class_names[name] = names

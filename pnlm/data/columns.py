@@ -52,9 +52,7 @@ class ColumnChooser:
         labels = self._named_labels(label)
         taken = [name for name in (text, pair, *labels) if name]
         if twice := next((name for name in taken if taken.count(name) > 1), None):
-            raise PnlmError(
-                f"The column {quoted(twice)} is chosen twice. Give each role a column of its own."
-            )
+            raise PnlmError(f"The column {quoted(twice)} is chosen twice. Give each role a column of its own.")
         free = [name for name in self.shapes if name not in taken]
         text = text or self._guess_text(free, pair)
         free = [name for name in free if name != text]

@@ -36,9 +36,7 @@ def read_delimited(text: str, file: str, suffix: str) -> Table:
     mended, faults = mend_long_rows(rows, lines, separator)
     table = table_from_grid(rows, file)
     if all(len(name) > 2 and name[0] == name[-1] == "'" for name in table.cells) and table.cells:
-        raise PnlmError(
-            f"{file} has single quotes around its cells: export it with double quotes, or as XLSX."
-        )
+        raise PnlmError(f"{file} has single quotes around its cells: export it with double quotes, or as XLSX.")
     notes = table.notes
     if strays:
         notes += (

@@ -35,9 +35,7 @@ def check_table_path(path: Path) -> None:
     """Refuse, before any long work, a name that `write_table` would refuse."""
     if path.suffix.lower().lstrip(".") not in _WRITERS:
         extensions = ", ".join(f".{format}" for format in _WRITERS)
-        raise PnlmError(
-            f"Can't tell which format {path.name} should have. End its name in one of {extensions}."
-        )
+        raise PnlmError(f"Can't tell which format {path.name} should have. End its name in one of {extensions}.")
     if path.is_dir():
         raise PnlmError(f"{path} is a folder. Give the name of a file to write.")
 
@@ -95,9 +93,7 @@ def _xlsx(frame: pd.DataFrame) -> bytes:
     import xlsxwriter
 
     if len(frame) >= _SHEET_ROWS or len(frame.columns) > _SHEET_COLUMNS:
-        raise PnlmError(
-            "The table has more rows or columns than an Excel sheet. Save it as CSV or JSON Lines."
-        )
+        raise PnlmError("The table has more rows or columns than an Excel sheet. Save it as CSV or JSON Lines.")
     out = io.BytesIO()
     with xlsxwriter.Workbook(out, {"in_memory": True}) as book:
         sheet = book.add_worksheet()

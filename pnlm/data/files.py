@@ -60,9 +60,7 @@ def _load(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _read_members(
-    members: list[str], load: Callable[[str], bytes], name: str, packed: bool = False
-) -> list[Table]:
+def _read_members(members: list[str], load: Callable[[str], bytes], name: str, packed: bool = False) -> list[Table]:
     tables: list[Table] = []
     for member, split in choose_files(members, name).items():
         found = _read_content(load(member), PurePosixPath(member).name, packed)
@@ -118,9 +116,7 @@ def _refuse_nesting(packed: bool, file: str) -> None:
 
 
 def _broken_archive(file: str) -> PnlmError:
-    return PnlmError(
-        f"{file} is a damaged, locked or unusual archive: unpack it yourself, or download it again."
-    )
+    return PnlmError(f"{file} is a damaged, locked or unusual archive: unpack it yourself, or download it again.")
 
 
 def _gunzip(content: bytes, file: str) -> bytes:

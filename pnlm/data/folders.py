@@ -8,9 +8,7 @@ from pnlm.data.names import split_named
 from pnlm.data.phrases import named
 from pnlm.errors import PnlmError
 
-_DATA_FILE = re.compile(
-    r"\.(csv|tsv|tab|txt|json|jsonl|ndjson|parquet|xlsx|xls)(\.gz)?$|\.(train|valid|test)$"
-)
+_DATA_FILE = re.compile(r"\.(csv|tsv|tab|txt|json|jsonl|ndjson|parquet|xlsx|xls)(\.gz)?$|\.(train|valid|test)$")
 _NOT_DATA = re.compile(r"(^|/)([.~]|__macosx|readme|licen[cs]e|dataset_infos?\.json)")
 _SHARD_NUMBER = re.compile(r"\d+(-of-\d+)?(-[0-9a-f]{16})?(?=\.[a-z.]+$)")
 
@@ -18,9 +16,7 @@ _SHARD_NUMBER = re.compile(r"\d+(-of-\d+)?(-[0-9a-f]{16})?(?=\.[a-z.]+$)")
 def choose_files(members: list[str], folder: str) -> dict[str, str | None]:
     """The files to read, each with its split. `members` are relative paths with forward slashes."""
     files = sorted(
-        member
-        for member in members
-        if _DATA_FILE.search(member.lower()) and not _NOT_DATA.search(member.lower())
+        member for member in members if _DATA_FILE.search(member.lower()) and not _NOT_DATA.search(member.lower())
     )
     by_split = {split: [file for file in files if _split_of(file) == split] for split in SPLITS}
     if any(by_split.values()):
@@ -28,12 +24,9 @@ def choose_files(members: list[str], folder: str) -> dict[str, str | None]:
     if len({_SHARD_NUMBER.sub("", file) for file in files}) == 1 and (len(files) == 1 or "-of-" in files[0]):
         return dict.fromkeys(files)
     if not files:
-        raise PnlmError(
-            f"{folder} holds no data file: it needs one such as train.csv, and may have test.csv."
-        )
+        raise PnlmError(f"{folder} holds no data file: it needs one such as train.csv, and may have test.csv.")
     raise PnlmError(
-        f"{folder} holds {named(files)}, and none is called train, validation or test: "
-        "choose one file, or rename them."
+        f"{folder} holds {named(files)}, and none is called train, validation or test: choose one file, or rename them."
     )
 
 

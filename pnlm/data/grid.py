@@ -42,9 +42,7 @@ def table_from_grid(rows: Grid, file: str) -> Table:
     if repeats:
         notes.append(f"The header of {file} comes again in {rows_named(repeats)}, and was left out.")
     if header is not None and not any(map(is_plainly_a_name, names)):
-        notes.append(
-            f"Row {header + 1} of {file}, with {quoted(max(names, key=len))}, was taken as the header."
-        )
+        notes.append(f"Row {header + 1} of {file}, with {quoted(max(names, key=len))}, was taken as the header.")
     return Table(
         file,
         dict(zip(unique_names(name for name, _ in used), (cells for _, cells in used), strict=True)),

@@ -23,8 +23,7 @@ def hub_preset(source: str) -> Preset:
     match = re.fullmatch(r"hf:(\w[\w.-]*/\w[\w.-]*)(?::(.+))?", source.strip())
     if not match:
         raise PnlmError(
-            f"'{source}' is not a Hub id. "
-            "Write hf:owner/name or hf:owner/name:config, as in hf:nyu-mll/glue:rte."
+            f"'{source}' is not a Hub id. Write hf:owner/name or hf:owner/name:config, as in hf:nyu-mll/glue:rte."
         )
     return Preset(title=match[1], hub_id=match[1], credit="", config=match[2])
 
@@ -58,9 +57,7 @@ def _file_sizes(preset: Preset) -> dict[str, int]:
         try:
             api = HfApi(endpoint=os.environ.get("HF_ENDPOINT"))
             answer.set_result(
-                api.dataset_info(
-                    preset.hub_id, revision=preset.revision, timeout=_WAIT_SECONDS, files_metadata=True
-                )
+                api.dataset_info(preset.hub_id, revision=preset.revision, timeout=_WAIT_SECONDS, files_metadata=True)
             )
         except Exception as error:
             answer.set_exception(error)
@@ -90,17 +87,14 @@ def _load(preset: Preset, sizes: dict[str, int], name: str) -> dict[str, Any]:
     limits.DATA_UNPACKED.check(max(download, builder.info.dataset_size or 0) / limits.MEGABYTE, name)
     if preset.training_rows is None:
         declared = builder.info.splits or {}
-        limits.ROWS.check(
-            sum(split.num_examples for key, split in declared.items() if split_named(key)), name
-        )
+        limits.ROWS.check(sum(split.num_examples for key, split in declared.items() if split_named(key)), name)
     builder.download_and_prepare()
     return dict(builder.as_dataset())
 
 
 def _unreachable(preset: Preset) -> PnlmError:
     return PnlmError(
-        f"Can't reach the Hugging Face Hub to download {preset.hub_id}. "
-        f"Check the network connection, or {_INSTEAD}."
+        f"Can't reach the Hugging Face Hub to download {preset.hub_id}. Check the network connection, or {_INSTEAD}."
     )
 
 

@@ -20,9 +20,7 @@ class Inputs:
     warnings: tuple[str, ...]  # what had to be guessed about the file
 
 
-def read_inputs(
-    source: "Source | Tables", *, paired: bool, text: str | None = None, pair: str | None = None
-) -> Inputs:
+def read_inputs(source: "Source | Tables", *, paired: bool, text: str | None = None, pair: str | None = None) -> Inputs:
     """`paired` says whether the model reads pairs. Of several splits, the last is read: the test rows."""
     tables = open_source(source)
     parts = [table for table in tables.parts if table.split == tables.parts[-1].split]

@@ -44,10 +44,7 @@ def natural_order(labels: Iterable[str]) -> list[str]:
 
 def _alphabetical(label: str) -> list[tuple[int, str]]:
     pieces = re.split(r"([0-9]+)", label.casefold())
-    return [
-        (len(piece.lstrip("0")), piece.lstrip("0")) if odd % 2 else (0, piece)
-        for odd, piece in enumerate(pieces)
-    ]
+    return [(len(piece.lstrip("0")), piece.lstrip("0")) if odd % 2 else (0, piece) for odd, piece in enumerate(pieces)]
 
 
 def _place(label: str, scale: str) -> float | None:

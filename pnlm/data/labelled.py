@@ -96,9 +96,7 @@ def _choose_columns(
     return columns, list(_doubts(chooser, columns, text is None and pair is None, label is None))
 
 
-def _doubts(
-    chooser: ColumnChooser, columns: Columns, text_guessed: bool, label_guessed: bool
-) -> Iterator[str]:
+def _doubts(chooser: ColumnChooser, columns: Columns, text_guessed: bool, label_guessed: bool) -> Iterator[str]:
     if text_guessed and (others := chooser.other_texts(columns)):
         yield (
             f"The text was taken from the column {quoted(columns.text)}. "
@@ -110,9 +108,7 @@ def _doubts(
         yield f"Labels were taken from {named(columns.label)}. If they are in {named(others)}, choose that."
 
 
-def _labelled_tables(
-    tables: Tables, columns: Columns, warnings: list[str]
-) -> tuple[dict[Table, list[Labels]], bool]:
+def _labelled_tables(tables: Tables, columns: Columns, warnings: list[str]) -> tuple[dict[Table, list[Labels]], bool]:
     """The tables that have labels, each with its rows' labels, and whether the task is multi-label."""
     spelled: dict[Table, list[Labels]] = {}
     seen: set[Labels] = set()
@@ -129,9 +125,7 @@ def _labelled_tables(
             continue
         spelled[replace(table, faults={**found.faults, **table.faults})] = found.rows
         seen |= distinct
-        multi_label |= found.says_none or any(
-            len(set(map(label_key, row))) > 1 for row in distinct if len(row) > 1
-        )
+        multi_label |= found.says_none or any(len(set(map(label_key, row))) > 1 for row in distinct if len(row) > 1)
     if hidden:
         splits = {table.split for table in spelled}
         promote = "validation" in splits and "test" not in splits
@@ -168,9 +162,7 @@ def _usable_rows(
     return list(compress(texts, usable)), list(compress(labels, usable)), skipped
 
 
-def _merged(
-    labels: list[Labels], columns: Columns, warnings: list[str]
-) -> tuple[list[Labels], dict[str, int]]:
+def _merged(labels: list[Labels], columns: Columns, warnings: list[str]) -> tuple[list[Labels], dict[str, int]]:
     """Each row's labels under their usual spelling, and the number of rows in each class."""
     rows = Counter(labels)
     spellings: Counter[str] = Counter()

@@ -80,9 +80,7 @@ def _quotes_are_regular(data: np.ndarray, quotes: np.ndarray, separator: int) ->
     return bool(np.isin(data[beside], (separator, _LINE_END, _QUOTE)).all())
 
 
-def _hides_rows(
-    content: bytes, row_ends: np.ndarray, breaks: np.ndarray, head: Table, separator: str
-) -> bool:
+def _hides_rows(content: bytes, row_ends: np.ndarray, breaks: np.ndarray, head: Table, separator: str) -> bool:
     """Whether some cell that spans lines is really rows between two stray quotes."""
     shapes = [Shape(head.strings(name)) for name in head.cells]
     bounds = np.concatenate([[0], row_ends + 1, [len(content)]])
@@ -121,9 +119,7 @@ def _joined(head: Table, rest: pa.Table) -> Table | None:
     cells = {name: _as_list(start, rest[place]) for place, (name, start) in enumerate(head.cells.items())}
     numbers = np.concatenate([head.row_numbers, kept + HEAD_ROWS + 1])
     unbroken = range(numbers[0], numbers[-1] + 1)
-    return replace(
-        head, cells=cells, row_numbers=unbroken if len(unbroken) == len(numbers) else numbers.tolist()
-    )
+    return replace(head, cells=cells, row_numbers=unbroken if len(unbroken) == len(numbers) else numbers.tolist())
 
 
 def _as_list(start: Sequence[str], rest: pa.ChunkedArray) -> list[str]:

@@ -102,9 +102,7 @@ def are_whole_rows(lines: Sequence[str], shapes: list[Shape], separator: str) ->
     if min(separators) < len(shapes) - 1:
         return False
     ends = [_split_loosely(line, separator) for line in (filled[0], filled[-1])]
-    if separator == "\t" and separators == {
-        len(shapes) - 1
-    }:  # texts seldom hold tabs, least of all so evenly
+    if separator == "\t" and separators == {len(shapes) - 1}:  # texts seldom hold tabs, least of all so evenly
         return len(filled) > 2 or (shapes[0].filled > 3 and all(all(verdicts(row, shapes)) for row in ends))
     # A text may have commas of its own, so each row is also judged from its right end.
     judged = ([verdicts(row, shapes), verdicts(row[-len(shapes) :], shapes)] for row in ends)

@@ -83,9 +83,7 @@ def _from_document(document: Any, file: str) -> list[Table]:
     if not isinstance(document, dict):
         return _from_document([document], file)
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):  # from pandas
-        records = [
-            dict(zip(unique_names(document["columns"]), row, strict=False)) for row in document["data"]
-        ]
+        records = [dict(zip(unique_names(document["columns"]), row, strict=False)) for row in document["data"]]
         return _from_document(records, file)
     nested = {key: value for key, value in document.items() if _holds_records(value)}
     if nested and all(map(split_named, nested)):

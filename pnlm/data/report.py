@@ -30,9 +30,7 @@ class Report:
     warnings: tuple[str, ...]
 
 
-def duplicate_warnings(
-    texts: Sequence[Text], labels: Sequence[Labels], splits: Sequence[str]
-) -> Iterator[str]:
+def duplicate_warnings(texts: Sequence[Text], labels: Sequence[Labels], splits: Sequence[str]) -> Iterator[str]:
     # By hash first, in NumPy: a dictionary of every text would be the slowest step of reading.
     hashes = pd.Series(np.fromiter(map(hash, texts), np.int64, len(texts)))
     copies = defaultdict(list)

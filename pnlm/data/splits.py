@@ -38,8 +38,7 @@ def make_corpus(data: LabelledData, seed: int) -> Corpus:
     if untrained := [label for label in data.labels if label not in trained]:
         before = sum(map(len, rows.values()))
         rows = {
-            name: [row for row in found if trained.issuperset(data.row_labels[row])]
-            for name, found in rows.items()
+            name: [row for row in found if trained.issuperset(data.row_labels[row])] for name, found in rows.items()
         }
         dropped = counted(before - sum(map(len, rows.values())), "held-out row")
         notes.append(f"No training row is labelled {named(untrained)}, so {dropped} had to be left out.")

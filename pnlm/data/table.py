@@ -38,9 +38,7 @@ class Table:
 
     def frame(self, rows: int | None = None) -> pd.DataFrame:
         # As objects, so that one missing cell doesn't turn a column of ids into floats.
-        return pd.DataFrame(
-            {name: pd.Series(list(cells[:rows]), dtype=object) for name, cells in self.cells.items()}
-        )
+        return pd.DataFrame({name: pd.Series(list(cells[:rows]), dtype=object) for name, cells in self.cells.items()})
 
 
 def is_list(cell: Any) -> bool:

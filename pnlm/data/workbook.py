@@ -27,9 +27,7 @@ def broken_workbook(file: str) -> PnlmError:
 
 def check_workbook_size(archive: zipfile.ZipFile, file: str) -> None:
     """The reader builds the whole rectangle and copies each shared string, so a tiny file can fill memory."""
-    strings = b"".join(
-        archive.read(name) for name in archive.namelist() if name.endswith("sharedStrings.xml")
-    )
+    strings = b"".join(archive.read(name) for name in archive.namelist() if name.endswith("sharedStrings.xml"))
     lengths = dict(enumerate(map(len, _STRING_END.split(strings))))
     for name in archive.namelist():
         if "worksheets/" not in name or not name.endswith(".xml"):

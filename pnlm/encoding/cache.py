@@ -51,9 +51,7 @@ class CachedStates:
         """Padded states (batch, tokens, hidden), and their mask."""
         lengths = self.lengths[rows]
         states = np.zeros((len(rows), int(lengths.max()), self._tokens.shape[1]), dtype=np.float32)
-        for slot, (start, length) in enumerate(
-            zip(self._starts[rows.numpy()], lengths.tolist(), strict=True)
-        ):
+        for slot, (start, length) in enumerate(zip(self._starts[rows.numpy()], lengths.tolist(), strict=True)):
             states[slot, :length] = self._tokens[start : start + length]
         self._release_pages(states.nbytes)
         return torch.from_numpy(states), torch.arange(states.shape[1]) < lengths[:, None]
@@ -91,9 +89,7 @@ def _key(spec: EncoderSpec, texts: Sequence[Text]) -> str:
     return digest.hexdigest()[:32]
 
 
-def _encode(
-    spec: EncoderSpec, texts: Sequence[Text], states_file: Path, report: Reporter
-) -> dict[str, Tensor]:
+def _encode(spec: EncoderSpec, texts: Sequence[Text], states_file: Path, report: Reporter) -> dict[str, Tensor]:
     report(Progress("Loading the encoder"))
     encoder = get_encoder(spec)
     starts, lengths = torch.zeros(len(texts), dtype=torch.long), torch.zeros(len(texts), dtype=torch.long)

@@ -61,9 +61,7 @@ class Encoder:
     def __init__(self, spec: EncoderSpec) -> None:
         self.spec = spec
         self.tokenizer = Tokenizer(spec)
-        network = _from_pretrained(
-            "AutoModel", spec.name, dtype=getattr(torch, spec.precision), use_safetensors=True
-        )
+        network = _from_pretrained("AutoModel", spec.name, dtype=getattr(torch, spec.precision), use_safetensors=True)
         if network.config.is_encoder_decoder:
             network = network.get_encoder()
         self.network = network.eval().requires_grad_(False)

@@ -33,6 +33,11 @@ class EncoderSpec:
     window: int  # in tokens
     precision: str = "float32"
 
+    @property
+    def title(self) -> str:
+        """Its name, without saying where on this machine a folder is."""
+        return Path(self.name).name if Path(self.name).is_absolute() else self.name
+
 
 def describe_encoder(name: str, prefix: str | None = None, window: int | None = None) -> EncoderSpec:
     """Fill in the prefix and window that this encoder expects."""

@@ -24,9 +24,7 @@ def link_figure(prototypes: Sequence[Ranked], shown: int) -> go.Figure:
     lists = [[item.by_distance for item in prototypes], [item.by_contribution for item in prototypes]]
     # Below the top `shown`, places are packed together in their order; the label gives the true one.
     lower = [
-        sorted(
-            (i for i, rank in enumerate(ranks) if not rank or rank > shown), key=lambda i: ranks[i] or 10**9
-        )
+        sorted((i for i, rank in enumerate(ranks) if not rank or rank > shown), key=lambda i: ranks[i] or 10**9)
         for ranks in lists
     ]
     traces = []

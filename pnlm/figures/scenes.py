@@ -38,9 +38,7 @@ def cloud(model: Model) -> Cloud:
         model.map.texts.numpy(),
         rows.numpy(),
         (bank.targets[rows] / bank.targets.sum(0)).argmax(1).numpy(),  # of several labels, the rarest
-        np.array(
-            [f"<b>{literal(', '.join(c.labels))}</b><br>{hover_text(c.text)}" for c in captions], dtype=object
-        ),
+        np.array([f"<b>{literal(', '.join(c.labels))}</b><br>{hover_text(c.text)}" for c in captions], dtype=object),
         class_styles(model.labels),
         np.stack([everything.min(0), everything.max(0)]),
     )
@@ -62,14 +60,10 @@ def stars(model: Model) -> Stars:
 def typed_mark(model: Model, reading: Reading) -> tuple[np.ndarray, str]:
     """Where each label has a view, the text is drawn as encoded for the predicted one."""
     view = int(model.top_classes(model.probabilities(reading.encoding))) if model.arch.per_label else 0
-    return model.map.place(reading.encoding[:, view], model.bank.encodings)[0].numpy(), hover_text(
-        reading.text
-    )
+    return model.map.place(reading.encoding[:, view], model.bank.encodings)[0].numpy(), hover_text(reading.text)
 
 
-def weights_scene(
-    model: Model, columns: Sequence[int], limit: float, before: Model | None = None
-) -> go.Figure:
+def weights_scene(model: Model, columns: Sequence[int], limit: float, before: Model | None = None) -> go.Figure:
     """`before` is the stage whose negative weights are marked as zeroed."""
     names = [model.head.names[column] for column in columns]
     zeroed = None if before is None else (before.head.weights[:, list(columns)] < 0).numpy()
@@ -77,32 +71,24 @@ def weights_scene(
     return heatmap_figure(weights, model.labels, names, prototype_hovers(model, columns), limit, zeroed)
 
 
-def contribution_scenes(
-    stages: Sequence[Model], reading: Reading, label: str, height: int = 280
-) -> list[go.Figure]:
+def contribution_scenes(stages: Sequence[Model], reading: Reading, label: str, height: int = 280) -> list[go.Figure]:
     """One text's contributions at each stage, on the same axes. Of very many prototypes, the largest."""
     values = torch.stack([explained_weights(m, label) * m.similarities(reading.encoding)[0] for m in stages])
     columns = sorted(values.abs().amax(0).argsort(descending=True)[:MOST_BARS].tolist())
     first, span = stages[0], (min(0.0, float(values.min())), max(0.0, float(values.max())))
     names, styles = [first.head.names[column] for column in columns], prototype_styles(first)
     colours, hovers = [styles[column].colour for column in columns], prototype_hovers(first, columns)
-    return [
-        contributions_figure(row[columns].numpy(), names, colours, hovers, span, height) for row in values
-    ]
+    return [contributions_figure(row[columns].numpy(), names, colours, hovers, span, height) for row in values]
 
 
-def link_scene(
-    model: Model, reading: Reading, explanation: Explanation, against: str | None = None
-) -> go.Figure:
+def link_scene(model: Model, reading: Reading, explanation: Explanation, against: str | None = None) -> go.Figure:
     distances, weights = (
         model.distances(reading.encoding)[0],
         explained_weights(model, explanation.label, against),
     )
     by_distance = distances.argsort(stable=True).argsort().tolist()
     by_contribution = contribution_order(weights, model.arch.similarity(distances)).argsort().tolist()
-    columns = list(
-        dict.fromkeys(item.id for item in (*explanation.by_distance, *explanation.by_contribution))
-    )
+    columns = list(dict.fromkeys(item.id for item in (*explanation.by_distance, *explanation.by_contribution)))
     styles = prototype_styles(model)
     ranked = [
         Ranked(

@@ -12,9 +12,7 @@ from pnlm.progress import Epoch
 MOST_NUMBERED_CLASSES = 14
 
 
-def history_figure(
-    epochs: Sequence[Epoch], score_name: str, best: int | None = None, height: int = 260
-) -> go.Figure:
+def history_figure(epochs: Sequence[Epoch], score_name: str, best: int | None = None, height: int = 260) -> go.Figure:
     line = {"type": "scatter", "mode": "lines+markers", "x": [epoch.number for epoch in epochs]}
     figure = styled(
         [

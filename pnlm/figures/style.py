@@ -21,9 +21,7 @@ def literal(text: str) -> str:
 
 def hover_text(text: Text) -> str:
     halves = (
-        textwrap.wrap(
-            part[: 2 * HOVER_WIDTH * HOVER_LINES], HOVER_WIDTH, max_lines=HOVER_LINES, placeholder=" …"
-        )
+        textwrap.wrap(part[: 2 * HOVER_WIDTH * HOVER_LINES], HOVER_WIDTH, max_lines=HOVER_LINES, placeholder=" …")
         if len(part) > HOVER_WIDTH
         else [part]
         for part in parts(text)

@@ -84,9 +84,7 @@ def move_figure(cloud: Cloud, stars: Stars, height: int = 440) -> go.Figure:
     figure = _frame([*texts, *before], cloud, height)
     moving = [len(texts) + len(before) - 1]  # the lines stay, to show the way that each has come
     figure.frames = [
-        go.Frame(
-            data=[{"type": "scatter", "x": traces[-1]["x"], "y": traces[-1]["y"]}], traces=moving, name=name
-        )
+        go.Frame(data=[{"type": "scatter", "x": traces[-1]["x"], "y": traces[-1]["y"]}], traces=moving, name=name)
         for name, traces in (("before", before), ("after", after))
     ]
 
@@ -111,28 +109,26 @@ def move_figure(cloud: Cloud, stars: Stars, height: int = 440) -> go.Figure:
     return figure.update_layout(updatemenus=[menu | look | {"buttons": buttons}], dragmode="pan")
 
 
-def gap_figure(before: np.ndarray, after: np.ndarray, after_name: str, height: int = 260) -> go.Figure:
-    """Fig. 4. A gap of zero gets a bar of its own, so that it isn't lumped with small ones."""
-    width = max(float(before.max()), float(after.max()), 1e-3) / 24
-
-    def bars(gaps: np.ndarray, name: str, marker: dict[str, Any]) -> dict[str, Any]:
-        bins, counts = np.unique(np.ceil(gaps / width), return_counts=True)
-        hover = "%{y} prototypes, gap up to %{x:.3f}"
-        return {
-            "type": "bar",
-            "x": bins * width,
-            "y": counts,
-            "width": 0.9 * width,
-            "name": name,
-            "marker": marker,
-            "hovertemplate": hover,
-        }
-
+def gap_figure(gaps: dict[str, np.ndarray], height: int = 300) -> go.Figure:
+    """Fig. 4, for each named stage. A gap of zero gets a bar of its own, apart from the small ones."""
+    width = (max(float(values.max()) for values in gaps.values()) or 1) / 24
+    traces = []
+    for name, values in gaps.items():
+        bins, counts = np.unique(np.ceil(values / width), return_counts=True)
+        closed = {"color": POSITIVE, "pattern": {"shape": "/", "solidity": 0.15, "fillmode": "overlay"}}
+        traces.append(
+            {
+                "type": "bar",
+                "x": bins * width,
+                "y": counts,
+                "width": 0.9 * width,
+                "name": name,
+                "marker": {"color": GREY} if values.any() else closed,
+                "hovertemplate": "%{y} prototypes, gap up to %{x:.3f}",
+            }
+        )
     return styled(
-        [
-            bars(before, "As trained", {"color": GREY}),
-            bars(after, after_name, {"color": POSITIVE, "pattern": {"shape": "/", "solidity": 0.15}}),
-        ],
+        traces,
         height,
         barmode="overlay",
         xaxis={"title": {"text": "Gap ‖p − S‖, in the model's own space"}, "range": [-width, 26 * width]},

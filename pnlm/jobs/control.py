@@ -70,9 +70,7 @@ def list_jobs() -> list[Job]:
     for marker in sorted(jobs_folder().glob(f"*/{PROCESS}"), reverse=True):
         folder = marker.parent
         with suppress(OSError, ValueError, TypeError, KeyError):  # dismissed in another tab just now
-            alive = (
-                _process(folder) is not None
-            )  # asked first: a job that ends between the two isn't "killed"
+            alive = _process(folder) is not None  # asked first: a job that ends between the two isn't "killed"
             status = read_status(folder)
             if status.state == "running" and not alive:
                 status = replace(status, state="failed", message=KILLED)

@@ -1,7 +1,6 @@
 """A job's folder: what was asked for, and how far it has come."""
 
 import json
-import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -34,11 +33,6 @@ class Status:
     epochs: tuple[Epoch, ...] = ()
     message: str = ""  # why it failed
     model: str = ""  # the name that the finished model got
-
-    @property
-    def seconds_left(self) -> float | None:
-        """In this step, at its pace so far."""
-        return (time.time() - self.step_started) * (1 - self.done) / self.done if self.done > 0.02 else None
 
 
 @dataclass(frozen=True)

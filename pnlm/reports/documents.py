@@ -28,12 +28,8 @@ def explanation_page(
 
 def audit_page(name: str, model: Model, audits: dict[str, Audit]) -> bytes:
     """The measures at every stage; the mistakes and the prototypes at the model's own."""
-    fa, trained = model.at("fa"), model.at("trained")
-    changed, encodings = changed_by_fa(model), model.held_out["test"]
-    answers = [
-        [model.corpus.label_names(row) for row in m.decisions(encodings[changed]).numpy()]
-        for m in (trained, fa)
-    ]
+    changed = changed_by_fa(model)
+    answers = [model.at(stage).test_answers(changed) for stage in ("trained", "fa")]
     test = model.corpus.test
     return document(
         "audit.html",
@@ -43,7 +39,8 @@ def audit_page(name: str, model: Model, audits: dict[str, Audit]) -> bytes:
         stage=STAGE_TITLES[model.stage],
         measures=MEASURES,
         columns={stages_title(group): audits[group[0]] for group in model.distinct_stages()},
-        scores={stages_title(group): model.at(group[0]).measure() for group in model.distinct_stages()},
+        scores=[model.at(group[0]).test_score() for group in model.distinct_stages()],
+        score_name=model.score_name,
         counts=confusion(model).counts.tolist(),
         portraits=gallery(model),
         changed=[

@@ -45,9 +45,7 @@ def read_model(source: Path | BinaryIO, name: str | None = None) -> Model:
                 return read_model(file, name)
         except OSError as error:
             raise PnlmError(f"Can't open {name}: {error.strerror}. Check the path.") from error
-    foreign = PnlmError(
-        f"{name} is not a PNLM model. Choose a .pnlm file that the explorer or `pnlm train` saved."
-    )
+    foreign = PnlmError(f"{name} is not a PNLM model. Choose a .pnlm file that the explorer or `pnlm train` saved.")
     if source.read(4) != b"PK\x03\x04":
         raise foreign
     try:
@@ -108,17 +106,12 @@ def _model(description: dict[str, Any], tensors: _Tensors, table: bytes) -> Mode
     record = _record(description["record"])
     corpus = _corpus(description["data"], table)
     spec = PoolingSpec(**description["pooling"])
-    _require(
-        spec.views == (len(corpus.labels) if arch.per_label else 1), "its pooling disagrees with its classes"
-    )
+    _require(spec.views == (len(corpus.labels) if arch.per_label else 1), "its pooling disagrees with its classes")
 
     bank_rows = int(corpus.train.targets.sum()) if arch.per_label else len(corpus.train)
     bank = Bank(corpus, tensors.numbers("encodings.train", bank_rows, spec.dimensions), arch.per_label)
     sizes = {name: len(corpus.split(name)) for name in ("validation", "test")}
-    held_out = {
-        name: tensors.numbers(f"encodings.{name}", n, spec.views, spec.dimensions)
-        for name, n in sizes.items()
-    }
+    held_out = {name: tensors.numbers(f"encodings.{name}", n, spec.views, spec.dimensions) for name, n in sizes.items()}
     heads = {stage: _head(stage, description["captions"][stage], tensors, bank) for stage in STAGES}
     drawn = tensors.indices("map.rows", None, 0, len(bank))
     text_map = TextMap(
@@ -136,9 +129,7 @@ def _model(description: dict[str, Any], tensors: _Tensors, table: bytes) -> Mode
 def _pooling(spec: PoolingSpec, tensors: _Tensors) -> Pooling:
     with torch.device("meta"):  # shapes only: nothing is allocated on the file's word, or drawn at random
         pooling = Pooling(spec)
-    state = {
-        name: tensors.numbers(f"pooling.{name}", *blank.shape) for name, blank in pooling.state_dict().items()
-    }
+    state = {name: tensors.numbers(f"pooling.{name}", *blank.shape) for name, blank in pooling.state_dict().items()}
     _require(state["scale"] > 0, "its pooling has no scale")
     pooling.load_state_dict(state, assign=True)
     return pooling.requires_grad_(False)
@@ -154,9 +145,7 @@ def _head(stage: str, captions: list[Any], tensors: _Tensors, bank: Bank) -> Hea
         tensors.indices(f"{stage}.numbers", count, 0, 2**31),
         tuple(_caption(caption, bank) for caption in captions),
         tensors.numbers(f"{stage}.caption_encodings", count, dimensions),
-        tensors.numbers(f"{stage}.thresholds", classes, dtype=torch.float64)
-        if bank.corpus.multi_label
-        else None,
+        tensors.numbers(f"{stage}.thresholds", classes, dtype=torch.float64) if bank.corpus.multi_label else None,
     )
 
 
@@ -181,21 +170,16 @@ def _corpus(data: dict[str, Any], table: bytes) -> Corpus:
             targets[index, row["labels"]] = True
         _require(own and targets.any(1).all(), f"its {name} rows lack labels")
         splits.append(Split(tuple(_text(row["text"]) for row in own), targets))
-    corpus = Corpus(_strings([data["name"]])[0], labels, bool(data["multi_label"]), *splits)
+    train, validation, test = splits
+    corpus = Corpus(_strings([data["name"]])[0], labels, bool(data["multi_label"]), train, validation, test)
     _require(len({type(text) for text in corpus.texts}) == 1, "it mixes pairs and single texts")
     return corpus
 
 
 def _record(stored: dict[str, Any]) -> Record:
-    history = tuple(
-        Epoch(int(e["number"]), float(e["loss"]), float(e["validation"])) for e in stored["history"]
-    )
-    baselines = {
-        name: Scores(float(s["accuracy"]), float(s["macro_f1"])) for name, s in stored["baselines"].items()
-    }
-    _require(
-        all(math.isfinite(epoch.loss + epoch.validation) for epoch in history), "its history isn't finite"
-    )
+    history = tuple(Epoch(int(e["number"]), float(e["loss"]), float(e["validation"])) for e in stored["history"])
+    baselines = {name: Scores(float(s["accuracy"]), float(s["macro_f1"])) for name, s in stored["baselines"].items()}
+    _require(all(math.isfinite(epoch.loss + epoch.validation) for epoch in history), "its history isn't finite")
     return Record(
         dict(stored["settings"]),
         history,

@@ -10,9 +10,9 @@ from pnlm import limits
 from pnlm.architectures import architecture
 from pnlm.data.corpus import Corpus
 from pnlm.encoding import describe_encoder
+from pnlm.encoding.advice import encoder_advice
 from pnlm.model import Model
 from pnlm.progress import Progress, Reporter, silent
-from pnlm.encoding.advice import encoder_advice
 from pnlm.training.assembly import assemble, encode_corpus
 from pnlm.training.loop import Network, fit
 from pnlm.training.settings import RATES, Settings, make_plan

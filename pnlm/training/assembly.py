@@ -17,6 +17,7 @@ from pnlm.architectures import Architecture
 from pnlm.architectures.pooling import Pooling, distances
 from pnlm.data.corpus import SPLITS, Corpus
 from pnlm.encoding import EncoderSpec, cached_states
+from pnlm.encoding.advice import cut_note
 from pnlm.familiarity import Familiarity
 from pnlm.head import Bank, Head
 from pnlm.model import Model, Record
@@ -24,7 +25,6 @@ from pnlm.progress import Progress, Reporter
 from pnlm.refit import refit_rows, refitted, with_thresholds
 from pnlm.stages import STAGES
 from pnlm.text_map import lay_out
-from pnlm.encoding.advice import cut_note
 from pnlm.training.baselines import baselines
 from pnlm.training.inputs import SplitStates
 from pnlm.training.loop import Learned

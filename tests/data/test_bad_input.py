@@ -59,9 +59,7 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(save, reviews, form
     sound, draw = table_bytes(pd.DataFrame(reviews), format), random.Random(0)
     for _ in range(60):
         start = draw.randrange(len(sound))
-        content = (
-            sound[:start] + draw.randbytes(draw.randrange(4)) + sound[start + draw.choice([1, 2, 999]) :]
-        )
+        content = sound[:start] + draw.randbytes(draw.randrange(4)) + sound[start + draw.choice([1, 2, 999]) :]
         with suppress(PnlmError):
             assert read_data(save(f"a.{format}", content)).report.rows > 0
 

@@ -26,9 +26,7 @@ def cells_of(frame, format):
     if format == "xlsx":
         return list(openpyxl.load_workbook(io.BytesIO(content)).active.iter_rows())
     assert content.startswith(b"\xef\xbb\xbf")
-    return list(
-        csv.reader(io.StringIO(content.decode("utf-8-sig")), delimiter={"csv": ",", "tsv": "\t"}[format])
-    )
+    return list(csv.reader(io.StringIO(content.decode("utf-8-sig")), delimiter={"csv": ",", "tsv": "\t"}[format]))
 
 
 @pytest.mark.parametrize("format", ["csv", "tsv"])

@@ -33,9 +33,7 @@ def test_warnings_name_what_they_are_about(files, name, words):
 
 def test_duplicates_conflicts_and_overlap(save):
     save("set/train.csv", "text,label\nTwice,a\nTwice,a\nTorn,a\nTorn,b\nLeaked,b\n")
-    duplicates, conflicts, overlap, _ = read_data(
-        save("set/test.csv", "text,label\nLeaked,b\n").parent
-    ).report.warnings
+    duplicates, conflicts, overlap, _ = read_data(save("set/test.csv", "text,label\nLeaked,b\n").parent).report.warnings
     assert duplicates.startswith("Duplicates: 3 rows")
     assert conflicts.startswith("Conflicting labels: 1 text") and "'Torn'" in conflicts
     assert overlap.startswith("Overlap: 1 text") and "'Leaked'" in overlap

@@ -22,9 +22,7 @@ seeded = settings(
 
 WORDS = ["good", "café", "NA", "null", "007", "суп", "很好", "🙂", '"', '""', "'", "\\", "#", "[", "{"]
 GLUE = [" ", " ", ",", ", ", ";", "|", "\t", "\n", "\x85", "\u2028", ""]
-pieces = st.lists(
-    st.tuples(st.sampled_from(WORDS), st.sampled_from(GLUE)).map("".join), min_size=1, max_size=8
-)
+pieces = st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from(GLUE)).map("".join), min_size=1, max_size=8)
 texts = pieces.map(lambda found: "".join(found).strip())
 labels = st.sampled_from(["None", "-1", "007", "very good", "naïve", "a/b"])
 tables = st.lists(st.fixed_dictionaries({"text": texts, "label": labels}), min_size=1, max_size=12)
@@ -45,9 +43,7 @@ def written(rows, dialect):
 
 
 @settings(seeded, max_examples=200)
-@given(
-    tables, dialects, orders, st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), st.booleans(), st.booleans()
-)
+@given(tables, dialects, orders, st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), st.booleans(), st.booleans())
 def test_any_dialect(save, rows, dialect, order, encoding, title, trailing_separator):
     grid = [order] + [[row[key] for key in order] + [""] * trailing_separator for row in rows]
     content = written([["Spring survey"], []] * title + grid, dialect)
@@ -57,10 +53,7 @@ def test_any_dialect(save, rows, dialect, order, encoding, title, trailing_separ
 @settings(seeded, max_examples=60)
 @given(st.lists(texts, min_size=6, max_size=12), dialects, orders)
 def test_any_dialect_without_a_header(save, endings, dialect, order):
-    rows = [
-        {"text": f"Visit {n} was {text}", "label": ("liked", "hated")[n % 2]}
-        for n, text in enumerate(endings)
-    ]
+    rows = [{"text": f"Visit {n} was {text}", "label": ("liked", "hated")[n % 2]} for n, text in enumerate(endings)]
     content = written([[row[key] for key in order] for row in rows], dialect)
     assert read_data(save("a.csv", content)).frame().to_dict("records") == rows
 

@@ -142,9 +142,7 @@ def test_inputs_of_a_folder_are_its_test_rows(save, reviews):
 
 
 def test_inputs_for_a_model_of_pairs(files):
-    frame = pd.DataFrame(
-        {"q": ["Who came to dinner?", "Who left so early?"], "a": ["It was Ann who came then.", ""]}
-    )
+    frame = pd.DataFrame({"q": ["Who came to dinner?", "Who left so early?"], "a": ["It was Ann who came then.", ""]})
     assert read_inputs(frame, paired=True).texts == (
         ("Who came to dinner?", "It was Ann who came then."),
         None,

@@ -69,9 +69,7 @@ def test_commas_without_quotes_are_joined_again(save, reviews, order, header):
 def test_a_cell_too_many_is_reported_and_never_becomes_the_label(save, reviews, extra):
     data = read_data(save("a.csv", as_csv(reviews) + f"Lovely,positive,{extra}\n"))
     assert data.frame().to_dict("records") == reviews
-    assert [(row.row, row.reason) for row in data.report.skipped] == [
-        (14, "it has 3 cells where the table has 2")
-    ]
+    assert [(row.row, row.reason) for row in data.report.skipped] == [(14, "it has 3 cells where the table has 2")]
 
 
 @pytest.mark.parametrize("separator", ["\t", ",", ";"])

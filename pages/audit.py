@@ -1,0 +1,24 @@
+"""Whether the explanations are true, where the model errs, and its prototypes one by one."""
+
+import streamlit as st
+
+from pnlm.ui.auditing import compare, measures
+from pnlm.ui.gallery import prototype_gallery
+from pnlm.ui.mistakes import mistakes
+from pnlm.ui.shell import page
+from pnlm.ui.widgets import messages
+
+with page("audit") as view:
+    st.title("Are the explanations true?", anchor=False)
+    sections = {
+        "Measures": measures,
+        "Mistakes": mistakes,
+        "Prototypes": prototype_gallery,
+        "Compare models": compare,
+    }
+    for tab, section in zip(
+        st.tabs(list(sections), key="audit_tab", on_change="rerun"), sections.values(), strict=True
+    ):
+        if tab.open:
+            with tab, messages():
+                section(view)

@@ -1,0 +1,31 @@
+"""Train, load and look after models."""
+
+import streamlit as st
+
+from pnlm.ui import access
+from pnlm.ui.job_panel import job_panels
+from pnlm.ui.managing import load_a_model, manage
+from pnlm.ui.model_card import model_card, standing
+from pnlm.ui.shell import page
+from pnlm.ui.training_form import training_form
+from pnlm.ui.widgets import heading, messages
+
+with page("models") as view:
+    heading("Which model, and how good is it?", standing(view))
+    if not access.is_host():
+        st.caption("Only the host can train, load or download models. Choose among theirs in the sidebar.")
+        model_card(view)
+    else:
+        with st.container():
+            job_panels()
+        if st.session_state.pop("show_model_card", False):
+            st.session_state["models_tab"] = "This model"
+        card, train, load = st.tabs(["This model", "Train a new one", "Load"], key="models_tab", on_change="rerun")
+        with card:
+            with messages():
+                manage(view)
+            model_card(view)
+        with train, messages():
+            training_form(active=bool(train.open))
+        with load, messages():
+            load_a_model(view)

@@ -1,0 +1,75 @@
+"""Predictions for an uploaded file."""
+
+from functools import partial
+
+import streamlit as st
+
+from pnlm.data import open_source, read_inputs, table_bytes
+from pnlm.errors import PnlmError
+from pnlm.prediction import prediction_summary, prediction_table
+from pnlm.stages import STAGE_TITLES
+from pnlm.ui import uploads
+from pnlm.ui.session import kept
+from pnlm.ui.tasks import Task
+from pnlm.ui.view import View
+from pnlm.ui.widgets import plain, warn
+
+ROWS_SHOWN = 100
+EXPORTS = {"CSV": "csv", "Excel": "xlsx", "JSON Lines": "jsonl"}
+
+
+def predict_a_file(view: View) -> None:
+    model = view.model
+    file = st.file_uploader(f"{uploads.FORMATS}. It needs no label column.", key="file_to_predict")
+    if file is None:
+        return
+    path = uploads.stored([file], "predict")
+    tables = kept("tables_to_predict", path, lambda: open_source(path))
+    columns: dict[str, str | None] = {}
+    with st.container(horizontal=True):
+        for role, label in [("text", "Text column"), ("pair", "Second text column")][: 1 + model.corpus.paired]:
+            columns[role] = st.selectbox(
+                label, tables.column_names, None, placeholder="guessed", key=f"{role}_{file.file_id}"
+            )
+    inputs = kept(
+        "inputs_to_predict",
+        (path, columns),
+        lambda: read_inputs(tables, paired=model.corpus.paired, text=columns["text"], pair=columns.get("pair")),
+    )
+    for warning in inputs.warnings:
+        warn(warning)
+    st.caption(plain(f"Reading “{inputs.columns.text}”, at the stage “{STAGE_TITLES[model.stage]}”."))
+
+    request = (path, columns, view.key, model.stage)
+    asked, task = st.session_state.get("prediction_task", (None, None))
+    if asked != request:
+        if task is not None:
+            task.cancel()
+        if not st.button(f"Predict {len(inputs.texts):,} rows", type="primary"):
+            return
+        task = Task(partial(prediction_table, model, inputs))
+        st.session_state["prediction_task"] = (request, task)
+        st.rerun()
+    if (predictions := task.result("prediction")) is None:
+        return
+    st.success(prediction_summary(predictions))
+    st.dataframe(
+        predictions.head(ROWS_SHOWN).astype("string"),
+        hide_index=True,
+        placeholder="",
+        alt="The first predictions.",
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        ending = EXPORTS[st.segmented_control("Format", EXPORTS, default="CSV", required=True)]
+        try:
+            content = kept("prediction_export", (request, ending), lambda: table_bytes(predictions, ending))
+        except PnlmError as error:
+            warn(str(error))
+            return
+        st.download_button(
+            "Download the predictions",
+            content,
+            f"{path.stem}-predictions.{ending}",
+            on_click="ignore",
+            icon=":material/download:",
+        )

@@ -1,0 +1,60 @@
+"""The sidebar's corner for a shared server: unlocking as the host, and inviting the room."""
+
+import io
+
+import segno
+import streamlit as st
+
+from pnlm import sharing
+from pnlm.ui import access
+
+
+def room_panel() -> None:
+    if not access.has_guests():
+        return
+    if access.is_host():
+        if st.button("Invite the room", icon=":material/qr_code:", width="stretch"):
+            _invitation()
+        st.button("Lock, and be a guest", icon=":material/lock:", type="tertiary", on_click=_lock)
+    else:
+        with (
+            st.expander("You are a guest", icon=":material/person:"),
+            st.form("unlock", clear_on_submit=True, border=False),
+        ):
+            guess = st.text_input(
+                "The host's secret", type="password", help="It is printed where the server was started."
+            )
+            if st.form_submit_button("Unlock"):
+                if access.unlock(guess):
+                    st.session_state["host_cookie"] = sharing.host_token()
+                    st.session_state["just_unlocked"] = True
+                    st.rerun()
+                st.error("That isn't the secret. Look in the terminal where the server was started.")
+    if st.session_state.pop("just_unlocked", False):
+        _invitation()
+    if "host_cookie" in st.session_state:  # so that a reload doesn't change who this browser is
+        cookie = f"{access.HOST_COOKIE}={st.session_state['host_cookie']}; path=/; SameSite=Strict"
+        st.html(f"<script>document.cookie = '{cookie}'</script>", unsafe_allow_javascript=True)
+
+
+def qr_code(address: str) -> None:
+    picture = io.BytesIO()
+    segno.make(address, micro=False).save(picture, kind="png", scale=10, border=2)
+    st.image(picture.getvalue(), width=300, alt="A QR code of the address")
+
+
+def _lock() -> None:
+    access.lock()
+    st.session_state["host_cookie"] = ""
+
+
+@st.dialog("Open the explorer on your own device")
+def _invitation() -> None:
+    first, *others = access.room_address()
+    with st.container(horizontal_alignment="center"):
+        qr_code(first)
+    st.code(first, language=None)
+    st.caption("Guests see the demos, and the models that you mark as shared on the Models page.")
+    if others:
+        st.caption("If that doesn't open, this machine has other addresses:")
+        st.code("\n".join(others), language=None)

@@ -1,0 +1,89 @@
+"""What every page starts with. A page may be run without app.py, so nothing is left to that."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from pnlm.errors import PnlmError
+from pnlm.library import DEFAULT_MODEL
+from pnlm.paths import ASSETS
+from pnlm.phrasing import counted
+from pnlm.reports import STYLE
+from pnlm.stages import check_stage
+from pnlm.ui import access, state
+from pnlm.ui.navigation import PAGES, ensure_navigation
+from pnlm.ui.room import room_panel
+from pnlm.ui.typed import warm_up
+from pnlm.ui.view import View, model_title, open_view
+from pnlm.ui.widgets import messages, plain, warn
+
+SIDEBAR_PIXELS = 240
+PAGE_STYLE = """
+[data-testid="stMainBlockContainer"] { padding-inline: clamp(1rem, 2.6vw, 3rem); max-width: 92rem; }
+[data-testid="stMainBlockContainer"] h1 { padding: .3rem 0 0; }
+[class*="st-key-text_link_"] button { text-align: left; min-height: 0; }
+"""
+
+
+@contextmanager
+def page(name: str) -> Iterator[View]:
+    """For a page about the model that is chosen in the sidebar."""
+    _dress(name)
+    state.read_address()
+    with st.container():  # always there, so that a notice doesn't shift what follows
+        view = _chosen_view()
+    state.write_address()
+    with st.sidebar:
+        _model_picker(view)
+        room_panel()
+    with messages():
+        yield view
+    warm_up(view)
+
+
+@contextmanager
+def page_without_model(name: str) -> Iterator[None]:
+    """For an annotator, who must not see which model they are judging."""
+    _dress(name)
+    with st.sidebar:
+        room_panel()
+    with messages():
+        yield
+
+
+def _dress(name: str) -> None:
+    ensure_navigation()
+    icon = str(ASSETS / "icon.svg")
+    st.set_page_config(f"{PAGES[name][0]} · PNLM Explorer", icon, "wide", SIDEBAR_PIXELS)
+    st.logo(str(ASSETS / "logo.svg"), icon_image=icon, size="large")
+    st.html(f"<style>{STYLE}{PAGE_STYLE}</style>")
+
+
+def _chosen_view() -> View:
+    try:
+        stage = check_stage(str(state.get("stage"))[:40])
+    except PnlmError as error:
+        warn(str(error))
+        stage = "trained"
+    try:
+        view = open_view(str(state.get("model")), stage)
+    except PnlmError as error:
+        warn(f"{error} This is the demo instead.")
+        view = open_view(DEFAULT_MODEL, stage)
+    state.put(model=view.name, stage=stage)
+    return view
+
+
+def _model_picker(view: View) -> None:
+    st.session_state["model_picker"] = view.name
+    st.selectbox(
+        "Model",
+        list(dict.fromkeys([*access.visible_models(), view.name])),
+        format_func=model_title,
+        key="model_picker",
+        on_change=lambda: state.put(model=st.session_state["model_picker"]),
+    )
+    model = view.model
+    sizes = f"{counted(len(model.labels), 'class', 'classes')}, {counted(len(model.head), 'prototype')}"
+    st.caption(plain(f"{model.arch.title} on {model.corpus.name}: {sizes}."))

@@ -1,0 +1,32 @@
+"""Uploaded data files, on disk for as long as their session lasts."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from pnlm import limits
+from pnlm.paths import writing_to
+from pnlm.ui.session import kept
+
+FORMATS = "CSV, TSV, TXT, JSON, JSON Lines, Parquet or XLSX"
+_UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
+
+
+def stored(files: Sequence[UploadedFile], slot: str) -> Path:
+    """One file's path, or a folder with several. Each `slot` holds its latest upload only."""
+    return kept(f"upload_{slot}", [file.file_id for file in files], lambda: _write(files))[1]
+
+
+def _write(files: Sequence[UploadedFile]) -> tuple[object, Path]:
+    scratch = tempfile.TemporaryDirectory(prefix="pnlm-")  # removes itself when the session lets go of it
+    folder = Path(scratch.name, "uploaded files")
+    paths = [folder / (_UNSAFE.sub("_", file.name).strip(". ")[-100:] or "data") for file in files]
+    with writing_to(folder):
+        folder.mkdir()
+        for file, path in zip(files, paths, strict=True):
+            limits.DATA_FILE.check(file.size / limits.MEGABYTE, file.name)
+            path.write_bytes(file.getbuffer())
+    return scratch, paths[0] if len(paths) == 1 else folder

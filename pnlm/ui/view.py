@@ -1,0 +1,81 @@
+"""The model on a visitor's screen. Models are loaded once for the whole server; they never change."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from pnlm import library
+from pnlm.architectures import ARCHITECTURES
+from pnlm.data.corpus import Text
+from pnlm.errors import PnlmError
+from pnlm.examples import telling_rows
+from pnlm.model import Model
+from pnlm.storage import read_model
+from pnlm.ui import access, state
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    key: str  # changes whenever the model's file does
+    model: Model  # at the visitor's stage
+
+    def remembered(self, what: Hashable, compute: Callable[[], Value]) -> Value:
+        """Work something out once for all visitors. So it must depend on the model alone, never on a visitor."""
+        return _remembered(self.key, what, compute)
+
+    def score(self, stage: str) -> float:
+        return self.remembered(("score", stage), self.model.at(stage).test_score)
+
+    def telling_rows(self, stage: str) -> list[int]:
+        return self.remembered(("telling", stage), lambda: telling_rows(self.model.at(stage)))
+
+    @property
+    def typed(self) -> Text | None:
+        """What the visitor typed, if they did."""
+        text = state.get("text")
+        if text is None or not self.model.corpus.paired:
+            return text
+        pair = state.get("pair")
+        return None if pair is None else (text, pair)
+
+    @property
+    def text(self) -> Text:
+        """What the visitor typed, or else a good example."""
+        typed = self.typed
+        return self.model.corpus.test.texts[self.telling_rows("trained")[0]] if typed is None else typed
+
+
+def open_view(name: str, stage: str = "trained") -> View:
+    name = library.canonical(name)
+    if name not in access.visible_models():  # a guest can't tell a private model from a missing one
+        raise PnlmError(f"There is no model '{name[:80]}' here. It may have been renamed or deleted.")
+    key = f"{name}@{library.version_of(name)}"
+    return View(name, key, _loaded(str(library.path_of(name)), key).at(stage))
+
+
+def model_title(name: str) -> str:
+    if not library.is_demo(name):
+        return name
+    return f"Demo · {ARCHITECTURES[library.path_of(name).stem.removeprefix('demo-')].title}"
+
+
+def show_text(text: Text) -> None:
+    """Make this the text on every page."""
+    first, second = (text, None) if isinstance(text, str) else text
+    state.put(text=first, pair=second)
+
+
+@st.cache_resource(max_entries=8, show_spinner="Opening the model…")
+def _loaded(path: str, key: str) -> Model:
+    return read_model(Path(path))
+
+
+@st.cache_resource(max_entries=256, show_spinner=False)
+def _remembered(key: str, what: Hashable, _compute: Callable[[], Any]) -> Any:
+    return _compute()
