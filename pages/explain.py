@@ -15,7 +15,7 @@ with page("explain") as view:
     st.title("Why this answer?", anchor=False)
     text_column, button_column = st.columns([5, 2], vertical_alignment="bottom")
     with text_column:
-        text_boxes(view, "Text", tall=True)
+        text_boxes(view, "Your text", tall=True)
     with button_column.container(gap="xsmall"):
         st.button("Explain", type="primary", width="stretch")  # leaving the box is what sends its text
         explaining.disagreement_button(view)

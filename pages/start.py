@@ -11,10 +11,10 @@ from pnlm.ui.typed import reading_if_quick, rerun_when_read, text_boxes
 from pnlm.ui.widgets import heading, messages, show
 
 WAYS_ON = {
-    "map": "Are the captions the prototypes?",
-    "weights": "What do negative weights do?",
+    "map": "Are the captions real?",
+    "weights": "What counts against?",
     "explain": "Why this answer?",
-    "audit": "Are the explanations true?",
+    "audit": "Is it all true?",
     "models": "Try your own data.",
 }
 
@@ -43,10 +43,11 @@ with page("start") as view:
                     two_leaders(view.model, found)
             slot = st.container()
 
-        for column, (name, question) in zip(st.columns(len(WAYS_ON)), WAYS_ON.items(), strict=True):
-            with column.container(gap=None):
-                st.page_link(page_named(name))
-                st.caption(question)
+        with st.grid(len(WAYS_ON), min_column_width=150, gap="xsmall"):
+            for name, question in WAYS_ON.items():
+                with st.container(border=True, gap=None, height="stretch"):
+                    st.page_link(page_named(name))
+                    st.caption(question)
         if waiting:
             with slot:
                 rerun_when_read(view, view.text)

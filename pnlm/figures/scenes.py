@@ -15,6 +15,7 @@ from pnlm.model import Model
 from pnlm.palette import ClassStyle, class_styles
 
 MOST_BARS = 50
+LONGEST_LINE = 0.6  # of the map's spread
 
 
 def prototype_styles(model: Model) -> list[ClassStyle]:
@@ -32,7 +33,7 @@ def prototype_hovers(model: Model, columns: Sequence[int]) -> list[str]:
 
 def cloud(model: Model) -> Cloud:
     rows, bank = model.map.rows, model.bank
-    everything = torch.cat([model.map.texts, model.map.prototypes]).numpy()
+    everything = torch.cat([model.map.texts, _prototype_spots(model.at("trained"))[0]]).numpy()
     captions = map(bank.caption, rows.tolist())
     return Cloud(
         model.map.texts.numpy(),
@@ -46,15 +47,31 @@ def cloud(model: Model) -> Cloud:
 
 def stars(model: Model) -> Stars:
     head = model.head
-    caption_spots = model.map.place(head.caption_encodings, model.bank.encodings)
+    spots, caption_spots = _prototype_spots(model)
     hovers = prototype_hovers(model, range(len(head)))
     return Stars(
-        (model.map.prototypes if head.gaps.any() else caption_spots).numpy(),
+        spots.numpy(),
         caption_spots.numpy(),
         head.names,
         [style.colour for style in prototype_styles(model)],
         [f"{hover}<br>Gap: {gap:.3f}" for hover, gap in zip(hovers, head.gaps.tolist(), strict=True)],
     )
+
+
+def _prototype_spots(model: Model) -> tuple[torch.Tensor, torch.Tensor]:
+    """Where the prototypes are drawn, and where their captions are.
+
+    UMAP puts every point right beside its nearest neighbour, however far off that really is, and so would
+    hide the very gap that the map is for. Each line keeps UMAP's direction, but is as long as its gap, to one scale.
+    """
+    head, texts = model.head, model.map.texts
+    caption_spots = model.map.place(head.caption_encodings, model.bank.encodings)
+    if not head.gaps.any():
+        return caption_spots, caption_spots
+    map_spread, true_spread = (points.var(0, correction=0).sum().sqrt() for points in (texts, model.bank.encodings))
+    scale = map_spread / torch.maximum(true_spread * 2, head.gaps.max() / LONGEST_LINE)
+    directions = torch.nn.functional.normalize(model.map.prototypes - caption_spots, dim=1)
+    return caption_spots + directions * head.gaps[:, None] * scale, caption_spots
 
 
 def typed_mark(model: Model, reading: Reading) -> tuple[np.ndarray, str]:

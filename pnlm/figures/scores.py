@@ -48,7 +48,7 @@ def history_figure(epochs: Sequence[Epoch], score_name: str, best: int | None = 
             best,
             line={"color": POSITIVE, "width": 1.5},
             annotation_text="kept",
-            annotation_position="bottom left",
+            annotation_position="left",
         )
     return figure
 
@@ -79,7 +79,7 @@ def scores_figure(
             "title": {"text": f"Test {score_name}"},
             "showgrid": True,
         },
-        yaxis={"autorange": "reversed", "type": "category"},
+        yaxis={"autorange": "reversed", "type": "category", "showgrid": False},
     )
 
 

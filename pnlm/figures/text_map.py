@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from pnlm.figures.style import GRID, OUTLINE, literal, styled
+from pnlm.figures.style import OUTLINE, literal, styled
 from pnlm.palette import ACCENT, GREY, POSITIVE, ClassStyle
 
 MOST_SVG_POINTS = 1500  # above this the map is drawn with WebGL, and an animation shows a sample
@@ -48,7 +48,7 @@ class Marks:
     chosen: int | None = None  # a prototype's column
 
 
-def map_figure(cloud: Cloud, stars: Stars, marks: Marks, lasso: bool = False, height: int = 400) -> go.Figure:
+def map_figure(cloud: Cloud, stars: Stars, marks: Marks, lasso: bool = False, height: int = 410) -> go.Figure:
     # WebGL traces cover all others, so if one is WebGL, all must be.
     kind = "scattergl" if len(cloud.spots) > MOST_SVG_POINTS else "scatter"
     traces = [*_texts(cloud, kind, 1), *_prototypes(stars, stars.spots, kind)]
@@ -177,10 +177,10 @@ def _prototypes(stars: Stars, spots: np.ndarray, kind: str) -> list[dict[str, An
     """The lines, the rings round the captions, and last the stars."""
     breaks = np.full_like(spots, np.nan)
     lines = np.stack([stars.spots, stars.caption_spots, breaks], axis=1).reshape(-1, 2)
-    size = 19 if len(spots) <= 100 else 11
+    size = 17 if len(spots) <= 100 else 10
     always = {"unselected": {"marker": {"opacity": 1}}}
     return [
-        _points(lines, kind, mode="lines", line={"color": GREY, "width": 2}, hoverinfo="skip"),
+        _points(lines, kind, mode="lines", line={"color": GREY, "width": 1.5}, hoverinfo="skip"),
         _points(
             stars.caption_spots,
             kind,
@@ -211,20 +211,14 @@ def _prototypes(stars: Stars, spots: np.ndarray, kind: str) -> list[dict[str, An
 
 def _frame(traces: list[dict[str, Any]], cloud: Cloud, height: int) -> go.Figure:
     low, high = cloud.extent
-    margin = 0.07 * (high - low) + 1e-3
-    bare = {
-        "showticklabels": False,
-        "showgrid": False,
-        "zeroline": False,
-        "showline": True,
-        "mirror": True,
-        "linecolor": GRID,
-    }
+    margin = 0.04 * (high - low) + 1e-3
+    bare = {"visible": False}
     return styled(
         traces,
         height,
         xaxis=bare | {"range": [float(low[0] - margin[0]), float(high[0] + margin[0])]},
         yaxis=bare | {"range": [float(low[1] - margin[1]), float(high[1] + margin[1])]},
-        legend={"itemsizing": "constant", "y": 0, "yanchor": "top"},
+        legend={"itemsizing": "constant", "y": 0, "yanchor": "top", "bgcolor": "rgba(0,0,0,0)"},
+        plot_bgcolor="rgba(138,138,153,0.07)",
         hovermode="closest",
     )

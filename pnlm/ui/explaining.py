@@ -105,7 +105,7 @@ def verdict(model: Model, found: Explanation, against: str | None = None) -> str
     nearest, strongest = found.by_distance[0], found.by_contribution[0]
     if nearest.id == strongest.id:
         return f"{nearest.name} is the nearest prototype, and it also counts most towards {goal}."
-    how = f", because the text is {model.arch.relation} it" if strongest.weight > 0 and against is None else ""
+    how = f", for being {model.arch.relation} the text" if strongest.weight > 0 and against is None else ""
     return (
         f"{nearest.name} is nearest, and gives {signed(nearest.contribution)}. "
         f"But {strongest.name} counts most towards {goal}, with {signed(strongest.contribution)}{how}."

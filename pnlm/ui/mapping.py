@@ -44,7 +44,12 @@ def panels(view: View, marks: Marks, lasso: bool) -> None:
     chosen_stage, chosen = _chosen(view)
     for column, stage in zip(st.columns(len(stages)), stages, strict=True):
         with column.container(gap=None):
-            with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
+            with st.container(
+                horizontal=True,
+                horizontal_alignment="distribute",
+                vertical_alignment="center",
+                key=f"map_header_{stage}",
+            ):
                 st.subheader(TITLES[stage], anchor=False, width="content")
                 if stage != "trained":
                     st.toggle(
@@ -76,8 +81,9 @@ def legend(view: View, animated: bool) -> None:
     sample = f" It shows a sample of the {len(model.bank):,} texts." if drawn < len(model.bank) else ""
     views = " A text is drawn once for each of its labels, as encoded for that label." if model.arch.per_label else ""
     st.caption(
-        "★ is a prototype, ○ its caption, and each small mark a training text. The map (UMAP) bends distances, "
-        f"so every number on this page comes from the model's own space.{sample}{views}"
+        "★ is a prototype, ○ its caption, and each small mark a training text. The lines are in proportion to the "
+        "true gaps. Other distances on the map (UMAP) are not the model's, so every number on this page comes "
+        f"from the model's own space.{sample}{views}"
     )
 
 

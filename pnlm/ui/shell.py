@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.resources import files
 
 import streamlit as st
 
@@ -18,12 +19,9 @@ from pnlm.ui.typed import warm_up
 from pnlm.ui.view import View, model_title, open_view
 from pnlm.ui.widgets import messages, plain, warn
 
-SIDEBAR_PIXELS = 240
-PAGE_STYLE = """
-[data-testid="stMainBlockContainer"] { padding-inline: clamp(1rem, 2.6vw, 3rem); max-width: 92rem; }
-[data-testid="stMainBlockContainer"] h1 { padding: .3rem 0 0; }
-[class*="st-key-text_link_"] button { text-align: left; min-height: 0; }
-"""
+ICON = str(ASSETS / "icon.svg")
+SIDEBAR_PIXELS = 236
+PAGE_STYLE = files("pnlm.ui").joinpath("page.css").read_text(encoding="utf-8")
 
 
 @contextmanager
@@ -54,9 +52,8 @@ def page_without_model(name: str) -> Iterator[None]:
 
 def _dress(name: str) -> None:
     ensure_navigation()
-    icon = str(ASSETS / "icon.svg")
-    st.set_page_config(f"{PAGES[name][0]} · PNLM Explorer", icon, "wide", SIDEBAR_PIXELS)
-    st.logo(str(ASSETS / "logo.svg"), icon_image=icon, size="large")
+    st.set_page_config(f"{PAGES[name][0]} · PNLM Explorer", ICON, "wide", SIDEBAR_PIXELS)
+    st.logo(str(ASSETS / "logo.svg"), icon_image=ICON, size="large")
     st.html(f"<style>{STYLE}{PAGE_STYLE}</style>")
 
 

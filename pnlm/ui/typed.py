@@ -35,7 +35,7 @@ def text_boxes(view: View, label: str, optional: bool = False, tall: bool = Fals
     labels = [f"{label}: the first text", "The second text"] if paired else [label]
     for column, key, name in zip(st.columns(len(keys)), keys, labels, strict=True):
         if tall:
-            column.text_area(name, key=key, on_change=keep, height=96)
+            column.text_area(name, key=key, on_change=keep, height=88)
         else:
             column.text_input(name, key=key, on_change=keep, placeholder="Type, then press Enter")
 

@@ -1,0 +1,18 @@
+import argparse
+
+from pnlm import api, library
+from pnlm.audit.relevance import JUDGE
+from pnlm.cli.common import Result
+from pnlm.encoding import describe_encoder, get_encoder
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("encoders", nargs="*", metavar="ENCODER", help="others to download too")
+
+
+def run(args: argparse.Namespace) -> Result:
+    demos = [api.load(name) for name in library.DEMOS]
+    names = list(dict.fromkeys([*(model.encoder.name for model in demos), JUDGE, *args.encoders]))
+    for name in names:
+        get_encoder(describe_encoder(name))  # downloads it if need be, and shows that it loads
+    return Result({"encoders": names}, "Ready to work without a network:\n" + "\n".join(f"  {name}" for name in names))

@@ -1,0 +1,1 @@
+"""The guided lesson. Every number and example in it is worked out from a model."""

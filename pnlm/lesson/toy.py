@@ -1,0 +1,47 @@
+"""Fig. 2: a prototype model in two dimensions, small enough to see whole. Its maths is the real models'."""
+
+from dataclasses import dataclass
+
+import plotly.graph_objects as go
+import torch
+
+from pnlm.architectures import External
+from pnlm.architectures.pooling import distances
+from pnlm.explanation import contribution_order
+from pnlm.figures.toy import toy_figure
+
+NAMES = ("A", "B", "C")
+PROTOTYPES = ((1.0, 1.5), (3.5, 2.5), (4.5, 0.7))
+SIZE = (5.5, 3.2)
+ARCH = External("inverse")
+
+
+@dataclass(frozen=True)
+class Toy:
+    text: tuple[float, float] = (1.9, 1.4)
+    weights: tuple[float, ...] = (0.5, 2.0, 1.0)
+
+    @property
+    def distances(self) -> list[float]:
+        return distances(torch.tensor([[self.text]]), torch.tensor(PROTOTYPES))[0].tolist()
+
+    @property
+    def similarities(self) -> list[float]:
+        return ARCH.similarity(torch.tensor(self.distances)).tolist()
+
+    @property
+    def contributions(self) -> list[float]:
+        return [weight * similarity for weight, similarity in zip(self.weights, self.similarities, strict=True)]
+
+    @property
+    def by_distance(self) -> list[str]:
+        return [NAMES[index] for index in torch.tensor(self.distances).argsort(stable=True).tolist()]
+
+    @property
+    def by_contribution(self) -> list[str]:
+        order = contribution_order(torch.tensor(self.weights), torch.tensor(self.similarities))
+        return [NAMES[index] for index in order.tolist()]
+
+    def figure(self, revealed: bool) -> go.Figure:
+        contributions = self.contributions if revealed else None
+        return toy_figure(NAMES, PROTOTYPES, self.text, SIZE, self.distances, self.weights, contributions)
