@@ -1,0 +1,39 @@
+"""Blind studies of the explanations: an annotator takes part, a guest picks one, and the host runs them."""
+
+import streamlit as st
+
+from pnlm.study.store import studies
+from pnlm.ui import access
+from pnlm.ui.shell import page, page_without_model
+from pnlm.ui.studies.entrance import open_studies, take_part
+from pnlm.ui.studies.item import add_style
+from pnlm.ui.studies.making import new_study
+from pnlm.ui.studies.managing import RESULTS_TAB, TAB_KEY, chosen_study, turn_to_new_study
+from pnlm.ui.studies.reporting import flagged_texts, study_results
+from pnlm.ui.widgets import messages
+
+if "study" in st.query_params:
+    with page_without_model("annotate"):
+        add_style()
+        take_part(st.query_params["study"])
+elif not access.is_host():
+    with page_without_model("annotate"):
+        open_studies()
+else:
+    with page("annotate") as view:
+        add_style()
+        st.title("Do the explanations help people?", anchor=False)
+        found = studies()
+        sections = {
+            RESULTS_TAB: lambda: study_results(chosen_study(found)),
+            "New study": lambda: new_study(view),
+            "Flags": flagged_texts,
+        }
+        if not found:
+            del sections[RESULTS_TAB]
+        turn_to_new_study()
+        tabs = st.tabs(list(sections), key=TAB_KEY, on_change="rerun")
+        for tab, section in zip(tabs, sections.values(), strict=True):
+            if tab.open:
+                with tab, messages():
+                    section()

@@ -1,0 +1,1 @@
+"""Blind annotation studies: drawing their items, keeping the answers, and summing them up."""

@@ -1,0 +1,43 @@
+"""How far annotators agree: over a study, and on one item."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import krippendorff
+import numpy as np
+
+Scale = Literal["nominal", "ordinal"]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    alpha: float | None
+    items: int  # those with two answers or more: no others count
+    why_undefined: str = ""
+
+
+def agreement(answers_by_item: Iterable[Sequence[str]], scale: Scale) -> Agreement:
+    """Krippendorff's α. On an ordinal scale, the answers are whole numbers."""
+    shared = [Counter(values) for values in answers_by_item if len(values) > 1]
+    if not shared:
+        return Agreement(None, 0, "no item has answers from two annotators yet")
+    used = sorted(set().union(*shared), key=int if scale == "ordinal" else str)
+    if len(used) == 1:
+        return Agreement(
+            None, len(shared), "all shared items got one and the same answer, so chance can't be estimated"
+        )
+    counts = np.array([[tally[value] for value in used] for tally in shared])
+    return Agreement(float(krippendorff.alpha(value_counts=counts, level_of_measurement=scale)), len(shared))
+
+
+def disagreement(values: Sequence[str], scale: Scale) -> float:
+    """The mean difference between two annotators' answers to one item: in points, or 1 for any difference."""
+    tally = Counter(values)
+    total = sum(
+        tally[one] * tally[other] * (abs(int(one) - int(other)) if scale == "ordinal" else one != other)
+        for one in tally
+        for other in tally
+    )
+    return total / max(1, len(values) * (len(values) - 1))

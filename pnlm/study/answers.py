@@ -1,0 +1,102 @@
+"""Joining a study, and answering. A person is their random code, never their name."""
+
+import secrets
+import sqlite3
+from dataclasses import astuple
+
+from pnlm.errors import PnlmError
+from pnlm.limits import Limit
+from pnlm.study.database import bounded, now, transaction
+from pnlm.study.order import turns
+from pnlm.study.records import Annotator, Answer, Study
+from pnlm.study.store import GONE
+from pnlm.study.tasks import choices
+
+ANNOTATORS = Limit("PNLM_MAX_ANNOTATORS", 500, "annotators a study")
+LONGEST_NAME, LONGEST_COMMENT = 60, 500
+CLOSED = "This study is closed, and takes no more answers. Ask the host to reopen it."
+_CODE_LETTERS, _CODE_LENGTH = "abcdefghjkmnpqrstuvwxyz23456789", 12  # none that looks like another
+
+
+def join(study: Study, name: str) -> Annotator:
+    name = bounded(" ".join(name.split()), LONGEST_NAME, "The name")
+    if not name:
+        raise PnlmError("Type a name first. A nickname will do.")
+    code = _grouped("".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH)))
+    with transaction(write=True) as db:
+        _check_open(db, study)
+        (count,) = db.execute("SELECT count(*) FROM annotators WHERE study = ?", (study.id,)).fetchone()
+        ANNOTATORS.check(count + 1, "One more annotator")
+        row = db.execute(
+            "INSERT INTO annotators VALUES (NULL, ?, ?, ?, ?)", (study.id, name, code, secrets.token_hex(16))
+        ).lastrowid
+        return Annotator(*db.execute("SELECT * FROM annotators WHERE id = ?", (row,)).fetchone())
+
+
+def find_annotator(study: Study, code: str) -> Annotator | None:
+    """The code may be typed in capitals, and with spaces or nothing for its dashes."""
+    letters = "".join(letter for letter in code[:100].lower() if letter in _CODE_LETTERS)
+    with transaction() as db:
+        row = db.execute(
+            "SELECT * FROM annotators WHERE study = ? AND code = ?", (study.id, _grouped(letters))
+        ).fetchone()
+    return None if row is None else Annotator(*row)
+
+
+def annotators_of(study: Study) -> list[Annotator]:
+    with transaction() as db:
+        return [
+            Annotator(*row) for row in db.execute("SELECT * FROM annotators WHERE study = ? ORDER BY id", (study.id,))
+        ]
+
+
+def record(study: Study, annotator: Annotator, place: int, value: str | None, comment: str = "") -> None:
+    """Answer the item at this `place` of the annotator's order, or skip it with None.
+
+    A second answer replaces the first. A skip never erases one: it may come from a tab that is behind.
+    """
+    if not 0 <= place < study.size or (value is not None and value not in choices(study.design)):
+        raise PnlmError("That isn't an answer to this study. Reload the page, and answer again.")
+    turn = turns(study, annotator)[place]
+    comment = bounded(comment, LONGEST_COMMENT, "The comment")
+    with transaction(write=True) as db:
+        _check_open(db, study)
+        db.execute(
+            """INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?, ?)
+            ON CONFLICT (annotator, item) DO UPDATE
+            SET value = excluded.value, comment = excluded.comment, answered_at = excluded.answered_at
+            WHERE excluded.value IS NOT NULL OR answers.value IS NULL""",
+            astuple(Answer(annotator.id, turn.item, place, turn.swapped, value, comment, now())),
+        )
+
+
+def answers_by(annotator: Annotator) -> dict[int, Answer]:
+    """By place."""
+    with transaction() as db:
+        rows = db.execute("SELECT * FROM answers WHERE annotator = ?", (annotator.id,)).fetchall()
+    return {answer.place: answer for answer in map(_answer, rows)}
+
+
+def answers_to(study: Study) -> list[Answer]:
+    with transaction() as db:
+        rows = db.execute(
+            "SELECT answers.* FROM answers JOIN annotators ON id = annotator WHERE study = ? ORDER BY annotator, place",
+            (study.id,),
+        ).fetchall()
+    return list(map(_answer, rows))
+
+
+def _answer(row: tuple) -> Answer:
+    annotator, item, place, swapped, value, comment, answered_at = row
+    return Answer(annotator, item, place, bool(swapped), value, comment, answered_at)
+
+
+def _grouped(letters: str) -> str:
+    return "-".join(letters[start : start + 4] for start in range(0, len(letters), 4))
+
+
+def _check_open(db: sqlite3.Connection, study: Study) -> None:
+    """Asks the file, since the page may have been drawn before the host closed the study."""
+    row = db.execute("SELECT is_open FROM studies WHERE id = ?", (study.id,)).fetchone()
+    if row is None or not row[0]:
+        raise PnlmError(GONE if row is None else CLOSED)

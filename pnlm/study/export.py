@@ -1,0 +1,60 @@
+"""Answers, progress and flags as tables. None holds an annotator's code."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import pandas as pd
+
+from pnlm.data.corpus import Text, one_line, parts
+from pnlm.study.design import side_titles
+from pnlm.study.flags import Flag
+from pnlm.study.records import Answer
+from pnlm.study.results import Results
+from pnlm.study.tasks import FIRST, SECOND
+
+_ANSWER_COLUMNS = "study task annotator item place text text_pair prediction answer score skipped comment answered_at"
+
+
+def answers_frame(results: Results) -> pd.DataFrame:
+    """A row for each answer or skip, complete without the study."""
+    study = results.study
+    sources = dict(zip((FIRST, SECOND), side_titles(study.design, in_full=True), strict=False))
+
+    def row(answer: Answer) -> list[object]:
+        item = results.items[answer.item]
+        cells: list[object] = [
+            study.id,
+            study.design.task,
+            results.names[answer.annotator],
+            answer.item + 1,
+            answer.place + 1,
+        ]
+        cells += [*_halves(item.text), item.prediction, answer.value]
+        cells += [None if answer.value is None else results.score(answer.item, answer.value), answer.value is None]
+        cells += [answer.comment, answer.answered_at]
+        for source, side in zip(sources.values(), item.sides, strict=True):
+            cells += [source, [one_line(example.text) for example in side]]
+        return cells + [SECOND if answer.swapped else FIRST] * (len(sources) == 2)
+
+    columns = _ANSWER_COLUMNS.split() + [f"{side}_{what}" for side in sources for what in ("source", "captions")]
+    return pd.DataFrame(map(row, results.answers), columns=columns + ["shown_as_a"] * (len(sources) == 2))
+
+
+def progress_frame(results: Results) -> pd.DataFrame:
+    counts = Counter((answer.annotator, answer.value is None) for answer in results.answers)
+    rows = [(name, counts[number, False], counts[number, True]) for number, name in results.names.items()]
+    return pd.DataFrame(rows, columns=["annotator", "answered", "skipped"])
+
+
+def flags_frame(flags: Sequence[Flag]) -> pd.DataFrame:
+    rows = [
+        (f.model, f.stage, *_halves(f.text), f.predicted, list(map(one_line, f.captions)), f.name, f.note, f.flagged_at)
+        for f in flags
+    ]
+    columns = ["model", "stage", "text", "text_pair", "predicted", "top_captions", "name", "note", "flagged_at"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _halves(text: Text) -> tuple[str, str | None]:
+    first, *second = parts(text)
+    return first, second[0] if second else None

@@ -1,0 +1,57 @@
+"""Texts that someone flagged on the Explain page, frozen with what the model said of them."""
+
+import json
+from dataclasses import dataclass
+
+from pnlm.data.corpus import Text
+from pnlm.errors import PnlmError
+from pnlm.explanation import Explanation
+from pnlm.limits import Limit
+from pnlm.model import check_typed_length
+from pnlm.study.answers import LONGEST_NAME
+from pnlm.study.database import bounded, now, transaction
+from pnlm.study.design import caption_of
+from pnlm.study.store import frozen
+
+FLAGS = Limit("PNLM_MAX_FLAGS", 2000, "flags")
+LONGEST_NOTE = 1000
+
+
+@dataclass(frozen=True)
+class Flag:
+    id: int
+    model: str
+    stage: str
+    text: Text
+    predicted: tuple[str, ...]
+    captions: tuple[Text, ...]  # those that contributed most
+    name: str
+    note: str
+    flagged_at: str
+
+
+def add_flag(model: str, text: Text, explanation: Explanation, note: str, name: str = "") -> None:
+    """The same flag sent twice is kept once."""
+    check_typed_length(text)
+    note, name = bounded(note, LONGEST_NOTE, "The note"), bounded(name, LONGEST_NAME, "The name")
+    if not note:
+        raise PnlmError("The note is empty. Say in a few words what you noticed.")
+    captions = [caption_of(evidence) for evidence in explanation.by_contribution]
+    with transaction(write=True) as db:
+        db.execute(
+            "INSERT OR IGNORE INTO flags VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (model, explanation.stage, *map(json.dumps, (text, explanation.predicted, captions)), name, note, now()),
+        )
+        FLAGS.check(db.execute("SELECT count(*) FROM flags").fetchone()[0], "One more flag")
+
+
+def flags() -> list[Flag]:
+    """The newest first."""
+    with transaction() as db:
+        rows = db.execute("SELECT * FROM flags ORDER BY id DESC").fetchall()
+    return [Flag(*row[:3], *(frozen(json.loads(cell)) for cell in row[3:6]), *row[6:]) for row in rows]
+
+
+def delete_flags(ids: list[int]) -> None:
+    with transaction(write=True) as db:
+        db.executemany("DELETE FROM flags WHERE id = ?", [(number,) for number in ids])

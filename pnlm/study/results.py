@@ -1,0 +1,128 @@
+"""What a study's answers add up to."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+from pnlm.phrasing import counted
+from pnlm.statistics import Estimate, mean_with_interval
+from pnlm.study.agreement import Agreement, agreement, disagreement
+from pnlm.study.answers import annotators_of, answers_to
+from pnlm.study.design import side_titles
+from pnlm.study.records import Annotator, Answer, Item, Study
+from pnlm.study.store import items_of
+from pnlm.study.tasks import COMPARE, FIRST, NEITHER, RATE, RATINGS, SECOND, SIMULATE, TASKS, Task
+
+FEWEST_ITEMS_FOR_A_VERDICT = 5  # a bootstrap over fewer says little: two like answers give an interval of no width
+_PREFERENCE = {FIRST: 1.0, NEITHER: 0.5, SECOND: 0.0}
+
+
+@dataclass(frozen=True)
+class Results:
+    study: Study
+    items: list[Item]
+    annotators: list[Annotator]
+    answers: list[Answer]  # with the skips
+
+    @property
+    def task(self) -> Task:
+        return TASKS[self.study.design.task]
+
+    @cached_property
+    def values(self) -> dict[int, list[str]]:
+        """The answers to each item that has any."""
+        found: dict[int, list[str]] = {}
+        for answer in self.answers:
+            if answer.value is not None:
+                found.setdefault(answer.item, []).append(answer.value)
+        return dict(sorted(found.items()))
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        """By annotator. Namesakes are numbered."""
+        names: dict[int, str] = {}
+        for annotator in self.annotators:
+            name, number = annotator.name, 1
+            while name in names.values():
+                number += 1
+                name = f"{annotator.name} ({number})"
+            names[annotator.id] = name
+        return names
+
+    @cached_property
+    def wording(self) -> dict[str, str]:
+        """Each stored answer, as the host reads it."""
+        if self.task is COMPARE:
+            first, second = side_titles(self.study.design)
+            return {FIRST: first, NEITHER: "neither", SECOND: second}
+        if self.task is RATE:
+            return {value: f"{value} · {words}" for value, words in RATINGS.items()}
+        return {label: label for label in self.study.design.labels}
+
+    def score(self, item: int, value: str) -> float:
+        """A preference for the first side, a rating, or 1 for a right guess."""
+        if self.task is COMPARE:
+            return _PREFERENCE[value]
+        return float(value if self.task is RATE else value == self.items[item].prediction)
+
+    @cached_property
+    def estimate(self) -> Estimate | None:
+        """Over items, each by its mean: answers to one item aren't independent, and more of them don't weigh more."""
+        means = [fmean(self.score(item, value) for value in values) for item, values in self.values.items()]
+        return mean_with_interval(means) if means else None
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        return agreement(self.values.values(), self.task.scale)
+
+    def tally(self) -> dict[str, int]:
+        given = [(item, value) for item, values in self.values.items() for value in values]
+        if self.task is SIMULATE:
+            right = int(sum(self.score(*answer) for answer in given))
+            return {"the model's answer": right, "another answer": len(given) - right}
+        counts = Counter(value for _, value in given)
+        return {words: counts[value] for value, words in self.wording.items()}
+
+    def splitting_items(self) -> list[int]:
+        """Those on which annotators differ, the most divisive first."""
+        spread = {item: disagreement(values, self.task.scale) for item, values in self.values.items()}
+        return sorted(filter(spread.get, spread), key=lambda item: (-spread[item], -len(self.values[item])))
+
+    def sentence(self) -> str:
+        if self.estimate is None:
+            return f"No answers yet to its {counted(self.study.size, 'item')}. Hand out the link to begin."
+        if self.task is COMPARE:
+            return self._preference_sentence(self.estimate)
+        if self.task is RATE:
+            return (
+                f"The explanations are rated {self.estimate.value:.2f} out of 5 {self._interval(self.estimate, '.2f')}."
+            )
+        commonest = max(Counter(self.items[item].prediction for item in self.values).values()) / len(self.values)
+        return (
+            f"Annotators guess the model's answer {self.estimate.value:.0%} of the time "
+            f"{self._interval(self.estimate, '.0%')}. Always guessing its commonest answer would get {commonest:.0%}."
+        )
+
+    def _preference_sentence(self, estimate: Estimate) -> str:
+        ahead, behind = side_titles(self.study.design)
+        if estimate.value < 0.5:
+            ahead, behind = behind, ahead
+            bounds = estimate.interval
+            estimate = Estimate(1 - estimate.value, (1 - bounds[1], 1 - bounds[0]) if bounds else None)
+        share = f"{estimate.value:.0%} of the preference {self._interval(estimate, '.0%')}"
+        if len(self.values) >= FEWEST_ITEMS_FOR_A_VERDICT and estimate.interval and estimate.interval[0] > 0.5:
+            return f"Annotators prefer “{ahead}” to “{behind}”: it gets {share}."
+        return f"Neither side is clearly preferred: against “{behind}”, “{ahead}” gets {share}."
+
+    def _interval(self, estimate: Estimate, form: str) -> str:
+        items = counted(len(self.values), "item")
+        if estimate.interval is None or len(self.values) < FEWEST_ITEMS_FOR_A_VERDICT:
+            return f"(on {items}, too few for an interval)"
+        low, high = estimate.interval
+        return f"(95% interval {low:{form}} to {high:{form}}, over {items})"
+
+
+def results_of(study: Study) -> Results:
+    answers = answers_to(study)  # before the annotators, so that none is from someone who joined in between
+    return Results(study, items_of(study), annotators_of(study), answers)

@@ -1,0 +1,44 @@
+"""Which annotator this tab is. The code is in the address and in a cookie, so it outlives the server's session."""
+
+import streamlit as st
+
+from pnlm.study.answers import find_annotator
+from pnlm.study.records import Annotator, Study
+
+CODE_PARAMETER = "me"
+COOKIE_SECONDS = 180 * 24 * 3600
+
+
+def current(study: Study) -> Annotator | None:
+    """The address alone isn't enough: it may be a neighbour's, copied. Nor is the cookie, on a shared computer."""
+    if _key(study) in st.session_state:
+        return st.session_state[_key(study)]
+    in_address = st.query_params.get(CODE_PARAMETER)
+    return find_annotator(study, in_address) if in_address and in_address == _cookie(study) else None
+
+
+def likely(study: Study) -> Annotator | None:
+    """Whom to offer to go on as."""
+    codes = (_cookie(study), st.query_params.get(CODE_PARAMETER))
+    return next(filter(None, (find_annotator(study, code) for code in codes if code)), None)
+
+
+def become(study: Study, annotator: Annotator | None) -> None:
+    st.session_state[_key(study)] = annotator
+
+
+def remember(study: Study, annotator: Annotator) -> None:
+    become(study, annotator)
+    address = {"study": study.id, CODE_PARAMETER: annotator.code}
+    if st.query_params.to_dict() != address:
+        st.query_params.from_dict(address)
+    cookie = f"{_key(study)}={annotator.code}; path=/; max-age={COOKIE_SECONDS}; SameSite=Lax"
+    st.html(f"<script>document.cookie = '{cookie}'</script>", unsafe_allow_javascript=True)
+
+
+def _key(study: Study) -> str:
+    return f"pnlm_study_{study.id}"
+
+
+def _cookie(study: Study) -> str:
+    return str(st.context.cookies.get(_key(study), ""))
