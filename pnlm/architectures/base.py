@@ -28,7 +28,8 @@ class Recipe:
     fewest_steps: int  # small data gets more epochs, to make this many steps
     prototypes: int = 50  # about this many in all ...
     per_class: tuple[int, int] = (5, 25)  # ... within these bounds for each class
-    weight_decay: float = 0.01
+    noise: float = 0.0  # see `Pooling.jittered`
+    attention_speed: float = 1.0  # times the learning rate, for the attention's query: it starts at zero
 
 
 @dataclass(frozen=True)
@@ -80,17 +81,13 @@ class Architecture(ABC):
     def logits(self, scores: Tensor) -> Tensor:
         return scores
 
-    def classification_loss(
-        self, similarities: Tensor, weights: Tensor, targets: Tensor, counted: Tensor
-    ) -> Tensor:
+    def classification_loss(self, similarities: Tensor, weights: Tensor, targets: Tensor, counted: Tensor) -> Tensor:
         """Cross entropy, with the target split evenly among a text's labels.
 
         `counted` is (texts, prototypes), and False where a prototype is that very text.
         """
         scores = (similarities * counted) @ weights.T  # Eq. 1
-        return functional.cross_entropy(
-            self.logits(scores), (targets / targets.sum(1, True)).to(scores.dtype)
-        )
+        return functional.cross_entropy(self.logits(scores), (targets / targets.sum(1, True)).to(scores.dtype))
 
     def loss(self, step: Step) -> Tensor:
         return step.classification_loss

@@ -69,6 +69,16 @@ class Pooling(nn.Module):
             encodings = self._apply_standardised(self.linear, weights @ states)
         return functional.normalize(encodings, dim=-1) if self.spec.unit_length else encodings
 
+    def jittered(self, encodings: Tensor, noise: float) -> Tensor:
+        """The encodings, with Gaussian noise put through the linear layer: in training, it curbs overfitting.
+
+        At 1, the noise is as large as the differences between texts.
+        """
+        shift = torch.randn(len(encodings), 1, self.spec.hidden) @ self.linear.weight.T
+        if self.spec.unit_length:
+            return functional.normalize(encodings + noise * functional.normalize(shift, dim=-1), dim=-1)
+        return encodings + noise * shift
+
     def _apply_standardised(self, layer: nn.Linear, states: Tensor) -> Tensor:
         """layer((states − centre) / scale), folded into the layer to spare a pass over every token."""
         weight = layer.weight / self.scale

@@ -19,13 +19,15 @@ class ProtoLM(Architecture):
     summary = "Each class has its own prototypes. A near one counts for its class and against the others."
     pooling_kind = "attention"
     recipe = Recipe(
-        dimensions=64,
-        learning_rate=2e-3,
-        prototype_learning_rate=2e-3,
-        weight_learning_rate=2e-2,
+        dimensions=128,
+        learning_rate=2e-4,
+        prototype_learning_rate=2e-4,
+        weight_learning_rate=1e-2,
         batch_size=64,
-        epochs=8,
+        epochs=6,
         fewest_steps=200,
+        noise=0.6,
+        attention_speed=50,
     )
 
     @property
@@ -47,9 +49,7 @@ class ProtoLM(Architecture):
         own = step.targets[:, step.owners]  # (batch, prototypes)
         k = max(1, int(step.owners.bincount().max()) // 2)
         cohesion = _mean_of_largest(squared, own, k)  # Eq. 8: the farthest of the text's own class
-        separation = _mean_of_largest(
-            -squared.clamp_max(SEPARATION_CAP), ~own, k
-        )  # Eq. 9: the nearest others
+        separation = _mean_of_largest(-squared.clamp_max(SEPARATION_CAP), ~own, k)  # Eq. 9: the nearest others
         return 0.5 * step.classification_loss + 0.25 * cohesion + 0.25 * separation
 
 

@@ -26,12 +26,14 @@ class ProtoPatient(Architecture):
     )
     recipe = Recipe(
         dimensions=None,
-        learning_rate=2e-3,
-        prototype_learning_rate=2e-3,
+        learning_rate=2e-4,
+        prototype_learning_rate=5e-3,
         weight_learning_rate=0,
         batch_size=64,
         epochs=8,
         fewest_steps=200,
+        noise=0.75,
+        attention_speed=300,
     )
 
     @property
@@ -44,14 +46,10 @@ class ProtoPatient(Architecture):
     def probabilities(self, scores: Tensor) -> Tensor:
         return scores.sigmoid()
 
-    def classification_loss(
-        self, similarities: Tensor, weights: Tensor, targets: Tensor, counted: Tensor
-    ) -> Tensor:
+    def classification_loss(self, similarities: Tensor, weights: Tensor, targets: Tensor, counted: Tensor) -> Tensor:
         """Binary cross entropy (Eq. 16). Prototype j is class j, so an uncounted one drops that term."""
         scores = similarities @ weights.T
-        terms = functional.binary_cross_entropy_with_logits(
-            scores, targets.to(scores.dtype), reduction="none"
-        )
+        terms = functional.binary_cross_entropy_with_logits(scores, targets.to(scores.dtype), reduction="none")
         return (terms * counted).sum(1).mean()
 
     def starting_prototypes(self, encodings: Tensor, count: int) -> Tensor:

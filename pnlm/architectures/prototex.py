@@ -17,12 +17,13 @@ class ProtoTEx(Architecture):
     owned = False
     recipe = Recipe(
         dimensions=64,
-        learning_rate=2e-3,
-        prototype_learning_rate=2e-3,
+        learning_rate=3e-4,
+        prototype_learning_rate=2e-4,
         weight_learning_rate=2e-2,
         batch_size=64,
         epochs=12,
-        fewest_steps=300,
+        fewest_steps=550,
+        noise=1.0,
     )
 
     @property

@@ -31,10 +31,12 @@ class ProtoVote(Architecture):
         dimensions=128,
         learning_rate=2e-3,
         prototype_learning_rate=2e-3,
-        weight_learning_rate=2e-3,
+        weight_learning_rate=2e-2,
         batch_size=256,
         epochs=12,
         fewest_steps=200,
+        prototypes=35,
+        noise=0.5,
     )
 
     @property
@@ -70,9 +72,7 @@ class ProtoVote(Architecture):
 
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # texts that differ, with one encoding
-            clusters = KMeans(count, n_init=1, random_state=int(torch.randint(2**31, ()))).fit(
-                encodings.numpy()
-            )
+            clusters = KMeans(count, n_init=1, random_state=int(torch.randint(2**31, ()))).fit(encodings.numpy())
         return functional.normalize(torch.from_numpy(clusters.cluster_centers_), dim=1)
 
     def starting_weights(self, owners: Tensor, classes: int) -> Tensor:

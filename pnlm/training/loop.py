@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from pnlm.alignment import distinct_rows
 from pnlm.architectures import NO_CLASS, Architecture
-from pnlm.architectures.base import Step
+from pnlm.architectures.base import Recipe, Step
 from pnlm.architectures.pooling import Pooling, distances
 from pnlm.data.corpus import Corpus
 from pnlm.errors import PnlmError
@@ -35,6 +35,7 @@ class Network(nn.Module):
     def __init__(self, arch: Architecture, plan: Plan, train: SplitStates, dimensions: int) -> None:
         super().__init__()
         self.arch, self.relu, self.train_states = arch, plan.relu, train
+        self.noise = plan.recipe.noise
         classes = len(plan.per_class)
         self.pooling = arch.new_pooling(train.means, classes, dimensions)
         with torch.no_grad():  # every pooling starts as a mean, so the cached means are enough
@@ -73,13 +74,12 @@ class Network(nn.Module):
 
     def loss(self, rows: Tensor) -> Tensor:
         encodings, targets = self.train_states.pooled(self.pooling, rows), self.train_states.targets[rows]
-        to_prototypes = distances(encodings, self.prototypes(), exact=False)
+        jittered = self.pooling.jittered(encodings, self.noise)
+        to_prototypes = distances(jittered, self.prototypes(), exact=False)
         counted = torch.tensor(True)
         if self.tied_rows is not None:  # a text doesn't vote for itself
             counted = self.text_ids[rows, None] != self.text_ids[self.tied_rows]
-        error = self.arch.classification_loss(
-            self.arch.similarity(to_prototypes), self.weights(), targets, counted
-        )
+        error = self.arch.classification_loss(self.arch.similarity(to_prototypes), self.weights(), targets, counted)
         return self.arch.loss(
             Step(encodings, to_prototypes, error, targets, self.owners, self.starting_encodings[rows])
         )
@@ -96,16 +96,7 @@ class Network(nn.Module):
 def fit(network: Network, plan: Plan, validation: SplitStates, corpus: Corpus, report: Reporter) -> Learned:
     """Train. An architecture that ties its prototypes spends the first half of the epochs finding them."""
     arch, train, recipe = network.arch, network.train_states, plan.recipe
-    optimiser = torch.optim.AdamW(
-        [
-            {"params": network.pooling.parameters(), "weight_decay": recipe.weight_decay},
-            {"params": [network.free_prototypes], "lr": recipe.prototype_learning_rate},
-            {"params": [network.weight_parameter], "lr": recipe.weight_learning_rate},
-        ],
-        lr=recipe.learning_rate,
-        weight_decay=0,
-        fused=True,
-    )
+    optimiser = _optimiser(network, recipe)
     steps = recipe.epochs * math.ceil(len(train) / recipe.batch_size)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: 1 - step / steps)
     first_eligible = recipe.epochs // 2 + 1 if arch.tied else 1
@@ -145,3 +136,16 @@ def fit(network: Network, plan: Plan, validation: SplitStates, corpus: Corpus, r
         tuple(history),
         best_epoch,
     )
+
+
+def _optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
+    rates = {
+        "pooling.query": recipe.learning_rate * recipe.attention_speed,
+        "free_prototypes": recipe.prototype_learning_rate,
+        "weight_parameter": recipe.weight_learning_rate,
+    }
+    groups = [
+        {"params": [parameter], "lr": rates.get(name, recipe.learning_rate)}
+        for name, parameter in network.named_parameters()
+    ]
+    return torch.optim.Adam(groups, fused=True)
