@@ -5,7 +5,7 @@ import streamlit as st
 from pnlm.explanation import explain
 from pnlm.ui.explaining import caution_notes, two_leaders
 from pnlm.ui.lesson import lesson_step, start_lesson
-from pnlm.ui.navigation import page_named
+from pnlm.ui.navigation import PAGES, page_named
 from pnlm.ui.shell import page
 from pnlm.ui.typed import reading_if_quick, rerun_when_read, text_boxes
 from pnlm.ui.widgets import heading, messages, show
@@ -46,7 +46,7 @@ with page("start") as view:
         with st.grid(len(WAYS_ON), min_column_width=150, gap="xsmall"):
             for name, question in WAYS_ON.items():
                 with st.container(border=True, gap=None, height="stretch"):
-                    st.page_link(page_named(name))
+                    st.page_link(page_named(name), icon=f":material/{PAGES[name][1]}:")
                     st.caption(question)
         if waiting:
             with slot:

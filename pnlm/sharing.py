@@ -55,6 +55,11 @@ def room_addresses(listening_on: str | None, port: int) -> list[str]:
         return [public.rstrip("/")]
     if listening_on not in (None, "", "0.0.0.0", "::"):
         return [f"http://{f'[{listening_on}]' if ':' in str(listening_on) else listening_on}:{port}"]
+    return [f"http://{address}:{port}" for address in network_addresses()]
+
+
+def network_addresses() -> list[str]:
+    """This machine's own, with those of virtual networks last."""
     up = {name for name, state in psutil.net_if_stats().items() if state.isup}
     found = [
         (name.lower().startswith(("docker", "br-", "veth", "vmnet", "vbox", "utun", "tun")), entry.address)
@@ -62,7 +67,7 @@ def room_addresses(listening_on: str | None, port: int) -> list[str]:
         for entry in entries
         if name in up and entry.family == socket.AF_INET and not entry.address.startswith(("127.", "169.254."))
     ]
-    return [f"http://{address}:{port}" for _, address in sorted(found)] or [f"http://localhost:{port}"]
+    return [address for _, address in sorted(found)] or ["localhost"]
 
 
 def _chosen_secret() -> str:

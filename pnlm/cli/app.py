@@ -3,7 +3,7 @@ import sys
 
 from pnlm.errors import PnlmError
 from pnlm.paths import APP_ROOT
-from pnlm.sharing import announce_secret
+from pnlm.sharing import announce_secret, network_addresses
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +19,7 @@ def run(args: argparse.Namespace) -> None:
     options = [] if args.port is None else [f"--server.port={args.port}"]
     sys.stdout = sys.__stdout__  # the server's address belongs on standard output
     if args.share:
-        options.append("--server.address=0.0.0.0")
+        # Told no address to print, Streamlit would ask a service on the internet for one.
+        options += ["--server.address=0.0.0.0", f"--browser.serverAddress={network_addresses()[0]}"]
         announce_secret()
     streamlit(["run", str(APP_ROOT / "app.py"), *options], prog_name="streamlit")

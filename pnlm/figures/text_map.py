@@ -217,7 +217,7 @@ def _frame(traces: list[dict[str, Any]], cloud: Cloud, height: int) -> go.Figure
         traces,
         height,
         xaxis=bare | {"range": [float(low[0] - margin[0]), float(high[0] + margin[0])]},
-        yaxis=bare | {"range": [float(low[1] - margin[1]), float(high[1] + margin[1])]},
+        yaxis=bare | {"range": [float(low[1] - margin[1]), float(high[1] + 2 * margin[1])]},
         legend={"itemsizing": "constant", "y": 0, "yanchor": "top", "bgcolor": "rgba(0,0,0,0)"},
         plot_bgcolor="rgba(138,138,153,0.07)",
         hovermode="closest",

@@ -1,18 +1,18 @@
 """Predictions for an uploaded file."""
 
+import math
 from functools import partial
 
 import streamlit as st
 
 from pnlm.data import open_source, read_inputs, table_bytes
-from pnlm.errors import PnlmError
 from pnlm.prediction import prediction_summary, prediction_table
 from pnlm.stages import STAGE_TITLES
 from pnlm.ui import uploads
 from pnlm.ui.session import kept
 from pnlm.ui.tasks import Task
 from pnlm.ui.view import View
-from pnlm.ui.widgets import plain, warn
+from pnlm.ui.widgets import messages, plain, warn
 
 ROWS_SHOWN = 100
 EXPORTS = {"CSV": "csv", "Excel": "xlsx", "JSON Lines": "jsonl"}
@@ -53,23 +53,19 @@ def predict_a_file(view: View) -> None:
     if (predictions := task.result("prediction")) is None:
         return
     st.success(prediction_summary(predictions))
-    st.dataframe(
-        predictions.head(ROWS_SHOWN).astype("string"),
-        hide_index=True,
-        placeholder="",
-        alt="The first predictions.",
-    )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        ending = EXPORTS[st.segmented_control("Format", EXPORTS, default="CSV", required=True)]
-        try:
-            content = kept("prediction_export", (request, ending), lambda: table_bytes(predictions, ending))
-        except PnlmError as error:
-            warn(str(error))
-            return
+    with st.container(horizontal=True, vertical_alignment="bottom"), messages():
+        kind = st.segmented_control("Format", EXPORTS, default="CSV", required=True, key="export_format")
+        content = kept("prediction_export", (request, kind), lambda: table_bytes(predictions, EXPORTS[kind]))
+        name = f"{path.stem}-predictions.{EXPORTS[kind]}"
         st.download_button(
-            "Download the predictions",
-            content,
-            f"{path.stem}-predictions.{ending}",
-            on_click="ignore",
-            icon=":material/download:",
+            f"Download the predictions ({kind})", content, name, on_click="ignore", icon=":material/download:"
         )
+    st.dataframe(predictions.head(ROWS_SHOWN).map(_short), hide_index=True, alt="The first predictions.")
+
+
+def _short(cell: object) -> str:
+    if isinstance(cell, list):
+        return ", ".join(map(str, cell))
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else f"{cell:.4g}"
+    return "" if cell is None else str(cell)

@@ -6,7 +6,7 @@ from pnlm import jobs, library
 from pnlm.figures.scores import history_figure
 from pnlm.metrics import main_score_name
 from pnlm.progress import Progress
-from pnlm.ui import access
+from pnlm.ui import access, state
 from pnlm.ui.managing import open_model
 from pnlm.ui.tasks import progress_line
 from pnlm.ui.widgets import chart, messages, plain
@@ -57,10 +57,15 @@ def _ended(job: jobs.Job) -> None:
         del st.session_state["started_job"]
         open_model(status.model)
         st.rerun()
+    saved = plain(f"“{status.model}” is trained and saved.")
+    if status.state == "done" and status.model == state.get("model"):
+        st.success(saved, icon=":material/check:")
+        jobs.dismiss(job.id)  # it has been seen
+        return
     with st.container(horizontal=True, vertical_alignment="center"):
         if status.state == "done":
-            st.success(plain(f"“{status.model}” is trained and saved."), icon=":material/check:")
-            if status.model in library.saved_names() and status.model != st.session_state.get("model_picker"):
+            st.success(saved, icon=":material/check:")
+            if status.model in library.saved_names():
                 st.button("Open it", key=f"open_{job.id}", type="primary", on_click=open_model, args=(status.model,))
         elif status.state == "failed":
             st.error(plain(f"“{name}” could not be trained. {status.message}"), icon=":material/error:")

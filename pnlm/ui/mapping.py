@@ -93,7 +93,10 @@ def listed_texts(view: View, query: str, found: list[int]) -> None:
         if not rows and not (name == "search" and query):
             continue
         captions = [view.model.bank.caption(row) for row in rows]
-        st.subheader(plain(f"{counted(len(rows), 'text')} {title}"), anchor=False)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.subheader(plain(f"{counted(len(rows), 'text')} {title}"), anchor=False, width="content")
+            if name == "lasso":
+                st.button("Clear", type="tertiary", icon=":material/close:", on_click=_select, args=(view, []))
         if rows:
             shown = one_page_of(captions, TEXTS_PER_PAGE, f"page_{name}")
             show("texts", view.model.labels, rows=[(caption.text, caption.labels, "") for caption in shown])
@@ -171,11 +174,16 @@ def _choose(view: View, stage: str, column: int) -> None:
     st.session_state[f"chosen_{view.key}"] = (stage, column)
 
 
+def _select(view: View, rows: list[int]) -> None:
+    st.session_state[f"lassoed_{view.key}"] = rows
+
+
 def _keep_selection(view: View, stage: str, key: str, lasso: bool) -> None:
     """Plotly forgets its selection when the figure changes, so it is kept in the session."""
     picked = [point["customdata"] for point in st.session_state[key]["selection"]["points"] if point.get("customdata")]
     prototypes = [int(index) for kind, index in picked if kind == PROTOTYPE]
     if prototypes and not lasso:
         _choose(view, stage, prototypes[0])
+        _select(view, [])
     elif picked or lasso:
-        st.session_state[f"lassoed_{view.key}"] = [int(index) for kind, index in picked if kind != PROTOTYPE]
+        _select(view, [int(index) for kind, index in picked if kind != PROTOTYPE])

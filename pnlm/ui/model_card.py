@@ -18,7 +18,7 @@ def standing(view: View) -> str:
     model = view.model
     baseline = model.record.baselines["logistic_regression"].main(model.corpus.multi_label)
     return (
-        f"{model_title(view.name)} has a test {model.score_name} of {view.score('trained'):.1%} as trained, and "
+        f"“{model_title(view.name)}” has a test {model.score_name} of {view.score('trained'):.1%} as trained, and "
         f"{view.score('refit'):.1%} with faithful explanations. A logistic regression on the same encodings "
         f"has {baseline:.1%}."
     )

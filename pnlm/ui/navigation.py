@@ -24,8 +24,15 @@ def navigation() -> Any:
 
 
 def page_named(name: str) -> Any:
-    title, icon = PAGES[name]
-    return st.Page(APP_ROOT / "pages" / f"{name}.py", title=title, icon=f":material/{icon}:", default=name == "start")
+    return st.Page(APP_ROOT / "pages" / f"{name}.py", title=PAGES[name][0], default=name == "start")
+
+
+def icon_style() -> str:
+    """The menu's icons, from Streamlit's own font. Given to `st.Page`, each would be fetched from Google."""
+    return "".join(
+        f'[data-testid="stSidebarNavItems"] li:nth-of-type({place}) a::before {{ content: "{icon}" / ""; }}'
+        for place, (_, icon) in enumerate(PAGES.values(), 1)
+    )
 
 
 def ensure_navigation() -> None:

@@ -13,7 +13,7 @@ from pnlm.phrasing import counted
 from pnlm.reports import STYLE
 from pnlm.stages import check_stage
 from pnlm.ui import access, state
-from pnlm.ui.navigation import PAGES, ensure_navigation
+from pnlm.ui.navigation import PAGES, ensure_navigation, icon_style
 from pnlm.ui.room import room_panel
 from pnlm.ui.typed import warm_up
 from pnlm.ui.view import View, model_title, open_view
@@ -54,7 +54,7 @@ def _dress(name: str) -> None:
     ensure_navigation()
     st.set_page_config(f"{PAGES[name][0]} · PNLM Explorer", ICON, "wide", SIDEBAR_PIXELS)
     st.logo(str(ASSETS / "logo.svg"), icon_image=ICON, size="large")
-    st.html(f"<style>{STYLE}{PAGE_STYLE}</style>")
+    st.html(f"<style>{STYLE}{PAGE_STYLE}{icon_style()}</style>")
 
 
 def _chosen_view() -> View:

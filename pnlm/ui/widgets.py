@@ -57,7 +57,8 @@ def chart(figure: go.Figure, name: str, alt: str, key: str | None = None, **opti
     config = {
         "displaylogo": False,
         "toImageButtonOptions": {"filename": name, "scale": 2},
-        "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d"],
+        # Listed in full: with its CSV export switched off, Streamlit would leave out the picture too.
+        "modeBarButtons": [["toImage"], ["zoom2d", "pan2d", "resetScale2d"]],
     }
     return st.plotly_chart(figure, key=key or name, config=config, alt=alt, **options)
 

@@ -61,8 +61,10 @@ def train_on_upload(page, file, encoder):
     page.get_by_role("tabpanel", name="Train a new one").locator("input[type=file]").set_input_files(file)
     expect(page.get_by_text("90 usable rows")).to_be_visible()
     settle(page)
-    page.get_by_role("combobox", name="Encoder").fill(encoder)
-    page.get_by_role("option", name=re.compile("^Add")).click()
+    page.get_by_role("combobox", name="Encoder").click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type(encoder)
+    page.keyboard.press("Enter")
     expect(page.get_by_text("Your own choice.")).to_be_visible()
     page.get_by_role("spinbutton", name="Prototypes, in all").fill("6")
     type_into(page, "Name", "mine")
@@ -75,7 +77,7 @@ def train_on_upload(page, file, encoder):
 
 def use_the_map(page, model):
     before = page.locator(".js-plotly-plot").first
-    stars = before.locator(".scatterlayer .trace").last.locator(".point")
+    stars = before.locator(".scatterlayer .trace", has_text="P5").locator(".point")
     expect(stars).to_have_count(6)
     click_mark(page, stars.nth(5))
     expect(page.get_by_text("The training texts nearest to P5")).to_be_visible()
@@ -97,10 +99,14 @@ def use_the_map(page, model):
     page.wait_for_function(
         """() => {
             const traces = document.querySelector('.js-plotly-plot').querySelectorAll('.scatterlayer .trace');
-            const spots = trace => [...trace.querySelectorAll('.point')].map(p => p.getAttribute('transform')).join();
-            return spots(traces[traces.length - 1]) === spots(traces[traces.length - 2]);
+            const spots = trace => [...trace.querySelectorAll('.point')].map(point => point.getCTM());
+            const [captions, stars] = [...traces].slice(-2).map(spots);
+            return stars.every((star, i) => Math.hypot(star.e - captions[i].e, star.f - captions[i].f) < 1);
         }"""
     )
+    with page.expect_download() as picture:
+        page.locator('.modebar-btn[data-title^="Download plot"]').first.click()
+    assert picture.value.suggested_filename == "map-animation.png"
     type_into(page, "Put your own text", TEXT)
     page.get_by_role("radio", name="Click").click()
     expect(page.get_by_text("your text", exact=True)).to_have_count(2)
@@ -117,9 +123,9 @@ def use_explain(page, model, file):
     page.get_by_text("Predict a whole file").click()
     page.locator("input[type=file]").set_input_files(file)
     press(page, "Predict 90 rows")
+    expect(page.get_by_test_id("stDataFrame")).to_be_visible()
     page.get_by_role("radio", name="JSON Lines").click()
-    settle(page)
-    rows = [json.loads(line) for line in downloaded(page, "Download the predictions").splitlines()]
+    rows = [json.loads(line) for line in downloaded(page, "predictions (JSON Lines)").splitlines()]
     assert [row["prediction"] for row in rows] == model.at("fp").predict([row["text"] for row in rows])
 
 
