@@ -110,10 +110,10 @@ class Results:
             ahead, behind = behind, ahead
             bounds = estimate.interval
             estimate = Estimate(1 - estimate.value, (1 - bounds[1], 1 - bounds[0]) if bounds else None)
-        share = f"{estimate.value:.0%} of the preference {self._interval(estimate, '.0%')}"
+        share = f"{estimate.value:.0%} of the votes {self._interval(estimate, '.0%')}"
         if len(self.values) >= FEWEST_ITEMS_FOR_A_VERDICT and estimate.interval and estimate.interval[0] > 0.5:
             return f"Annotators prefer “{ahead}” to “{behind}”: it gets {share}."
-        return f"Neither side is clearly preferred: against “{behind}”, “{ahead}” gets {share}."
+        return f"No clear preference between “{ahead}” and “{behind}”: the former gets {share}."
 
     def _interval(self, estimate: Estimate, form: str) -> str:
         items = counted(len(self.values), "item")

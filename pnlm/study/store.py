@@ -23,6 +23,8 @@ def create_study(title: str, draft: "Draft", instructions: str = "") -> Study:
     instructions = bounded(instructions, LONGEST_INSTRUCTIONS, "The text of the instructions")
     study = Study(secrets.token_hex(5), title, instructions, draft.design, len(draft.items), now(), True)
     with transaction(write=True) as db:
+        if db.execute("SELECT 1 FROM studies WHERE title = ?", (title,)).fetchone():
+            raise PnlmError(f"There is already a study called '{title}'. Choose another title.")
         db.execute(
             "INSERT INTO studies VALUES (:id, :title, :instructions, :design, :size, :made_at, :is_open)",
             asdict(study) | {"design": json.dumps(asdict(study.design))},

@@ -33,7 +33,7 @@ def annotate(study: Study, annotator: Annotator) -> None:
                 show_instructions(study)
                 st.markdown("To go on from another device, open the same link and give this resume code:")
                 st.code(annotator.code, language=None)
-            leave = f"Not {plain(annotator.name)}?"
+            leave = f"I am not {plain(annotator.name)}"
             st.button(leave, key="leave", type="tertiary", on_click=identity.become, args=(study, None))
             with st.container(key="keys_hint"):
                 st.caption("Press M to write a comment, and Enter to leave the box.", text_alignment="right")
@@ -70,7 +70,7 @@ def _question(study: Study, annotator: Annotator, place: int, answers: dict[int,
                     earlier.comment if earlier else "",
                     LONGEST_COMMENT,
                     key=f"comment_{key}",
-                    placeholder="A comment, saved with your answer",
+                    placeholder="Comment, then answer",
                     label_visibility="collapsed",
                     autocomplete="off",
                 )

@@ -24,7 +24,7 @@ Pick = tuple[View, str, str]  # a model, a stage, a ranking
 
 
 def new_study(view: View) -> None:
-    lead = st.container()
+    lead = st.container(horizontal=True, vertical_alignment="center")
     form, preview = st.columns([2, 3], gap="medium")
     with form:
         name = st.segmented_control(
@@ -35,21 +35,21 @@ def new_study(view: View) -> None:
         with st.container(horizontal=True):
             size = st.number_input("Texts", 1, MOST_ITEMS, 20, 5, help="A random sample of the model's test texts.")
             captions = st.number_input("Captions", 1, MOST_CAPTIONS, 3, help="How many each explanation shows.")
-            seed = st.number_input("Seed", 0, 10**6, 0, help="The same seed draws the same texts.")
         title = st.text_input("Title, which annotators see", _free_title(task), LONGEST_TITLE)
-        with st.expander("Add your own instructions"):
-            instructions = st.text_area("Shown after the task's own", max_chars=LONGEST_INSTRUCTIONS)
-        finish = st.container()
+        with st.expander("Instructions and seed"):
+            instructions = st.text_area("Your instructions, shown after the task's", max_chars=LONGEST_INSTRUCTIONS)
+            seed = st.number_input("Seed", 0, 10**6, 0, help="The same seed draws the same texts.")
+        st.caption("Every guest can take part in an open study, and so read its texts and captions.")
     with preview, messages():
         key = (task.name, [(side.key, stage, ranking) for side, stage, ranking in picks], size, captions, seed)
         draft = kept("study_draft", key, lambda: _draft(task, picks, size, captions, seed))
         with lead:
             show("lead", sentence=_summary(draft, size))
-        _preview(task, draft)
-        with finish, messages():
-            if st.button("Make the study", type="primary", width="stretch") and access.is_host():
+            make = st.button("Make the study", type="primary")
+        with messages():
+            if make and access.is_host():
                 show_new_study(create_study(title, draft, instructions))
-            st.caption("Every guest can then take part, and read its texts and captions.")
+        _preview(task, draft)
 
 
 def _two_sides(view: View) -> list[Pick]:
@@ -101,7 +101,7 @@ def _draft(task: Task, picks: list[Pick], size: int, captions: int, seed: int) -
 def _summary(draft: Draft, wanted: int) -> str:
     found = len(draft.items)
     texts = counted(found, "text") + (f", all that could be found of the {wanted} asked for" if found < wanted else "")
-    return f"Ask people, blind. This study would have {texts}. " + (
+    return f"Find out with a blind study of {texts}. " + (
         left_out(draft.design) if len(draft.design.sides) == 2 else ""
     )
 

@@ -32,7 +32,7 @@ def chosen_study(found: list[Study]) -> Study:
             st.selectbox(
                 "Study",
                 list(by_id),
-                format_func=lambda key: f"{by_id[key].title} · {by_id[key].made_at[:10]} · {key[:4]}",
+                format_func=lambda key: f"{by_id[key].title} · {by_id[key].made_at[:10]}",
                 key=_CHOSEN,
                 label_visibility="collapsed",
             )

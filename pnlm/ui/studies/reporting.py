@@ -74,8 +74,7 @@ def flagged_texts() -> None:
         with st.container(border=True, gap="xsmall"):
             about = f"{flag.model}, {stages_title((flag.stage,))}: {', '.join(flag.predicted)}"
             show("specimen", text=flag.text, title=about)
-            for caption in flag.captions:
-                st.caption(plain(f"Contributed most: {one_line(caption)}"))
+            st.caption(plain(f"Contributed most: {' | '.join(map(one_line, flag.captions)) or 'no prototype'}"))
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(f"**{plain(flag.name or 'No name')}**: {plain(flag.note)}", width="stretch")
                 if st.button("Delete", key=f"delete_flag_{flag.id}", type="tertiary", icon=":material/delete:"):
@@ -98,8 +97,8 @@ def _agreement_line(results: Results) -> str:
         return f"**Krippendorff's α is undefined:** {found.why_undefined}."
     alpha = f"{round(found.alpha, 2) + 0:.2f}".replace("-", "−")
     return (
-        f"**Agreement: Krippendorff's α = {alpha}** ({results.task.scale}, over {counted(found.items, 'item')}). "
-        "1 is full agreement, and 0 is what chance gives."
+        f"**Agreement: Krippendorff's α = {alpha}** ({results.task.scale}, over {counted(found.items, 'item')}).  \n"
+        "Full agreement gives 1, and chance gives 0."
     )
 
 
