@@ -101,7 +101,7 @@ def _answer_buttons(study: Study, annotator: Annotator, place: int, chosen: str 
                 list(offered),
                 list(offered).index(chosen) if chosen else None,
                 key=f"class_{key}",
-                placeholder="Type or choose a class",
+                placeholder="Choose a class, or press L and type",
                 label_visibility="collapsed",
             )
             st.form_submit_button(

@@ -16,7 +16,7 @@ if (!window.pnlmStudyKeys) {
   };
 
   addEventListener("click", (event) => {
-    const button = event.target.closest?.(".st-key-choices button, .st-key-skip button");
+    const button = event.target.closest?.(".st-key-annotating :is(.st-key-choices, .st-key-skip) button");
     if (!button || button.closest('[data-testid="stSelectbox"]')) return;
     if (isEcho(button.innerText, event) || event.detail > 1) return drop(event);
     // On a phone the buttons are below the fold, and the next text starts above it.
@@ -24,16 +24,17 @@ if (!window.pnlmStudyKeys) {
   }, true);
 
   addEventListener("keydown", (event) => {
-    const comment = document.querySelector(".st-key-comment input");
+    const comment = document.querySelector(".st-key-annotating .st-key-comment input");
     if (!comment || event.ctrlKey || event.metaKey || event.altKey) return;
+    const box = { m: comment, l: document.querySelector(".st-key-choices input") }[event.key.toLowerCase()];
     if (event.target.matches("input, textarea")) {
       if (event.target === comment && ["Enter", "Escape"].includes(event.key)) {
         drop(event);
         comment.blur();
       }
-    } else if (event.key.toLowerCase() === "m") {
+    } else if (box) {
       drop(event);
-      comment.focus();
+      box.focus();
     } else if (/^(\w|Enter)$/.test(event.key) && (isEcho(event.key, event) || event.repeat)) {
       drop(event);
     }
