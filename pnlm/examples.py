@@ -8,10 +8,12 @@ READABLE_LENGTH = 65  # characters
 
 
 def telling_rows(model: Model) -> list[int]:
-    """All test rows. First come those where the two rankings disagree."""
+    """All test rows. First come those where the two rankings disagree, and most starkly."""
     found = leaders(model, model.held_out["test"])
     agree, drawbacks = (found.nearest == found.top).tolist(), _drawbacks(model, found)
-    return sorted(range(len(agree)), key=lambda row: (agree[row], *drawbacks[row]))
+    weights = model.head.weights[found.classes]
+    lead = (weights.gather(1, found.top[:, None]) - weights.gather(1, found.nearest[:, None]))[:, 0].tolist()
+    return sorted(range(len(agree)), key=lambda row: (agree[row], *drawbacks[row], -lead[row]))
 
 
 def plain_row(model: Model) -> int:
@@ -23,10 +25,15 @@ def plain_row(model: Model) -> int:
     return min(range(len(puzzling)), key=lambda row: (puzzling[row], *drawbacks[row], nearness[row]))
 
 
-def _drawbacks(model: Model, found: Leaders) -> list[tuple[bool, bool, int]]:
-    """For each test row: its answer is wrong, its answer is "no label", and how far it is from an easy length."""
-    test = model.corpus.test
+def _drawbacks(model: Model, found: Leaders) -> list[tuple[int, ...]]:
+    """What makes each test row a poor example, the worst first."""
+    test, unfamiliar = model.corpus.test, model.familiarity.unfamiliar(model.familiarity.test).tolist()
     return [
-        (not target[label], label == model.corpus.blank_class, abs(sum(map(len, parts(text))) - READABLE_LENGTH) // 20)
-        for text, target, label in zip(test.texts, test.targets, found.classes.tolist(), strict=True)
+        (
+            not test.targets[row, label],
+            label == model.corpus.blank_class,
+            unfamiliar[row],
+            abs(sum(map(len, parts(test.texts[row]))) - READABLE_LENGTH) // 35,
+        )
+        for row, label in enumerate(found.classes.tolist())
     ]

@@ -47,6 +47,11 @@ def class_styles(labels: Sequence[str]) -> dict[str, ClassStyle]:
     }
 
 
+def faint(colour: str) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},0.16)"
+
+
 def _spread(index: int) -> str:
     """Hues by the golden ratio, so that neighbours in the list are far apart in colour."""
     channels = colorsys.hls_to_rgb(index * 0.618034 % 1, 0.42 + 0.08 * (index % 3), 0.6)

@@ -6,7 +6,7 @@ def signed(value: float) -> str:
     if value == 0:
         return "0"
     digits = 2 if abs(value) >= 0.1 else 3
-    return (f"{value:+.{digits}f}" if abs(value) >= 0.0005 else f"{value:+.0e}").replace("-", "−")
+    return (f"{value:+.{digits}f}" if abs(value) >= 0.0005 else f"{value:+.1g}").replace("-", "−")
 
 
 def change(before: float, after: float) -> str:

@@ -48,6 +48,11 @@ class Corpus:
     def texts(self) -> tuple[Text, ...]:
         return self.train.texts + self.validation.texts + self.test.texts
 
+    @property
+    def class_sizes(self) -> dict[str, int]:
+        """The training rows of each class."""
+        return dict(zip(self.labels, self.train.targets.sum(0).tolist(), strict=True))
+
     @cached_property
     def blank_class(self) -> int | None:
         """In multi-label data, the class that means "none of the others", if there is one."""

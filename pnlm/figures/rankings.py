@@ -21,7 +21,10 @@ class Ranked:
 
 def link_figure(prototypes: Sequence[Ranked], shown: int) -> go.Figure:
     """A line from each prototype's place in one ranking to its place in the other."""
-    lists = [[item.by_distance for item in prototypes], [item.by_contribution for item in prototypes]]
+    lists: list[list[int | None]] = [
+        [item.by_distance for item in prototypes],
+        [item.by_contribution for item in prototypes],
+    ]
     # Below the top `shown`, places are packed together in their order; the label gives the true one.
     lower = [
         sorted((i for i, rank in enumerate(ranks) if not rank or rank > shown), key=lambda i: ranks[i] or 10**9)

@@ -15,6 +15,7 @@ from pnlm.model import Model
 from pnlm.palette import ClassStyle, class_styles
 
 MOST_BARS = 50
+FEW_PROTOTYPES = 50
 LONGEST_LINE = 0.6  # of the map's spread
 
 
@@ -70,6 +71,7 @@ def _prototype_spots(model: Model) -> tuple[torch.Tensor, torch.Tensor]:
         return caption_spots, caption_spots
     map_spread, true_spread = (points.var(0, correction=0).sum().sqrt() for points in (texts, model.bank.encodings))
     scale = map_spread / torch.maximum(true_spread * 2, head.gaps.max() / LONGEST_LINE)
+    scale *= min(1.0, (FEW_PROTOTYPES / len(head)) ** 0.5)  # or a thousand lines would hide the map
     directions = torch.nn.functional.normalize(model.map.prototypes - caption_spots, dim=1)
     return caption_spots + directions * head.gaps[:, None] * scale, caption_spots
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from pnlm.figures.style import axis_label, literal, styled
+from pnlm.figures.style import axis_label, literal, short_label, styled
 from pnlm.palette import ACCENT, GREY, POSITIVE
 from pnlm.progress import Epoch
 
@@ -77,7 +77,7 @@ def scores_figure(
             "range": [0, 1],
             "tickformat": ".0%",
             "title": {"text": f"Test {score_name}"},
-            "showgrid": True,
+            "showgrid": False,
         },
         yaxis={"autorange": "reversed", "type": "category", "showgrid": False},
     )
@@ -86,7 +86,7 @@ def scores_figure(
 def confusion_figure(counts: np.ndarray, labels: Sequence[str]) -> go.Figure:
     """Cells are shaded by their part of the true class. A point's x and y are its two classes."""
     few = len(labels) <= MOST_NUMBERED_CLASSES
-    true, predicted = np.nonzero(counts)
+    true, predicted = np.nonzero(counts + few)  # of many classes, only the filled cells
     height = min(760, 240 + 42 * len(labels)) if few else 900
     shades = {
         "type": "heatmap",
@@ -103,22 +103,22 @@ def confusion_figure(counts: np.ndarray, labels: Sequence[str]) -> go.Figure:
         "ygap": 2 * few,
         "hoverinfo": "skip",
     }
-    # A heatmap's cells can't be selected, so each filled cell has a clear marker over it.
+    # A heatmap's cells can't be selected, so each has a clear marker over it.
     targets = {
         "type": "scatter",
         "mode": "markers+text" if few else "markers",
         "x": predicted.tolist(),
         "y": true.tolist(),
-        "text": [f"{count:,}" for count in counts[true, predicted]],
+        "text": [f"{count:,}" if count else "" for count in counts[true, predicted]],
         "textfont": {"size": 17 if len(labels) <= 6 else 13},
         "marker": {"symbol": "square", "size": 0.55 * height / len(labels), "color": "rgba(0,0,0,0)"},
         "hovertext": [
             f"<b>{counts[t, p]:,}</b> truly {literal(labels[t])},<br>predicted {literal(labels[p])}"
-            for t, p in zip(true, predicted, strict=True)
+            for t, p in zip(true.tolist(), predicted.tolist(), strict=True)
         ],
         "hoverinfo": "text",
     }
-    ticks = [axis_label(label, 20) if few else literal(label) for label in labels]
+    ticks = [axis_label(label, 20) if few else short_label(label, 32) for label in labels]
     axis = {
         "tickvals": list(range(len(labels))),
         "ticktext": ticks,
@@ -130,6 +130,12 @@ def confusion_figure(counts: np.ndarray, labels: Sequence[str]) -> go.Figure:
         [shades, targets],
         height,
         dragmode="pan",
-        xaxis=axis | {"title": {"text": "Predicted"}, "range": [-0.5, len(labels) - 0.5]},
+        hoverdistance=200 if few else 12,
+        xaxis=axis
+        | {
+            "title": {"text": "Predicted"},
+            "tickangle": -90 if len(labels) > 6 else "auto",
+            "range": [-0.5, len(labels) - 0.5],
+        },
         yaxis=axis | {"title": {"text": "True"}, "range": [len(labels) - 0.5, -0.5]},
     )

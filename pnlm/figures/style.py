@@ -33,6 +33,11 @@ def axis_label(label: str, width: int = 26) -> str:
     return "<br>".join(map(literal, textwrap.wrap(label, width) or [label]))
 
 
+def short_label(label: str, width: int = 24) -> str:
+    """For an axis with dozens of classes. The hover has the name in full."""
+    return literal(label if len(label) <= width else f"{label[: width // 2]}…{label[1 - width // 2 :]}")
+
+
 def styled(traces: list[Any], height: int, **layout: Any) -> go.Figure:
     axis = {
         "tickfont": {"size": FONT_SIZE - 1},

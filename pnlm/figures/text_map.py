@@ -177,15 +177,15 @@ def _prototypes(stars: Stars, spots: np.ndarray, kind: str) -> list[dict[str, An
     """The lines, the rings round the captions, and last the stars."""
     breaks = np.full_like(spots, np.nan)
     lines = np.stack([stars.spots, stars.caption_spots, breaks], axis=1).reshape(-1, 2)
-    size = 17 if len(spots) <= 100 else 10
+    size = 17 if len(spots) <= 100 else 11 if len(spots) <= 400 else 7
     always = {"unselected": {"marker": {"opacity": 1}}}
     return [
-        _points(lines, kind, mode="lines", line={"color": GREY, "width": 1.5}, hoverinfo="skip"),
+        _points(lines, kind, mode="lines", line={"color": GREY, "width": size / 11}, hoverinfo="skip"),
         _points(
             stars.caption_spots,
             kind,
             hoverinfo="skip",
-            marker={"symbol": "circle-open", "size": size * 0.65, "color": GREY, "line": {"width": 2}},
+            marker={"symbol": "circle-open", "size": size * 0.65, "color": GREY, "line": {"width": size / 9}},
             **always,
         ),
         _points(
@@ -200,7 +200,7 @@ def _prototypes(stars: Stars, spots: np.ndarray, kind: str) -> list[dict[str, An
                 "size": size,
                 "color": list(stars.colours),
                 "opacity": 1,
-                "line": {"color": OUTLINE, "width": 1.2},
+                "line": {"color": OUTLINE, "width": size / 14},
             },
             hovertext=list(stars.hovers),
             customdata=[[PROTOTYPE, column] for column in range(len(spots))],

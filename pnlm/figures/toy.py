@@ -21,7 +21,7 @@ def toy_figure(
     contributions: Sequence[float] | None,
 ) -> go.Figure:
     """A star's size is its weight. Once contributions are given, a line's thickness is that contribution."""
-    traces = []
+    traces: list[dict[str, object]] = []
     for index, (x, y) in enumerate(prototypes):
         colour = NEGATIVE if weights[index] < 0 else POSITIVE
         label = f"<b>{names[index]}</b>: distance {distances[index]:.1f}<br>weight {weights[index]:.1f}"

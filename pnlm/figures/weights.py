@@ -5,11 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from pnlm.figures.style import axis_label, literal, styled
-from pnlm.palette import GREY, NEGATIVE, POSITIVE
+from pnlm.figures.style import axis_label, literal, short_label, styled
+from pnlm.palette import GREY, NEGATIVE, POSITIVE, faint
 
-# Zero is nearly clear, so that it takes the page's own colour in either theme.
-DIVERGING = [[0, NEGATIVE], [0.5, "rgba(150,150,160,0.08)"], [1, POSITIVE]]
+# Zero is nearly clear, so that it takes the page's own colour in either theme. Any other weight is tinted.
+DIVERGING = [
+    [0, NEGATIVE],
+    [0.498, faint(NEGATIVE)],
+    [0.5, "rgba(150,150,160,0.08)"],
+    [0.502, faint(POSITIVE)],
+    [1, POSITIVE],
+]
 
 
 def heatmap_figure(
@@ -46,11 +52,11 @@ def heatmap_figure(
             },
         }
     ]
-    size = 8 if len(names) <= 30 else 4
+    size = 5.5 if len(names) <= 30 and len(labels) <= 15 else 3
     for cells, symbol, colour in ((weights < 0, "line-ew", "#2a1030"), (zeroed, "x-thin", NEGATIVE)):
         if cells is not None and cells.any():
             rows, columns = np.nonzero(cells)
-            marker = {"symbol": symbol, "size": size, "line": {"color": colour, "width": 1.5}}
+            marker = {"symbol": symbol, "size": size, "line": {"color": colour, "width": 1.5 if size > 3 else 1}}
             traces.append(
                 {
                     "type": "scatter",
@@ -63,7 +69,7 @@ def heatmap_figure(
             )
     every = 1 + (len(names) - 1) // 25
     bare = {"showgrid": False, "zeroline": False}
-    ticks = [axis_label(label, 24) if row_height > 16 else literal(label) for label in labels]
+    ticks = [axis_label(label, 24) if row_height > 16 else short_label(label) for label in labels]
     return styled(
         traces,
         110 + row_height * len(labels),

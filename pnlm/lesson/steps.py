@@ -76,7 +76,8 @@ def nearest_or_strongest(model: Model) -> Step:
         f"Which one adds most to {found.label}?",
         [item.name for item in cards],
         strongest.name,
-        f"{strongest.name} has the weight {signed(strongest.weight)}, and gives {signed(strongest.contribution)}. {outcome}",
+        f"{strongest.name} has the weight {signed(strongest.weight)}, and gives "
+        f"{signed(strongest.contribution)}. {outcome}",
         [_specimen(reading), _cards(model, cards, ("distance",))],
         [_specimen(reading), _cards(model, cards, ("distance", "weight", "contribution"))],
     )
@@ -140,10 +141,11 @@ def captions(model: Model) -> Step:
         f"How many of the {len(gaps):,} prototypes are exactly their caption?",
         options,
         options[(apart > 0) + (apart == len(gaps))],
-        f"Of these, {apart:,} lie apart from their captions, by {gaps[gaps > 0].mean():.2f} on average; the lines show the way. "
+        f"Of these, {apart:,} lie apart from their captions, by {gaps[gaps > 0].mean():.2f} on average; "
+        "the lines show the way. "
         "The model decides with the stars, and explains with texts that it doesn't use. That is the second flaw."
         if apart
-        else "This model's prototypes are texts. In most models they are not, and the caption plays no part in the answer.",
+        else "This model's prototypes are texts. In most models they aren't, and captions play no part.",
         [map_figure(cloud, replace(stars, caption_spots=stars.spots), Marks(), height=480)],
         [map_figure(cloud, stars, Marks(), height=480)],
     )

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pnlm.audit import MEASURES, Audit, audit
+from pnlm.library import is_demo
 from pnlm.reports import audit_page
 from pnlm.stages import stages_title
 from pnlm.ui import access
@@ -46,11 +47,12 @@ def measures(view: View) -> None:
 
 def compare(view: View) -> None:
     others = [name for name in access.visible_models() if name != view.name]
+    alike = [name for name in others if is_demo(name) == is_demo(view.name)] or others
     left, right = st.columns([3, 1], vertical_alignment="bottom")
     chosen = left.multiselect(
         "Compare this model with",
         others,
-        others[-1:],
+        alike[-1:],
         model_title,
         max_selections=MOST_COMPARED - 1,
         key=f"compare_{view.name}",

@@ -31,7 +31,10 @@ def toolbar(view: View, editor: Editor) -> None:
     with st.container(horizontal=True):
         if st.button("Write a prototype", icon=":material/edit_note:"):
             _write(editor)
-        st.button("Refit the weights", icon=":material/tune:", on_click=_attempt, args=(editor.refit,))
+        if st.button("Refit the weights", icon=":material/tune:"):
+            with st.spinner("Refitting…", show_time=True):
+                editor.refit()
+            st.rerun()
         st.button("Undo", icon=":material/undo:", disabled=not edited, on_click=_attempt, args=(editor.undo,))
         if st.button("Save as a new model", icon=":material/save:", type="primary", disabled=not edited):
             _save(view, editor)
@@ -78,7 +81,10 @@ def _last_effect(editor: Editor) -> None:
     start, before, after = (
         scores.main(model.corpus.multi_label) for scores in (editor.effects[0].before, effect.before, effect.after)
     )
-    outcome = f"Validation {model.score_name} {change(before, after)}, and {counted(len(effect.flips), 'prediction flips', 'predictions flip')}."
+    outcome = (
+        f"Validation {model.score_name} {change(before, after)}, and "
+        f"{counted(len(effect.flips), 'prediction flips', 'predictions flip')}."
+    )
     if st.session_state.get("effect_announced") is not effect:
         st.session_state["effect_announced"] = effect
         st.toast(outcome)

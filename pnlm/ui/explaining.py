@@ -62,7 +62,10 @@ def disagreement_button(view: View) -> None:
     following = texts[(texts.index(view.text) + 1) % len(texts)] if view.text in texts else texts[0]
     st.button(
         "Find a disagreement" if count else "Another test text",
-        help=f"The two rankings put a different prototype first on {count:,} of the {len(model.corpus.test):,} test texts.",
+        help=(
+            f"The two rankings put a different prototype first on {count:,} of the {len(model.corpus.test):,} "
+            "test texts."
+        ),
         icon=":material/shuffle:",
         width="stretch",
         on_click=show_text,

@@ -30,7 +30,8 @@ def prototype_gallery(view: View) -> None:
     show(
         "lead",
         sentence=f"At the stage refit, {busiest.name} is the busiest of {len(portraits):,} prototypes: it leads "
-        f"{busiest.leads / rows:.0%} of the validation texts. Flagged: {unused:,} unused, {counted(twins, 'near-duplicate')}.",
+        f"{busiest.leads / rows:.0%} of the validation texts. Flagged: {unused:,} unused, "
+        f"{counted(twins, 'near-duplicate')}.",
     )
     if editor:
         editing.toolbar(view, editor)

@@ -12,7 +12,7 @@ from pnlm.ui.tasks import progress_line
 from pnlm.ui.widgets import chart, messages, plain
 
 REFRESH_SECONDS = 0.7
-_SCROLL_UP = "<script>document.querySelector('[data-testid=stMain]')?.scrollTo({top: 0, behavior: 'smooth'})</script>"
+_SCROLL_UP = "<script>setTimeout(() => document.querySelector('[data-testid=stMain]')?.scrollTo(0, 0), 400)</script>"
 
 
 def job_panels() -> None:
@@ -20,7 +20,7 @@ def job_panels() -> None:
     running = [job.id for job in found if job.status.state == "running"]
     if running:
         _running(running)
-        if st.session_state.get("started_job") in running:  # the Train button is a long way down
+        if st.session_state.pop("just_started", False):  # the Train button is a long way down
             st.html(_SCROLL_UP, unsafe_allow_javascript=True)
     for job in found:
         if job.id not in running:
@@ -57,6 +57,10 @@ def _ended(job: jobs.Job) -> None:
         del st.session_state["started_job"]
         open_model(status.model)
         st.rerun()
+    if status.state == "cancelled":
+        st.info(plain(f"Training “{name}” was cancelled. Nothing was saved."))
+        jobs.dismiss(job.id)
+        return
     saved = plain(f"“{status.model}” is trained and saved.")
     if status.state == "done" and status.model == state.get("model"):
         st.success(saved, icon=":material/check:")
@@ -67,8 +71,6 @@ def _ended(job: jobs.Job) -> None:
             st.success(saved, icon=":material/check:")
             if status.model in library.saved_names():
                 st.button("Open it", key=f"open_{job.id}", type="primary", on_click=open_model, args=(status.model,))
-        elif status.state == "failed":
-            st.error(plain(f"“{name}” could not be trained. {status.message}"), icon=":material/error:")
         else:
-            st.info(plain(f"Training “{name}” was cancelled. Nothing was saved."))
+            st.error(plain(f"“{name}” could not be trained. {status.message}"), icon=":material/error:")
         st.button("Dismiss", key=f"dismiss_{job.id}", on_click=jobs.dismiss, args=(job.id,))

@@ -10,7 +10,16 @@ import torch
 
 from pnlm.data.corpus import one_line
 from pnlm.figures import scenes
-from pnlm.figures.text_map import MOST_SVG_POINTS, PROTOTYPE, Cloud, Marks, Stars, gap_figure, map_figure
+from pnlm.figures.text_map import (
+    MOST_IN_LEGEND,
+    MOST_SVG_POINTS,
+    PROTOTYPE,
+    Cloud,
+    Marks,
+    Stars,
+    gap_figure,
+    map_figure,
+)
 from pnlm.model import Model
 from pnlm.phrasing import counted
 from pnlm.ui.tables import prototype_frame
@@ -18,7 +27,7 @@ from pnlm.ui.view import View
 from pnlm.ui.widgets import chart, download_table, one_page_of, plain, show
 
 TITLES = {"trained": "As trained", "fp": "After FP", "refit": "Refitted"}
-NEIGHBOURS, WEIGHTS_SHOWN, TEXTS_PER_PAGE = 5, 8, 50
+NEIGHBOURS, WEIGHTS_SHOWN, TEXTS_PER_PAGE, MOST_IN_VIEW = 5, 6, 50, 15
 
 
 def cloud(view: View) -> Cloud:
@@ -50,12 +59,14 @@ def panels(view: View, marks: Marks, lasso: bool) -> None:
                 vertical_alignment="center",
                 key=f"map_header_{stage}",
             ):
-                st.subheader(TITLES[stage], anchor=False, width="content")
+                st.subheader(TITLES[stage] if len(stages) > 1 else "Every stage", anchor=False, width="content")
                 if stage != "trained":
                     st.toggle(
                         "No caption twice",
                         key="map_refit",
-                        help="The stage refit: each prototype gets a different text, and the weights are learned again.",
+                        help=(
+                            "The stage refit: each prototype gets a different text, and the weights are learned again."
+                        ),
                     )
             same_columns = len(view.model.heads[stage]) == len(view.model.heads[chosen_stage])
             figure = map_figure(
@@ -80,6 +91,9 @@ def legend(view: View, animated: bool) -> None:
     drawn = min(len(model.map.rows), MOST_SVG_POINTS) if animated else len(model.map.rows)
     sample = f" It shows a sample of the {len(model.bank):,} texts." if drawn < len(model.bank) else ""
     views = " A text is drawn once for each of its labels, as encoded for that label." if model.arch.per_label else ""
+    if len(model.labels) > MOST_IN_LEGEND:
+        with st.expander("The classes", expanded=len(model.labels) <= MOST_IN_VIEW, type="compact"):
+            show("class_counts", model.labels, counts=model.corpus.class_sizes)
     st.caption(
         "★ is a prototype, ○ its caption, and each small mark a training text. The lines are in proportion to the "
         "true gaps. Other distances on the map (UMAP) are not the model's, so every number on this page comes "
@@ -117,8 +131,9 @@ def chosen_prototype(view: View) -> None:
             key="prototype_picker",
             on_change=lambda: _choose(view, stage, head.names.index(st.session_state["prototype_picker"])),
         )
-        strongest = sorted(head.weights[:, column].abs().argsort(descending=True)[:WEIGHTS_SHOWN].tolist())
-        weights = [(model.labels[row], float(head.weights[row, column])) for row in strongest]
+        weights = list(zip(model.labels, head.weights[:, column].tolist(), strict=True))
+        if len(weights) > WEIGHTS_SHOWN:
+            weights = [pair for pair in sorted(weights, key=lambda pair: -abs(pair[1]))[:WEIGHTS_SHOWN] if pair[1]]
         show(
             "prototype",
             model.labels,

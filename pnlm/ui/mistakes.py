@@ -16,7 +16,7 @@ from pnlm.ui.view import View, show_text
 from pnlm.ui.widgets import chart, download_table, one_page_of, plain, show
 
 TITLES = {"trained": "As trained", "refit": "Refitted"}
-TEXTS_PER_PAGE, LONGEST_LINK, MOST_CLASSES_SIDE_BY_SIDE = 8, 400, 6
+TEXTS_PER_PAGE, LONGEST_LINK, MOST_CLASSES_SIDE_BY_SIDE = 8, 1200, 6
 
 
 def mistakes(view: View) -> None:
@@ -24,7 +24,10 @@ def mistakes(view: View) -> None:
     stages = ["refit"] if len(model.distinct_stages()) == 1 else ["trained", "refit"]
     matrices = {stage: view.remembered(("confusion", stage), partial(confusion, model.at(stage))) for stage in stages}
     true, predicted, count = _commonest_mistake(matrices["refit"])
-    worst = f"Its commonest mistake is to call {model.labels[true]} {model.labels[predicted]}: {counted(count, 'test text')}."
+    worst = (
+        f"The commonest mistake is to take “{model.labels[true]}” for “{model.labels[predicted]}”: "
+        f"{counted(count, 'test text')}{' after the refit' * (len(stages) > 1)}."
+    )
     show(
         "lead",
         sentence=f"{worst if count else 'It makes no mistake on its test rows.'} Click a cell to list its texts.",
@@ -53,7 +56,7 @@ def mistakes(view: View) -> None:
     title = f"Truly {model.labels[true]}, predicted {model.labels[predicted]}: {counted(len(rows), 'text')}"
     st.subheader(plain(title + (f" ({TITLES[stage].lower()})" if len(stages) > 1 else "")), anchor=False)
     st.caption("Click a text to open it in Explain.")
-    with st.container(gap="xxsmall"):
+    with st.container(gap="xsmall"):
         for row in one_page_of(rows, TEXTS_PER_PAGE, f"cell_page_{stage}_{true}_{predicted}"):
             _link(view, row, stage, "cell")
     download_table("cell", partial(test_rows_frame, model, rows, [stage]))
@@ -69,7 +72,7 @@ def _changed(view: View) -> None:
         return
     rows = one_page_of(changed, TEXTS_PER_PAGE, "changed_page")
     answers = [model.at(stage).test_answers(rows) for stage in ("trained", "fa")]
-    with st.container(gap="xxsmall"):
+    with st.container(gap="xsmall"):
         for row, before, after in zip(rows, *answers, strict=True):
             left, right = st.columns([3, 2], vertical_alignment="center")
             with left:

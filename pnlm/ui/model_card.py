@@ -69,11 +69,7 @@ def model_card(view: View) -> None:
                 ("Rows", rows),
             ],
         )
-        show(
-            "class_counts",
-            model.labels,
-            counts=dict(zip(model.labels, corpus.train.targets.sum(0).tolist(), strict=True)),
-        )
+        show("class_counts", model.labels, counts=corpus.class_sizes)
         for note in record.notes:
             st.caption(plain(note))
         if record.edits:

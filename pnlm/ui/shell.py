@@ -20,7 +20,6 @@ from pnlm.ui.view import View, model_title, open_view
 from pnlm.ui.widgets import messages, plain, warn
 
 ICON = str(ASSETS / "icon.svg")
-SIDEBAR_PIXELS = 236
 PAGE_STYLE = files("pnlm.ui").joinpath("page.css").read_text(encoding="utf-8")
 
 
@@ -28,6 +27,7 @@ PAGE_STYLE = files("pnlm.ui").joinpath("page.css").read_text(encoding="utf-8")
 def page(name: str) -> Iterator[View]:
     """For a page about the model that is chosen in the sidebar."""
     _dress(name)
+    state.arrive_at(name)
     state.read_address()
     with st.container():  # always there, so that a notice doesn't shift what follows
         view = _chosen_view()
@@ -52,7 +52,7 @@ def page_without_model(name: str) -> Iterator[None]:
 
 def _dress(name: str) -> None:
     ensure_navigation()
-    st.set_page_config(f"{PAGES[name][0]} · PNLM Explorer", ICON, "wide", SIDEBAR_PIXELS)
+    st.set_page_config(f"{PAGES[name][0]} · PNLM Explorer", ICON, "wide")
     st.logo(str(ASSETS / "logo.svg"), icon_image=ICON, size="large")
     st.html(f"<style>{STYLE}{PAGE_STYLE}{icon_style()}</style>")
 

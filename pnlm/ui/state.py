@@ -20,6 +20,14 @@ def put(**values: str | None) -> None:
     st.session_state.update({f"view_{name}": value for name, value in values.items()})
 
 
+def arrive_at(page: str) -> None:
+    """A box that was emptied on one page shouldn't greet the visitor with an error on the next."""
+    emptied = any(text is not None and not text.strip() for text in (get("text"), get("pair")))
+    if emptied and st.session_state.get("last_page") != page:
+        put(text=None, pair=None)
+    st.session_state["last_page"] = page
+
+
 def read_address() -> None:
     """Take up what the address says, unless that is only what we last wrote there."""
     written = st.session_state.get(_MIRRORED, {})

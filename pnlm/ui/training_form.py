@@ -37,9 +37,13 @@ def training_form(active: bool) -> None:
         name = st.text_input("Name", placeholder=suggestion, key="model_name", width=360)
         if st.button("Train", type="primary", icon=":material/play_arrow:"):
             _start(library.check_name(name or suggestion), chosen, settings)
-    split = f"{len(corpus.train):,} rows for training, {len(corpus.validation):,} for validation, {len(corpus.test):,} for the test"
+    split = (
+        f"{len(corpus.train):,} rows for training, {len(corpus.validation):,} for validation, "
+        f"{len(corpus.test):,} for the test"
+    )
     st.caption(
-        f"{split}; {sum(plan.per_class):,} prototypes, {plan.recipe.epochs} epochs. You can close this tab while it trains."
+        f"{split}; {sum(plan.per_class):,} prototypes, {plan.recipe.epochs} epochs. You can close this "
+        "tab while it trains."
     )
     if active and local_folder(settings.encoder):
         asked = (chosen.data, settings.encoder, settings.window)
@@ -126,5 +130,5 @@ def _start(name: str, chosen: ChosenData, settings: Settings) -> None:
     named = {"text": columns.text, "pair": columns.pair or "", "label": columns.label}
     request = jobs.Request(name, chosen.source, named, asdict(settings), chosen.data.multi_label)
     st.session_state["started_job"] = jobs.start_training(request, copy_source=chosen.uploaded)
-    st.session_state["show_model_card"] = True
+    st.session_state["just_started"] = True
     st.rerun()

@@ -32,7 +32,7 @@ def text_boxes(view: View, label: str, optional: bool = False, tall: bool = Fals
         first, *second = (st.session_state[key] for key in keys)
         show_text((first, second[0]) if paired else first)
 
-    labels = [f"{label}: the first text", "The second text"] if paired else [label]
+    labels = ["Your first text", "Your second text"] if paired else [label]
     for column, key, name in zip(st.columns(len(keys)), keys, labels, strict=True):
         if tall:
             column.text_area(name, key=key, on_change=keep, height=88)

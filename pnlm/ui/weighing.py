@@ -24,7 +24,7 @@ ORDERS: dict[str, Callable[[Model, int], float]] = {
 def shown_columns(trained: Model, refit: Model, order: str) -> tuple[list[int], list[int]]:
     """One page of the trained columns, and the same prototypes' columns at `refit`, where edits may differ."""
     ordered = sorted(range(len(trained.head)), key=lambda column: ORDERS[order](trained, column))
-    columns = list(one_page_of(ordered, COLUMNS_PER_PAGE, "weight_page"))
+    columns = list(one_page_of(ordered, COLUMNS_PER_PAGE // (1 if len(trained.labels) <= 15 else 2), "weight_page"))
     numbers = trained.head.numbers.tolist()
     at_refit = {number: column for column, number in enumerate(refit.head.numbers.tolist())}
     kept = [at_refit[numbers[column]] for column in columns if numbers[column] in at_refit]
