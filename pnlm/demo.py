@@ -9,7 +9,7 @@ from pnlm.library import path_of
 # Chosen on the demo's validation rows, so that each model shows its lesson plainly.
 DEMO_SETTINGS: dict[str, dict[str, Any]] = {
     "protolm": {"prototypes": 24, "learning_rate": 1e-4, "weight_learning_rate": 0.1},
-    "prototex": {"prototypes": 24},
+    "prototex": {"prototypes": 24, "weight_learning_rate": 2e-2},
 }
 
 

@@ -2,15 +2,20 @@
 
 This works in the encoder's own space. Prototype space keeps only what separates the classes, so a text
 about something else entirely can land right beside a prototype there.
+
+Captions alone are too few to go by: with one a class, most ordinary texts are far from all of them. So a text
+is flagged only if it is also unlike the validation rows.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 from torch import Tensor
 from torch.nn import functional
 
-FLAGGED_VALIDATION_SHARE = 0.04
+FLAGGED_VALIDATION_SHARE = 0.035
+MOST_REFERENCES = 2000  # validation rows; past this, an even sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +28,21 @@ class Familiarity:
 
     def closeness(self, means: Tensor) -> Tensor:
         """Each text's highest cosine to a caption."""
-        return (functional.normalize(means, dim=1) @ functional.normalize(self.captions, dim=1).T).amax(1)
+        return _cosines(means, self.captions).amax(1)
 
     @cached_property
     def threshold(self) -> float:
-        return float(
-            self.closeness(self.validation).quantile(FLAGGED_VALIDATION_SHARE, interpolation="lower")
-        )
+        references = self._references()
+        to_others = _cosines(references, references).fill_diagonal_(-1).amax(1)
+        nearest = self.closeness(references).maximum(to_others)
+        return float(nearest.quantile(FLAGGED_VALIDATION_SHARE, interpolation="lower"))
 
     def unfamiliar(self, means: Tensor) -> Tensor:
-        return self.closeness(means) < self.threshold
+        return self.closeness(means).maximum(_cosines(means, self._references()).amax(1)) < self.threshold
+
+    def _references(self) -> Tensor:
+        return self.validation[:: math.ceil(len(self.validation) / MOST_REFERENCES)]
+
+
+def _cosines(these: Tensor, those: Tensor) -> Tensor:
+    return functional.normalize(these, dim=1) @ functional.normalize(those, dim=1).T

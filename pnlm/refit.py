@@ -15,7 +15,7 @@ from pnlm.metrics import tune_thresholds, validation_score
 ITERATIONS = 200
 CHECK_EVERY = 10
 MOST_SIMILARITIES = 30_000_000  # past this, an even sample of the training rows is enough to fit W
-PULL_TO_START = 1e-4  # near-twin prototypes leave W undetermined; this keeps them all in use
+PULL_TO_START = 3e-4  # near-twin prototypes leave W undetermined; this keeps them all in use
 
 
 def refitted(
@@ -66,9 +66,7 @@ def refitted(
             options={"maxiter": ITERATIONS},
         )
     candidates = (as_weights(torch.from_numpy(point).float()) for point in [*path[::CHECK_EVERY], path[-1]])
-    return with_thresholds(
-        replace(head, weights=max(candidates, key=merit)), arch, corpus, validation_encodings
-    )
+    return with_thresholds(replace(head, weights=max(candidates, key=merit)), arch, corpus, validation_encodings)
 
 
 def refit_rows(corpus: Corpus, head: Head) -> Tensor:

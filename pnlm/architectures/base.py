@@ -92,12 +92,20 @@ class Architecture(ABC):
     def loss(self, step: Step) -> Tensor:
         return step.classification_loss
 
+    def contribution_loss(self, similarities: Tensor, weights: Tensor, targets: Tensor) -> Tensor:
+        """What training adds to the loss for the way that a score is spread over the prototypes."""
+        return torch.zeros(())
+
     def new_pooling(self, means: Tensor, classes: int, dimensions: int) -> Pooling:
         """A pooling, ready to train on texts whose mean token states are `means`."""
         views = classes if self.per_label else 1
         pooling = Pooling(PoolingSpec(self.pooling_kind, means.shape[1], dimensions, views))
         pooling.start_from(means)
         return pooling
+
+    def starting_layer(self, layer: Tensor, centred_means: Tensor, targets: Tensor) -> Tensor:
+        """The weight of a new pooling's linear layer, given a look at the labels."""
+        return layer
 
     def starting_prototypes(self, encodings: Tensor, count: int) -> Tensor:
         """`count` prototypes for one class: near, but not on, some of its encodings."""

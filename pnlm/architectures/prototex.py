@@ -19,11 +19,11 @@ class ProtoTEx(Architecture):
         dimensions=64,
         learning_rate=3e-4,
         prototype_learning_rate=2e-4,
-        weight_learning_rate=2e-2,
+        weight_learning_rate=0.1,
         batch_size=64,
         epochs=12,
         fewest_steps=550,
-        noise=1.0,
+        noise=0.8,
     )
 
     @property

@@ -1,5 +1,6 @@
 """ProtoVote: each prototype is a training text that casts a vote for its own class."""
 
+import math
 import warnings
 from dataclasses import dataclass
 
@@ -11,11 +12,15 @@ from pnlm.architectures.base import Architecture, Recipe, Step, own_class
 from pnlm.architectures.pooling import Pooling, PoolingSpec
 
 MEANING_KEPT = 3.0  # how much it costs to change which texts are alike
+LEADERS = 3  # a reader looks at this many examples ...
+LEADERS_SHARE = 0.7  # ... so on average they should give this much of their class's vote
+FOCUS = 0.5  # how much it costs to fall short of that
+BALANCE = 0.2  # how much it costs to lean on the same few prototypes for every text
 
 
 @dataclass(frozen=True)
 class ProtoVote(Architecture):
-    temperature: float = 0.1
+    temperature: float = 0.09
 
     name = "protovote"
     title = "ProtoVote"
@@ -29,13 +34,14 @@ class ProtoVote(Architecture):
     )
     recipe = Recipe(
         dimensions=128,
-        learning_rate=2e-3,
+        learning_rate=1e-3,
         prototype_learning_rate=2e-3,
         weight_learning_rate=2e-2,
         batch_size=256,
         epochs=12,
         fewest_steps=200,
-        prototypes=35,
+        prototypes=32,
+        per_class=(12, 16),
         noise=0.5,
     )
 
@@ -55,6 +61,15 @@ class ProtoVote(Architecture):
         drift = (now @ now.T - before @ before.T).square().mean()
         return step.classification_loss + MEANING_KEPT * drift
 
+    def contribution_loss(self, similarities: Tensor, weights: Tensor, targets: Tensor) -> Tensor:
+        """Few prototypes should explain each text, and different ones for different texts."""
+        votes = similarities * (targets.to(weights.dtype) @ weights)  # for the text's own classes only
+        shares = functional.normalize(votes, p=1, dim=1, eps=1e-20)
+        leading = shares.topk(min(LEADERS, shares.shape[1])).values.sum(1).mean()
+        usage = shares.mean(0)
+        entropy = -(usage * usage.clamp_min(1e-9).log()).sum()
+        return FOCUS * (LEADERS_SHARE - leading).relu() + BALANCE * (math.log(len(usage)) - entropy)
+
     def new_pooling(self, means: Tensor, classes: int, dimensions: int) -> Pooling:
         """The linear layer starts as the top principal components."""
         dimensions = min(dimensions, means.shape[1])
@@ -65,6 +80,16 @@ class ProtoVote(Architecture):
         with torch.no_grad():
             pooling.linear.weight.copy_(components.T)
         return pooling
+
+    def starting_layer(self, layer: Tensor, centred_means: Tensor, targets: Tensor) -> Tensor:
+        """Whiten within the classes, so that no one topic or style decides which texts are near."""
+        points, shares = (centred_means @ layer.T).double(), (targets / targets.sum(1, True)).double()
+        class_means = shares.T @ points / shares.sum(0).clamp_min(1e-9)[:, None]
+        residuals = points - shares @ class_means
+        variances, axes = torch.linalg.eigh(residuals.T @ residuals)
+        relative = variances.clamp_min(0) / variances.mean().clamp_min(1e-12)
+        doubt = len(layer) / len(points)  # with few texts, a small variance is mostly chance
+        return (axes * ((1 + doubt) / (relative + doubt)).sqrt()).T.float() @ layer
 
     def starting_prototypes(self, encodings: Tensor, count: int) -> Tensor:
         from sklearn.cluster import KMeans

@@ -7,7 +7,7 @@ from torch.nn import functional
 from pnlm.data.corpus import Corpus
 from pnlm.metrics import Scores, decide, score, tune_thresholds, validation_score
 
-INVERSE_PENALTIES = (0.001, 0.01, 0.1, 1.0)  # scikit-learn's C, from the strongest penalty down
+INVERSE_PENALTIES = (0.0003, 0.001, 0.003, 0.01, 0.1, 1.0)  # scikit-learn's C, from the strongest penalty down
 MOST_ROWS = 30_000
 
 
@@ -34,9 +34,7 @@ def _regressions(features: Tensor, targets: Tensor) -> list[tuple[Tensor, Tensor
     bias = torch.zeros(targets.shape[1], requires_grad=True)
 
     def fit(inverse_penalty: float) -> tuple[Tensor, Tensor]:
-        optimiser = torch.optim.LBFGS(
-            [weight, bias], max_iter=60, history_size=10, line_search_fn="strong_wolfe"
-        )
+        optimiser = torch.optim.LBFGS([weight, bias], max_iter=60, history_size=10, line_search_fn="strong_wolfe")
 
         def objective() -> Tensor:
             optimiser.zero_grad()

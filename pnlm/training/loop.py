@@ -39,6 +39,8 @@ class Network(nn.Module):
         classes = len(plan.per_class)
         self.pooling = arch.new_pooling(train.means, classes, dimensions)
         with torch.no_grad():  # every pooling starts as a mean, so the cached means are enough
+            layer = self.pooling.linear.weight
+            layer.copy_(arch.starting_layer(layer, train.means - self.pooling.centre, train.targets))
             self.starting_encodings = torch.cat(
                 [pooled_means(self.pooling, means)[:, 0].clone() for means in train.means.split(1024)]
             )
@@ -79,10 +81,10 @@ class Network(nn.Module):
         counted = torch.tensor(True)
         if self.tied_rows is not None:  # a text doesn't vote for itself
             counted = self.text_ids[rows, None] != self.text_ids[self.tied_rows]
-        error = self.arch.classification_loss(self.arch.similarity(to_prototypes), self.weights(), targets, counted)
-        return self.arch.loss(
-            Step(encodings, to_prototypes, error, targets, self.owners, self.starting_encodings[rows])
-        )
+        similarities, weights = self.arch.similarity(to_prototypes), self.weights()
+        error = self.arch.classification_loss(similarities, weights, targets, counted)
+        step = Step(encodings, to_prototypes, error, targets, self.owners, self.starting_encodings[rows])
+        return self.arch.loss(step) + self.arch.contribution_loss(similarities * counted, weights, targets)
 
     @torch.no_grad()
     def merit(self, validation: SplitStates, corpus: Corpus) -> tuple[float, float]:
