@@ -15,6 +15,7 @@ from pnlm.encoding.spec import LOADING, EncoderSpec, fetch, fingerprint, unusabl
 
 TOKENS_PER_BATCH = 2048
 TEXTS_PER_TOKENIZING = 8192  # bounds memory, and is still enough to find neighbours in length
+UNUSED_PARTS = ("pooler.", "decoder.")  # token states never pass through these
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,9 @@ class Tokenizer:
         self._spec = spec
         self._turn = threading.Lock()
         self._tokenizer = _from_pretrained("AutoTokenizer", spec.name)
+        # Without its files, transformers makes up a tokenizer that reads every word as unknown.
+        if len(self._tokenizer) <= len(self._tokenizer.all_special_tokens) + 1:
+            raise unusable(spec.name, "it has no tokenizer")
         self.pad_id: int = self._tokenizer.pad_token_id or 0  # a decoder has none; it is masked anyway
         self.has_segments = "token_type_ids" in self._tokenizer.model_input_names
 
@@ -61,7 +65,12 @@ class Encoder:
     def __init__(self, spec: EncoderSpec) -> None:
         self.spec = spec
         self.tokenizer = Tokenizer(spec)
-        network = _from_pretrained("AutoModel", spec.name, dtype=getattr(torch, spec.precision), use_safetensors=True)
+        network, loading = _from_pretrained(
+            "AutoModel", spec.name, dtype=getattr(torch, spec.precision), use_safetensors=True, output_loading_info=True
+        )
+        # transformers fills what is missing with random numbers, and with new ones in each process.
+        if missing := sorted(name for name in loading["missing_keys"] if not name.startswith(UNUSED_PARTS)):
+            raise unusable(spec.name, f"its weights lack {missing[0]}")
         if network.config.is_encoder_decoder:
             network = network.get_encoder()
         self.network = network.eval().requires_grad_(False)

@@ -43,8 +43,8 @@ def describe_encoder(name: str, prefix: str | None = None, window: int | None = 
     """Fill in the prefix and window that this encoder expects."""
     folder = fetch(name)
     room = _longest_input(folder)
-    if window is not None and window > room:
-        raise PnlmError(f"The encoder {name} reads at most {room} tokens. Choose a window of {room} or less.")
+    if window is not None and not 0 < window <= room:
+        raise PnlmError(f"The encoder {name} reads at most {room} tokens. Choose a window from 1 to {room}.")
     if Path(name).expanduser().is_dir():
         name = str(folder)
     if prefix is None:
@@ -90,7 +90,7 @@ def fingerprint(name: str) -> list[tuple[str, int, int]]:
     return [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
 
 
-def unusable(name: str, error: Exception) -> PnlmError:
+def unusable(name: str, error: Exception | str) -> PnlmError:
     reason = str(error).strip().split("\n")[0][:200]
     return PnlmError(
         f"The encoder '{name}' can't be loaded ({reason}). Choose a text encoder that has safetensors "

@@ -1,11 +1,12 @@
 """A file becomes a model. It may come from anyone, so every part is checked against the others."""
 
 import json
+import lzma
 import math
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, get_args
 
 import numpy as np
 import torch
@@ -14,8 +15,8 @@ from safetensors.torch import load
 from torch import Tensor
 
 from pnlm import limits
-from pnlm.architectures import NO_CLASS, saved_architecture
-from pnlm.architectures.pooling import Pooling, PoolingSpec
+from pnlm.architectures import ARCHITECTURES, NO_CLASS, Architecture, External, saved_architecture
+from pnlm.architectures.pooling import Pooling, PoolingKind, PoolingSpec
 from pnlm.data.corpus import SPLITS, Corpus, Split, Text
 from pnlm.encoding import EncoderSpec
 from pnlm.errors import PnlmError
@@ -28,7 +29,7 @@ from pnlm.stages import STAGES
 from pnlm.storage.archive import DESCRIPTION, FORMAT_NAME, FORMAT_VERSION, TENSORS, TEXTS
 from pnlm.text_map import TextMap
 
-_UNREADABLE = (zipfile.BadZipFile, zlib.error, SafetensorError, EOFError, OSError, NotImplementedError)
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, SafetensorError, EOFError, OSError, NotImplementedError)
 _INCONSISTENT = (KeyError, IndexError, TypeError, ValueError, AttributeError, RuntimeError, OverflowError)
 
 
@@ -59,6 +60,12 @@ def read_model(source: Path | BinaryIO, name: str | None = None) -> Model:
                 raise PnlmError(
                     f"{name} was saved by a newer PNLM Explorer (format {description['version']}; this one "
                     f"reads up to {FORMAT_VERSION}). Update the explorer to open it."
+                )
+            _require(description["version"] == FORMAT_VERSION, "its version is unknown")
+            if (arch := description["arch"]["name"]) not in (*ARCHITECTURES, External.name):
+                raise PnlmError(
+                    f"{name} holds an architecture that this explorer doesn't have, {arch!r:.40}. "
+                    "Update the explorer to open it."
                 )
             _require(set(archive.namelist()) == {DESCRIPTION, TENSORS, TEXTS}, "its parts are not a model's")
             return _model(description, _Tensors(load(archive.read(TENSORS))), archive.read(TEXTS))
@@ -97,8 +104,7 @@ class _Tensors:
 
 
 def _model(description: dict[str, Any], tensors: _Tensors, table: bytes) -> Model:
-    arch = saved_architecture(description["arch"]["name"], description["arch"]["fields"])
-    _require(arch.similarity(torch.tensor([0.0, 1.0])).isfinite().all(), "its similarity isn't finite")
+    arch = _architecture(description["arch"])
     encoder = EncoderSpec(**description["encoder"])
     _strings([encoder.name, encoder.prefix])
     _require(type(encoder.window) is int and encoder.window > 0, "its window is no number of tokens")
@@ -106,6 +112,7 @@ def _model(description: dict[str, Any], tensors: _Tensors, table: bytes) -> Mode
     record = _record(description["record"])
     corpus = _corpus(description["data"], table)
     spec = PoolingSpec(**description["pooling"])
+    _require(spec.kind in get_args(PoolingKind), "its pooling is unknown")
     _require(spec.views == (len(corpus.labels) if arch.per_label else 1), "its pooling disagrees with its classes")
 
     bank_rows = int(corpus.train.targets.sum()) if arch.per_label else len(corpus.train)
@@ -124,6 +131,14 @@ def _model(description: dict[str, Any], tensors: _Tensors, table: bytes) -> Mode
         *(tensors.numbers(f"means.{name}", n, spec.hidden) for name, n in sizes.items()),
     )
     return Model(arch, encoder, _pooling(spec, tensors), bank, held_out, heads, text_map, familiarity, record)
+
+
+def _architecture(stored: dict[str, Any]) -> Architecture:
+    constants = [value for value in stored["fields"].values() if type(value) in (int, float)]  # such as ε and τ
+    _require(all(0 < value < math.inf for value in constants), "a constant of its similarity isn't above 0")
+    arch = saved_architecture(stored["name"], stored["fields"])
+    _require(arch.similarity(torch.tensor([0.0, 1.0])).isfinite().all(), "its similarity isn't finite")
+    return arch
 
 
 def _pooling(spec: PoolingSpec, tensors: _Tensors) -> Pooling:
@@ -155,22 +170,26 @@ def _caption(stored: Any, bank: Bank) -> Caption:
         return bank.caption(stored)
     labels = _strings(stored["labels"])
     _require(labels and set(labels) <= set(bank.corpus.labels), "a caption has an unknown class")
-    return Caption(_text(stored["text"]), labels, None)
+    text = _text(stored["text"])
+    _require(isinstance(text, tuple) == bank.corpus.paired, "it mixes pairs and single texts")
+    return Caption(text, labels, None)
 
 
 def _corpus(data: dict[str, Any], table: bytes) -> Corpus:
     labels = _strings(data["labels"])
     _require(len(set(labels)) == len(labels) >= 2, "its classes are not two or more different names")
     rows = json.loads(b"[" + b",".join(table.splitlines()) + b"]")
-    splits = []
+    splits, known = [], set(range(len(labels)))
     for name in SPLITS:
         own = [row for row in rows if row["split"] == name]
         targets = np.zeros((len(own), len(labels)), dtype=bool)
         for index, row in enumerate(own):
+            _require(set(row["labels"]) <= known, "a row has an unknown class")
             targets[index, row["labels"]] = True
         _require(own and targets.any(1).all(), f"its {name} rows lack labels")
         splits.append(Split(tuple(_text(row["text"]) for row in own), targets))
     train, validation, test = splits
+    _require(train.targets.any(0).all(), "a class has no training row")
     corpus = Corpus(_strings([data["name"]])[0], labels, bool(data["multi_label"]), train, validation, test)
     _require(len({type(text) for text in corpus.texts}) == 1, "it mixes pairs and single texts")
     return corpus
@@ -180,6 +199,8 @@ def _record(stored: dict[str, Any]) -> Record:
     history = tuple(Epoch(int(e["number"]), float(e["loss"]), float(e["validation"])) for e in stored["history"])
     baselines = {name: Scores(float(s["accuracy"]), float(s["macro_f1"])) for name, s in stored["baselines"].items()}
     _require(all(math.isfinite(epoch.loss + epoch.validation) for epoch in history), "its history isn't finite")
+    _require(baselines.keys() >= {"majority", "logistic_regression"}, "a baseline is missing")
+    _require(all(math.isfinite(s.accuracy + s.macro_f1) for s in baselines.values()), "a baseline isn't finite")
     return Record(
         dict(stored["settings"]),
         history,
