@@ -9,6 +9,7 @@ from contextlib import redirect_stdout
 from importlib import import_module
 from typing import Any, NoReturn
 
+from pnlm.cli.common import printable
 from pnlm.errors import PnlmError, PnlmWarning
 
 COMMANDS = {
@@ -19,6 +20,7 @@ COMMANDS = {
     "predict": "classify every row of a file",
     "check": "report on data, before training",
     "audit": "measure whether a model's explanations are true",
+    "fetch": "download all that the demo needs, for a room with no internet",
     "app": "start the explorer",
 }
 USERS_MISTAKE, INTERRUPTED = 2, 130
@@ -43,9 +45,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = _show_warning
             result = import_module(f"pnlm.cli.{args.command}").run(args)
         if result is not None:
-            print(json.dumps(result.data) if args.json else result.text)
+            print(json.dumps(result.data) if args.json else printable(result.text))
     except PnlmError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {printable(error)}", file=sys.stderr)
         return USERS_MISTAKE
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)
@@ -74,4 +76,4 @@ def _parser(words: list[str]) -> argparse.ArgumentParser:
 
 
 def _show_warning(message: Warning | str, *where: Any, **options: Any) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
+    print(f"Warning: {printable(message)}", file=sys.stderr)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from pnlm import api
 from pnlm.audit import MEASURES, audit
-from pnlm.cli.common import ProgressLines, Result, add_data, add_model, table
+from pnlm.cli.common import ProgressLines, Result, add_data, add_model, check_output, table
 from pnlm.cli.evaluate import rows_to_measure
 from pnlm.paths import atomic_write
 from pnlm.reports import audit_page
@@ -18,8 +18,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
+    if args.html:
+        check_output(args.html, args.model, args.data)
     model = api.load(args.model).at(args.stage)
-    texts = rows_to_measure(model, args).texts if args.data else None
+    texts = None if args.data is None else rows_to_measure(model, args).texts
     audits = audit(model, STAGES if args.html else [model.stage], texts, args.relevance, ProgressLines())
     if args.html:
         with atomic_write(args.html) as scratch:

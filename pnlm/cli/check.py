@@ -2,7 +2,7 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
-from pnlm.cli.common import Result, add_data, column_choices, table
+from pnlm.cli.common import Result, add_data, check_output, column_choices, table
 from pnlm.data import check_table_path, read_data, write_table
 from pnlm.encoding import DEFAULT_ENCODER
 from pnlm.encoding.advice import cut_forecast, encoder_advice
@@ -19,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     if args.out:
         check_table_path(args.out)
+        check_output(args.out, args.data)
     data = read_data(args.data, **column_choices(args))
     report, columns = data.report, data.columns
     warnings = [

@@ -4,14 +4,18 @@ import argparse
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from pnlm.errors import PnlmError
+from pnlm.paths import check_writable
 from pnlm.progress import Progress
 from pnlm.stages import DEFAULT_STAGE, STAGES
 
 DATA_HELP = "a file, a folder of splits, demo, a preset such as sst5, or hf:owner/name[:config]"
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]+")  # in a user's text, these could steer the terminal
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]+")
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,20 @@ def column_choices(args: argparse.Namespace) -> dict[str, Any]:
     return {"text": args.text, "pair": args.pair, "label": args.label}
 
 
+def check_output(path: Path, *inputs: str | None) -> None:
+    """Refuse, before any long work, a place that can't be written or that the command reads from."""
+    for given in filter(None, inputs):
+        with suppress(OSError, RuntimeError):  # one of the two is no file
+            if path.samefile(Path(given).expanduser()):
+                raise PnlmError(f"{path} is also the input, and would be lost. Choose another name to write to.")
+    check_writable(path)
+
+
+def printable(text: object) -> str:
+    """Without the control characters by which a user's file could steer the terminal."""
+    return _CONTROLS.sub(" ", str(text))
+
+
 class ProgressLines:
     """Reports each step on standard error: in place at a terminal, and a line a quarter in a log."""
 
@@ -58,6 +76,6 @@ class ProgressLines:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    cells = [[_CONTROLS.sub(" ", str(cell)) for cell in row] for row in (header, *rows)]
+    cells = [[printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

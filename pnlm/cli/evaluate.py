@@ -23,7 +23,8 @@ def run(args: argparse.Namespace) -> Result:
     found = score(predicted, torch.from_numpy(rows.targets))
     return Result(
         {"rows": len(rows), **asdict(found)},
-        f"On {len(rows):,} rows, at the stage {model.stage}: accuracy {found.accuracy:.1%}, macro-F1 {found.macro_f1:.1%}",
+        f"On {len(rows):,} rows, at the stage {model.stage}: accuracy {found.accuracy:.1%}, macro-F1 "
+        f"{found.macro_f1:.1%}",
     )
 
 

@@ -3,7 +3,7 @@ import warnings
 from pathlib import Path
 
 from pnlm import api
-from pnlm.cli.common import Result, add_model, table
+from pnlm.cli.common import Result, add_model, check_output, table
 from pnlm.data.corpus import one_line
 from pnlm.errors import PnlmWarning
 from pnlm.explanation import Evidence, cautions, explain, read_text, vote_sentence
@@ -21,6 +21,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
+    if args.html:
+        check_output(args.html, args.model)
     model = api.load(args.model).at(args.stage)
     reading = read_text(model, args.text if args.pair is None else (args.text, args.pair))
     found = explain(model, reading, args.label, args.top_k)

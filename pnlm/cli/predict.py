@@ -3,10 +3,9 @@ import warnings
 from pathlib import Path
 
 from pnlm import api
-from pnlm.cli.common import ProgressLines, Result, add_data, add_model
+from pnlm.cli.common import ProgressLines, Result, add_data, add_model, check_output
 from pnlm.data import check_table_path, read_inputs, write_table
 from pnlm.errors import PnlmWarning
-from pnlm.paths import check_writable
 from pnlm.prediction import prediction_summary, prediction_table
 
 
@@ -18,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     check_table_path(args.out)
-    check_writable(args.out)
+    check_output(args.out, args.data, args.model)
     model = api.load(args.model).at(args.stage)
     inputs = read_inputs(args.data, paired=model.corpus.paired, text=args.text, pair=args.pair)
     for warning in inputs.warnings:

@@ -3,8 +3,7 @@ from dataclasses import asdict
 
 from pnlm import api, library
 from pnlm.architectures import ARCHITECTURES
-from pnlm.cli.common import ProgressLines, Result, add_data, column_choices, table
-from pnlm.paths import check_writable
+from pnlm.cli.common import ProgressLines, Result, add_data, check_output, column_choices, table
 from pnlm.stages import STAGES
 from pnlm.training import Settings
 
@@ -30,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     path = library.destination(args.out)
-    check_writable(path)
+    check_output(path, args.data)
     settings = {name: getattr(args, name) for name in asdict(Settings())}
     model = api.train(args.data, **column_choices(args), **settings, progress=ProgressLines())
     model.save(path)
