@@ -115,9 +115,11 @@ class Editor:
         rows = [row for row in rows if owner == NO_CLASS or model.bank.targets[row, owner]]
         if not rows:
             raise PnlmError(f"{model.head.names[index]} stands for '{model.labels[owner]}'. Pick a text of that class.")
-        description = f"Swapped the caption of {model.head.names[index]} for “{one_line(text)}”"
-        means = model.familiarity.captions.index_copy(0, torch.tensor([index]), model.encode([text]).means)
-        head = _with_caption(model.head, index, model.bank.caption(rows[0]), model.bank.encodings[rows[0]])
+        row = next((row for row in rows if model.bank.texts[row] == text), rows[0])  # this spelling before others
+        caption = model.bank.caption(row)
+        description = f"Swapped the caption of {model.head.names[index]} for “{one_line(caption.text)}”"
+        means = model.familiarity.captions.index_copy(0, torch.tensor([index]), model.encode([caption.text]).means)
+        head = _with_caption(model.head, index, caption, model.bank.encodings[row])
         return self._apply(description, head, means)
 
     def write(self, text: Text, label: str) -> Effect:

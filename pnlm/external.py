@@ -102,6 +102,13 @@ def _owners(prototype_labels: Sequence[str] | None, corpus: Corpus, count: int) 
     names = [str(name) for name in prototype_labels]
     if len(names) != count or set(names) != set(corpus.labels):
         raise PnlmError(f"prototype_labels must give a class for each of the {count} prototypes, and use every class.")
+    for name, members in zip(corpus.labels, corpus.train.targets.T, strict=True):
+        texts = len({corpus.train.texts[row] for row in members.nonzero()[0]})
+        if names.count(name) > texts:
+            raise PnlmError(
+                f"The class '{name}' has {names.count(name)} prototypes, but only {texts} training texts to "
+                "caption them. Give more rows, or leave out prototype_labels."
+            )
     return torch.tensor([corpus.labels.index(name) for name in names])
 
 

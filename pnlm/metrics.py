@@ -52,6 +52,7 @@ def tune_thresholds(probabilities: Tensor, corpus: Corpus) -> Tensor | None:
     ranked, order = probabilities.double().sort(0, descending=True)
     hits = targets.gather(0, order).cumsum(0)
     f1 = 2 * hits / (torch.arange(1, len(ranked) + 1)[:, None] + targets.sum(0))
+    f1[:-1][ranked[:-1] == ranked[1:]] = -1  # no threshold can part rows of equal probability
     midpoints = (ranked + torch.cat([ranked[1:], ranked[-1:] * 0])) / 2
     best = midpoints.gather(0, f1.argmax(0, keepdim=True))[0]
     seen = targets.any(0)

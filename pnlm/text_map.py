@@ -49,10 +49,12 @@ def _principal_components(points: Tensor) -> Tensor:
 
 
 def _umap(points: Tensor, seed: int) -> Tensor:
+    threads = torch.get_num_threads()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # it warns of what we chose: a seed, and no search index
         from umap import UMAP
 
+        torch.set_num_threads(threads)  # that import starts Numba, which sets the OpenMP they share to every core
         # Exact neighbours from torch spare UMAP's own search, which takes a minute to compile.
         precise = points.double()
         found = [torch.cdist(chunk, precise).topk(NEIGHBOURS, largest=False) for chunk in precise.split(1024)]

@@ -88,6 +88,7 @@ def cancel(job_id: str) -> None:
                     survivor.kill()
         if (status := read_status(folder)).state == "running":
             write_json(folder / STATUS, replace(status, state="cancelled"))
+            shutil.rmtree(folder / UPLOADS, ignore_errors=True)  # a worker stopped as it starts can't tidy up
 
 
 def dismiss(job_id: str) -> None:
