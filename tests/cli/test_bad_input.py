@@ -1,0 +1,125 @@
+"""A user's mistake exits with status 2 and one message, and leaves saved models as they were."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+FILES = ROOT / "tests" / "data" / "files"
+CLEAN = FILES / "clean.csv"
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (CLEAN, ["--encoder", "nobody/nothing"], "no encoder 'nobody/nothing'"),
+        (CLEAN, ["--encoder", "not an id!"], "no encoder 'not an id!'"),
+        (CLEAN, ["--encoder", FILES], "doesn't hold an encoder"),
+        (CLEAN, ["--label", "stars"], "stars"),
+        (CLEAN, ["--prototypes", 50], "50 prototypes"),
+        (CLEAN, ["--prototypes", "many"], "--prototypes"),
+        (CLEAN, ["--epochs", 0], "epochs"),
+        (CLEAN, ["--arch", "protonet"], "protonet"),
+        (FILES / "one-class.csv", [], "positive"),
+        ("no-such-file.csv", [], "no file or folder"),
+    ],
+)
+def test_train_refuses_and_keeps_the_model_that_was_there(cli, tiny_encoder, tmp_path, data, options, message):
+    out = tmp_path / "model.pnlm"
+    out.write_bytes(b"an earlier model")
+    assert message in cli.refusal("train", data, "--out", out, "--encoder", tiny_encoder, *options)
+    assert list(tmp_path.iterdir()) == [out] and out.read_bytes() == b"an earlier model"
+
+
+def test_an_unknown_encoder_is_asked_for_once(cli, empty_hub, home):
+    cli.refusal("train", CLEAN, "--out", "mine", "--encoder", "nobody/nothing")
+    assert empty_hub == ["/nobody/nothing/resolve/main/config.json"]
+
+
+def test_without_a_network_a_real_process_says_so(home):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))  # bound but not listening: every connection is refused
+        done = subprocess.run(
+            [sys.executable, "-m", "pnlm", "train", CLEAN, "--out", "mine", "--encoder", "nobody/nothing", "--json"],
+            cwd=ROOT,
+            env=os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{unanswered.getsockname()[1]}", "HF_HUB_OFFLINE": "0"},
+            capture_output=True,
+            text=True,
+        )
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "can't be reached" in done.stderr.splitlines()[-1] and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["explain", ""], "empty"),
+        (["explain", "x" * 20_001], "limit of 20,000 characters"),
+        (["explain", "good", "--pair", "food"], "single texts"),
+        (["explain", "good", "--class", "great"], "no class 'great'"),
+        (["explain", "good", "--top-k", 0], "at least 1"),
+        (["explain"], "TEXT"),
+        (["inspect", "--stage", "aligned"], "aligned"),
+        (["evaluate", CLEAN, "--text", "review"], "review"),
+        (["evaluate", FILES / "words-that-look-missing.csv"], "Complaint"),
+        (["audit", ""], "no file or folder"),
+        (["predict", CLEAN, "--out", "answers.pdf"], "answers.pdf"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_mistake_with_a_model(cli, model_file, words, message):
+    assert message in cli.refusal(words[0], model_file(), *words[1:])
+
+
+def test_pairs_and_single_texts_do_not_mix(cli, model_file, data_file):
+    pairs = model_file("protolm", "pairs")
+    assert "--pair" in cli.refusal("explain", pairs, "good")
+    assert "reads pairs" in cli.refusal("evaluate", pairs, CLEAN)
+    assert "reads single texts" in cli.refusal("evaluate", model_file(), data_file("pairs"))
+
+
+@pytest.mark.parametrize("words", [["inspect"], ["explain", "good"], ["evaluate", CLEAN], ["audit"]], ids=str)
+def test_a_bad_model_file(cli, model_file, tmp_path, words):
+    (tmp_path / "cut.pnlm").write_bytes(model_file().read_bytes()[:-100])
+    for model, message in [(tmp_path / "cut.pnlm", "damaged"), (CLEAN, "not a PNLM model"), (tmp_path, "no model")]:
+        assert message in cli.refusal(words[0], model, *words[1:])
+
+
+@pytest.mark.parametrize("content", [b"", b"\x89PNG\r\n\x1a\n" + bytes(64), b"%PDF-1.7\n" + bytes(64)])
+def test_a_file_that_is_no_table(cli, tmp_path, content):
+    (tmp_path / "data.csv").write_bytes(content)
+    assert "data.csv" in cli.refusal("check", tmp_path / "data.csv")
+
+
+@pytest.mark.parametrize("words", [[], ["teach"], ["app", "--port", 70_000]], ids=str)
+def test_a_mistake_in_the_command_itself(cli, words):
+    cli.refusal(*words)
+
+
+def test_a_place_that_cannot_be_written_is_found_before_the_work(cli, model_file, tiny_encoder, tmp_path):
+    (tmp_path / "file").touch()
+    for words in (
+        ["train", CLEAN, "--encoder", tiny_encoder, "--out", tmp_path / "file" / "model.pnlm"],
+        ["predict", model_file(), CLEAN, "--out", tmp_path / "file" / "out.csv"],
+        ["audit", model_file(), "--html", tmp_path / "file" / "audit.html"],
+    ):
+        outcome = cli.run(*words)
+        assert outcome.status == 2 and outcome.err.startswith("Error: Can't write to")
+
+
+def test_no_command_writes_over_what_it_reads(cli, model_file, tiny_encoder, tmp_path):
+    data, model = Path(shutil.copy(CLEAN, tmp_path)), Path(shutil.copy(model_file(), tmp_path))
+    for words in (
+        ["train", data, "--encoder", tiny_encoder, "--epochs", 1, "--out", data],
+        ["check", data, "--encoder", tiny_encoder, "--out", data],
+        ["predict", model, data, "--out", data],
+        ["explain", model, "good", "--html", model],
+        ["audit", model, "--html", model],
+    ):
+        assert "also the input" in cli.refusal(*words)
+    assert (data.read_bytes(), model.read_bytes()) == (CLEAN.read_bytes(), model_file().read_bytes())

@@ -1,0 +1,199 @@
+"""Each command's JSON has the promised keys, and agrees with the Python calls."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+import pnlm
+from pnlm.architectures import ARCHITECTURES
+from pnlm.cli import COMMANDS, main
+from pnlm.stages import STAGES
+
+ROOT = Path(__file__).parents[2]
+FILES = ROOT / "tests" / "data" / "files"
+AUDIT_KEYS = {
+    *("gap_max", "negative_weights", "replay_agreement", "replay_distance", "top_match", "violations_by_distance"),
+    *("violations_by_contribution", "comprehensiveness", "sufficiency", "top3_share", "largest_share"),
+    "label_agreement",
+}
+EVIDENCE_KEYS = {"id", "text", "text_label", "distance", "similarity", "weight", "contribution"}
+MORE_EVIDENCE_KEYS = {"name", "text_pair", "written", "share"}
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES)
+def test_train(cli, data_file, tiny_encoder, tmp_path, arch):
+    options = ["--arch", arch, "--encoder", tiny_encoder, "--prototypes", 3, "--seed", 7, "--epochs", 2]
+    found = cli.json("train", data_file(), "--out", tmp_path / "new" / "model.pnlm", *options)
+    model = pnlm.load(tmp_path / "new" / "model.pnlm")
+    assert set(found) == {"labels", "scores", "baselines", "path"}
+    assert found["labels"] == model.labels
+    assert found["scores"] == {stage: vars(model.at(stage).measure()) for stage in STAGES}
+    assert set(found["scores"]["fa"]) == {"accuracy", "macro_f1"}
+    same = pnlm.train(data_file(), arch, encoder=tiny_encoder, prototypes=3, seed=7, epochs=2)
+    assert (model.arch.name, len(model.head)) == (arch, 3) and model.head.same_as(same.head)
+
+
+def test_a_model_trained_under_a_name_is_found_by_it(cli, tiny_encoder, home):
+    outcome = cli.run(
+        "train", FILES / "class-of-one-row.csv", "--out", "mine", "--encoder", tiny_encoder, "--epochs", 2
+    )
+    assert "Training" in outcome.err and "Warning: " in outcome.err and "Warning" not in outcome.out
+    assert str(home / "models" / "mine.pnlm") in outcome.out
+    assert cli.json("inspect", "mine")["arch"] == "protolm"
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_inspect(cli, model_file, tiny_model, tiny_encoder, stage):
+    found, model = cli.json("inspect", model_file(), "--stage", stage), tiny_model().at(stage)
+    assert set(found) == {"arch", "encoder", "labels", "weights", "prototypes", "stage", "edits"}
+    assert (found["arch"], found["encoder"], found["labels"]) == ("protolm", tiny_encoder, model.labels)
+    assert found["weights"] == model.head.weights.tolist()
+    assert set(found["prototypes"][0]) == {"id", "text", "text_label", "gap", "name", "text_pair", "written"}
+    assert [(item["id"], item["text"], (item["text_label"],), item["gap"] == 0) for item in found["prototypes"]] == [
+        (column, caption.text, caption.labels, stage in ("fp", "fa", "refit"))
+        for column, caption in enumerate(model.head.captions)
+    ]
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES)
+def test_explain(cli, model_file, tiny_model, arch):
+    found = cli.json("explain", model_file(arch), "good food", "--top-k", 2)
+    promised = {"label", "predicted", "probabilities", "scores", "by_contribution", "by_distance", "rest"}
+    assert set(found) == promised | {"stage", "cut", "unfamiliar"}
+    assert set(found["by_distance"][0]) == EVIDENCE_KEYS | MORE_EVIDENCE_KEYS
+    assert (found["stage"], len(found["by_distance"])) == ("refit", 2)
+    assert found == tiny_model(arch).explain("good food", top_k=2).to_dict()
+    assert found["by_contribution"][0]["text"] in cli.text("explain", model_file(arch), "good food")
+
+
+def test_explain_takes_a_pair_a_class_and_a_stage(cli, model_file, tiny_model, tmp_path):
+    options = ["--pair", "food", "--class", "mixed", "--stage", "fr", "--html", tmp_path / "why.html"]
+    expected = tiny_model("protolm", "pairs").at("fr").explain("good", "food", label="mixed")
+    assert cli.json("explain", model_file("protolm", "pairs"), "good", *options) == expected.to_dict()
+    assert "Why mixed" in (tmp_path / "why.html").read_text(encoding="utf-8")
+
+
+def test_a_cut_text_is_told_on_standard_error(cli, model_file):
+    outcome = cli.run("--json", "explain", model_file(), "good " * 100)
+    assert json.loads(outcome.out)["cut"] and "Warning: This text is longer" in outcome.err
+
+
+@pytest.mark.parametrize("task", ["single", "pairs", "multi"])
+def test_evaluate_measures_every_row_of_a_file(cli, model_file, data_file, tiny_model, tables, task):
+    model, rows = tiny_model("protovote", task), tables[task].head(36)
+    answers = model.predict(list(zip(rows.text, rows.text_pair, strict=True)) if task == "pairs" else rows.text)
+    right = [
+        set(answer) == set(label or ["(no label)"]) if task == "multi" else answer == label
+        for answer, label in zip(answers, rows.label, strict=True)
+    ]
+    found = cli.json("evaluate", model_file("protovote", task), data_file(task))
+    assert set(found) == {"rows", "accuracy", "macro_f1"}
+    assert (found["rows"], found["accuracy"]) == (36, approx(sum(right) / 36))
+
+
+def test_evaluate_and_audit_measure_a_folders_test_file(cli, model_file, tables, tmp_path):
+    tables["single"][:30].to_csv(tmp_path / "train.csv", index=False)
+    tables["single"][30:41].to_csv(tmp_path / "test.csv", index=False)
+    assert [cli.json(command, model_file(), tmp_path)["rows"] for command in ("evaluate", "audit")] == [11, 11]
+
+
+def test_check(cli, tiny_encoder, tmp_path):
+    options = ["--out", tmp_path / "usable.jsonl", "--encoder", tiny_encoder]
+    found = cli.json("check", FILES / "empty-cells.csv", *options)
+    assert set(found) == {"rows", "columns", "labels", "skipped", "warnings", "multi_label"}
+    assert (found["rows"], found["labels"]) == (12, {"negative": 6, "positive": 6})
+    assert found["columns"] == {"text": "text", "pair": None, "label": "label"}
+    assert [{"row", "reason"} <= set(skip) for skip in found["skipped"]] == [True, True]
+    rows = [json.loads(line) for line in (tmp_path / "usable.jsonl").read_text(encoding="utf-8").splitlines()]
+    expected = json.loads((FILES / "expected.json").read_text(encoding="utf-8"))["empty-cells.csv"]["rows"]
+    assert [{"text": row["text"], "label": row["label"]} for row in rows] == expected
+    assert "12 usable rows" in cli.text("check", FILES / "empty-cells.csv", *options)
+
+
+def test_check_still_reports_without_the_encoder(cli):
+    found = cli.json("check", FILES / "clean.csv", "--encoder", "nobody/nothing")
+    assert found["rows"] == 12 and any("isn't known how many texts" in warning for warning in found["warnings"])
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES)
+def test_audit(cli, model_file, tiny_model, tmp_path, arch):
+    found = cli.json("audit", model_file(arch), "--stage", "fa")
+    assert set(found) == AUDIT_KEYS | {"rows", "stage", "intervals", "caveats"}
+    assert found["rows"] == len(tiny_model(arch).corpus.test)
+    assert found["gap_max"] < 1e-3 and (found["negative_weights"], found["replay_agreement"]) == (0, 1)
+    assert (found["sufficiency"] is None) == (arch == "protopatient")
+    assert "Largest gap" in cli.text("audit", model_file(arch), "--html", tmp_path / "audit.html")
+    assert "Confusion matrix" in (tmp_path / "audit.html").read_text(encoding="utf-8")
+
+
+def test_audit_judges_relevance_when_asked(cli, model_file, make_encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr("pnlm.audit.relevance.JUDGE", make_encoder(tmp_path, seed=1))
+    found = cli.json("audit", model_file(), "--relevance")
+    assert all(-1 <= found[key] <= 1 for key in ("relevance", "relevance_random"))
+
+
+def test_fetch_loads_each_encoder(cli, tiny_encoder, monkeypatch):
+    monkeypatch.setattr("pnlm.library.DEMOS", ())
+    monkeypatch.setattr("pnlm.cli.fetch.JUDGE", tiny_encoder)
+    assert cli.json("fetch") == {"encoders": [tiny_encoder]}
+    assert "no encoder 'nobody/nothing'" in cli.refusal("fetch", "nobody/nothing")
+
+
+def test_app_starts_streamlit_on_this_machine_only(cli, monkeypatch):
+    started = []
+    monkeypatch.setattr("streamlit.web.cli.main", lambda words, **_: started.append(words))
+    cli.text("app", "--port", 8765)
+    assert started == [["run", str(ROOT / "app.py"), "--server.port=8765"]]
+
+
+def test_a_written_prototype_is_marked_in_every_command(cli, tiny_model, tmp_path):
+    editor, file, words = pnlm.Editor(tiny_model("protovote")), tmp_path / "edited.pnlm", "a quiet room"
+    effect = editor.write(words, "positive")
+    editor.save(file)
+    inspected = cli.json("inspect", file)
+    assert inspected["edits"] == [effect.description]
+    assert [item["text"] for item in inspected["prototypes"] if item["written"]] == [words]
+    assert cli.json("explain", file, words)["by_distance"][0]["written"]
+    assert "P12 (written)" in cli.text("inspect", file) and "P12 (written)" in cli.text("explain", file, words)
+    (tmp_path / "new.csv").write_text(f"text\n{words}\n")
+    cli.text("predict", file, tmp_path / "new.csv", "--out", tmp_path / "out.jsonl")
+    assert json.loads((tmp_path / "out.jsonl").read_text(encoding="utf-8"))["prototype_1"] == "P12 (written)"
+
+
+def test_what_a_library_prints_stays_out_of_the_json(cli, model_file, monkeypatch):
+    monkeypatch.setattr("pnlm.api.local_folder", lambda name: print("loading …"))
+    assert cli.json("inspect", model_file())["arch"] == "protolm"
+
+
+def test_a_files_text_cannot_steer_the_terminal(cli, tables, tiny_encoder, tmp_path):
+    rows, file = tables["single"].head(24), tmp_path / "model.pnlm"
+    rows.assign(text=rows.text + "\x1b[2J", label=rows.label + "\x1b[2J").to_csv(tmp_path / "data.csv", index=False)
+    for words in (
+        ["train", tmp_path / "data.csv", "--out", file, "--encoder", tiny_encoder, "--epochs", 1],
+        ["check", tmp_path / "data.csv", "--encoder", tiny_encoder],
+        ["inspect", file],
+        ["explain", file, "good"],
+        ["explain", file, "good", "--class", "none of them"],
+    ):
+        outcome = cli.run(*words)
+        assert "\x1b" not in outcome.out + outcome.err and outcome.out + outcome.err
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_manual_has_every_option(capsys, command):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    manual = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
+    options = {word.strip("[],") for word in capsys.readouterr().out.split() if word.lstrip("[").startswith("--")}
+    assert f"pnlm {command}" in manual
+    assert {option for option in options if option not in manual} == set()
+
+
+def test_as_a_real_process_it_prints_only_json(model_file):
+    words = [sys.executable, "-m", "pnlm", "explain", model_file(), "crème brûlée", "--json"]
+    done = subprocess.run(words, cwd=ROOT, capture_output=True, text=True, check=True)
+    assert json.loads(done.stdout)["stage"] == "refit"

@@ -1,0 +1,79 @@
+"""`pnlm predict`: every row comes back, in order, and no cell runs as a formula."""
+
+import csv
+import json
+
+import openpyxl
+import pandas as pd
+import pytest
+from pytest import approx
+
+from pnlm import prediction
+
+TEXTS = ["the food was cold", "", "=1+1 stars", "good " * 100, "the food was cold", "@everyone loved it"]
+
+
+def jsonl(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+@pytest.fixture
+def unlabelled(tmp_path):
+    pd.DataFrame({"id": [f"00{row}" for row in range(len(TEXTS))], "text": TEXTS}).to_csv(
+        tmp_path / "new.csv", index=False
+    )
+    return tmp_path / "new.csv"
+
+
+@pytest.mark.parametrize("task", ["single", "multi"])
+def test_every_row_comes_back_in_order(cli, model_file, tiny_model, unlabelled, tmp_path, monkeypatch, task):
+    monkeypatch.setattr(prediction, "TEXTS_AT_ONCE", 3)
+    model, out = tiny_model("protolm", task).at("fa"), tmp_path / "out.jsonl"
+    found, rows = (
+        cli.json("predict", model_file("protolm", task), unlabelled, "--out", out, "--stage", "fa"),
+        jsonl(out),
+    )
+    assert found == {"rows": 6, "cut": 1, "unfamiliar": sum(bool(row["unfamiliar"]) for row in rows)}
+    assert list(rows[0])[:5] == ["id", "text", "prediction", "probability", "prototype_1"]
+    assert [row["id"] for row in rows] == ["000", "001", "002", "003", "004", "005"]
+    for text, row in zip(TEXTS, rows, strict=True):
+        if not text:
+            assert not any(value for key, value in row.items() if key != "id")
+            continue
+        expected = model.explain(text)
+        assert row["text"].strip() == text.strip()
+        assert row["prediction"] == (expected.predicted if task == "multi" else expected.label)
+        assert row["probability"] == approx(expected.probabilities[expected.label], abs=1e-3)
+        assert row["prototype_1_text"] == expected.by_contribution[0].text
+        assert (row["unfamiliar"], row["cut"]) == (expected.unfamiliar, expected.cut)
+
+
+def test_a_pair_with_an_empty_half_gets_no_prediction(cli, model_file, tmp_path):
+    (tmp_path / "pairs.csv").write_text("text,text_pair\ngood food,cold soup\ngood food,\n")
+    cli.json("predict", model_file("protopatient", "pairs"), tmp_path / "pairs.csv", "--out", tmp_path / "out.jsonl")
+    whole, half = jsonl(tmp_path / "out.jsonl")
+    assert " ⟶ " in whole["prototype_1_text"] and whole["prototype_2"] is None
+    assert half["prediction"] is None
+
+
+def test_no_cell_of_a_csv_starts_as_a_formula(cli, model_file, unlabelled, tmp_path):
+    cli.json("predict", model_file("protolm", "markup"), unlabelled, "--out", tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert (len(rows), rows[1]["prediction"], rows[2]["text"]) == (6, "", "'=1+1 stars")
+    assert not any(cell.startswith(("=", "+", "@", "- ")) for row in rows for cell in row.values())
+
+
+def test_no_cell_of_a_workbook_is_a_formula(cli, model_file, unlabelled, tmp_path):
+    cli.json("predict", model_file("protolm", "markup"), unlabelled, "--out", tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert (sheet.max_row, sheet["B4"].value, sheet["C3"].value) == (7, "=1+1 stars", None)
+    assert not any(cell.data_type == "f" for row in sheet for cell in row)
+
+
+def test_an_earlier_export_keeps_its_predictions(cli, model_file, unlabelled, tmp_path):
+    first, second = tmp_path / "first.jsonl", tmp_path / "second.jsonl"
+    cli.json("predict", model_file(), unlabelled, "--out", first)
+    cli.json("predict", model_file("prototex"), first, "--out", second)
+    assert [row["input_probability"] for row in jsonl(second)] == [row["probability"] for row in jsonl(first)]
+    assert jsonl(second)[0]["probability"] != jsonl(first)[0]["probability"]

@@ -1,0 +1,118 @@
+"""A PNLM written in plain PyTorch, opened with `pnlm.import_model`."""
+
+import pytest
+import torch
+from pytest import approx
+from torch import nn
+
+import pnlm
+from pnlm import PnlmError
+from pnlm.audit import audit
+
+LABELS = ["positive", "negative", "mixed"]  # not the order in which the data would put them
+TEXTS = ["good", "a slow start, but worth it", "the food was cold and the room was loud"]
+SIMILARITIES = {
+    "inverse": lambda d: 1 / (d + 0.3),
+    "log": lambda d: torch.log((d**2 + 1) / (d**2 + 0.3)),
+    "gaussian": lambda d: torch.exp(-(d**2) / 0.3),
+    "distance": lambda d: d,
+    "negative_distance": lambda d: -d,
+}
+
+
+class Plain(nn.Module):
+    def __init__(self, folder, pooling="mean", similarity="inverse", linear=True):
+        from transformers import AutoModel, AutoTokenizer
+
+        super().__init__()
+        torch.manual_seed(0)
+        self.tokenizer, self.encoder = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
+        self.pooling, self.similarity = pooling, SIMILARITIES[similarity]
+        self.linear = nn.Linear(24, 5) if linear else None
+        near_texts = self.encode(TEXTS * 2).detach()
+        self.prototypes = nn.Parameter(near_texts + 0.05 * torch.randn_like(near_texts))
+        self.head = nn.Linear(6, 3, bias=False)
+
+    def encode(self, texts):
+        inputs = self.tokenizer(texts, padding=True, return_tensors="pt")
+        states, mask = self.encoder(**inputs).last_hidden_state, inputs.attention_mask[..., None]
+        pooled = states[:, 0] if self.pooling == "first" else (states * mask).sum(1) / mask.sum(1)
+        return self.linear(pooled) if self.linear else pooled
+
+    def forward(self, texts):
+        return self.head(self.similarity((self.encode(texts)[:, None] - self.prototypes).norm(dim=2)))
+
+
+@pytest.fixture
+def imported(tiny_encoder, tables):
+    def run(plain, **changes):
+        parts = {"prototypes": plain.prototypes, "weights": plain.head.weight, "linear": plain.linear, "epsilon": 0.3}
+        given = {"encoder": tiny_encoder, "data": tables["single"].head(36), "labels": LABELS}
+        return pnlm.import_model(**parts | given | changes)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def plain(tiny_encoder):
+    return Plain(tiny_encoder)
+
+
+@pytest.mark.parametrize(
+    ("pooling", "similarity", "linear"),
+    [*(("mean", name, True) for name in SIMILARITIES), ("first", "inverse", True), ("mean", "inverse", False)],
+)
+def test_the_scores_agree_also_after_saving(tiny_encoder, imported, tmp_path, pooling, similarity, linear):
+    plain = Plain(tiny_encoder, pooling, similarity, linear)
+    imported(plain, pooling=pooling, similarity=similarity).save(tmp_path / "imported.pnlm")
+    model, scores = pnlm.load(tmp_path / "imported.pnlm").at("trained"), plain(TEXTS).detach()
+    assert model.labels == LABELS
+    assert model.predict_proba(TEXTS) == approx(scores.softmax(1).numpy(), abs=1e-4)
+    assert list(model.explain(TEXTS[1]).scores.values()) == approx(scores[1].tolist(), abs=1e-4)
+
+
+def test_it_gets_the_five_stages_and_a_map(plain, imported, tables):
+    weights = plain.head.weight.detach().clone()
+    model = imported(plain, prototype_labels=LABELS * 2)
+    found = {stage: result.values for stage, result in audit(model).items()}
+    assert [stage for stage in found if found[stage]["gap_max"].value < 1e-3] == ["fp", "fa", "refit"]
+    assert [stage for stage in found if not found[stage]["negative_weights"].value] == ["fr", "fa", "refit"]
+    label_of = dict(tables["single"].to_numpy())
+    assert [label_of[caption.text] for caption in model.head.captions] == LABELS * 2
+    assert model.map.prototypes.shape == (6, 2)
+    assert torch.equal(plain.head.weight, weights)
+
+
+def test_numpy_arrays_will_do(plain, imported):
+    layer = tuple(value.detach().numpy() for value in (plain.linear.weight, plain.linear.bias))
+    model = imported(plain, linear=layer, prototypes=plain.prototypes.detach().double().numpy())
+    assert model.at("trained").predict_proba(TEXTS) == approx(plain(TEXTS).softmax(1).detach().numpy(), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"pooling": "max"}, "no pooling 'max'"),
+        ({"similarity": "cosine"}, "no similarity 'cosine'"),
+        ({"epsilon": 0}, "above 0"),
+        ({"window": -1}, "window"),
+        ({"labels": ["good", "bad", "mixed"]}, "the data's classes are"),
+        ({"weights": torch.ones(6, 3)}, "a row for each class"),
+        ({"weights": torch.full((3, 6), torch.nan)}, "finite"),
+        ({"prototypes": "prototypes.pt"}, "isn't an array"),
+        ({"linear": None}, r"weight is \(5, 24\)"),
+        ({"prototype_labels": LABELS}, "each of the 6 prototypes"),
+        ({"prototypes": torch.ones(99, 5), "weights": torch.ones(3, 99)}, "fewer training texts"),
+        (
+            {
+                "prototypes": torch.ones(20, 5),
+                "weights": torch.ones(3, 20),
+                "prototype_labels": LABELS + ["mixed"] * 17,
+            },
+            "'mixed' has 18 prototypes",
+        ),
+    ],
+)
+def test_parts_that_do_not_fit_are_refused(plain, imported, changes, message):
+    with pytest.raises(PnlmError, match=message):
+        imported(plain, **changes)
