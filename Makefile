@@ -10,6 +10,7 @@ test: .venv/tools-installed browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	-$(BIN)/python -m pnlm fetch  # without a network, the tests of the real encoder skip
 	$(BIN)/pytest
 
 demo: .venv/app-installed

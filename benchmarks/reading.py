@@ -1,15 +1,17 @@
 """How long checking a 100,000-row CSV takes, against pandas reading it: python -m benchmarks.reading"""
 
+import io
 import random
 import string
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pandas as pd
 
-from pnlm.data import read_data
+from pnlm.cli import main as pnlm_command
 
 ROWS = 100_000
 REPEATS = 5
@@ -26,6 +28,13 @@ def write_sample(path: Path, line_breaks: bool) -> None:
     pd.DataFrame({"text": texts, "label": labels}).to_csv(path, index=False)
 
 
+def check(path: Path) -> None:
+    """The whole command. Its start-up falls in the first run, and the fastest run is the one that counts."""
+    with redirect_stdout(io.StringIO()):
+        if pnlm_command(["check", str(path), "--json"]):
+            raise SystemExit("pnlm check failed.")
+
+
 def seconds(read: Callable[[Path], object], path: Path) -> float:
     start = time.process_time()  # the processor's time, so that other work on the machine doesn't count
     read(path)
@@ -37,11 +46,9 @@ def main() -> None:
         path = Path(folder) / "sample.csv"
         for title, line_breaks in (("One line a row", False), ("Some cells span lines", True)):
             write_sample(path, line_breaks)
-            runs = [(seconds(pd.read_csv, path), seconds(read_data, path)) for _ in range(REPEATS)]
+            runs = [(seconds(pd.read_csv, path), seconds(check, path)) for _ in range(REPEATS)]
             theirs, ours = map(min, zip(*runs, strict=True))
-            print(
-                f"{title}: pandas.read_csv {theirs:.3f} s, read_data {ours:.3f} s, ratio {ours / theirs:.1f}"
-            )
+            print(f"{title}: pandas.read_csv {theirs:.3f} s, pnlm check {ours:.3f} s, ratio {ours / theirs:.1f}")
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ with page("explain") as view:
         reading = reading_of(view, view.text)
         top = explain(model, reading, top_k=1)
         explaining.caution_notes(view, top)
-        show("answer", model.labels, explanation=top)
+        explaining.probabilities(model, top)
         answer = st.container()
         label, against, top_k = explaining.question(view, top)
 

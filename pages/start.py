@@ -3,12 +3,12 @@
 import streamlit as st
 
 from pnlm.explanation import explain
-from pnlm.ui.explaining import caution_notes, two_leaders
+from pnlm.ui.explaining import caution_notes, probabilities, two_leaders
 from pnlm.ui.lesson import lesson_step, start_lesson
 from pnlm.ui.navigation import PAGES, page_named
 from pnlm.ui.shell import page
 from pnlm.ui.typed import reading_if_quick, rerun_when_read, text_boxes
-from pnlm.ui.widgets import heading, messages, show
+from pnlm.ui.widgets import heading, messages
 
 WAYS_ON = {
     "map": "Are the captions real?",
@@ -39,7 +39,7 @@ with page("start") as view:
                 if reading is not None:
                     found = explain(view.model, reading, top_k=1)
                     caution_notes(view, found)
-                    show("answer", view.model.labels, explanation=found)
+                    probabilities(view.model, found)
                     two_leaders(view.model, found)
             slot = st.container()
 

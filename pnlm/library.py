@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from pnlm.architectures import ARCHITECTURES
 from pnlm.errors import PnlmError
-from pnlm.paths import ASSETS, atomic_write, home, writing_to
+from pnlm.paths import ASSETS, atomic_write, expanded, home, writing_to
 from pnlm.storage import SUFFIX
 
 DEFAULT_MODEL = "demo"
@@ -60,9 +60,9 @@ def path_of(name: str) -> Path:
 def locate(model: str | Path) -> Path:
     """What the command line and Python take: a file, a saved model's name, or a demo."""
     try:
-        if Path(model).expanduser().is_file():
-            return Path(model).expanduser()
-    except (OSError, RuntimeError):  # too long for a path, or an unknown ~user
+        if expanded(model).is_file():
+            return expanded(model)
+    except OSError:  # too long for a path
         pass
     known = [*DEMOS, *saved_names()]
     if canonical(str(model)) not in known:
@@ -73,9 +73,9 @@ def locate(model: str | Path) -> Path:
 def destination(out: str) -> Path:
     """Where `--out` means: a path if it looks like one, or else a name among the saved models."""
     if out.lower().endswith(SUFFIX) or "/" in out or "\\" in out:
-        if Path(out).expanduser().is_dir():
+        if expanded(out).is_dir():
             raise PnlmError(f"{out} is a folder. Name a file in it, such as {Path(out) / f'model{SUFFIX}'}.")
-        return Path(out).expanduser()
+        return expanded(out)
     return models_folder() / f"{check_name(out)}{SUFFIX}"
 
 

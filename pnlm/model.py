@@ -19,6 +19,7 @@ from pnlm.errors import PnlmError, PnlmWarning
 from pnlm.familiarity import Familiarity
 from pnlm.head import Bank, Head
 from pnlm.metrics import Scores, decide, main_score_name, score
+from pnlm.paths import expanded
 from pnlm.progress import Epoch, Progress, Reporter, silent
 from pnlm.stages import DEFAULT_STAGE, STAGES, check_stage
 from pnlm.text_map import TextMap
@@ -101,7 +102,7 @@ class Model:
         """Write all five stages to one `.pnlm` file."""
         from pnlm.storage import write_model  # it builds on this module
 
-        write_model(self, Path(path).expanduser())
+        write_model(self, expanded(path))
 
     # What the rest of the package builds on.
 

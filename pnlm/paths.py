@@ -17,10 +17,15 @@ APP_ROOT = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.p
 ASSETS = APP_ROOT / "assets"
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With its ~ filled in. Path.expanduser would raise on a user who doesn't exist."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def home() -> Path:
     """The folder for the user's models, jobs, studies and caches. It may not exist yet."""
     chosen = os.environ.get("PNLM_HOME")
-    return Path(chosen).expanduser().resolve() if chosen else platformdirs.user_data_path("pnlm", False)
+    return expanded(chosen).resolve() if chosen else platformdirs.user_data_path("pnlm", False)
 
 
 @contextmanager

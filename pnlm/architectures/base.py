@@ -58,6 +58,7 @@ class Architecture(ABC):
     per_label: ClassVar[bool] = False  # a text is encoded once per label, and each has one prototype
     tied: ClassVar[bool] = False  # training ends with each prototype tied to a text: all stages are one
     shares: ClassVar[bool] = False  # contributions are shares of the probability
+    probability_note: ClassVar[str] = ""  # what a reader must know about its probabilities
     no_clamp_reason: ClassVar[str] = ""  # why FR has nothing to do, if it never has
     no_removal_reason: ClassVar[str] = ""  # why a prototype can't be taken out, if it can't
 
@@ -127,9 +128,13 @@ class Architecture(ABC):
     def refit_bounds(self, owners: Tensor, classes: int) -> tuple[Tensor, Tensor]:
         """The least and the most that each entry of a refitted W may be."""
         if not self.owned:
-            return torch.zeros(classes, len(owners)), torch.full((classes, len(owners)), torch.inf)
+            return free_bounds(classes, len(owners))
         own = own_class(owners, classes)
         return own * SMALLEST_OWN_WEIGHT, torch.where(own, torch.inf, 0.0)
+
+
+def free_bounds(classes: int, prototypes: int) -> tuple[Tensor, Tensor]:
+    return torch.zeros(classes, prototypes), torch.full((classes, prototypes), torch.inf)
 
 
 def own_class(owners: Tensor, classes: int) -> Tensor:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from pnlm.architectures.base import Architecture
+from pnlm.architectures.base import Architecture, free_bounds
 from pnlm.errors import PnlmError
 
 # name: (M from d and ε, its LaTeX)
@@ -51,6 +51,12 @@ class External(Architecture):
     @property
     def relation(self) -> str:
         return "far from" if self.kind == "distance" else "similar to"
+
+    def refit_bounds(self, owners: Tensor, classes: int) -> tuple[Tensor, Tensor]:
+        """Where M is a distance, being far from a class's prototype is evidence for the others."""
+        if self.kind == "distance":
+            return free_bounds(classes, len(owners))
+        return super().refit_bounds(owners, classes)
 
     def similarity(self, distances: Tensor) -> Tensor:
         return SIMILARITIES[self.kind][0](distances, self.epsilon)

@@ -16,6 +16,7 @@ class ProtoPatient(Architecture):
     summary = "Each label reads the text in its own way, and has one prototype. The nearest one wins."
     pooling_kind = "label_attention"
     per_label = True
+    probability_note = "ProtoPatient judges each class on its own, so these never pass 50% and needn't sum to 100%."
     no_clamp_reason = (
         "ProtoPatient doesn't learn its weights. W is the identity: each class listens to its one prototype, "
         "with weight 1, and to no other. So no weight is negative, and there is nothing to clamp."

@@ -66,9 +66,8 @@ MEASURES = (
     Measure(
         "violations_by_distance",
         "Violations, by distance",
-        "How often does taking away the nearest prototype make the answer more likely?",
+        "How often does taking away the nearest prototype make the answer more likely? FR drops this ranking.",
         "0%",
-        passes=(0, 0),
     ),
     Measure(
         "violations_by_contribution",

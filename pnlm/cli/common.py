@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pnlm.errors import PnlmError
-from pnlm.paths import check_writable
+from pnlm.paths import check_writable, expanded
 from pnlm.progress import Progress
 from pnlm.stages import DEFAULT_STAGE, STAGES
 
@@ -49,8 +49,8 @@ def column_choices(args: argparse.Namespace) -> dict[str, Any]:
 def check_output(path: Path, *inputs: str | None) -> None:
     """Refuse, before any long work, a place that can't be written or that the command reads from."""
     for given in filter(None, inputs):
-        with suppress(OSError, RuntimeError):  # one of the two is no file
-            if path.samefile(Path(given).expanduser()):
+        with suppress(OSError):  # one of the two is no file
+            if path.samefile(expanded(given)):
                 raise PnlmError(f"{path} is also the input, and would be lost. Choose another name to write to.")
     check_writable(path)
 

@@ -64,7 +64,7 @@ def open_source(source: "Source | Tables") -> Tables:
 
 def _open_named(source: str | os.PathLike[str]) -> Tables:
     given = os.fspath(source)
-    path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    path = paths.expanded(given)
     if given and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         name = path.name if path.name not in ("", "..") else path.resolve().name
         return _gather(name, read_path(path, name))

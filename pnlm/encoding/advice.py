@@ -1,6 +1,9 @@
 """What to tell a user about how an encoder will cope with their data."""
 
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from pnlm.data.corpus import Text, parts
 from pnlm.encoding.encoder import Tokenizer
@@ -13,7 +16,7 @@ from pnlm.encoding.spec import (
 )
 from pnlm.errors import PnlmError
 
-TEXTS_SAMPLED = 500
+TEXTS_SAMPLED = 100
 MOST_TOKENIZED = 3000
 LAST_LATIN_LETTER = 0x24F
 SPECIAL_TOKENS = 8  # more than any encoder adds
@@ -50,7 +53,7 @@ def cut_forecast(encoder: str, texts: Sequence[Text], window: int | None = None)
         spec = describe_encoder(encoder, window=window)
         # A token covers at least one byte, so most texts are known to fit without a tokenizer.
         room = spec.window - len(spec.prefix.encode()) - SPECIAL_TOKENS
-        long = [text for text in texts if _bytes(text) > room]
+        long = _longer_than(room, texts)
         sample = long[:: 1 + len(long) // MOST_TOKENIZED]
         cut = sum(tokens.cut for tokens in Tokenizer(spec)(sample)) if sample else 0
     except PnlmError as error:
@@ -58,6 +61,10 @@ def cut_forecast(encoder: str, texts: Sequence[Text], window: int | None = None)
     return cut_note(spec, round(cut * len(long) / max(1, len(sample))), len(sample) < len(long))
 
 
-def _bytes(text: Text) -> int:
-    whole = text if isinstance(text, str) else "".join(text)
-    return len(whole) if whole.isascii() else len(whole.encode(errors="replace"))
+def _longer_than(size: int, texts: Sequence[Text]) -> list[Text]:
+    """In bytes. Written without a Python call for each text, since there may be half a million."""
+    wholes: Sequence[Any] = texts if not texts or isinstance(texts[0], str) else list(map("".join, texts))
+    characters = np.fromiter(map(len, wholes), int, len(wholes))
+    unsure = ~np.fromiter(map(str.isascii, wholes), bool, len(wholes)) & (4 * characters > size)
+    rows = np.flatnonzero((characters > size) | unsure).tolist()
+    return [texts[row] for row in rows if len(wholes[row].encode(errors="replace")) > size]

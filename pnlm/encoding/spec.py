@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pnlm.errors import PnlmError
+from pnlm.paths import expanded
 
 DEFAULT_ENCODER = "intfloat/e5-small-v2"
 PAIR_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -45,7 +46,7 @@ def describe_encoder(name: str, prefix: str | None = None, window: int | None = 
     room = _longest_input(folder)
     if window is not None and not 0 < window <= room:
         raise PnlmError(f"The encoder {name} reads at most {room} tokens. Choose a window from 1 to {room}.")
-    if Path(name).expanduser().is_dir():
+    if expanded(name).is_dir():
         name = str(folder)
     if prefix is None:
         prefix = "query: " if re.search(r"(^|[-_])e5([-_]|$)", Path(name).name.lower()) else ""
@@ -57,10 +58,10 @@ def local_folder(name: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        if Path(name).expanduser().is_dir():
-            return Path(name).expanduser().resolve()
+        if expanded(name).is_dir():
+            return expanded(name).resolve()
         config = try_to_load_from_cache(name, "config.json")
-    except (OSError, ValueError, RuntimeError):  # neither a possible path nor a possible Hub id
+    except (OSError, ValueError):  # neither a possible path nor a possible Hub id
         return None
     if not isinstance(config, str):
         return None

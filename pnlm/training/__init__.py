@@ -32,9 +32,7 @@ def train_model(corpus: Corpus, settings: Settings, report: Reporter = silent) -
         limits.MODEL_UNPACKED.check(size / limits.MEGABYTE, what)
     with seeded(settings.seed):
         learned = fit(Network(arch, plan, data.train, dimensions), plan, data.validation, corpus, report)
-        used = asdict(settings) | {
-            name: getattr(plan.recipe, name) for name in ("epochs", "batch_size", *RATES)
-        }
+        used = asdict(settings) | {name: getattr(plan.recipe, name) for name in ("epochs", "batch_size", *RATES)}
         used |= {"prototypes": sum(plan.per_class), "dimensions": learned.pooling.spec.dimensions}
         used |= {"window": data.encoder.window, "prefix": data.encoder.prefix}
         notes = (*plan.notes, *encoder_advice(settings.encoder, corpus.texts))

@@ -1,13 +1,13 @@
 """Choosing data and its columns, and the report on it. For the host alone: it can name paths on the server."""
 
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 import pandas as pd
 import streamlit as st
 
 from pnlm.data import PRESETS, Columns, LabelledData, Tables, open_source, read_data
 from pnlm.errors import PnlmError
+from pnlm.paths import expanded
 from pnlm.ui import uploads
 from pnlm.ui.model_card import DEMO_CREDIT
 from pnlm.ui.session import kept
@@ -67,7 +67,7 @@ def _source(kind: str) -> str | None:
     if kind == FOLDER:
         path = st.text_input("A file, or a folder with train, validation and test files", key="training_path")
         path = path.strip().strip('"')
-        return str(Path(path).resolve()) if path and _last_changed(path) else path
+        return str(expanded(path).resolve()) if path and _last_changed(path) else path
     chosen = st.selectbox(
         "A preset, or any data set as owner/name or owner/name:config",
         PRESETS,
@@ -85,9 +85,9 @@ def _source(kind: str) -> str | None:
 def _last_changed(source: str) -> float:
     """So that a file which is mended in a spreadsheet is read again. 0 if it is no path."""
     try:
-        path = Path(source).expanduser()
+        path = expanded(source)
         return max(entry.stat().st_mtime for entry in [path, *(path.iterdir() if path.is_dir() else ())])
-    except (OSError, RuntimeError, ValueError):
+    except (OSError, ValueError):
         return 0
 
 

@@ -79,6 +79,14 @@ def caution_notes(view: View, explanation: Explanation) -> None:
             warn(note)
 
 
+def probabilities(model: Model, explanation: Explanation) -> None:
+    with st.container(gap="xxsmall"):
+        show("answer", model.labels, explanation=explanation)
+        several = "Each label has a threshold of its own, tuned on the validation rows. ✓ marks those that pass."
+        if note := f"{model.arch.probability_note} {several * model.corpus.multi_label}".strip():
+            st.caption(note)
+
+
 def question(view: View, top: Explanation) -> tuple[str | None, str | None, int]:
     """The class to explain (None: each predicted one), the class to set it against, and k."""
     model = view.model

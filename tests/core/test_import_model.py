@@ -116,3 +116,8 @@ def test_numpy_arrays_will_do(plain, imported):
 def test_parts_that_do_not_fit_are_refused(plain, imported, changes, message):
     with pytest.raises(PnlmError, match=message):
         imported(plain, **changes)
+
+
+def test_a_refit_of_raw_distances_may_weigh_the_other_classes(imported, plain):
+    head = imported(plain, similarity="distance", prototype_labels=LABELS * 2).head
+    assert (head.weights[torch.arange(len(LABELS))[:, None] != head.owners] > 0).any()

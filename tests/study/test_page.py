@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 import pytest
+from screen import Screen
 
 from pnlm import library, sharing
 from pnlm.storage import model_bytes
@@ -15,7 +16,6 @@ from pnlm.study.order import turns
 from pnlm.study.store import create_study, item_of, items_of, set_open, studies
 from pnlm.study.tasks import SIMULATE
 from pnlm.ui import shell
-from tests.app.conftest import Screen
 
 
 @pytest.fixture(autouse=True)
