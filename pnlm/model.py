@@ -236,7 +236,7 @@ class Model:
             raise PnlmError("This model reads single texts, not pairs. Leave out the second text.")
         if not all(halves):
             which = "One of the two texts" if self.corpus.paired else "The text"
-            raise PnlmError(f"{which} is empty. Type a few words to classify.")
+            raise PnlmError(f"{which} is empty. Type a few words.")
         return (halves[0], halves[1]) if self.corpus.paired else halves[0]
 
 

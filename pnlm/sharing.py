@@ -15,6 +15,7 @@ SECONDS_PER_WRONG_GUESS = 0.5
 _UNMISTAKABLE = "abcdefghjkmnpqrstuvwxyz23456789"
 
 _MADE_UP_SECRET = "-".join("".join(secrets.choice(_UNMISTAKABLE) for _ in range(4)) for _ in range(3))
+_host_token = secrets.token_hex(32)
 _ANNOUNCED, _GUESSING = threading.Event(), threading.Lock()
 
 
@@ -45,8 +46,14 @@ def is_secret(guess: str) -> bool:
 
 
 def host_token() -> str:
-    """What the host's browser keeps. It is new with each server, and can't be used to guess the secret."""
-    return hmac.new(_MADE_UP_SECRET.encode(), b"host", "sha256").hexdigest()
+    """What the host's browser keeps. It says nothing of the secret."""
+    return _host_token
+
+
+def lock_everywhere() -> None:
+    """Every tab and browser that was the host's is a guest's again."""
+    global _host_token
+    _host_token = secrets.token_hex(32)
 
 
 def room_addresses(listening_on: str | None, port: int) -> list[str]:

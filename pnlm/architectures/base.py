@@ -72,6 +72,16 @@ class Architecture(ABC):
         """How a text stands to the prototype that contributes most, given a positive weight."""
         return "similar to"
 
+    @property
+    def rule(self) -> str:
+        """How a contribution comes about, for a beginner."""
+        near, far = self.similarity(torch.tensor([0.1, 1.0])).tolist()
+        if far > near:
+            return "Here it is the weight times the distance itself, so being far away is what counts."
+        if far < 0:
+            return "Here it is the weight times minus the distance. A prototype with no weight takes no part."
+        return "It grows with the weight, and shrinks with the distance."
+
     @abstractmethod
     def similarity(self, distances: Tensor) -> Tensor:
         """M, from d."""

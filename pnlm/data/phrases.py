@@ -5,10 +5,6 @@ from collections.abc import Iterable
 _LONGEST_QUOTE = 60
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 def quoted(value: str) -> str:
     line = " ".join(value.split())
     return f"'{line}'" if len(line) <= _LONGEST_QUOTE else f"'{line[:_LONGEST_QUOTE]}…'"

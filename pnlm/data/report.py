@@ -10,7 +10,8 @@ import pandas as pd
 
 from pnlm.data.corpus import NO_LABEL, Text, one_line
 from pnlm.data.labels import Labels, label_key
-from pnlm.data.phrases import counted, listed, named, quoted
+from pnlm.data.phrases import listed, named, quoted
+from pnlm.phrasing import counted
 
 TINY_CLASS = 5  # with fewer rows, a class can't be both learnt and measured
 

@@ -134,7 +134,7 @@ def confusion_figure(counts: np.ndarray, labels: Sequence[str]) -> go.Figure:
         xaxis=axis
         | {
             "title": {"text": "Predicted"},
-            "tickangle": -90 if len(labels) > 6 else "auto",
+            "tickangle": -90 if len(labels) > 6 else None,
             "range": [-0.5, len(labels) - 0.5],
         },
         yaxis=axis | {"title": {"text": "True"}, "range": [len(labels) - 0.5, -0.5]},

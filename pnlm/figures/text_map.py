@@ -13,6 +13,7 @@ from pnlm.palette import ACCENT, GREY, POSITIVE, ClassStyle
 MOST_SVG_POINTS = 1500  # above this the map is drawn with WebGL, and an animation shows a sample
 MOST_IN_LEGEND = 6
 MOST_NAMED = 12
+STAR_RADIUS = 0.025  # of the map's side
 TEXT, PROTOTYPE = 0, 1  # the first of a point's custom data; the second is its bank row or its column
 
 
@@ -134,6 +135,12 @@ def gap_figure(gaps: dict[str, np.ndarray], height: int = 300) -> go.Figure:
         xaxis={"title": {"text": "Gap ‖p − S‖, in the model's own space"}, "range": [-width, 26 * width]},
         yaxis={"title": {"text": "Prototypes"}},
     )
+
+
+def star_over(cloud: Cloud, stars: Stars, spot: tuple[float, float]) -> list[int]:
+    """The column of the star that covers this spot, if one does."""
+    apart = np.linalg.norm((stars.spots - spot) / (cloud.extent[1] - cloud.extent[0] + 1e-9), axis=1)
+    return [int(apart.argmin())] if apart.min() < STAR_RADIUS else []
 
 
 def _points(spots: np.ndarray, kind: str, **look: Any) -> dict[str, Any]:

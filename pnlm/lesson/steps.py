@@ -71,9 +71,9 @@ def nearest_or_strongest(model: Model) -> Step:
     )
     return Step(
         "Is the nearest the most influential?",
-        "Each prototype also has a weight for each class. What it adds to a class's score, its contribution, "
-        "depends on both: the distance and the weight.",
-        f"Which one adds most to {found.label}?",
+        "Each prototype also has a weight for each class. Its part in that class's score is its contribution. "
+        + model.arch.rule,
+        f"Which one counts most towards {found.label}?",
         [item.name for item in cards],
         strongest.name,
         f"{strongest.name} has the weight {signed(strongest.weight)}, and gives "
@@ -88,8 +88,7 @@ def toy(model: Model) -> Step:
     nearest, strongest = start.by_distance[0], start.by_contribution[0]
     return Step(
         "Make the two rankings part",
-        "A toy with three prototypes. A contribution is the weight times the similarity, and the similarity "
-        "is about 1 divided by the distance.",
+        "A toy model with three prototypes. In it, a contribution is about the weight divided by the distance.",
         "Which prototype gives the most?",
         NAMES,
         strongest,
@@ -109,14 +108,14 @@ def negative_weights(model: Model) -> Step:
     negative = int((model.head.weights < 0).sum())
     moral = (
         f"Of this model's {model.head.weights.numel():,} weights, {negative:,} are negative. So a class can win "
-        "because of what a text is unlike, which no list of similar examples would tell you."
+        "just because less counts against it, which no list of supporting examples would tell you."
         if negative
-        else "This model has no negative weight. In one that has, a class can win because of what a text is unlike."
+        else "This model has no negative weight. In one that has, a class can win just because less counts against it."
     )
     return Step(
         "Can an example count against?",
-        "An explanation by example suggests that a class wins because the text is like that class's examples. "
-        "But every prototype can have a say in every class's score.",
+        "An explanation by example lists what speaks for the answer. But nothing says that a weight must be positive, "
+        "and in many models every prototype has a say in every class's score.",
         f"What does {item.name} do to the score of {found.label}?",
         options,
         options[1 - (item.contribution > 0) + (item.contribution < 0)],
@@ -136,8 +135,8 @@ def captions(model: Model) -> Step:
     options = ["All of them", "Some", "None"]
     return Step(
         "Is the caption the prototype?",
-        "On this map, each small mark is a training text, and each star a prototype. A prototype is only a list "
-        "of numbers. The sentence that you have been shown for it is its caption: the nearest training text.",
+        "On this map, each small mark is a training text, and each star a prototype. To the model, a prototype is a "
+        "list of numbers. The sentence that you have been shown for it is its caption: the nearest training text.",
         f"How many of the {len(gaps):,} prototypes are exactly their caption?",
         options,
         options[(apart > 0) + (apart == len(gaps))],
@@ -153,19 +152,21 @@ def captions(model: Model) -> Step:
 
 def cure(model: Model) -> Step:
     changed, rows = len(changed_by_fa(model)), len(model.corpus.test)
+    moves = bool(model.head.gaps.any())
     options = ["None", "Up to a quarter", "More than a quarter"]
     cloud, stars, cured = scenes.cloud(model), scenes.stars(model), model.heads["fa"]
     return Step(
         "The cure: Faithful Alignment",
         "Move each prototype onto its caption. Set each negative weight to zero. Rank by contribution. Now what "
-        "the reader is shown is what the model uses. But the model has changed.",
+        "the reader is shown is what the model uses. But is it still the same model?",
         f"How many of its {rows:,} test answers change?",
         options,
         options[(changed > 0) + (changed > rows / 4)],
         f"{changed:,} of {rows:,} change. The widest gap is now {cured.gaps.max():.0f}, with "
-        f"{counted(int((cured.weights < 0).sum()), 'negative weight')}. Press Play to watch the move.",
+        f"{counted(int((cured.weights < 0).sum()), 'negative weight')}. "
+        + ("Press Play to watch the move." if moves else "This model was faithful already, so nothing had to move."),
         [map_figure(cloud, stars, Marks(), height=480)],
-        [move_figure(cloud, stars, height=480)],
+        [move_figure(cloud, stars, height=480) if moves else map_figure(cloud, stars, Marks(), height=480)],
     )
 
 
@@ -176,14 +177,18 @@ def cost(model: Model) -> Step:
     scores = {"As trained": trained, "Faithfully aligned": aligned, "Aligned, then refitted": refit}
     return Step(
         "What does the truth cost?",
-        "The model was trained with its prototypes and weights free. We have just moved the one and cut the "
-        "other, without asking what that does to its answers.",
+        "Training made the model as accurate as it could. Alignment comes afterwards, and changes whatever isn't "
+        "faithful, without asking what that does to the answers.",
         f"What happens to its {model.score_name}?",
         options,
         options[(aligned >= trained - 0.01) + (aligned > trained + 0.01)],
-        f"It {change(trained, aligned)}, and the {len(model.head):,} prototypes land on "
-        f"{counted(model.heads['fa'].distinct_captions, 'different text')}. If each gets a text of its own, and the "
-        f"weights are learned again, it is {refit:.1%}, and still faithful.",
+        f"It {change(trained, aligned)}, and the {len(model.head):,} prototypes have "
+        f"{counted(model.heads['fa'].distinct_captions, 'different caption')}. "
+        + (
+            "This model had nothing to mend."
+            if len(model.distinct_stages()) == 1
+            else f"With a text of its own for each, and the weights learned again, it is {refit:.1%}, and faithful."
+        ),
         [scores_figure({"As trained": trained}, chance, model.score_name, 220)],
         [scores_figure(scores, chance, model.score_name, 340)],
     )

@@ -7,7 +7,7 @@ import streamlit as st
 from pnlm import library, sharing
 
 HOST_COOKIE = "pnlm_host"
-_UNLOCKED = "host_unlocked"
+_TOKEN = "host_token"
 
 
 def has_guests() -> bool:
@@ -19,19 +19,19 @@ def is_host() -> bool:
     if not has_guests():
         return True
     sharing.announce_secret()
-    if _UNLOCKED not in st.session_state:
-        token = str(st.context.cookies.get(HOST_COOKIE, ""))
-        st.session_state[_UNLOCKED] = hmac.compare_digest(token.encode(errors="replace"), sharing.host_token().encode())
-    return bool(st.session_state[_UNLOCKED])
+    token = str(st.session_state.get(_TOKEN) or st.context.cookies.get(HOST_COOKIE, ""))
+    return hmac.compare_digest(token.encode(errors="replace"), sharing.host_token().encode())
 
 
 def unlock(guess: str) -> bool:
-    st.session_state[_UNLOCKED] = sharing.is_secret(guess)
-    return bool(st.session_state[_UNLOCKED])
+    if right := sharing.is_secret(guess):
+        st.session_state[_TOKEN] = sharing.host_token()
+    return right
 
 
 def lock() -> None:
-    st.session_state[_UNLOCKED] = False
+    if is_host():
+        sharing.lock_everywhere()
 
 
 def visible_models() -> list[str]:

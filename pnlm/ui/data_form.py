@@ -8,6 +8,7 @@ import streamlit as st
 from pnlm.data import PRESETS, Columns, LabelledData, Tables, open_source, read_data
 from pnlm.errors import PnlmError
 from pnlm.paths import expanded
+from pnlm.phrasing import counted
 from pnlm.ui import uploads
 from pnlm.ui.model_card import DEMO_CREDIT
 from pnlm.ui.session import kept
@@ -31,6 +32,7 @@ def choose_data() -> ChosenData | None:
         default=DEMO,
         required=True,
         key="data_kind",
+        persist_state="session",
         label_visibility="collapsed",
     )
     source = _source(kind)
@@ -65,7 +67,9 @@ def _source(kind: str) -> str | None:
         )
         return str(uploads.stored(files, "train")) if files else None
     if kind == FOLDER:
-        path = st.text_input("A file, or a folder with train, validation and test files", key="training_path")
+        path = st.text_input(
+            "A file, or a folder with train, validation and test files", key="training_path", persist_state="session"
+        )
         path = path.strip().strip('"')
         return str(expanded(path).resolve()) if path and _last_changed(path) else path
     chosen = st.selectbox(
@@ -75,6 +79,7 @@ def _source(kind: str) -> str | None:
         format_func=lambda name: PRESETS[name].title if name in PRESETS else name,
         accept_new_options=True,
         key="training_hub",
+        persist_state="session",
     )
     if chosen in PRESETS:
         st.caption(plain(PRESETS[chosen].credit))
@@ -102,7 +107,9 @@ def _columns(tables: Tables, version: str) -> Columns:
         return names.index(name) if name in names else None
 
     first, second, third = st.columns(3)
-    text = first.selectbox("Text column", names, place(guess.text), key=f"text_column_{version}")
+    text = first.selectbox(
+        "Text column", names, place(guess.text), key=f"text_column_{version}", persist_state="session"
+    )
     pairs = [None, *names]
     pair = second.selectbox(
         "Second text, for pairs",
@@ -110,6 +117,7 @@ def _columns(tables: Tables, version: str) -> Columns:
         pairs.index(guess.pair),
         lambda name: name or "(none)",
         key=f"pair_column_{version}",
+        persist_state="session",
         placeholder="(none)",
     )
     label = third.multiselect(
@@ -118,6 +126,7 @@ def _columns(tables: Tables, version: str) -> Columns:
         guess.label,
         help="Or several columns of 0 and 1, one for each label.",
         key=f"label_column_{version}",
+        persist_state="session",
     )
     return Columns(text or "", pair, tuple(label))
 
@@ -125,7 +134,7 @@ def _columns(tables: Tables, version: str) -> Columns:
 def _report(data: LabelledData) -> None:
     report = data.report
     task = ", with several labels a row" if data.multi_label else ""
-    st.markdown(f"**{report.rows:,} usable rows** in {len(data.labels):,} classes{task}")
+    st.markdown(f"**{report.rows:,} usable rows** in {counted(len(data.labels), 'class', 'classes')}{task}")
     show("class_counts", data.labels, counts=report.counts)
     for warning in report.warnings:
         warn(warning)

@@ -23,7 +23,7 @@ FLIPS_SHOWN = 100
 
 def editor_of(view: View) -> Editor:
     """One for each model, so that a look at another model loses no edits."""
-    return kept(f"editor_{view.name}", view.key, lambda: Editor(view.model.at("refit")))
+    return kept(f"editor_{view.version}", None, lambda: Editor(view.model.at("refit")))
 
 
 def toolbar(view: View, editor: Editor) -> None:
@@ -144,7 +144,7 @@ def _save(view: View, editor: Editor) -> None:
         st.caption("The new model lists its edits. The original stays as it was.")
         if st.form_submit_button("Save", type="primary"):
             saved = library.add(library.check_name(name), model_bytes(editor.model))
-            del st.session_state[f"editor_{view.name}"]
+            del st.session_state[f"editor_{view.version}"]
             st.session_state["edits_saved"] = f"Saved as “{saved}”, which is now the model on screen."
             state.put(model=saved, stage="refit")
             st.rerun()

@@ -19,6 +19,7 @@ from pnlm.figures.text_map import (
     Stars,
     gap_figure,
     map_figure,
+    star_over,
 )
 from pnlm.model import Model
 from pnlm.phrasing import counted
@@ -195,8 +196,11 @@ def _select(view: View, rows: list[int]) -> None:
 
 def _keep_selection(view: View, stage: str, key: str, lasso: bool) -> None:
     """Plotly forgets its selection when the figure changes, so it is kept in the session."""
-    picked = [point["customdata"] for point in st.session_state[key]["selection"]["points"] if point.get("customdata")]
+    points = [point for point in st.session_state[key]["selection"]["points"] if point.get("customdata")]
+    picked = [point["customdata"] for point in points]
     prototypes = [int(index) for kind, index in picked if kind == PROTOTYPE]
+    if points and not prototypes:  # in a dense cloud, Plotly gives the click to a text that the star covers
+        prototypes = star_over(cloud(view), stars(view, stage), (points[0]["x"], points[0]["y"]))
     if prototypes and not lasso:
         _choose(view, stage, prototypes[0])
         _select(view, [])

@@ -1,6 +1,7 @@
 """The sidebar's corner for a shared server: unlocking as the host, and inviting the room."""
 
 import io
+from urllib.parse import urlsplit
 
 import segno
 import streamlit as st
@@ -15,7 +16,7 @@ def room_panel() -> None:
     if access.is_host():
         if st.button("Invite the room", icon=":material/qr_code:", width="stretch"):
             _invitation()
-        st.button("Lock, and be a guest", icon=":material/lock:", type="tertiary", on_click=_lock)
+        st.button("Lock, and be a guest", icon=":material/lock:", type="tertiary", on_click=access.lock)
     else:
         with (
             st.expander("You are a guest", icon=":material/person:"),
@@ -43,17 +44,14 @@ def qr_code(address: str) -> None:
     st.image(picture.getvalue(), width=300, alt="A QR code of the address")
 
 
-def _lock() -> None:
-    access.lock()
-    st.session_state["host_cookie"] = ""
-
-
 @st.dialog("Open the explorer on your own device")
 def _invitation() -> None:
     first, *others = access.room_address()
     with st.container(horizontal_alignment="center"):
         qr_code(first)
     st.code(first, language=None)
+    if urlsplit(first).hostname in ("localhost", "127.0.0.1", "::1"):
+        st.warning(f"This address opens on this machine only. Set `{sharing.ADDRESS_VARIABLE}` to the one for others.")
     st.caption("Guests see the demos, and the models that you mark as shared on the Models page.")
     if others:
         st.caption("If that doesn't open, this machine has other addresses:")

@@ -21,6 +21,7 @@ from pnlm.ui.widgets import messages, plain, warn
 
 ICON = str(ASSETS / "icon.svg")
 PAGE_STYLE = files("pnlm.ui").joinpath("page.css").read_text(encoding="utf-8")
+HISTORY_SCRIPT = files("pnlm.ui").joinpath("history.js").read_text(encoding="utf-8")
 
 
 @contextmanager
@@ -55,6 +56,8 @@ def _dress(name: str) -> None:
     st.set_page_config(f"{PAGES[name][0]} · PNLM Explorer", ICON, "wide")
     st.logo(str(ASSETS / "logo.svg"), icon_image=ICON, size="large")
     st.html(f"<style>{STYLE}{PAGE_STYLE}{icon_style()}</style>")
+    with st.sidebar.container(key="unseen"):
+        st.html(f"<script>{HISTORY_SCRIPT}</script>", unsafe_allow_javascript=True)
 
 
 def _chosen_view() -> View:
@@ -69,6 +72,10 @@ def _chosen_view() -> View:
         warn(f"{error} This is the demo instead.")
         view = open_view(DEFAULT_MODEL, stage)
     state.put(model=view.name, stage=stage)
+    paired = view.model.corpus.paired
+    if st.session_state.get("reads_pairs", paired) != paired:  # what was typed doesn't fit this model
+        state.put(text=None, pair=None)
+    st.session_state["reads_pairs"] = paired
     return view
 
 

@@ -69,6 +69,7 @@ def _settings() -> Settings:
             format_func=_recommendation,
             captions=[a.summary for a in ARCHITECTURES.values()],
             key="arch",
+            persist_state="session",
         )
     ]
     encoder = right.selectbox(
@@ -77,6 +78,7 @@ def _settings() -> Settings:
         accept_new_options=True,
         help="Choose one, or type a Hugging Face id or a folder. It stays frozen.",
         key="encoder",
+        persist_state="session",
     )
     right.caption(f"For {SUGGESTED_ENCODERS[encoder]}." if encoder in SUGGESTED_ENCODERS else "Your own choice.")
     prototypes = right.number_input(
@@ -86,6 +88,7 @@ def _settings() -> Settings:
         placeholder="one a class" if arch.per_label else "automatic",
         disabled=arch.per_label,
         key="prototypes",
+        persist_state="session",
     )
     with st.expander("Advanced"):
         return _advanced(arch, encoder.strip(), None if arch.per_label else prototypes)
@@ -95,17 +98,21 @@ def _advanced(arch: Architecture, encoder: str, prototypes: int | None) -> Setti
     recipe = arch.recipe
 
     def whole(label: str, least: int, default: object) -> int | None:
-        return st.number_input(label, least, 10**6, None, placeholder=str(default or "automatic"), key=label)
+        return st.number_input(
+            label, least, 10**6, None, placeholder=str(default or "automatic"), key=label, persist_state="session"
+        )
 
     def rate(label: str, default: float) -> float | None:
-        return st.number_input(label, 0.0, 1.0, None, 0.001, "%g", placeholder=f"{default:g}", key=label)
+        return st.number_input(
+            label, 0.0, 1.0, None, 0.001, "%g", placeholder=f"{default:g}", key=label, persist_state="session"
+        )
 
     with st.grid(4, min_column_width=170, vertical_alignment="bottom"):
         return Settings(
             arch.name,
             encoder,
             prototypes,
-            seed=st.number_input("Seed", 0, 2**31, 0, key="seed"),
+            seed=st.number_input("Seed", 0, 2**31, 0, key="seed", persist_state="session"),
             epochs=whole("Epochs", 1, None),
             batch_size=whole("Batch size", 1, recipe.batch_size),
             dimensions=whole("Dimensions", 2, recipe.dimensions),

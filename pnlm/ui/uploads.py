@@ -22,7 +22,7 @@ def stored(files: Sequence[UploadedFile], slot: str) -> Path:
 
 def _write(files: Sequence[UploadedFile]) -> tuple[object, Path]:
     scratch = tempfile.TemporaryDirectory(prefix="pnlm-")  # removes itself when the session lets go of it
-    folder = Path(scratch.name, "uploaded files")
+    folder = Path(scratch.name, "the upload")
     paths = [folder / (_UNSAFE.sub("_", file.name).strip(". ")[-100:] or "data") for file in files]
     with writing_to(folder):
         folder.mkdir()

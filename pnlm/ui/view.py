@@ -22,8 +22,12 @@ Value = TypeVar("Value")
 @dataclass(frozen=True)
 class View:
     name: str
-    key: str  # changes whenever the model's file does
+    version: str  # changes whenever the model's file does, but not with its name
     model: Model  # at the visitor's stage
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}@{self.version}"
 
     def remembered(self, what: Hashable, compute: Callable[[], Value]) -> Value:
         """Work something out once for all visitors. So it must depend on the model alone, never on a visitor."""
@@ -41,8 +45,7 @@ class View:
         text = state.get("text")
         if text is None or not self.model.corpus.paired:
             return text
-        pair = state.get("pair")
-        return None if pair is None else (text, pair)
+        return text, state.get("pair") or ""
 
     @property
     def text(self) -> Text:
@@ -55,8 +58,8 @@ def open_view(name: str, stage: str = "trained") -> View:
     name = library.canonical(name)
     if name not in access.visible_models():  # a guest can't tell a private model from a missing one
         raise PnlmError(f"There is no model '{name[:80]}' here. It may have been renamed or deleted.")
-    key = f"{name}@{library.version_of(name)}"
-    return View(name, key, _loaded(str(library.path_of(name)), key).at(stage))
+    version = library.version_of(name)
+    return View(name, version, _loaded(str(library.path_of(name)), version).at(stage))
 
 
 def model_title(name: str) -> str:
@@ -72,7 +75,7 @@ def show_text(text: Text) -> None:
 
 
 @st.cache_resource(max_entries=8, show_spinner="Opening the model…")
-def _loaded(path: str, key: str) -> Model:
+def _loaded(path: str, version: str) -> Model:
     return read_model(Path(path))
 
 

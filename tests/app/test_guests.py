@@ -87,3 +87,13 @@ def test_one_students_text_never_reaches_another(screen, saved, room):
         assert student.run().app.text_area[0].value == text
         assert f"distance {nearest.distance:.3f}" in student.words
     assert screen("explain", model=name).app.text_area[0].value in model.corpus.test.texts
+
+
+def test_locking_one_tab_locks_the_others(screen, saved, room):
+    name, _ = saved()
+    tabs = [screen("models") for _ in range(2)]
+    for tab in tabs:
+        tab.widget("text_input", "The host's secret").set_value("open sesame")
+        assert name in tab.click("Unlock").app.selectbox("model_picker").options
+    tabs[0].click("Lock")
+    assert name not in tabs[1].run().app.selectbox("model_picker").options

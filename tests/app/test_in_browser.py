@@ -142,8 +142,8 @@ def use_the_audit(page):
     expect(page.get_by_text("Saved as “mine edited”")).to_be_visible()
 
     page.get_by_role("tab", name="Mistakes").click()
-    click_mark(page, page.locator(".js-plotly-plot").first.locator(".scatterlayer .point").first)
-    expect(page.get_by_text(re.compile(r"^Truly negative, .*\(as trained\)"))).to_be_visible()
+    click_mark(page, page.locator(".js-plotly-plot").first.locator(".textpoint", has_text=re.compile(r"\d")).first)
+    expect(page.get_by_text(re.compile(r"^Truly .*\(as trained\)"))).to_be_visible()
     link = page.locator("[class*=st-key-text_link_cell] button p").first
     text = link.inner_text()
     link.click()
@@ -187,6 +187,8 @@ def test_train_on_an_upload_and_walk_through_every_page(browser, home, tmp_path,
         use_the_map(page, model)
         open_page(page, "Weights")
         expect(page.get_by_text("of the 18 weights are negative")).to_be_visible()
+        page.go_back()
+        expect(page).to_have_url(re.compile(r"/map\?.*model=mine"))
         open_page(page, "Explain")
         use_explain(page, model, file)
         open_page(page, "Audit")

@@ -168,6 +168,10 @@ def test_a_text_that_cannot_be_read_gets_a_message(screen, saved, text, message)
     assert message in shown.run(shown.app.text_area[0].set_value(text)).errors[0]
 
 
+def test_a_model_of_pairs_asks_for_the_second_text(screen, saved):
+    assert "two texts is empty" in screen("explain", model=saved(task="pairs")[0], text=TEXT).errors[0]
+
+
 def test_a_long_text_is_said_to_be_cut(screen, saved):
     assert "first 64 tokens" in screen("explain", model=saved()[0], text="very good " * 50).warnings[0]
 

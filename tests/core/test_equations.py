@@ -144,3 +144,19 @@ def test_protovote_pays_for_changing_which_texts_are_alike(monkeypatch):
     monkeypatch.setattr(protovote, "MEANING_KEPT", 3.0)
     moved = step([], 0.1, encodings=tensor([[[1, 0]], [[0.6, 0.8]]]), starting_encodings=torch.eye(2))
     assert float(ProtoVote().loss(moved)) == approx(0.1 + 3 * (0 + 0.36 + 0.36 + 0) / 4)
+
+
+def test_protovote_pays_for_a_thin_vote_and_for_leaning_on_few_prototypes():
+    weights, targets = torch.ones(1, 6), torch.ones(2, 1, dtype=torch.bool)
+    thin, one_for_all = torch.ones(2, 6), tensor([[1, 0, 0, 0, 0, 0]] * 2)
+    shortfall = protovote.LEADERS_SHARE - 3 / 6
+    assert float(ProtoVote().contribution_loss(thin, weights, targets)) == approx(protovote.FOCUS * shortfall, abs=1e-6)
+    assert float(ProtoVote().contribution_loss(one_for_all, weights, targets)) == approx(protovote.BALANCE * log(6))
+
+
+def test_protovote_starts_with_each_class_as_wide_as_it_is_long():
+    within = torch.randn(4000, 2, generator=torch.Generator().manual_seed(0)) * tensor([3, 1])
+    targets = torch.eye(2, dtype=torch.bool).repeat(2000, 1)
+    layer = ProtoVote().starting_layer(torch.eye(2), within + targets[:, :1] * tensor([0, 20]), targets)
+    spread = (within @ layer.T).std(0)
+    assert float(spread[0]) == approx(float(spread[1]), rel=0.02)
