@@ -11,7 +11,7 @@ from pnlm.data.corpus import Text, parts
 GRID = "rgba(138,138,153,0.22)"
 OUTLINE = "#16161f"
 FONT_SIZE = 15
-HOVER_WIDTH, HOVER_LINES = 56, 8
+HOVER_WIDTH, HOVER_LINES = 40, 10
 
 
 def literal(text: str) -> str:

@@ -1,6 +1,6 @@
 """The map of prototype space, the move that FP makes on it, and the gaps that it closes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,6 @@ MOST_SVG_POINTS = 1500  # above this the map is drawn with WebGL, and an animati
 MOST_IN_LEGEND = 6
 MOST_NAMED = 12
 STAR_RADIUS = 0.025  # of the map's side
-TEXT, PROTOTYPE = 0, 1  # the first of a point's custom data; the second is its bank row or its column
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,10 +136,16 @@ def gap_figure(gaps: dict[str, np.ndarray], height: int = 300) -> go.Figure:
     )
 
 
-def star_over(cloud: Cloud, stars: Stars, spot: tuple[float, float]) -> list[int]:
-    """The column of the star that covers this spot, if one does."""
-    apart = np.linalg.norm((stars.spots - spot) / (cloud.extent[1] - cloud.extent[0] + 1e-9), axis=1)
-    return [int(apart.argmin())] if apart.min() < STAR_RADIUS else []
+def selected_rows(cloud: Cloud, points: Sequence[Mapping[str, Any]]) -> list[int]:
+    """The bank rows among the points that Plotly reports. The first traces are the classes, in order."""
+    members = [cloud.rows[cloud.classes == index] for index in range(len(cloud.styles))]
+    return [int(members[p["curve_number"]][p["point_index"]]) for p in points if p["curve_number"] < len(members)]
+
+
+def star_at(cloud: Cloud, stars: Stars, point: Mapping[str, Any]) -> int | None:
+    """The star that covers a clicked point: in a dense cloud, Plotly gives the click to a text beneath it."""
+    apart = np.linalg.norm((stars.spots - (point["x"], point["y"])) / (np.ptp(cloud.extent, axis=0) + 1e-9), axis=1)
+    return int(apart.argmin()) if apart.min() < STAR_RADIUS else None
 
 
 def _points(spots: np.ndarray, kind: str, **look: Any) -> dict[str, Any]:
@@ -174,7 +179,6 @@ def _texts(cloud: Cloud, kind: str, stride: int) -> list[dict[str, Any]]:
                 unselected={"marker": {"opacity": 0.3}},
                 selected={"marker": {"opacity": 1}},
                 hovertext=cloud.hovers[own],
-                customdata=[[TEXT, row] for row in cloud.rows[own].tolist()],
             )
         )
     return traces
@@ -210,7 +214,6 @@ def _prototypes(stars: Stars, spots: np.ndarray, kind: str) -> list[dict[str, An
                 "line": {"color": OUTLINE, "width": size / 14},
             },
             hovertext=list(stars.hovers),
-            customdata=[[PROTOTYPE, column] for column in range(len(spots))],
             **always,
         ),
     ]

@@ -13,13 +13,13 @@ from pnlm.figures import scenes
 from pnlm.figures.text_map import (
     MOST_IN_LEGEND,
     MOST_SVG_POINTS,
-    PROTOTYPE,
     Cloud,
     Marks,
     Stars,
     gap_figure,
     map_figure,
-    star_over,
+    selected_rows,
+    star_at,
 )
 from pnlm.model import Model
 from pnlm.phrasing import counted
@@ -196,13 +196,10 @@ def _select(view: View, rows: list[int]) -> None:
 
 def _keep_selection(view: View, stage: str, key: str, lasso: bool) -> None:
     """Plotly forgets its selection when the figure changes, so it is kept in the session."""
-    points = [point for point in st.session_state[key]["selection"]["points"] if point.get("customdata")]
-    picked = [point["customdata"] for point in points]
-    prototypes = [int(index) for kind, index in picked if kind == PROTOTYPE]
-    if points and not prototypes:  # in a dense cloud, Plotly gives the click to a text that the star covers
-        prototypes = star_over(cloud(view), stars(view, stage), (points[0]["x"], points[0]["y"]))
-    if prototypes and not lasso:
-        _choose(view, stage, prototypes[0])
+    points = st.session_state[key]["selection"]["points"]
+    star = star_at(cloud(view), stars(view, stage), points[0]) if points and not lasso else None
+    if star is not None:
+        _choose(view, stage, star)
         _select(view, [])
-    elif picked or lasso:
-        _select(view, [int(index) for kind, index in picked if kind != PROTOTYPE])
+    elif points or lasso:
+        _select(view, selected_rows(cloud(view), points))

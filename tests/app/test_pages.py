@@ -64,8 +64,8 @@ def test_the_map_shows_the_true_gaps_and_closes_them(screen, saved):
     ]
     drawn_at = {
         row: spot
-        for trace in after["data"][:3]
-        for (_, row), spot in zip(trace["customdata"], spots(trace), strict=True)
+        for members, trace in zip(model.corpus.train.targets.T, after["data"], strict=False)
+        for row, spot in zip(np.flatnonzero(members), spots(trace), strict=True)
     }
     assert np.array_equal(stars(after), [drawn_at[caption.row] for caption in trained.captions])
     scale = np.linalg.norm(stars(before) - stars(after), axis=1) / trained.gaps.numpy()
