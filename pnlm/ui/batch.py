@@ -20,7 +20,7 @@ EXPORTS = {"CSV": "csv", "Excel": "xlsx", "JSON Lines": "jsonl"}
 
 def predict_a_file(view: View) -> None:
     model = view.model
-    file = st.file_uploader(f"{uploads.FORMATS}. It needs no label column.", key="file_to_predict")
+    file = uploads.file_box("It needs no label column.", "file_to_predict")
     if file is None:
         return
     path = uploads.stored([file], "predict")

@@ -60,10 +60,8 @@ def _source(kind: str) -> str | None:
         st.caption(DEMO_CREDIT)
         return "demo"
     if kind == UPLOAD:
-        files = st.file_uploader(
-            f"{uploads.FORMATS}: one file, or several named train, validation and test",
-            accept_multiple_files=True,
-            key="training_files",
+        files = uploads.file_box(
+            "One file, or several named train, validation and test.", "training_files", several=True
         )
         return str(uploads.stored(files, "train")) if files else None
     if kind == FOLDER:

@@ -4,7 +4,9 @@ import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pnlm import limits
@@ -13,6 +15,15 @@ from pnlm.ui.session import kept
 
 FORMATS = "CSV, TSV, TXT, JSON, JSON Lines, Parquet or XLSX"
 _UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
+
+
+def file_box(label: str, key: str, several: bool = False) -> Any:
+    """The browser refuses a file past the limit before it is sent."""
+    limit = limits.DATA_FILE
+    raising = f"The limit of {limit.value:,} MB a file can be raised with the variable `{limit.variable}`."
+    return st.file_uploader(
+        f"{FORMATS}. {label}", accept_multiple_files=several, key=key, max_upload_size=max(1, limit.value), help=raising
+    )
 
 
 def stored(files: Sequence[UploadedFile], slot: str) -> Path:
