@@ -7,6 +7,11 @@ from pnlm.model import Model
 READABLE_LENGTH = 65  # characters
 
 
+def opening_row(model: Model) -> int:
+    """The test row that pages open on: a flaw where there is one to show, or else a clear answer."""
+    return plain_row(model) if model.arch.tied else telling_rows(model)[0]
+
+
 def telling_rows(model: Model) -> list[int]:
     """All test rows. First come those where the two rankings disagree, and most starkly."""
     found = leaders(model, model.held_out["test"])

@@ -5,8 +5,7 @@ def signed(value: float) -> str:
     """With a real minus sign, and enough digits to tell a small number from zero."""
     if value == 0:
         return "0"
-    digits = 2 if abs(value) >= 0.1 else 3
-    return (f"{value:+.{digits}f}" if abs(value) >= 0.0005 else f"{value:+.1g}").replace("-", "−")
+    return (f"{value:+.2f}" if abs(value) >= 0.1 else f"{value:+#.2g}").replace("-", "−")
 
 
 def change(before: float, after: float) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 from pnlm.data.columns import ColumnChooser, Columns, require_column
 from pnlm.data.corpus import Text
 from pnlm.data.phrases import named, quoted
+from pnlm.data.shapes import Shape, sampling_step
 from pnlm.data.sources import Source, Tables, open_source
 from pnlm.data.table import Table
 from pnlm.errors import PnlmError
@@ -32,6 +33,12 @@ def read_inputs(source: "Source | Tables", *, paired: bool, text: str | None = N
         warnings.append(
             f"{parts[0].file} has no header, and the text was taken from {quoted(columns.text)}. "
             "If each whole line is a text, add a first line that says: text"
+        )
+    shape = Shape(parts[0].strings(columns.text, sampling_step(len(parts[0]))))
+    if not text and shape.filled and (shape.numeric or (shape.repeats and shape.words < 3)):
+        warnings.append(
+            f"The texts were taken from {quoted(columns.text)}, which looks like labels or numbers. "
+            "Check that the file has its texts, and name their column."
         )
     return Inputs(frame, texts, columns, tuple(warnings))
 

@@ -11,7 +11,7 @@ from pnlm import library
 from pnlm.architectures import ARCHITECTURES
 from pnlm.data.corpus import Text
 from pnlm.errors import PnlmError
-from pnlm.examples import telling_rows
+from pnlm.examples import opening_row, telling_rows
 from pnlm.model import Model
 from pnlm.storage import read_model
 from pnlm.ui import access, state
@@ -50,8 +50,9 @@ class View:
     @property
     def text(self) -> Text:
         """What the visitor typed, or else a good example."""
-        typed = self.typed
-        return self.model.corpus.test.texts[self.telling_rows("trained")[0]] if typed is None else typed
+        if self.typed is not None:
+            return self.typed
+        return self.model.corpus.test.texts[self.remembered("opening", lambda: opening_row(self.model.at("trained")))]
 
 
 def open_view(name: str, stage: str = "trained") -> View:

@@ -9,6 +9,7 @@ import pytest
 from pytest import approx
 
 from pnlm import prediction
+from pnlm.data import read_inputs
 
 TEXTS = ["the food was cold", "", "=1+1 stars", "good " * 100, "the food was cold", "@everyone loved it"]
 
@@ -77,3 +78,10 @@ def test_an_earlier_export_keeps_its_predictions(cli, model_file, unlabelled, tm
     cli.json("predict", model_file("prototex"), first, "--out", second)
     assert [row["input_probability"] for row in jsonl(second)] == [row["probability"] for row in jsonl(first)]
     assert jsonl(second)[0]["probability"] != jsonl(first)[0]["probability"]
+
+
+@pytest.mark.parametrize(("cell", "warned"), [("positive", True), ("A fine film, number {}.", False)])
+def test_a_file_that_has_lost_its_texts_is_noticed(tmp_path, cell, warned):
+    (tmp_path / "new.csv").write_text("\n".join(["label", *(f'"{cell.format(row)}"' for row in range(12))]))
+    warnings = read_inputs(tmp_path / "new.csv", paired=False).warnings
+    assert any("looks like labels" in warning for warning in warnings) == warned
