@@ -134,6 +134,7 @@ def confusion_figure(counts: np.ndarray, labels: Sequence[str]) -> go.Figure:
         xaxis=axis
         | {
             "title": {"text": "Predicted"},
+            "ticktext": ticks if len(labels) > 6 else [tick.replace(" ", "<br>", 1) for tick in ticks],
             "tickangle": -90 if len(labels) > 6 else None,
             "range": [-0.5, len(labels) - 0.5],
         },
