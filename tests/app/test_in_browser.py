@@ -28,8 +28,13 @@ def open_page(page, title):
     settle(page)
 
 
-def press(scope, name):
-    scope.get_by_role("button", name=name).first.click()
+def press(page, name):
+    """Once the page is still: a click on a button in an expander that is still opening lands beside it."""
+    button = page.get_by_role("button", name=name).first
+    button.wait_for()
+    page.wait_for_function("() => !document.getAnimations().some(a => a.effect?.target?.tagName === 'DETAILS')")
+    page.wait_for_timeout(300)
+    button.click()
 
 
 def type_into(page, label, text):
@@ -121,9 +126,11 @@ def use_explain(page, model, file):
     assert TEXT.encode() in downloaded(page, "Download as a web page")
 
     page.get_by_text("Predict a whole file").click()
+    settle(page)
     page.locator("input[type=file]").set_input_files(file)
     press(page, "Predict 90 rows")
     expect(page.get_by_test_id("stDataFrame")).to_be_visible()
+    settle(page)
     page.get_by_role("radio", name="JSON Lines").click()
     rows = [json.loads(line) for line in downloaded(page, "predictions (JSON Lines)").splitlines()]
     assert [row["prediction"] for row in rows] == model.at("fp").predict([row["text"] for row in rows])
