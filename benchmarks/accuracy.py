@@ -83,7 +83,7 @@ def stages(trainer: Trainer) -> Iterable[Row]:
         for arch in ARCHITECTURES.values():
             if not arch.tied:
                 model = trainer.model(name, arch.name)
-                scores = (percent(test_score(model.at(stage))) for stage in STAGES)
+                scores = (percent(model.at(stage).test_score()) for stage in STAGES)
                 yield TITLES[name], arch.title, *scores, target, regression(model), f"{trainer.seconds[model]:.0f}"
 
 
@@ -107,7 +107,7 @@ def protolm(trainer: Trainer) -> Iterable[Row]:
     yield "data", "prototypes", "trained", "fa", "refit", "target", "logistic regression"
     for name, target in PROTOLM_TARGETS.items():
         model = trainer.model(name, "protolm")
-        scores = (percent(test_score(model.at(stage))) for stage in ("trained", "fa", "refit"))
+        scores = (percent(model.at(stage).test_score()) for stage in ("trained", "fa", "refit"))
         yield TITLES[name], len(model.head), *scores, target, regression(model)
 
 
@@ -116,7 +116,7 @@ def many_classes(trainer: Trainer) -> Iterable[Row]:
     for name in ("banking77", "hoc"):
         for arch in ("prototex", "protopatient"):
             model = trainer.model(name, arch)
-            scores = (percent(test_score(model.at(stage))) for stage in ("trained", "fa", "refit"))
+            scores = (percent(model.at(stage).test_score()) for stage in ("trained", "fa", "refit"))
             yield TITLES[name], model.arch.title, *scores, regression(model)
 
 
@@ -124,7 +124,7 @@ def protovote(trainer: Trainer) -> Iterable[Row]:
     yield "data", "prototypes", "each seed", "mean", "target", "logistic regression"
     for name, target in PROTOVOTE_TARGETS.items():
         models = [trainer.model(name, "protovote", seed) for seed in SEEDS]
-        scores = [test_score(model) for model in models]
+        scores = [model.test_score() for model in models]
         each = ", ".join(map(percent, scores))
         yield TITLES[name], len(models[0].head), each, percent(mean(scores)), target, regression(models[0])
 
@@ -164,7 +164,7 @@ def demos(trainer: Trainer) -> Iterable[Row]:
 
     for name in ARCHITECTURES:
         model = load(f"demo-{name}")
-        own = (percent(test_score(model.at(stage))) for stage in ("trained", "fa", "refit"))
+        own = (percent(model.at(stage).test_score()) for stage in ("trained", "fa", "refit"))
         typed = (percent(on_sentences(model.at(stage))) for stage in ("trained", "refit"))
         yield f"demo-{name}", *own, regression(model), *typed
 
@@ -172,10 +172,6 @@ def demos(trainer: Trainer) -> Iterable[Row]:
 def audited(model: Model, relevance: bool) -> dict[str, float]:
     values = audit(model, [model.stage], relevance=relevance)[model.stage].values
     return {key: estimate.value for key, estimate in values.items() if estimate is not None}
-
-
-def test_score(model: Model) -> float:
-    return model.measure().main(model.corpus.multi_label)
 
 
 def regression(model: Model) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pnlm.data.corpus import Text, parts
+from pnlm.data.corpus import Text, both_texts
 from pnlm.errors import PnlmError
 from pnlm.head import Caption
 from pnlm.metrics import decide
@@ -181,10 +181,10 @@ def class_index(model: Model, label: str) -> int:
 
 
 def caption_fields(caption: Caption, multi_label: bool) -> dict[str, Any]:
-    text, *pair = parts(caption.text)
+    text, pair = both_texts(caption.text)
     return {
         "text": text,
-        "text_pair": pair[0] if pair else None,
+        "text_pair": pair,
         "text_label": list(caption.labels) if multi_label else caption.labels[0],
         "written": caption.written,
     }

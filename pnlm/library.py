@@ -17,6 +17,7 @@ DEFAULT_MODEL = "demo"
 DEMO_FILES = {f"demo-{arch}": ASSETS / "models" / f"demo-{arch}{SUFFIX}" for arch in ARCHITECTURES}
 DEMOS = (DEFAULT_MODEL, *list(DEMO_FILES)[1:])  # "demo" is the first architecture's
 LONGEST_NAME = 60
+SHARE_MARK = ".shared"
 
 _FORBIDDEN = re.compile(r'[\\/:*?"<>|\x00-\x1f\x7f]')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -153,6 +154,12 @@ def is_shared(name: str) -> bool:
         return False
 
 
+def shared_names() -> list[str]:
+    """Asked on each run of a guest's page, so only models that have a mark are looked into."""
+    marked = {path.stem for path in models_folder().glob(f"*{SHARE_MARK}")}
+    return [name for name in saved_names() if name in marked and is_shared(name)]
+
+
 def set_shared(name: str, shared: bool) -> None:
     mark = _share_mark(name)
     with writing_to(mark):
@@ -163,7 +170,7 @@ def set_shared(name: str, shared: bool) -> None:
 
 
 def _share_mark(name: str) -> Path:
-    return _own_path(name).with_suffix(".shared")
+    return _own_path(name).with_suffix(SHARE_MARK)
 
 
 def _own_path(name: str) -> Path:

@@ -10,11 +10,12 @@ import time
 
 import psutil
 
+from pnlm.codes import random_code
+
 SECRET_VARIABLE, PROXY_VARIABLE, ADDRESS_VARIABLE = "PNLM_HOST_SECRET", "PNLM_BEHIND_PROXY", "PNLM_PUBLIC_URL"
 SECONDS_PER_WRONG_GUESS = 0.5
-_UNMISTAKABLE = "abcdefghjkmnpqrstuvwxyz23456789"
 
-_MADE_UP_SECRET = "-".join("".join(secrets.choice(_UNMISTAKABLE) for _ in range(4)) for _ in range(3))
+_MADE_UP_SECRET = random_code()
 _host_token = secrets.token_hex(32)
 _ANNOUNCED, _GUESSING = threading.Event(), threading.Lock()
 

@@ -13,7 +13,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="MODEL", help="a .pnlm file, or a name to save it under")
     parser.add_argument("--arch", choices=ARCHITECTURES, default=Settings.arch, help="default: %(default)s")
     parser.add_argument("--encoder", default=Settings.encoder, metavar="ID", help="default: %(default)s")
-    parser.add_argument("--prototypes", type=int, metavar="N", help="in all; by default about 50")
+    parser.add_argument(
+        "--prototypes", type=int, metavar="N", help="in all; the default follows from the architecture and the classes"
+    )
     parser.add_argument("--seed", type=int, default=Settings.seed, metavar="S")
     parser.add_argument("--epochs", type=int, metavar="N")
     advanced = parser.add_argument_group("advanced")

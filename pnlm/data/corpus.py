@@ -14,6 +14,11 @@ def parts(text: Text) -> tuple[str, ...]:
     return (text,) if isinstance(text, str) else tuple(text)
 
 
+def both_texts(text: Text) -> tuple[str, str | None]:
+    """The first text, and the second if there is one."""
+    return (text, None) if isinstance(text, str) else text
+
+
 def one_line(text: Text) -> str:
     """A text, or both halves of a pair, for a place that has room for one string."""
     return " ⟶ ".join(parts(text))

@@ -4,6 +4,7 @@ import secrets
 import sqlite3
 from dataclasses import astuple
 
+from pnlm import codes
 from pnlm.errors import PnlmError
 from pnlm.limits import Limit
 from pnlm.study.database import bounded, now, transaction
@@ -15,14 +16,13 @@ from pnlm.study.tasks import choices
 ANNOTATORS = Limit("PNLM_MAX_ANNOTATORS", 500, "annotators a study")
 LONGEST_NAME, LONGEST_COMMENT = 60, 500
 CLOSED = "This study is closed, and takes no more answers. Ask the host to reopen it."
-_CODE_LETTERS, _CODE_LENGTH = "abcdefghjkmnpqrstuvwxyz23456789", 12  # none that looks like another
 
 
 def join(study: Study, name: str) -> Annotator:
     name = bounded(" ".join(name.split()), LONGEST_NAME, "The name")
     if not name:
         raise PnlmError("Type a name first. A nickname will do.")
-    code = _grouped("".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH)))
+    code = codes.random_code()
     with transaction(write=True) as db:
         _check_open(db, study)
         (count,) = db.execute("SELECT count(*) FROM annotators WHERE study = ?", (study.id,)).fetchone()
@@ -35,10 +35,10 @@ def join(study: Study, name: str) -> Annotator:
 
 def find_annotator(study: Study, code: str) -> Annotator | None:
     """The code may be typed in capitals, and with spaces or nothing for its dashes."""
-    letters = "".join(letter for letter in code[:100].lower() if letter in _CODE_LETTERS)
+    letters = "".join(letter for letter in code[:100].lower() if letter in codes.LETTERS)
     with transaction() as db:
         row = db.execute(
-            "SELECT * FROM annotators WHERE study = ? AND code = ?", (study.id, _grouped(letters))
+            "SELECT * FROM annotators WHERE study = ? AND code = ?", (study.id, codes.grouped(letters))
         ).fetchone()
     return None if row is None else Annotator(*row)
 
@@ -89,10 +89,6 @@ def answers_to(study: Study) -> list[Answer]:
 def _answer(row: tuple) -> Answer:
     annotator, item, place, swapped, value, comment, answered_at = row
     return Answer(annotator, item, place, bool(swapped), value, comment, answered_at)
-
-
-def _grouped(letters: str) -> str:
-    return "-".join(letters[start : start + 4] for start in range(0, len(letters), 4))
 
 
 def _check_open(db: sqlite3.Connection, study: Study) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from pnlm.data.corpus import Text, one_line, parts
+from pnlm.data.corpus import both_texts, one_line
 from pnlm.study.design import side_titles
 from pnlm.study.flags import Flag
 from pnlm.study.records import Answer
@@ -29,7 +29,7 @@ def answers_frame(results: Results) -> pd.DataFrame:
             answer.item + 1,
             answer.place + 1,
         ]
-        cells += [*_halves(item.text), item.prediction, answer.value]
+        cells += [*both_texts(item.text), item.prediction, answer.value]
         cells += [None if answer.value is None else results.score(answer.item, answer.value), answer.value is None]
         cells += [answer.comment, answer.answered_at]
         for source, side in zip(sources.values(), item.sides, strict=True):
@@ -48,13 +48,17 @@ def progress_frame(results: Results) -> pd.DataFrame:
 
 def flags_frame(flags: Sequence[Flag]) -> pd.DataFrame:
     rows = [
-        (f.model, f.stage, *_halves(f.text), f.predicted, list(map(one_line, f.captions)), f.name, f.note, f.flagged_at)
+        (
+            f.model,
+            f.stage,
+            *both_texts(f.text),
+            f.predicted,
+            list(map(one_line, f.captions)),
+            f.name,
+            f.note,
+            f.flagged_at,
+        )
         for f in flags
     ]
     columns = ["model", "stage", "text", "text_pair", "predicted", "top_captions", "name", "note", "flagged_at"]
     return pd.DataFrame(rows, columns=columns)
-
-
-def _halves(text: Text) -> tuple[str, str | None]:
-    first, *second = parts(text)
-    return first, second[0] if second else None

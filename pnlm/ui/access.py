@@ -19,7 +19,7 @@ def is_host() -> bool:
     if not has_guests():
         return True
     sharing.announce_secret()
-    token = str(st.session_state.get(_TOKEN) or st.context.cookies.get(HOST_COOKIE, ""))
+    token = str(unlocked_token() or st.context.cookies.get(HOST_COOKIE, ""))
     return hmac.compare_digest(token.encode(errors="replace"), sharing.host_token().encode())
 
 
@@ -29,14 +29,18 @@ def unlock(guess: str) -> bool:
     return right
 
 
+def unlocked_token() -> str | None:
+    """What this session got when it gave the secret, if it did."""
+    return st.session_state.get(_TOKEN)
+
+
 def lock() -> None:
     if is_host():
         sharing.lock_everywhere()
 
 
 def visible_models() -> list[str]:
-    host = is_host()
-    return [*library.DEMOS, *(name for name in library.saved_names() if host or library.is_shared(name))]
+    return [*library.DEMOS, *(library.saved_names() if is_host() else library.shared_names())]
 
 
 def room_address() -> list[str]:

@@ -27,14 +27,13 @@ def room_panel() -> None:
             )
             if st.form_submit_button("Unlock"):
                 if access.unlock(guess):
-                    st.session_state["host_cookie"] = sharing.host_token()
                     st.session_state["just_unlocked"] = True
                     st.rerun()
                 st.error("That isn't the secret. Look in the terminal where the server was started.")
     if st.session_state.pop("just_unlocked", False):
         _invitation()
-    if "host_cookie" in st.session_state:  # so that a reload doesn't change who this browser is
-        cookie = f"{access.HOST_COOKIE}={st.session_state['host_cookie']}; path=/; SameSite=Strict"
+    if token := access.unlocked_token():  # so that a reload doesn't change who this browser is
+        cookie = f"{access.HOST_COOKIE}={token}; path=/; SameSite=Strict"
         st.html(f"<script>document.cookie = '{cookie}'</script>", unsafe_allow_javascript=True)
 
 

@@ -9,7 +9,7 @@ import streamlit as st
 
 from pnlm import library
 from pnlm.architectures import ARCHITECTURES
-from pnlm.data.corpus import Text
+from pnlm.data.corpus import Text, both_texts
 from pnlm.errors import PnlmError
 from pnlm.examples import opening_row, telling_rows
 from pnlm.model import Model
@@ -71,7 +71,7 @@ def model_title(name: str) -> str:
 
 def show_text(text: Text) -> None:
     """Make this the text on every page."""
-    first, second = (text, None) if isinstance(text, str) else text
+    first, second = both_texts(text)
     state.put(text=first, pair=second)
 
 

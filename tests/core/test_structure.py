@@ -14,7 +14,7 @@ SOURCES = {
 }
 # Data flows down this list, and a part imports only those before it.
 LAYERS = """
-    errors limits paths progress stages phrasing palette statistics sharing
+    errors limits paths progress stages phrasing palette statistics codes sharing
     data encoding architectures
     head metrics familiarity text_map alignment refit model training storage
     explanation examples prediction audit editing external library api demo jobs
