@@ -7,22 +7,25 @@ from typing import Any
 
 from pnlm import library
 from pnlm.data import Source, make_corpus, read_data
-from pnlm.encoding import DEFAULT_ENCODER, local_folder
+from pnlm.encoding import local_folder
 from pnlm.errors import PnlmWarning
 from pnlm.model import Model
 from pnlm.progress import Reporter, silent
 from pnlm.storage import read_model
 from pnlm.training import Settings, train_model
+from pnlm.training.settings import paper_settings
 
 
 def train(
     data: Source,
     arch: str = "protolm",
     *,
-    encoder: str | Path = DEFAULT_ENCODER,
+    encoder: str | Path | None = None,
     prototypes: int | None = None,
     seed: int = 0,
     epochs: int | None = None,
+    fine_tune: bool = False,
+    paper: str | None = None,
     text: str | None = None,
     pair: str | None = None,
     label: str | Sequence[str] | None = None,
@@ -31,11 +34,16 @@ def train(
 ) -> Model:
     """Train a model on a file, a folder, a preset, a DataFrame or a `datasets.Dataset`.
 
-    `text`, `pair` and `label` name columns; they are guessed otherwise. `advanced` takes `batch_size`,
-    `learning_rate`, `prototype_learning_rate`, `weight_learning_rate`, `dimensions`,
-    `window`, `prefix` and `relu`.
+    `fine_tune` trains the encoder too. `paper` names a data set, such as "sst2", whose settings in the paper fill
+    in what isn't given here. `text`, `pair` and `label` name columns; they are guessed otherwise.
+
+    `advanced` takes `batch_size`, `learning_rate`, `prototype_learning_rate`, `weight_learning_rate`, `dimensions`,
+    `window`, `prefix` and `relu`; and for fine-tuning `layers`, `encoder_learning_rate`, `accumulation` and
+    `mixed_precision`.
     """
-    settings = Settings(arch, str(encoder), prototypes, seed, epochs, **advanced)
+    given = {"encoder": encoder and str(encoder), "prototypes": prototypes, "epochs": epochs, **advanced}
+    chosen = {"fine_tune": bool(fine_tune), **(paper_settings(arch, paper) if paper else {})}
+    settings = Settings(arch, seed=seed, **chosen | {name: value for name, value in given.items() if value is not None})
     labelled = read_data(data, text=text, pair=pair, label=label)
     model = train_model(make_corpus(labelled, seed), settings, progress)
     for note in model.record.notes:
@@ -50,6 +58,6 @@ def load(model: str | Path) -> Model:
     Warns if the encoder has changed. An encoder that has yet to be downloaded is checked on first use.
     """
     loaded = read_model(library.locate(model))
-    if local_folder(loaded.encoder.name):
+    if loaded.encoder.tuned or local_folder(loaded.encoder.name):
         loaded.warn_if_encoder_changed()
     return loaded

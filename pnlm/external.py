@@ -18,7 +18,7 @@ from pnlm.model import Model
 from pnlm.progress import silent
 from pnlm.training import seeded
 from pnlm.training.assembly import assemble, encode_corpus
-from pnlm.training.loop import Learned
+from pnlm.training.network import Learned
 from pnlm.training.settings import require_held_out_rows
 
 SEEN_ROWS_NOTE = "This model was trained elsewhere. If it saw the rows that are held out here, its scores are too high."

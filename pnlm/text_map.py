@@ -31,7 +31,7 @@ class TextMap:
         return torch.where(near[:, :1] == 0, spots[:, 0], blended)
 
 
-def lay_out(bank_encodings: Tensor, prototypes: Tensor, caption_rows: Tensor, seed: int) -> TextMap:
+def lay_out(bank_encodings: Tensor, prototypes: Tensor, caption_rows: Tensor, seed: int, umap: bool = True) -> TextMap:
     """Fit once, on texts and prototypes together: UMAP's `transform` would move points it has placed."""
     priority = torch.rand(len(bank_encodings), generator=torch.Generator().manual_seed(seed))
     priority[caption_rows] = 2
@@ -39,7 +39,7 @@ def lay_out(bank_encodings: Tensor, prototypes: Tensor, caption_rows: Tensor, se
     rows = priority.topk(count).indices.sort().values
     # UMAP scatters exact duplicates, so each distinct point goes in once.
     points, copies = torch.cat([bank_encodings[rows], prototypes]).unique(dim=0, return_inverse=True)
-    spots = (_umap(points, seed) if len(points) >= FEWEST_FOR_UMAP else _principal_components(points))[copies]
+    spots = (_umap(points, seed) if umap and len(points) >= FEWEST_FOR_UMAP else _principal_components(points))[copies]
     return TextMap(rows, spots[: len(rows)].clone(), spots[len(rows) :].clone())
 
 

@@ -2,13 +2,12 @@
 
 import csv
 import functools
-import re
 import warnings
 from pathlib import Path
 
 import pandas as pd
 import pytest
-import torch
+from encoders import save_encoder
 
 import pnlm
 
@@ -37,31 +36,18 @@ def reviews():
 
 @pytest.fixture(scope="session")
 def make_encoder(reviews):
-    """Saves a two-layer BERT with random weights into a folder."""
-    from transformers import BertConfig, BertModel, BertTokenizer
-
-    def make(folder, seed=0, hidden=24):
-        words = sorted(set(re.findall(r"\w+|[^\w\s]", " ".join(reviews.text).lower())))
-        vocabulary = {word: index for index, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])}
-        BertTokenizer(vocab=vocabulary, model_max_length=64).save_pretrained(folder)
-        torch.manual_seed(seed)
-        config = BertConfig(
-            vocab_size=len(vocabulary),
-            hidden_size=hidden,
-            num_hidden_layers=2,
-            num_attention_heads=2,
-            intermediate_size=32,
-            max_position_embeddings=64,
-        )
-        BertModel(config).save_pretrained(folder)
-        return str(folder)
-
-    return make
+    """Saves a two-layer encoder with random weights into a folder."""
+    return lambda folder, family="bert", **options: save_encoder(family, folder, list(reviews.text), **options)
 
 
 @pytest.fixture(scope="session")
-def tiny_encoder(make_encoder, tmp_path_factory):
-    return make_encoder(tmp_path_factory.mktemp("encoder"))
+def family_encoder(make_encoder, tmp_path_factory):
+    return functools.cache(lambda family: make_encoder(tmp_path_factory.mktemp(family), family))
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(family_encoder):
+    return family_encoder("bert")
 
 
 @pytest.fixture(scope="session")

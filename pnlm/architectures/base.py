@@ -33,6 +33,17 @@ class Recipe:
 
 
 @dataclass(frozen=True)
+class Published:
+    """One cell of the paper's Table 2, and the same of its Table 1. Both are for BERT-base."""
+
+    learning_rate: float
+    batch_size: int
+    prototypes: int | None
+    with_fa: float  # accuracy, in percent
+    without_fa: float
+
+
+@dataclass(frozen=True)
 class Step:
     """One batch on its way through the network: what a loss may look at."""
 
@@ -53,11 +64,13 @@ class Architecture(ABC):
     summary: ClassVar[str]
     recipe: ClassVar[Recipe]
     pooling_kind: ClassVar[PoolingKind]
+    published: ClassVar[dict[str, Published]] = {}  # by data set; empty if it is not one of the paper's
 
     owned: ClassVar[bool] = True  # each prototype belongs to one class
     per_label: ClassVar[bool] = False  # a text is encoded once per label, and each has one prototype
     tied: ClassVar[bool] = False  # training ends with each prototype tied to a text: all stages are one
     shares: ClassVar[bool] = False  # contributions are shares of the probability
+    fa_needs_relu: ClassVar[bool] = False  # the paper's FA for it is a second model, trained with ReLU
     probability_note: ClassVar[str] = ""  # what a reader must know about its probabilities
     no_clamp_reason: ClassVar[str] = ""  # why FR has nothing to do, if it never has
     no_removal_reason: ClassVar[str] = ""  # why a prototype can't be taken out, if it can't

@@ -1,12 +1,13 @@
 """ProtoPatient (van Aken et al. 2022): one attention vector and one prototype for each label."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pnlm.architectures.base import Architecture, Recipe
+from pnlm.architectures.base import Architecture, Published, Recipe
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,13 @@ class ProtoPatient(Architecture):
         "In ProtoPatient a class's score is minus the distance to its one prototype. "
         "Taking that prototype away would set the score to 0, which raises it."
     )
+    published: ClassVar = {
+        "sst2": Published(3e-5, 64, None, 91.7, 91.7),
+        "sst5": Published(3e-5, 64, None, 52.1, 51.0),
+        "qnli": Published(3e-5, 64, None, 82.8, 82.7),
+        "rte": Published(3e-5, 64, None, 67.5, 64.2),
+        "hoc": Published(3e-5, 32, None, 94.5, 93.0),
+    }
     recipe = Recipe(
         dimensions=None,
         learning_rate=2e-4,

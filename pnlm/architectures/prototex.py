@@ -1,11 +1,12 @@
 """ProtoTEx (Das et al. 2022): prototypes of no class, whose raw distances feed a free linear layer."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-from pnlm.architectures.base import Architecture, Recipe, Step
+from pnlm.architectures.base import Architecture, Published, Recipe, Step
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,14 @@ class ProtoTEx(Architecture):
     summary = "Prototypes belong to no class. The weights read raw distances, so being far away is evidence."
     pooling_kind = "mean"
     owned = False
+    fa_needs_relu = True
+    published: ClassVar = {
+        "sst2": Published(3e-5, 64, 200, 91.1, 90.8),
+        "sst5": Published(3e-5, 64, 200, 48.7, 50.5),
+        "qnli": Published(3e-5, 16, 200, 82.0, 90.3),
+        "rte": Published(3e-5, 16, 200, 53.0, 66.7),
+        "hoc": Published(3e-7, 64, 220, 89.3, 95.3),
+    }
     recipe = Recipe(
         dimensions=64,
         learning_rate=3e-4,

@@ -18,6 +18,7 @@ def run(args: argparse.Namespace) -> Result:
         {
             "arch": model.arch.name,
             "encoder": model.encoder.name,
+            "fine_tuned": model.encoder.tuned is not None,
             "stage": model.stage,
             "labels": model.labels,
             "weights": head.weights.tolist(),
@@ -27,7 +28,7 @@ def run(args: argparse.Namespace) -> Result:
             ],
             "edits": list(model.record.edits),
         },
-        f"{model.arch.title} on {model.encoder.name}, at the stage {model.stage}\n"
+        f"{model.arch.title} on {model.encoder.title}, at the stage {model.stage}\n"
         f"{len(model.labels)} classes, {len(head)} prototypes, {head.distinct_captions} distinct captions, "
         f"{int((head.weights < 0).sum())} negative weights, {len(model.record.edits)} edits\n\n"
         + table(

@@ -1,23 +1,33 @@
 import argparse
+import os
 from dataclasses import asdict
 
 from pnlm import api, library
 from pnlm.architectures import ARCHITECTURES
 from pnlm.cli.common import ProgressLines, Result, add_data, check_output, column_choices, table
+from pnlm.progress import silent
 from pnlm.stages import STAGES
 from pnlm.training import Settings
+from pnlm.training.settings import PRECISIONS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
     parser.add_argument("--out", required=True, metavar="MODEL", help="a .pnlm file, or a name to save it under")
     parser.add_argument("--arch", choices=ARCHITECTURES, default=Settings.arch, help="default: %(default)s")
-    parser.add_argument("--encoder", default=Settings.encoder, metavar="ID", help="default: %(default)s")
+    parser.add_argument("--encoder", metavar="ID", help=f"a Hub id or a folder; default: {Settings.encoder}")
     parser.add_argument(
         "--prototypes", type=int, metavar="N", help="in all; the default follows from the architecture and the classes"
     )
     parser.add_argument("--seed", type=int, default=Settings.seed, metavar="S")
     parser.add_argument("--epochs", type=int, metavar="N")
+    tuning = parser.add_argument_group("fine-tuning")
+    tuning.add_argument("--fine-tune", action="store_true", help="train the encoder too; run it again to resume")
+    tuning.add_argument("--paper", metavar="NAME", help="the paper's settings for sst2, sst5, qnli, rte or hoc")
+    tuning.add_argument("--layers", type=int, metavar="N", help="train only the encoder's top N")
+    tuning.add_argument("--encoder-learning-rate", type=float, metavar="RATE")
+    tuning.add_argument("--accumulation", type=int, metavar="N", help="take each batch in N pieces, to save memory")
+    tuning.add_argument("--mixed-precision", choices=PRECISIONS, help="default: the fastest that the device has")
     advanced = parser.add_argument_group("advanced")
     advanced.add_argument("--batch-size", type=int, metavar="N")
     advanced.add_argument("--learning-rate", type=float, metavar="RATE")
@@ -29,11 +39,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     advanced.add_argument("--relu", action="store_true", help="clamp W in every forward pass of training")
 
 
-def run(args: argparse.Namespace) -> Result:
+def run(args: argparse.Namespace) -> Result | None:
+    # `accelerate launch` starts this command several times over. The first process speaks for all.
+    first = os.environ.get("RANK", "0") == "0"
+    if not (first or args.fine_tune or args.paper):
+        return None
     path = library.destination(args.out)
     check_output(path, args.data)
     settings = {name: getattr(args, name) for name in asdict(Settings())}
-    model = api.train(args.data, **column_choices(args), **settings, progress=ProgressLines())
+    report = ProgressLines() if first else silent
+    model = api.train(args.data, **column_choices(args), **settings, paper=args.paper, progress=report)
     model.save(path)
     scores = {stage: model.at(stage).measure() for stage in STAGES}
     rows = [

@@ -1,5 +1,7 @@
 """The one kind of labelled data that everything downstream works on."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -66,6 +68,14 @@ class Corpus:
             if self.multi_label and label.lower() in (NO_LABEL, "none") and not several[:, index].any():
                 return index
         return None
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for equal texts, labels and splits."""
+        digest = hashlib.sha256(json.dumps(self.labels).encode())
+        for split in map(self.split, SPLITS):
+            digest.update(json.dumps(split.texts).encode() + split.targets.tobytes())
+        return digest.hexdigest()[:16]
 
     def split(self, name: str) -> Split:
         return {"train": self.train, "validation": self.validation, "test": self.test}[name]

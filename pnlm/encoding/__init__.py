@@ -1,14 +1,9 @@
 """Any Hugging Face encoder becomes token states. transformers is imported only when one is loaded."""
 
 from pnlm.encoding.cache import CachedStates, cached_states
+from pnlm.encoding.catalogue import SUGGESTED_ENCODERS
 from pnlm.encoding.encoder import Encoder, TokenBatch, get_encoder
-from pnlm.encoding.spec import (
-    DEFAULT_ENCODER,
-    SUGGESTED_ENCODERS,
-    EncoderSpec,
-    describe_encoder,
-    local_folder,
-)
+from pnlm.encoding.spec import DEFAULT_ENCODER, EncoderSpec, describe_encoder, local_folder
 
 __all__ = [
     "DEFAULT_ENCODER",

@@ -6,14 +6,9 @@ from typing import Any
 import numpy as np
 
 from pnlm.data.corpus import Text, parts
-from pnlm.encoding.encoder import Tokenizer
-from pnlm.encoding.spec import (
-    DEFAULT_ENCODER,
-    MULTILINGUAL_ENCODER,
-    PAIR_ENCODER,
-    EncoderSpec,
-    describe_encoder,
-)
+from pnlm.encoding.catalogue import MULTILINGUAL_ENCODER, PAIR_ENCODER
+from pnlm.encoding.spec import DEFAULT_ENCODER, EncoderSpec, describe_encoder
+from pnlm.encoding.tokenizer import Tokenizer
 from pnlm.errors import PnlmError
 
 TEXTS_SAMPLED = 100
@@ -22,14 +17,14 @@ LAST_LATIN_LETTER = 0x24F
 SPECIAL_TOKENS = 8  # more than any encoder adds
 
 
-def encoder_advice(encoder: str, texts: Sequence[Text]) -> tuple[str, ...]:
+def encoder_advice(encoder: str, texts: Sequence[Text], fine_tuned: bool = False) -> tuple[str, ...]:
     if encoder != DEFAULT_ENCODER or not texts:
         return ()
     advice = []
-    if not isinstance(texts[0], str):
+    if not fine_tuned and not isinstance(texts[0], str):
         advice.append(
             f"These are pairs, and the frozen {DEFAULT_ENCODER} is weak on pairs. {PAIR_ENCODER} was trained to "
-            "read two texts together, and does far better on whether one answers the other."
+            "read two texts together, and does far better on whether one answers the other. So does fine-tuning."
         )
     sample = texts[:: max(1, len(texts) // TEXTS_SAMPLED)]
     letters = [letter for text in sample for part in parts(text) for letter in part[:200] if letter.isalpha()]
@@ -55,7 +50,7 @@ def cut_forecast(encoder: str, texts: Sequence[Text], window: int | None = None)
         room = spec.window - len(spec.prefix.encode()) - SPECIAL_TOKENS
         long = _longer_than(room, texts)
         sample = long[:: 1 + len(long) // MOST_TOKENIZED]
-        cut = sum(tokens.cut for tokens in Tokenizer(spec)(sample)) if sample else 0
+        cut = sum(bool(tokens.overflowing) for tokens in Tokenizer(spec)(sample)) if sample else 0
     except PnlmError as error:
         return (f"It isn't known how many texts the encoder will cut. {error}",)
     return cut_note(spec, round(cut * len(long) / max(1, len(sample))), len(sample) < len(long))

@@ -10,7 +10,6 @@ import mmap
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +21,7 @@ from torch import Tensor
 
 from pnlm import limits
 from pnlm.data.corpus import Text
-from pnlm.encoding.encoder import get_encoder
+from pnlm.encoding.encoder import Encoder, get_encoder
 from pnlm.encoding.spec import EncoderSpec, fingerprint
 from pnlm.paths import atomic_write, home, writing_to
 from pnlm.progress import Progress, Reporter, silent
@@ -63,8 +62,10 @@ class CachedStates:
             self._bytes_read = 0
 
 
-def cached_states(spec: EncoderSpec, texts: Sequence[Text], report: Reporter = silent) -> CachedStates:
-    """The states of these texts, encoded now unless the cache has them whole."""
+def cached_states(
+    spec: EncoderSpec, texts: Sequence[Text], report: Reporter = silent, encoder: Encoder | None = None
+) -> CachedStates:
+    """The states of these texts, encoded now unless the cache has them whole. `encoder` spares loading `spec`."""
     distinct = sorted(set(texts))  # so that another split of the same data is the same entry
     entry = home() / "cache" / _key(spec, distinct)
     states_file, index_file = entry.with_suffix(".states"), entry.with_suffix(".index")
@@ -74,7 +75,8 @@ def cached_states(spec: EncoderSpec, texts: Sequence[Text], report: Reporter = s
         with FileLock(entry.with_suffix(".lock")):
             index = _intact_index(states_file, index_file)
             if index is None:
-                index = _encode(spec, distinct, states_file, report)
+                report(Progress("Loading the encoder"))
+                index = _encode(encoder or get_encoder(spec), distinct, states_file, report)
                 with atomic_write(index_file) as scratch:
                     scratch.write_bytes(save(index))
             states_file.touch()
@@ -83,18 +85,16 @@ def cached_states(spec: EncoderSpec, texts: Sequence[Text], report: Reporter = s
 
 
 def _key(spec: EncoderSpec, texts: Sequence[Text]) -> str:
-    digest = hashlib.sha256(json.dumps([asdict(spec), fingerprint(spec.name)]).encode())
+    digest = hashlib.sha256(json.dumps([spec.settings, fingerprint(spec)]).encode())
     for text in texts:
         digest.update(json.dumps(text).encode())
     return digest.hexdigest()[:32]
 
 
-def _encode(spec: EncoderSpec, texts: Sequence[Text], states_file: Path, report: Reporter) -> dict[str, Tensor]:
-    report(Progress("Loading the encoder"))
-    encoder = get_encoder(spec)
+def _encode(encoder: Encoder, texts: Sequence[Text], states_file: Path, report: Reporter) -> dict[str, Tensor]:
     starts, lengths = torch.zeros(len(texts), dtype=torch.long), torch.zeros(len(texts), dtype=torch.long)
     means, cut = torch.empty(0), torch.zeros(len(texts), dtype=torch.bool)
-    sizes = np.array([len("".join(text)) + 16 for text in texts]).clip(max=5 * spec.window)
+    sizes = np.array([len("".join(text)) + 16 for text in texts]).clip(max=5 * encoder.spec.window)
     shares = sizes / sizes.sum()  # long texts go first and take longer, so a count of texts would mislead
     written, done, checksum = 0, 0.0, 0
     states_file.unlink(missing_ok=True)  # not truncated: another process may have it mapped

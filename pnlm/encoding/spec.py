@@ -3,21 +3,16 @@
 import json
 import re
 import threading
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from pnlm.encoding.tuned import TunedEncoder
 from pnlm.errors import PnlmError
 from pnlm.paths import expanded
 
 DEFAULT_ENCODER = "intfloat/e5-small-v2"
-PAIR_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-SUGGESTED_ENCODERS = {
-    DEFAULT_ENCODER: "English, the best all-rounder",
-    "sentence-transformers/all-MiniLM-L6-v2": "English, twice as fast, weaker on sentiment",
-    MULTILINGUAL_ENCODER: "other languages and scripts",
-    PAIR_ENCODER: "pairs of texts",
-}
 LONGEST_DEFAULT_WINDOW = 512
 HUB_PATIENCE_SECONDS = 6
 
@@ -33,11 +28,17 @@ class EncoderSpec:
     prefix: str
     window: int  # in tokens
     precision: str = "float32"
+    tuned: TunedEncoder | None = None  # if fine-tuned, `name` only says what it started from
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "tuned"}
 
     @property
     def title(self) -> str:
         """Its name, without saying where on this machine a folder is."""
-        return Path(self.name).name if Path(self.name).is_absolute() else self.name
+        name = Path(self.name).name if Path(self.name).is_absolute() else self.name
+        return f"{name}, fine-tuned" if self.tuned else name
 
 
 def describe_encoder(name: str, prefix: str | None = None, window: int | None = None) -> EncoderSpec:
@@ -85,14 +86,22 @@ def fetch(name: str) -> Path:
     return folder
 
 
-def fingerprint(name: str) -> list[tuple[str, int, int]]:
-    """Changes when the encoder's files do, and costs nothing to take."""
-    files = sorted(path for path in fetch(name).iterdir() if path.suffix in {".json", ".safetensors", ".txt"})
-    return [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+def fingerprint(spec: EncoderSpec) -> Hashable:
+    """Changes when the encoder's files or weights do, and costs next to nothing to take."""
+    if spec.tuned:
+        return spec.tuned.digest
+    files = sorted(path for path in fetch(spec.name).iterdir() if path.suffix in {".json", ".safetensors", ".txt"})
+    return tuple((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files)
 
 
-def unusable(name: str, error: Exception | str) -> PnlmError:
+def unusable(encoder: EncoderSpec | str, error: Exception) -> PnlmError:
     reason = str(error).strip().split("\n")[0][:200]
+    if isinstance(encoder, EncoderSpec) and encoder.tuned:
+        return PnlmError(
+            f"The fine-tuned encoder inside this model can't be loaded ({reason}). "
+            "Update the explorer, or copy the model's file again."
+        )
+    name = encoder if isinstance(encoder, str) else encoder.name
     return PnlmError(
         f"The encoder '{name}' can't be loaded ({reason}). Choose a text encoder that has safetensors "
         f"weights and needs no code of its own, such as {DEFAULT_ENCODER}."

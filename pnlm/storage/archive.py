@@ -2,8 +2,10 @@
 
 SUFFIX = ".pnlm"
 FORMAT_NAME = "pnlm-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 2 may hold a fine-tuned encoder
 
 DESCRIPTION = "model.json"
 TENSORS = "tensors.safetensors"
 TEXTS = "texts.jsonl"
+ENCODER_WEIGHTS = "encoder.safetensors"
+TOKENIZER = "tokenizer.json"

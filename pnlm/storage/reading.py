@@ -19,6 +19,7 @@ from pnlm.architectures import ARCHITECTURES, NO_CLASS, Architecture, External, 
 from pnlm.architectures.pooling import Pooling, PoolingKind, PoolingSpec
 from pnlm.data.corpus import SPLITS, Corpus, Split, Text
 from pnlm.encoding import EncoderSpec
+from pnlm.encoding.tuned import TunedEncoder, Vocabulary
 from pnlm.errors import PnlmError
 from pnlm.familiarity import Familiarity
 from pnlm.head import Bank, Caption, Head
@@ -26,7 +27,7 @@ from pnlm.metrics import Scores
 from pnlm.model import Model, Record
 from pnlm.progress import Epoch
 from pnlm.stages import STAGES
-from pnlm.storage.archive import DESCRIPTION, FORMAT_NAME, FORMAT_VERSION, TENSORS, TEXTS
+from pnlm.storage.archive import DESCRIPTION, ENCODER_WEIGHTS, FORMAT_NAME, FORMAT_VERSION, TENSORS, TEXTS, TOKENIZER
 from pnlm.text_map import TextMap
 
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, SafetensorError, EOFError, OSError, NotImplementedError)
@@ -61,14 +62,17 @@ def read_model(source: Path | BinaryIO, name: str | None = None) -> Model:
                     f"{name} was saved by a newer PNLM Explorer (format {description['version']}; this one "
                     f"reads up to {FORMAT_VERSION}). Update the explorer to open it."
                 )
-            _require(description["version"] == FORMAT_VERSION, "its version is unknown")
+            _require(description["version"] in range(1, FORMAT_VERSION + 1), "its version is unknown")
             if (arch := description["arch"]["name"]) not in (*ARCHITECTURES, External.name):
                 raise PnlmError(
                     f"{name} holds an architecture that this explorer doesn't have, {arch!r:.40}. "
                     "Update the explorer to open it."
                 )
-            _require(set(archive.namelist()) == {DESCRIPTION, TENSORS, TEXTS}, "its parts are not a model's")
-            return _model(description, _Tensors(load(archive.read(TENSORS))), archive.read(TEXTS))
+            tuned = description.get("tuned")
+            parts = {DESCRIPTION, TENSORS, TEXTS, *((ENCODER_WEIGHTS, TOKENIZER) if tuned else ())}
+            _require(set(archive.namelist()) == parts, "its parts are not a model's")
+            encoder = EncoderSpec(**description["encoder"], tuned=_tuned(tuned, archive) if tuned else None)
+            return _model(description, encoder, _Tensors(load(archive.read(TENSORS))), archive.read(TEXTS))
     except (_DamageError, *_UNREADABLE, *_INCONSISTENT) as error:
         cause = "it is cut off or corrupted" if isinstance(error, _UNREADABLE) else "its parts disagree"
         raise PnlmError(
@@ -103,9 +107,16 @@ class _Tensors:
         return tensor
 
 
-def _model(description: dict[str, Any], tensors: _Tensors, table: bytes) -> Model:
+def _tuned(stored: dict[str, Any], archive: zipfile.ZipFile) -> TunedEncoder:
+    weights = load(archive.read(ENCODER_WEIGHTS))
+    _require(all(value.dtype in (torch.float32, torch.long) for value in weights.values()), "its encoder isn't fp32")
+    _require(all(value.isfinite().all() for value in weights.values()), "its encoder holds numbers that aren't finite")
+    vocabulary = Vocabulary(archive.read(TOKENIZER).decode(), int(stored["pad_id"]), bool(stored["has_segments"]))
+    return TunedEncoder(dict(stored["config"]), vocabulary, weights)
+
+
+def _model(description: dict[str, Any], encoder: EncoderSpec, tensors: _Tensors, table: bytes) -> Model:
     arch = _architecture(description["arch"])
-    encoder = EncoderSpec(**description["encoder"])
     _strings([encoder.name, encoder.prefix])
     _require(type(encoder.window) is int and encoder.window > 0, "its window is no number of tokens")
     _require(encoder.precision == "float32", "its precision is unknown")

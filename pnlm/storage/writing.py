@@ -12,10 +12,11 @@ from safetensors.torch import save
 from torch import Tensor
 
 from pnlm.data.corpus import SPLITS, Corpus
+from pnlm.encoding.tuned import TunedEncoder
 from pnlm.head import Caption
 from pnlm.model import Model
 from pnlm.paths import atomic_write
-from pnlm.storage.archive import DESCRIPTION, FORMAT_NAME, FORMAT_VERSION, TENSORS, TEXTS
+from pnlm.storage.archive import DESCRIPTION, ENCODER_WEIGHTS, FORMAT_NAME, FORMAT_VERSION, TENSORS, TEXTS, TOKENIZER
 
 
 def write_model(model: Model, path: Path) -> None:
@@ -34,6 +35,9 @@ def _write(model: Model, file: BinaryIO) -> None:
         archive.writestr(zipfile.ZipInfo(DESCRIPTION), json.dumps(_description(model)), zipfile.ZIP_DEFLATED)
         archive.writestr(zipfile.ZipInfo(TEXTS), _table(model.corpus), zipfile.ZIP_DEFLATED)
         archive.writestr(zipfile.ZipInfo(TENSORS), save(_tensors(model)))  # floats hardly compress
+        if tuned := model.encoder.tuned:
+            archive.writestr(zipfile.ZipInfo(TOKENIZER), tuned.vocabulary.rules, zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(ENCODER_WEIGHTS), save(dict(tuned.weights)))
 
 
 def _description(model: Model) -> dict[str, Any]:
@@ -42,12 +46,19 @@ def _description(model: Model) -> dict[str, Any]:
         "format": FORMAT_NAME,
         "version": FORMAT_VERSION,
         "arch": {"name": model.arch.name, "fields": asdict(model.arch)},
-        "encoder": asdict(model.encoder),
+        "encoder": model.encoder.settings,
+        "tuned": _tuned(model.encoder.tuned),
         "pooling": asdict(model.pooling.spec),
         "data": {"name": corpus.name, "labels": corpus.labels, "multi_label": corpus.multi_label},
         "captions": {stage: list(map(_caption, head.captions)) for stage, head in model.heads.items()},
         "record": asdict(model.record),
     }
+
+
+def _tuned(tuned: TunedEncoder | None) -> dict[str, Any] | None:
+    if tuned is None:
+        return None
+    return {"config": tuned.config, "pad_id": tuned.vocabulary.pad_id, "has_segments": tuned.vocabulary.has_segments}
 
 
 def _caption(caption: Caption) -> int | dict[str, Any]:

@@ -16,7 +16,7 @@ from pnlm.alignment import (
 from pnlm.architectures import Architecture
 from pnlm.architectures.pooling import Pooling, distances
 from pnlm.data.corpus import SPLITS, Corpus
-from pnlm.encoding import EncoderSpec, cached_states
+from pnlm.encoding import Encoder, EncoderSpec, cached_states
 from pnlm.encoding.advice import cut_note
 from pnlm.familiarity import Familiarity
 from pnlm.head import Bank, Head
@@ -27,7 +27,7 @@ from pnlm.stages import STAGES
 from pnlm.text_map import lay_out
 from pnlm.training.baselines import baselines
 from pnlm.training.inputs import SplitStates
-from pnlm.training.loop import Learned
+from pnlm.training.network import Learned
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ class EncodedCorpus:
         return self.train, self.validation, self.test
 
 
-def encode_corpus(corpus: Corpus, encoder: EncoderSpec, report: Reporter) -> EncodedCorpus:
-    cache = cached_states(encoder, corpus.texts, report)
-    return EncodedCorpus(corpus, encoder, *(SplitStates(cache, corpus.split(name)) for name in SPLITS))
+def encode_corpus(corpus: Corpus, spec: EncoderSpec, report: Reporter, encoder: Encoder | None = None) -> EncodedCorpus:
+    cache = cached_states(spec, corpus.texts, report, encoder)
+    return EncodedCorpus(corpus, spec, *(SplitStates(cache, corpus.split(name)) for name in SPLITS))
 
 
 def assemble(
@@ -55,6 +55,7 @@ def assemble(
     settings: dict[str, Any],
     notes: tuple[str, ...],
     report: Reporter,
+    umap: bool = True,
 ) -> Model:
     report(Progress("Aligning"))
     corpus, pooling = data.corpus, learned.pooling
@@ -73,7 +74,7 @@ def assemble(
     )
     report(Progress("Drawing the map"))
     caption_rows = torch.cat([_caption_rows(head) for head in heads.values()])
-    text_map = lay_out(bank.encodings, heads["trained"].prototypes, caption_rows, settings["seed"])
+    text_map = lay_out(bank.encodings, heads["trained"].prototypes, caption_rows, settings["seed"], umap)
     caption_means = data.train.means[bank.text_rows[_caption_rows(heads["refit"])]]
     familiarity = Familiarity(caption_means, data.validation.means, data.test.means)
     return Model(arch, data.encoder, pooling, bank, held_out, heads, text_map, familiarity, record)

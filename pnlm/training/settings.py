@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +11,14 @@ from pnlm.architectures import Architecture, architecture
 from pnlm.architectures.base import Recipe
 from pnlm.data.corpus import Corpus
 from pnlm.encoding import DEFAULT_ENCODER
+from pnlm.encoding.catalogue import PAPER_ENCODER
 from pnlm.errors import PnlmError
 
 MOST_DEFAULT_EPOCHS = 100
 RATES = ("learning_rate", "prototype_learning_rate", "weight_learning_rate")
+TUNING_EPOCHS, TUNING_BATCH_SIZE, PAPER_EPOCHS = 2, 32, 15
+PRECISIONS = ("no", "bf16", "fp16")
+FOR_TUNING_ONLY = ("layers", "encoder_learning_rate", "accumulation", "mixed_precision")
 
 
 @dataclass(frozen=True)
@@ -33,23 +38,67 @@ class Settings:
     window: int | None = None
     prefix: str | None = None
     relu: bool = False  # clamp W in every forward pass, as the paper's ProtoTEx with FA does
+    fine_tune: bool = False  # train the encoder too; `epochs` and `batch_size` then count that training
+    layers: int | None = None  # fine-tune only this many, from the top
+    encoder_learning_rate: float | None = None
+    accumulation: int | None = None  # take each batch in this many pieces, to save memory
+    mixed_precision: str | None = None
 
     def __post_init__(self) -> None:
         architecture(self.arch)
         least = {"prototypes": 1, "seed": 0, "epochs": 1, "batch_size": 1, "dimensions": 2, "window": 8}
-        for name, lowest in least.items():
+        for name, lowest in (least | {"layers": 1, "accumulation": 1}).items():
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | np.integer) and lowest <= value < 2**32):
                 raise PnlmError(f"{_spoken(name)} is {value!r}. Give a whole number from {lowest} up.")
             if value is not None:
                 object.__setattr__(self, name, int(value))
-        for name in RATES:
+        for name in (*RATES, "encoder_learning_rate"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
                 raise PnlmError(f"{_spoken(name)} is {value!r}. Give a small positive number, such as 0.002.")
+        if self.mixed_precision not in (None, *PRECISIONS):
+            raise PnlmError(f"There is no mixed precision {self.mixed_precision!r}. Choose no, bf16 or fp16.")
+        for name in FOR_TUNING_ONLY:
+            if getattr(self, name) is not None and not self.fine_tune:
+                raise PnlmError(f"{_spoken(name)} is for fine-tuning. Switch that on (--fine-tune), or leave it out.")
         if not self.encoder.strip():
             raise PnlmError(f"No encoder is named. Give a Hub id, such as {DEFAULT_ENCODER}, or a folder.")
         limits.PROTOTYPES.check(self.prototypes or 0, f"Asking for {self.prototypes} prototypes")
+
+
+def paper_settings(arch: str, data: str) -> dict[str, Any]:
+    """The paper's Table 2, as keyword arguments of `Settings`."""
+    chosen = architecture(arch)
+    if not chosen.published:
+        raise PnlmError(f"{chosen.title} is not in the paper, so it has no settings there. Use plain fine-tuning.")
+    if data not in chosen.published:
+        raise PnlmError(f"The paper has no settings for '{data}'. Choose one of {', '.join(chosen.published)}.")
+    cell = chosen.published[data]
+    return {
+        "encoder": PAPER_ENCODER,
+        "fine_tune": True,
+        "epochs": PAPER_EPOCHS,
+        "encoder_learning_rate": cell.learning_rate,
+        "batch_size": cell.batch_size,
+        "prototypes": cell.prototypes,
+    }
+
+
+@dataclass(frozen=True)
+class Tuning:
+    epochs: int
+    batch_size: int  # over all processes
+    layers: int | None
+    rate: float | None  # the encoder's; None until its width is known
+    accumulation: int
+    mixed_precision: str | None
+    seed: int
+
+    def for_width(self, hidden: int) -> "Tuning":
+        """A wider encoder needs smaller steps. BERT-base gets the usual 3e-5."""
+        usual = float(f"{min(1e-3, 3e-5 * (768 / hidden) ** 1.5):.1g}")
+        return self if self.rate is not None else replace(self, rate=usual)
 
 
 @dataclass(frozen=True)
@@ -60,12 +109,25 @@ class Plan:
     recipe: Recipe  # the architecture's, with the user's choices in it
     relu: bool
     notes: tuple[str, ...]
+    tuning: Tuning | None = None
 
 
 def make_plan(settings: Settings, corpus: Corpus) -> Plan:
     """Fill in the defaults, and refuse what this data can't give. Needs no encoder, so it answers at once."""
     arch = architecture(settings.arch)
     require_held_out_rows(corpus)
+    tuning = None
+    if settings.fine_tune:
+        tuning = Tuning(
+            settings.epochs or TUNING_EPOCHS,
+            settings.batch_size or TUNING_BATCH_SIZE,
+            settings.layers,
+            settings.encoder_learning_rate,
+            settings.accumulation or 1,
+            settings.mixed_precision,
+            settings.seed,
+        )
+        settings = replace(settings, epochs=None, batch_size=None)
     recipe = replace(
         arch.recipe,
         **{
@@ -78,7 +140,7 @@ def make_plan(settings: Settings, corpus: Corpus) -> Plan:
     enough_epochs = min(MOST_DEFAULT_EPOCHS, math.ceil(recipe.fewest_steps / steps_per_epoch))
     per_class, notes = _prototypes_per_class(settings.prototypes, arch, corpus)
     epochs = settings.epochs or max(recipe.epochs, enough_epochs)
-    return Plan(per_class, replace(recipe, epochs=epochs), settings.relu, notes)
+    return Plan(per_class, replace(recipe, epochs=epochs), settings.relu, notes, tuning)
 
 
 def require_held_out_rows(corpus: Corpus) -> None:

@@ -58,7 +58,7 @@ def test_an_early_best_epoch_is_restored(train, monkeypatch):
         snapshots.append(network.prototypes().detach().clone())
         return float(len(snapshots) == 2), 0.0
 
-    monkeypatch.setattr("pnlm.training.loop.Network.merit", best_at_the_second)
+    monkeypatch.setattr("pnlm.training.network.Network.merit", best_at_the_second)
     model = train(epochs=4)
     assert model.record.best_epoch == 2
     assert [torch.equal(model.heads["trained"].prototypes, seen) for seen in snapshots] == [False, True, False, False]

@@ -1,0 +1,64 @@
+"""Where fine-tuning stood at the end of its last epoch: one safetensors file for each run, replaced atomically."""
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from pnlm.paths import atomic_write, home
+from pnlm.progress import Epoch
+
+RUNS_KEPT = 3  # of those that never ended; each is about four times its encoder's size
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    history: tuple[Epoch, ...] = ()
+    best_epoch: int = 0
+    best_merit: tuple[float, float] = (-1.0, 0.0)
+    best: dict[str, Tensor] = field(default_factory=dict)  # the trained parameters, by name, at the best epoch
+    last: dict[str, Tensor] = field(default_factory=dict)  # ... and at the last
+    moments: dict[str, Tensor] = field(default_factory=dict)  # the optimiser's
+
+
+def checkpoint_path(run: Any) -> Path:
+    """`run` is all that decides the result, as plain data."""
+    key = hashlib.sha256(json.dumps(run, sort_keys=True).encode()).hexdigest()[:32]
+    return home() / "checkpoints" / f"{key}.safetensors"
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    groups = {"best": checkpoint.best, "last": checkpoint.last, "moments": checkpoint.moments}
+    if checkpoint.best is checkpoint.last:
+        del groups["best"]
+    facts = [list(map(asdict, checkpoint.history)), checkpoint.best_epoch, checkpoint.best_merit]
+    with atomic_write(path) as scratch:
+        try:
+            tensors = {f"{group}/{name}": value for group, values in groups.items() for name, value in values.items()}
+            save_file(tensors, scratch, {"facts": json.dumps(facts)})
+        except SafetensorError as error:  # how it reports a full disk
+            raise OSError(str(error)) from error
+    with suppress(OSError):
+        for old in sorted(path.parent.glob("*.safetensors"), key=lambda file: -file.stat().st_mtime)[RUNS_KEPT:]:
+            old.unlink()
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    """An empty one if there is none, or if it is damaged: the run then starts again."""
+    groups: dict[str, dict[str, Tensor]] = {"best": {}, "last": {}, "moments": {}}
+    try:
+        with safe_open(path, "pt") as file:
+            history, best_epoch, (score, loss) = json.loads(file.metadata()["facts"])
+            for key in file.keys():  # noqa: SIM118 (it is no dict)
+                group, name = key.split("/", 1)
+                groups[group][name] = file.get_tensor(key).clone()
+        epochs = tuple(Epoch(**epoch) for epoch in history)
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError):
+        return Checkpoint()
+    return Checkpoint(epochs, best_epoch, (score, loss), groups["best"] or groups["last"], groups["last"], groups["moments"])
