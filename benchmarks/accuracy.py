@@ -18,7 +18,7 @@ from pnlm.audit import audit
 from pnlm.data import make_corpus, read_data
 from pnlm.data.corpus import Corpus
 from pnlm.encoding import DEFAULT_ENCODER, describe_encoder
-from pnlm.encoding.spec import PAIR_ENCODER
+from pnlm.encoding.catalogue import PAIR_ENCODER
 from pnlm.explanation import leaders
 from pnlm.model import Model
 from pnlm.progress import Progress, silent

@@ -1,10 +1,13 @@
-"""Rebuilds the demo models from the demo corpus: `python -m pnlm.demo`."""
+"""Rebuilds the demo models from the demo corpus, and the leaderboard of word methods: `python -m pnlm.demo`."""
 
+import shutil
 from typing import Any
 
 from pnlm import api
 from pnlm.architectures import ARCHITECTURES
-from pnlm.library import path_of
+from pnlm.library import DEFAULT_MODEL, path_of
+from pnlm.words import make_leaderboard
+from pnlm.words.kept import SHIPPED, keep_leaderboard
 
 # Chosen on the demo's validation rows, so that each model shows its lesson plainly.
 DEMO_SETTINGS: dict[str, dict[str, Any]] = {
@@ -20,5 +23,14 @@ def rebuild() -> None:
         print(f"demo-{arch}: test accuracy {model.at('trained').measure().accuracy:.1%} as trained")
 
 
+def rebuild_leaderboard() -> None:
+    """For the model and the stage that the app starts with. It takes minutes."""
+    model = api.load(DEFAULT_MODEL).at("trained")
+    leaderboard = make_leaderboard(model, model.corpus.test)
+    shutil.rmtree(SHIPPED, ignore_errors=True)
+    keep_leaderboard(model, leaderboard, SHIPPED)
+
+
 if __name__ == "__main__":
     rebuild()
+    rebuild_leaderboard()

@@ -2,14 +2,14 @@
 
 import csv
 import functools
-import warnings
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from encoders import save_encoder
 
-import pnlm
+from pnlm.data import make_corpus, read_data
+from pnlm.training import Settings, train_model
 
 ROOT = Path(__file__).parent.parent
 REVIEWS = ROOT / "assets" / "reviews"
@@ -73,15 +73,13 @@ def tables(reviews):
 
 
 @pytest.fixture(scope="session")
-def tiny_model(tiny_encoder, tables):
-    """`tiny_model(arch, task)` is trained once, and shared: models never change."""
+def tiny_model(family_encoder, tables):
+    """`tiny_model(arch, task, family)` is trained once, and shared: models never change."""
 
     @functools.cache
-    def train(arch="protolm", task="single"):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pnlm.PnlmWarning)
-            prototypes = 4 if task == "markup" else 12
-            return pnlm.train(tables[task], arch, encoder=tiny_encoder, prototypes=prototypes, epochs=6, batch_size=16)
+    def train(arch="protolm", task="single", family="bert"):
+        settings = Settings(arch, family_encoder(family), 4 if task == "markup" else 12, epochs=6, batch_size=16)
+        return train_model(make_corpus(read_data(tables[task]), 0), settings, bare=family != "bert")
 
     return train
 

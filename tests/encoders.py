@@ -8,7 +8,7 @@ FAMILIES = ("bert", "roberta", "bart", "electra", "llama")
 WINDOW = 64
 
 
-def save_encoder(family, folder, texts, seed=0, hidden=24):
+def save_encoder(family, folder, texts, seed=0, hidden=24, **config):
     import transformers
 
     tokenizer = _word_pieces(texts) if family in ("bert", "electra") else _byte_pairs(texts, family)
@@ -23,7 +23,9 @@ def save_encoder(family, folder, texts, seed=0, hidden=24):
     # As in the real ones: ELECTRA's embeddings are narrower than its layers, and Llama's heads share keys.
     sizes |= {"electra": {"embedding_size": 16}, "llama": {"num_key_value_heads": 1}}.get(family, {})
     torch.manual_seed(seed)
-    transformers.AutoModel.from_config(transformers.AutoConfig.for_model(family, **sizes)).save_pretrained(folder)
+    transformers.AutoModel.from_config(transformers.AutoConfig.for_model(family, **sizes | config)).save_pretrained(
+        folder
+    )
     return str(folder)
 
 

@@ -64,9 +64,18 @@ class Pooling(nn.Module):
         """(batch, tokens, hidden) → (batch, views, dimensions)"""
         weights = self.token_weights(states, mask)
         if self.spec.views > states.shape[1]:  # the same result either way; this order is less work
-            encodings = weights @ self._apply_standardised(self.linear, states)
-        else:
-            encodings = self._apply_standardised(self.linear, weights @ states)
+            return self.finished(weights @ self.values(states))
+        return self.finished(self.values(weights @ states))
+
+    @property
+    def attends(self) -> bool:
+        return self.spec.kind in ("attention", "label_attention")
+
+    def values(self, states: Tensor) -> Tensor:
+        """What α weighs: the states, in prototype space."""
+        return self._apply_standardised(self.linear, states)
+
+    def finished(self, encodings: Tensor) -> Tensor:
         return functional.normalize(encodings, dim=-1) if self.spec.unit_length else encodings
 
     def jittered(self, encodings: Tensor, noise: float) -> Tensor:

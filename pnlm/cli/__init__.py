@@ -20,6 +20,8 @@ COMMANDS = {
     "predict": "classify every row of a file",
     "check": "report on data, before training",
     "audit": "measure whether a model's explanations are true",
+    "violations": "test whether highlighted words are true, for each word-level method",
+    "experiment": "run one of the papers' experiments, or resume it",
     "fetch": "download all that the demo needs, for a room with no internet",
     "app": "start the explorer",
 }

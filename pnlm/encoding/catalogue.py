@@ -52,6 +52,8 @@ def size_of(name: str) -> Size | None:
         config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
         layers = next(config[key] for key in ("encoder_layers", "num_hidden_layers", "n_layers") if key in config)
         hidden = next(config[key] for key in ("hidden_size", "d_model", "dim") if key in config)
-        return Size(int(layers), int(hidden), sum(path.stat().st_size for path in folder.glob("*.safetensors")) // 10**6)
+        return Size(
+            int(layers), int(hidden), sum(path.stat().st_size for path in folder.glob("*.safetensors")) // 10**6
+        )
     except (OSError, ValueError, TypeError, StopIteration):
         return None

@@ -4,7 +4,7 @@ import json
 import re
 import threading
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,10 +35,17 @@ class EncoderSpec:
         return {name: value for name, value in vars(self).items() if name != "tuned"}
 
     @property
-    def title(self) -> str:
+    def untuned(self) -> "EncoderSpec":
+        return replace(self, tuned=None)
+
+    @property
+    def origin(self) -> str:
         """Its name, without saying where on this machine a folder is."""
-        name = Path(self.name).name if Path(self.name).is_absolute() else self.name
-        return f"{name}, fine-tuned" if self.tuned else name
+        return Path(self.name).name if Path(self.name).is_absolute() else self.name
+
+    @property
+    def title(self) -> str:
+        return f"{self.origin}, fine-tuned" if self.tuned else self.origin
 
 
 def describe_encoder(name: str, prefix: str | None = None, window: int | None = None) -> EncoderSpec:

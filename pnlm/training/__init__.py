@@ -27,10 +27,10 @@ from pnlm.training.settings import RATES, Plan, Settings, make_plan
 __all__ = ["Settings", "make_plan", "seeded", "train_model"]
 
 
-def train_model(corpus: Corpus, settings: Settings, report: Reporter = silent, umap: bool = True) -> Model:
+def train_model(corpus: Corpus, settings: Settings, report: Reporter = silent, bare: bool = False) -> Model:
     """Train, align and map. The same corpus and settings give the same model.
 
-    Without `umap` the map is a plain projection, which is enough for a model that nobody will look at.
+    A `bare` model is only to be measured: it has no baselines, and its map is a plain projection.
     """
     arch, plan = architecture(settings.arch), make_plan(settings, corpus)
     report(Progress("Finding the encoder"))
@@ -47,11 +47,11 @@ def train_model(corpus: Corpus, settings: Settings, report: Reporter = silent, u
         used |= {"window": data.encoder.window, "prefix": data.encoder.prefix}
         notes = (*plan.notes, *encoder_advice(settings.encoder, corpus.texts, settings.fine_tune))
         if plan.tuning:
-            return _fine_tuned(network, plan, data, used, notes, report, umap)
+            return _fine_tuned(network, plan, data, used, notes, report, bare)
         # An architecture that ties its prototypes spends the first half of the epochs finding them.
         tie_at = plan.recipe.epochs // 2 + 1 if arch.tied else 0
         learned = network.learned(*fit(network, plan.recipe, data.validation, corpus, report, tie_at))
-        return assemble(arch, learned, data, used, notes, report, umap)
+        return assemble(arch, learned, data, used, notes, report, bare)
 
 
 def _fine_tuned(
@@ -61,7 +61,7 @@ def _fine_tuned(
     used: dict[str, Any],
     notes: tuple[str, ...],
     report: Reporter,
-    umap: bool,
+    bare: bool,
 ) -> Model:
     """The prototypes learn on the frozen encoder first, so that their first gradients don't wreck it."""
     corpus, tuning = data.corpus, plan.tuning
@@ -82,8 +82,11 @@ def _fine_tuned(
         network.start_from(data.train)
         fit(network, plan.recipe, data.validation, corpus, _as_step("Tying the prototypes to texts", report), tie_at=1)
     learned = network.learned(outcome.history, outcome.best_epoch)
-    notes += (outcome.breakdown,) if outcome.breakdown else ()
-    model = assemble(network.arch, learned, data, used | {"device": outcome.device}, notes, report, umap)
+    used["device"] = outcome.device
+    if outcome.breakdown:
+        used["stopped"] = outcome.breakdown
+        notes += (f"{outcome.breakdown} This model is from epoch {outcome.best_epoch}, the best before that.",)
+    model = assemble(network.arch, learned, data, used, notes, report, bare)
     if not outcome.breakdown:
         path.unlink(missing_ok=True)
     return model

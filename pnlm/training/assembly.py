@@ -55,7 +55,7 @@ def assemble(
     settings: dict[str, Any],
     notes: tuple[str, ...],
     report: Reporter,
-    umap: bool = True,
+    bare: bool = False,
 ) -> Model:
     report(Progress("Aligning"))
     corpus, pooling = data.corpus, learned.pooling
@@ -68,13 +68,13 @@ def assemble(
         settings,
         learned.history,
         learned.best_epoch,
-        baselines(corpus, data.train.means, data.validation.means, data.test.means),
+        {} if bare else baselines(corpus, data.train.means, data.validation.means, data.test.means),
         (*corpus.notes, *notes, *cut_note(data.encoder, sum(len(split.cut_rows) for split in data.splits))),
         tuple(data.test.cut_rows),
     )
     report(Progress("Drawing the map"))
     caption_rows = torch.cat([_caption_rows(head) for head in heads.values()])
-    text_map = lay_out(bank.encodings, heads["trained"].prototypes, caption_rows, settings["seed"], umap)
+    text_map = lay_out(bank.encodings, heads["trained"].prototypes, caption_rows, settings["seed"], umap=not bare)
     caption_means = data.train.means[bank.text_rows[_caption_rows(heads["refit"])]]
     familiarity = Familiarity(caption_means, data.validation.means, data.test.means)
     return Model(arch, data.encoder, pooling, bank, held_out, heads, text_map, familiarity, record)

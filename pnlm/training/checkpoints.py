@@ -61,4 +61,6 @@ def read_checkpoint(path: Path) -> Checkpoint:
         epochs = tuple(Epoch(**epoch) for epoch in history)
     except (OSError, SafetensorError, KeyError, TypeError, ValueError):
         return Checkpoint()
-    return Checkpoint(epochs, best_epoch, (score, loss), groups["best"] or groups["last"], groups["last"], groups["moments"])
+    return Checkpoint(
+        epochs, best_epoch, (score, loss), groups["best"] or groups["last"], groups["last"], groups["moments"]
+    )

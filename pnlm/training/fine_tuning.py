@@ -65,7 +65,6 @@ def fine_tune(
             alone = accelerator.num_processes == 1 or isinstance(error, FloatingPointError)
             if not (checkpoint.history and alone):
                 raise PnlmError(breakdown + " Its last checkpoint is kept." * bool(checkpoint.history)) from error
-            breakdown += f" This model is from epoch {checkpoint.best_epoch}, the best before that."
         device = f"{accelerator.num_processes} × " * (accelerator.num_processes > 1) + accelerator.device.type
         device += f", {accelerator.mixed_precision}" * (accelerator.mixed_precision != "no")
         first = accelerator.is_main_process

@@ -83,7 +83,11 @@ def model_card(view: View) -> None:
         }
         show(
             "facts",
-            pairs=[(_title(name), value) for name, value in settings.items() if value not in ("", None) and value is not False],
+            pairs=[
+                (_title(name), value)
+                for name, value in settings.items()
+                if value not in ("", None) and value is not False
+            ],
         )
 
 

@@ -17,7 +17,7 @@ LAYERS = """
     errors limits paths progress stages phrasing palette statistics codes sharing
     data encoding architectures
     head metrics familiarity text_map alignment refit model training storage
-    explanation examples prediction audit editing external library api demo jobs
+    explanation examples prediction audit words editing external library api demo experiments jobs
     study figures reports lesson ui cli __main__ __init__
 """.split()  # noqa: SIM905 (a list would hide the layers)
 # `Model.save` and `Model.explain` import on first use what builds on the model.

@@ -1,0 +1,45 @@
+import argparse
+from dataclasses import fields
+
+from pnlm.architectures import ARCHITECTURES
+from pnlm.cli.common import ProgressLines, Result
+from pnlm.experiments import EXPERIMENTS, Options, run_experiment
+from pnlm.experiments.reading import set_ups
+from pnlm.experiments.results import read_records
+from pnlm.paths import expanded
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", choices=EXPERIMENTS, metavar="NAME", help=", ".join(EXPERIMENTS))
+    parser.add_argument("--out", required=True, metavar="FOLDER", help="runs that are already here are skipped")
+    parser.add_argument(
+        "--data", metavar="FOLDER", help="with a folder for each data set, or a data set of yours; default: the presets"
+    )
+    scope = parser.add_argument_group("what to run")
+    scope.add_argument("--sets", nargs="+", default=(), metavar="NAME", help="data sets, such as sst2")
+    scope.add_argument("--targets", nargs="+", default=(), metavar="DATA", help="what transfer tests on")
+    scope.add_argument("--archs", nargs="+", default=(), choices=ARCHITECTURES, metavar="ARCH")
+    scope.add_argument("--seeds", type=int, metavar="N", help="how many")
+    scope.add_argument(
+        "--train-rows", type=int, metavar="N", help="a sample, with a quarter as many of each other split"
+    )
+    scope.add_argument("--rows", type=int, metavar="N", help="how many texts transfer and violations test")
+    training = parser.add_argument_group("how to train")
+    training.add_argument("--encoder", metavar="ID")
+    training.add_argument("--window", type=int, metavar="TOKENS")
+    training.add_argument("--fine-tune", action="store_true")
+    training.add_argument("--paper", action="store_true", help="fine-tune with the paper's settings (its Table 2)")
+    training.add_argument("--epochs", type=int, metavar="N")
+    training.add_argument("--layers", type=int, metavar="N", help="fine-tune only the encoder's top N")
+
+
+def run(args: argparse.Namespace) -> Result:
+    experiment, folder = EXPERIMENTS[args.name], expanded(args.out)
+    options = Options(**{field.name: getattr(args, field.name) for field in fields(Options) if field.name in args})
+    files = [str(path) for path in run_experiment(experiment, options, folder, ProgressLines())]
+    lines = [f"Wrote {' and '.join(files)}"]
+    for set_up in set_ups(experiment, read_records(folder, experiment.name)):
+        lines += ["", set_up.title]
+        for found in experiment.findings(set_up.results):
+            lines += [f"  {'Held' if found.held else 'Did not hold'}: {found.claim}", f"    {found.evidence}"]
+    return Result({"experiment": experiment.name, "files": files}, "\n".join(lines))

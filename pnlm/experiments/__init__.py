@@ -1,0 +1,12 @@
+"""One file for each result of the papers, over the interface in `base`. A new one needs a line in this table."""
+
+from pnlm.experiments import accuracy, gap, knn, projection_size, transfer, violations
+from pnlm.experiments.base import Experiment
+from pnlm.experiments.lab import Options
+from pnlm.experiments.running import run_experiment
+
+__all__ = ["EXPERIMENTS", "Experiment", "Options", "run_experiment"]
+
+EXPERIMENTS: dict[str, Experiment] = {
+    module.EXPERIMENT.name: module.EXPERIMENT for module in (accuracy, gap, projection_size, transfer, knn, violations)
+}

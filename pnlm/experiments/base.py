@@ -1,0 +1,92 @@
+"""The interface of an experiment: what to run, how to measure it, and what the results say."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from pnlm.architectures import ARCHITECTURES, architecture
+from pnlm.errors import PnlmError
+from pnlm.experiments.lab import DATA_TITLES, Lab, Run
+from pnlm.model import Model
+from pnlm.progress import Reporter
+from pnlm.training import Settings
+
+Row = dict[str, Any]  # one tidy observation
+
+
+@dataclass(frozen=True)
+class Finding:
+    claim: str
+    held: bool
+    evidence: str
+    ours: bool = False  # a claim of our own, not the paper's
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    title: str
+    cells: pd.DataFrame  # of strings; a cell's later lines are small print
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    """`points` has the columns x, y and series, and for bars perhaps low and high. A heat map has z for series."""
+
+    title: str
+    kind: str  # lines, bars, boxes or heat
+    points: pd.DataFrame
+    x_title: str = ""
+    y_title: str = ""
+    y_format: str = ".0%"
+
+
+Exhibit = Table | tuple[Plot, ...]  # plots stand side by side, on one scale
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    title: str
+    source: str  # where in which paper
+    question: str
+    sets: tuple[str, ...]
+    differences: tuple[str, ...]  # from the source's set-up, whatever the options
+    runs: Callable[[Lab, str], Iterable[Run]]  # for one data set
+    measure: Callable[[Lab, Run, Model, Reporter], Iterable[Row]]
+    findings: Callable[[pd.DataFrame], Iterable[Finding]]
+    exhibits: Callable[[pd.DataFrame], Iterable[Exhibit]]
+    compares_encoders: bool = False  # its results are read together, not one encoder at a time
+
+
+def seeds(lab: Lab, default: int = 1) -> range:
+    return range(lab.options.seeds or default)
+
+
+def by_prototypes(lab: Lab, data: str, per_class: tuple[int, ...]) -> list[Run]:
+    """The runs of an experiment that varies the number of prototypes."""
+    name, *others = lab.options.archs or (Settings.arch,)
+    arch = architecture(name)
+    if others or arch.per_label or arch.tied:
+        usable = " or ".join(arch.name for arch in ARCHITECTURES.values() if not (arch.per_label or arch.tied))
+        raise PnlmError(f"This experiment varies the prototypes of one architecture, and aligns them. Choose {usable}.")
+    return [Run(data, name, seed, count) for seed in seeds(lab) for count in lab.fitting(data, per_class)]
+
+
+def data_title(name: str) -> str:
+    return DATA_TITLES.get(name, name)
+
+
+def arch_title(name: str) -> str:
+    return ARCHITECTURES[name].title
+
+
+def points(change: float) -> str:
+    """A difference of two scores."""
+    return f"{round(100 * change, 1) + 0:+.1f}".replace("-", "−")
+
+
+def each(pairs: Sequence[tuple[str, str]]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in pairs)

@@ -1,0 +1,73 @@
+"""Fig. 4: how far do prototypes lie from their captions?"""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from pnlm.architectures import ARCHITECTURES
+from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, arch_title, data_title, each, seeds
+from pnlm.experiments.lab import Lab, Run
+from pnlm.model import Model
+from pnlm.progress import Reporter
+
+
+def runs(lab: Lab, data: str) -> list[Run]:
+    names = lab.options.archs or [name for name, arch in ARCHITECTURES.items() if arch.published]
+    return [Run(data, name, seed) for seed in seeds(lab) for name in names]
+
+
+def measure(lab: Lab, run: Run, model: Model, report: Reporter) -> Iterator[Row]:
+    encodings = model.bank.encodings
+    spread = float((encodings - encodings.mean(0)).square().sum(1).mean().sqrt())
+    for number, gap in enumerate(model.heads["trained"].gaps.tolist()):
+        yield {"prototype": number, "gap": gap, "scaled_gap": gap / max(spread, 1e-12)}
+
+
+def findings(results: pd.DataFrame) -> Iterator[Finding]:
+    yield Finding(
+        "Every prototype lies some way from its caption.",
+        bool(results.gap.min() > 0),
+        f"The smallest of {len(results):,} gaps is {results.gap.min():.3f}, and the median {results.gap.median():.2f}.",
+    )
+    single = [name for name in results.arch.unique() if ARCHITECTURES[name].per_label]
+    if not single or results.arch.nunique() < 2:
+        return
+    claims = {"gap": "gaps are smaller than the others'.", "scaled_gap": "are still smaller once scaled by the spread."}
+    for column, claim in claims.items():
+        medians = results.groupby(["data", "arch"], sort=False)[column].median().unstack()
+        yield Finding(
+            f"{arch_title(single[0])}'s {claim}",
+            bool((medians.idxmin(axis=1) == single[0]).all()),
+            " ".join(
+                f"Medians on {data_title(str(data))}: {each([(arch_title(str(n)), f'{v:.2f}') for n, v in row.items()])}."
+                for data, row in medians.iterrows()
+            ),
+            ours=column == "scaled_gap",
+        )
+
+
+def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
+    for column, title in {"gap": "Gap", "scaled_gap": "Gap ÷ spread of the encodings"}.items():
+        frame = results.assign(x=results.arch.map(arch_title), y=results[column], series="")
+        yield tuple(
+            Plot(f"{title}, {data_title(str(data))}", "boxes", part, y_title=title.split(" of ")[0], y_format=".1f")
+            for data, part in frame.groupby("data", sort=False)
+        )
+
+
+EXPERIMENT = Experiment(
+    "gap",
+    "Gap",
+    "Koulogeorge et al., Fig. 4",
+    "How far do prototypes lie from their captions?",
+    ("sst5", "hoc"),
+    (
+        "The paper gives claims but no values, and draws only Proto-lm and ProtoTEx.",
+        "Each architecture has a space of its own size. So we also divide by the spread: the root mean square "
+        "distance of the training encodings from their mean.",
+    ),
+    runs,
+    measure,
+    findings,
+    exhibits,
+)

@@ -1,0 +1,120 @@
+"""Fig. 9: is an aligned PNLM any better than nearest neighbours?"""
+
+from collections.abc import Iterator
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from pnlm.data import Corpus
+from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes
+from pnlm.experiments.lab import Lab, Run
+from pnlm.metrics import decide, score, tune_thresholds, validation_score
+from pnlm.model import Model
+from pnlm.progress import Progress, Reporter
+from pnlm.training.assembly import encode_corpus
+
+PER_CLASS = (1, 5, 25, 100)
+NEIGHBOURS = (1, 3, 5, 10, 25, 50, 100)
+SPACES = {"encoder": "k-NN, encoder", "pnlm": "k-NN, PNLM", "aligned": "k-NN, aligned prototypes"}
+STAGE_TITLES = {"trained": "PNLM", "fa": "PNLM with FA", "refit": "PNLM, refitted"}
+
+
+def runs(lab: Lab, data: str) -> list[Run]:
+    return by_prototypes(lab, data, PER_CLASS)
+
+
+def measure(lab: Lab, run: Run, model: Model, report: Reporter) -> Iterator[Row]:
+    corpus, aligned = model.corpus, model.heads["fa"]
+    for stage in STAGE_TITLES:
+        yield {"method": stage, "k": None, "validation": None, "score": model.at(stage).test_score()}
+    base = encode_corpus(corpus, model.encoder.untuned, report)
+    held_out = [model.held_out[split][:, 0] for split in ("validation", "test")]
+    caption_targets = model.bank.targets[[caption.row for caption in aligned.captions]]
+    spaces = {
+        "encoder": (base.train.means, base.train.targets, base.validation.means, base.test.means),
+        "pnlm": (model.bank.encodings, model.bank.targets, *held_out),
+        "aligned": (aligned.prototypes, caption_targets, *held_out),
+    }
+    report(Progress("Finding neighbours"))
+    for method, (known, targets, validation, test) in spaces.items():
+        for k, on_validation, on_test in neighbour_scores(known, targets, validation, test, corpus):
+            yield {"method": method, "k": k, "validation": on_validation, "score": on_test}
+
+
+def neighbour_scores(
+    known: Tensor, targets: Tensor, validation: Tensor, test: Tensor, corpus: Corpus
+) -> Iterator[tuple[int, float, float]]:
+    """For each k, the validation and test scores of an even vote among the k nearest of `known`."""
+    most = min(NEIGHBOURS[-1], len(known))
+    nearest = [
+        torch.cat([torch.cdist(chunk, known).topk(most, largest=False).indices for chunk in texts.split(1024)])
+        for texts in (validation, test)
+    ]
+    for k in (k for k in NEIGHBOURS if k <= most):
+        tuning, testing = (targets[rows[:, :k]].double().mean(1) for rows in nearest)
+        found = score(decide(testing, tune_thresholds(tuning, corpus)), torch.from_numpy(corpus.test.targets))
+        yield k, validation_score(tuning, corpus), found.main(corpus.multi_label)
+
+
+def at_best_k(results: pd.DataFrame) -> pd.DataFrame:
+    """Test scores, prototypes × methods, with each k chosen on the validation rows."""
+    ranked = results.astype({"validation": float}).sort_values("validation", ascending=False, kind="stable")
+    best = ranked.drop_duplicates(["data", "seed", "prototypes", "method"])
+    return best.groupby(["prototypes", "method"]).score.mean().unstack()
+
+
+def findings(results: pd.DataFrame) -> Iterator[Finding]:
+    most = at_best_k(results).iloc[-1]
+    rival = str(most[list(SPACES)].idxmax())
+    against = f"against {most[rival]:.1%} for the best of the three ({SPACES[rival]})."
+    opening = f"With {most.name:,} prototypes:"
+    yield Finding(
+        "With many prototypes, the PNLM with FA is ahead of k-NN.",
+        bool(most.fa > most[rival]),
+        f"{opening} {most.fa:.1%}, {against}",
+    )
+    yield Finding(
+        "There it is also ahead of the PNLM without FA.",
+        bool(most.fa > most.trained),
+        f"{opening} {most.fa:.1%}, against {most.trained:.1%}. The refit has {most.refit:.1%}.",
+    )
+
+
+def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
+    titles, metric = STAGE_TITLES | SPACES, f"Test {results.metric.iloc[0]}"
+    best = (
+        at_best_k(results)[list(titles)]
+        .rename(columns=titles)
+        .melt(var_name="series", value_name="y", ignore_index=False)
+    )
+    most = results[(results.prototypes == results.prototypes.max()) & results.k.notna()]
+    by_k = most.groupby(["method", "k"], as_index=False, sort=False).score.mean()
+    yield (
+        Plot("As the prototypes grow, at the best k", "lines", best.reset_index(names="x"), "Prototypes", metric),
+        Plot(
+            f"As k grows, with {results.prototypes.max():,} prototypes",
+            "lines",
+            pd.DataFrame({"x": by_k.k, "y": by_k.score, "series": by_k.method.map(titles)}),
+            "Neighbours (k)",
+            metric,
+        ),
+    )
+
+
+EXPERIMENT = Experiment(
+    "knn",
+    "Nearest neighbours",
+    "Koulogeorge et al., Fig. 9",
+    "Is an aligned PNLM any better than nearest neighbours?",
+    ("hoc",),
+    (
+        "The paper gives claims but no values. We score HoC by macro-F1, and choose k on the validation rows.",
+        "FA changes no encoding, so the paper's third k-NN would equal its second. We read it as k-NN among the "
+        "aligned prototypes, each with its caption's labels.",
+    ),
+    runs,
+    measure,
+    findings,
+    exhibits,
+)

@@ -1,0 +1,133 @@
+"""Fig. 7: how many training texts must be open to projection?"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+import torch
+
+from pnlm.alignment import captioned, distinct_projection, faithful_projection, faithful_retrieval
+from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, points
+from pnlm.experiments.lab import Lab, Run, part_of, sample_rows
+from pnlm.head import Bank, Head
+from pnlm.model import Model
+from pnlm.progress import Progress, Reporter
+from pnlm.refit import refitted, with_thresholds
+from pnlm.training.assembly import training_distances
+
+SHARES = (0.01, 0.02, 0.05, 0.1, 0.25, 0.4, 0.5, 0.75, 0.8, 1.0)
+PAPER = {  # prototypes a class: the change in points, for each share
+    1: (5, 5, 3, 3, 3, 2, 2, 0, -1, -1),
+    2: (2, 2, 2, 2, 2, 0, 1, 1, -1, -1),
+    5: (-2, 0, 1, 1, 1, 0, 0, 0, -1, -1),
+    10: (-9, -2, -5, -1, -2, -1, 0, 0, -1, -1),
+    20: (-9, -6, -6, -8, -8, -6, -2, 0, -1, -1),
+    40: (-15, -15, -10, -11, -10, -7, -2, -1, -1, -1),
+    80: (-14, -15, -12, -12, -10, -7, -5, -2, -2, -1),
+    100: (-21, -18, -16, -14, -10, -10, -6, -2, -2, -1),
+}
+FEW_TEXTS, MANY_PROTOTYPES, FEW_PROTOTYPES = 0.05, 40, 2
+LITTLE = 0.015  # what the paper's −1 point may have been before rounding
+
+
+def runs(lab: Lab, data: str) -> list[Run]:
+    return by_prototypes(lab, data, tuple(PAPER))
+
+
+def measure(lab: Lab, run: Run, model: Model, report: Reporter) -> Iterator[Row]:
+    corpus, trained, validation = model.corpus, model.heads["trained"], model.held_out["validation"]
+    before = model.at("trained").test_score()
+
+    def change(head: Head | None) -> float | None:
+        return None if head is None else replace(model, heads={model.stage: head}).test_score() - before
+
+    for place, share in enumerate(SHARES):
+        report(Progress("Projecting", place / len(SHARES)))
+        rows = sample_rows(corpus.train.targets, round(share * len(corpus.train)), run.seed)
+        opened = replace(corpus, train=part_of(corpus.train, rows))
+        bank = Bank(opened, model.bank.encodings[torch.from_numpy(rows)], per_label=False)
+        near = captioned(trained.prototypes, trained.weights, trained.owners, bank)
+        fa = with_thresholds(faithful_retrieval(faithful_projection(near)), model.arch, corpus, validation)
+        refit = distinct_projection(trained, bank) if len(bank) >= len(trained) else None
+        if refit is not None and refit.distinct_captions == len(refit):
+            to_prototypes = training_distances(refit, model.bank, None, model.pooling)
+            refit = refitted(refit, model.arch, corpus, to_prototypes, validation)
+        else:
+            refit = None
+        for stage, head in {"fa": fa, "refit": refit}.items():
+            yield {
+                "per_class": run.per_class,
+                "share": share,
+                "stage": stage,
+                "trained": before,
+                "change": change(head),
+            }
+
+
+def grid(results: pd.DataFrame, stage: str) -> pd.DataFrame:
+    """Means over the data sets that have texts enough for a cell."""
+    chosen = results[results.stage == stage].astype({"change": float})
+    return chosen.groupby(["per_class", "share"], as_index=False).change.mean()
+
+
+def findings(results: pd.DataFrame) -> Iterator[Finding]:
+    fa = grid(results, "fa")
+    whole, few = fa[fa.share == 1], fa[fa.share <= FEW_TEXTS]
+    yield Finding(
+        "With every training text open, FA costs about one point.",
+        bool(whole.change.mean() >= -LITTLE),
+        f"Mean change {points(whole.change.mean())}, from {points(whole.change.min())} to {points(whole.change.max())}.",
+    )
+    if fa.per_class.max() >= MANY_PROTOTYPES:
+        scarce, ample = (part[part.per_class >= MANY_PROTOTYPES].change.mean() for part in (few, whole))
+        yield Finding(
+            "With many prototypes and few texts open, FA costs much more.",
+            bool(scarce < ample - LITTLE),
+            f"From {MANY_PROTOTYPES} a class: {points(scarce)} with up to {FEW_TEXTS:.0%} of the texts, and "
+            f"{points(ample)} with all. The paper has −15 and −1.",
+        )
+    gain = few[few.per_class <= FEW_PROTOTYPES].change.mean()
+    yield Finding(
+        "With one or two prototypes a class and few texts open, FA even helps.",
+        bool(gain > 0),
+        f"Mean change {points(gain)}. The paper has +3.",
+    )
+
+
+def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
+    paper = [
+        (count, share, change / 100) for count, row in PAPER.items() for share, change in zip(SHARES, row, strict=True)
+    ]
+    grids = {
+        "FA, in the paper": pd.DataFrame(paper, columns=["per_class", "share", "change"]),
+        "FA, measured": grid(results, "fa"),
+        "Refit, measured": grid(results, "refit"),
+    }
+    yield tuple(
+        Plot(
+            f"{title}: change in points",
+            "heat",
+            pd.DataFrame({"x": found.share.map("{:.0%}".format), "y": found.per_class, "z": 100 * found.change}),
+            "Training texts open to projection",
+            "Prototypes a class",
+        )
+        for title, found in grids.items()
+    )
+
+
+EXPERIMENT = Experiment(
+    "projection-size",
+    "Projection size",
+    "Koulogeorge et al., Fig. 7",
+    "How many training texts must be open to projection?",
+    ("sst2", "sst5", "hoc"),
+    (
+        "HoC's change is in macro-F1. At least one text of each class is always open.",
+        "The refit needs a different text for each prototype. A cell is the mean of the data sets that have so "
+        "many open, and blank if none has. Its weights are fitted on all training rows.",
+    ),
+    runs,
+    measure,
+    findings,
+    exhibits,
+)

@@ -1,0 +1,53 @@
+"""A results file may hold runs of several encoders and sizes. These are read apart, and never averaged together."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pnlm.experiments.base import Experiment, data_title
+from pnlm.experiments.results import Record, tidy
+from pnlm.phrasing import counted
+
+
+@dataclass(frozen=True, eq=False)
+class SetUp:
+    title: str
+    results: pd.DataFrame
+    facts: list[tuple[str, str]]
+
+
+def set_ups(experiment: Experiment, records: list[Record]) -> list[SetUp]:
+    """Where one data set was run at two sizes, or was changed between runs, the latest counts."""
+    groups: dict[str, list[Record]] = {}
+    for record in records:
+        about = record["about"]
+        groups.setdefault(f"{about['encoder']}, " * (not experiment.compares_encoders) + about["training"], []).append(
+            record
+        )
+    found = []
+    for title, group in groups.items():
+        latest = {record["key"]["data"]: _version(record) for record in group}
+        current = [record for record in group if _version(record) == latest[record["key"]["data"]]]
+        results = tidy(current)
+        found.append(SetUp(title, results, _facts(results, current)))
+    return found
+
+
+def _version(record: Record) -> list[object]:
+    return [record["key"].get(name) for name in ("digest", "window", "rows", "targets")]
+
+
+def _facts(results: pd.DataFrame, records: list[Record]) -> list[tuple[str, str]]:
+    sizes = results.groupby("data", sort=False).train_rows.max()
+    windows = results.groupby("data", sort=False).window.max()
+    machines = dict.fromkeys(record["hardware"]["gpu"] or record["hardware"]["processor"] for record in records)
+    window = ", ".join(f"{data_title(str(data))} {tokens}" for data, tokens in windows.items())
+    return [
+        ("Encoder", f"{' and '.join(results.encoder.unique())}, {results.training.iloc[0]}"),
+        ("Training rows", "; ".join(f"{data_title(str(data))} {rows:,}" for data, rows in sizes.items())),
+        ("Window, in tokens", window if windows.nunique() > 1 else str(windows.iloc[0])),
+        (
+            "Runs",
+            f"{counted(len(records), 'model')}, {counted(results.seed.nunique(), 'seed')}, on {', '.join(machines)}",
+        ),
+    ]

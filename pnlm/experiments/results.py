@@ -1,0 +1,75 @@
+"""An experiment's results on disk. NAME.json has each run with its settings and hardware; NAME.csv is the tidy table."""
+
+import json
+import platform
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+from filelock import FileLock
+
+from pnlm.data import table_bytes
+from pnlm.errors import PnlmError
+from pnlm.paths import ASSETS, atomic_write, home, writing_to
+
+SHIPPED = ASSETS / "experiments"
+FORMAT_NAME, FORMAT_VERSION = "pnlm-experiment", 1
+
+# `key`, all that decides the run; `about`, the columns that its rows share; `settings`, `hardware`, `seconds`; `rows`.
+Record = dict[str, Any]
+
+
+def own_results() -> Path:
+    """Where the page puts what a user ran on their own data: a folder for each data set."""
+    return home() / "experiments"
+
+
+def result_files(folder: Path, name: str) -> tuple[Path, Path]:
+    return folder / f"{name}.json", folder / f"{name}.csv"
+
+
+def read_records(folder: Path, name: str) -> list[Record]:
+    path = result_files(folder, name)[0]
+    remedy = "Move it away, or choose another folder."
+    try:
+        stored = json.loads(path.read_text(encoding="utf-8"))
+        if stored["format"] != FORMAT_NAME or stored["version"] > FORMAT_VERSION:
+            raise PnlmError(f"{path} is from another program, or from a newer PNLM Explorer. {remedy}")
+        if any(record.keys() < {"key", "about", "settings", "hardware", "rows"} for record in stored["runs"]):
+            raise ValueError("a run is incomplete")
+        tidy(stored["runs"])
+        return stored["runs"]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise PnlmError(f"{path} is damaged, or holds no results of an experiment. {remedy}") from error
+
+
+def add_records(folder: Path, name: str, new: list[Record]) -> None:
+    """Two commands may work on one experiment at once, so the file is read again under a lock."""
+    description, table = result_files(folder, name)
+    with writing_to(folder), FileLock(folder / ".lock"):
+        keys = [record["key"] for record in new]
+        records = [record for record in read_records(folder, name) if record["key"] not in keys] + new
+        lines = ",\n".join(json.dumps(record, ensure_ascii=False) for record in records)
+        head = json.dumps({"format": FORMAT_NAME, "version": FORMAT_VERSION, "experiment": name})[:-1]
+        with atomic_write(description) as scratch:
+            scratch.write_text(f'{head}, "runs": [\n{lines}\n]}}\n', encoding="utf-8", errors="replace")
+        with atomic_write(table) as scratch:
+            scratch.write_bytes(table_bytes(tidy(records), "csv"))
+
+
+def tidy(records: list[Record]) -> pd.DataFrame:
+    return pd.DataFrame([record["about"] | row for record in records for row in record["rows"]])
+
+
+def hardware(device: str) -> dict[str, Any]:
+    return {
+        "processor": torch.cpu.get_capabilities().get("cpu_name") or platform.machine(),
+        "threads": torch.get_num_threads(),
+        "device": device,
+        "gpu": torch.cuda.get_device_name() if "cuda" in device else None,
+        "system": platform.system(),
+        "torch": torch.__version__,
+    }

@@ -1,0 +1,93 @@
+"""Running an experiment: each of its runs that the output folder doesn't have yet."""
+
+import time
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pnlm.errors import PnlmError, PnlmWarning
+from pnlm.experiments.base import Experiment, arch_title, data_title
+from pnlm.experiments.lab import Lab, Options, Run
+from pnlm.experiments.results import Record, add_records, hardware, read_records, result_files
+from pnlm.model import Model
+from pnlm.paths import check_writable
+from pnlm.progress import Progress, Reporter, silent
+
+
+def run_experiment(experiment: Experiment, options: Options, folder: Path, report: Reporter = silent) -> list[Path]:
+    """Each run is saved as it ends. Returns the files."""
+    files = result_files(folder, experiment.name)
+    check_writable(files[0])
+    done = [record["key"] for record in read_records(folder, experiment.name)]
+    lab = Lab(options)
+    report(Progress("Reading the data"))
+    runs = [run for data in _sets(experiment, lab) for run in experiment.runs(lab, data)]
+    keyed = {repr(key): (run, key) for run in runs for key in [_key(lab, run)]}
+    if not keyed:
+        raise PnlmError("The data has too few different texts for this experiment. Give more rows.")
+    waiting = [(run, key) for run, key in keyed.values() if key not in done]
+    for number, (run, key) in enumerate(waiting, 1):
+        where = f"Run {number} of {len(waiting)}, {arch_title(run.arch)} on {data_title(run.data)}"
+
+        def within(progress: Progress, where: str = where) -> None:
+            report(Progress(f"{where}: {progress.step[0].lower()}{progress.step[1:]}", progress.done))
+
+        began = time.monotonic()
+        model = lab.train(run, within)
+        if stopped := model.record.settings.get("stopped"):
+            raise PnlmError(f"{where}. {stopped}")  # a run cut short must not pass for a result
+        rows = [_rounded(row) for row in experiment.measure(lab, run, model, within)]
+        add_records(folder, experiment.name, [_record(key, run, model, rows, time.monotonic() - began)])
+    if not files[1].exists():
+        add_records(folder, experiment.name, [])
+    return list(files)
+
+
+def _sets(experiment: Experiment, lab: Lab) -> list[str]:
+    if lab.own_data or lab.options.sets:
+        return [lab.own_data] if lab.own_data else list(lab.options.sets)
+    found = [name for name in experiment.sets if lab.has(name)]
+    missing = ", ".join(name for name in experiment.sets if name not in found)
+    if not found:
+        raise PnlmError(f"{lab.options.data} has no folder for {missing}. Add them, or choose others with --sets.")
+    if missing:
+        warnings.warn(f"{lab.options.data} has no folder for {missing}: left out.", PnlmWarning, stacklevel=2)
+    return found
+
+
+def _key(lab: Lab, run: Run) -> dict[str, Any]:
+    """Only what is set, so that a setting that a later release adds doesn't make old runs look new."""
+    options = lab.options
+    asked = asdict(lab.settings(run)) | {"rows": options.rows, "targets": list(options.targets)}
+    return {"data": run.data, "digest": lab.corpus(run.data).digest} | {n: value for n, value in asked.items() if value}
+
+
+def _record(key: dict[str, Any], run: Run, model: Model, rows: list[dict[str, Any]], seconds: float) -> Record:
+    settings = model.record.settings
+    layers = f", top {settings['layers']} layers" if settings["layers"] else ""
+    tuned = f"fine-tuned{layers}, {settings['epochs']} epoch{'s' * (settings['epochs'] > 1)}"
+    about = {
+        "data": run.data,
+        "arch": run.arch,
+        "encoder": model.encoder.origin,
+        "training": tuned if settings["fine_tune"] else "frozen",
+        "window": model.encoder.window,
+        "train_rows": len(model.corpus.train),
+        "seed": run.seed,
+        "prototypes": len(model.head),
+        "relu": run.relu,
+        "metric": model.score_name,
+    }
+    return {
+        "key": key,
+        "about": about,
+        "settings": {name: value for name, value in settings.items() if value is not None},
+        "hardware": hardware(settings.get("device", "cpu")),
+        "seconds": round(seconds),
+        "rows": rows,
+    }
+
+
+def _rounded(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: round(value, 5) if isinstance(value, float) else value for name, value in row.items()}

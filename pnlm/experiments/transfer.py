@@ -1,0 +1,108 @@
+"""Fig. 8: does an aligned model do better on other data?"""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from pnlm.data import Corpus, Split, measured_rows
+from pnlm.encoding import cached_states
+from pnlm.errors import PnlmError, PnlmWarning
+from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, data_title, each, points
+from pnlm.experiments.lab import Lab, Run, sampled
+from pnlm.metrics import score
+from pnlm.model import Model
+from pnlm.progress import Reporter
+from pnlm.training.inputs import SplitStates
+
+PER_CLASS = (1, 5, 25, 100, 500)
+TARGETS = ("imdb", "tsatc")
+DEFAULT_ROWS = 2000
+STAGE_TITLES = {"trained": "As trained", "fa": "FA", "refit": "Refit"}
+
+
+def runs(lab: Lab, data: str) -> list[Run]:
+    targets = _targets(lab)
+    for target in targets:  # so that bad data is refused before any training
+        _rows(lab, target, lab.corpus(data))
+    if not lab.options.targets and (missing := [name for name in TARGETS if name not in targets]):
+        warnings.warn(f"No data for {', '.join(missing)}: left out. Give it in --data.", PnlmWarning, stacklevel=2)
+    return by_prototypes(lab, data, PER_CLASS)
+
+
+def measure(lab: Lab, run: Run, model: Model, report: Reporter) -> Iterator[Row]:
+    for target in _targets(lab):
+        split = _rows(lab, target, model.corpus)
+        states = SplitStates(cached_states(model.encoder, split.texts, report), split)
+        encodings = states.encodings(model.pooling)
+        for stage in STAGE_TITLES:
+            found = score(model.at(stage).decisions(encodings), states.targets).main(model.corpus.multi_label)
+            yield {"target": Path(target).stem, "test_rows": len(split), "stage": stage, "score": found}
+
+
+def findings(results: pd.DataFrame) -> Iterator[Finding]:
+    means = results.groupby(["target", "prototypes", "stage"]).score.mean().unstack()
+    lead = means.fa - means.trained
+    by_target, by_count = lead.groupby("target").mean(), lead.groupby("prototypes").mean()
+    yield Finding(
+        "On other data, the model with FA is ahead.",
+        bool((by_target > 0).all()),
+        f"FA's mean lead, in points: {each([(data_title(str(name)), points(v)) for name, v in by_target.items()])}.",
+    )
+    if len(by_count) > 1:
+        yield Finding(
+            "Its lead is larger with more prototypes.",
+            bool(by_count.iloc[-1] > max(0, by_count.iloc[0])),
+            f"{each([(points(value), f'with {count:,}') for count, value in by_count.items()])}.",
+        )
+
+
+def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
+    means = results.groupby(["target", "test_rows", "stage", "prototypes"], as_index=False, sort=False).score.mean()
+    frame = means.assign(x=means.prototypes, y=means.score, series=means.stage.map(STAGE_TITLES))
+    yield tuple(
+        Plot(
+            f"{data_title(str(target))}, {rows:,} texts",
+            "lines",
+            part,
+            "Prototypes",
+            f"Test {results.metric.iloc[0]}",
+            ".1%",
+        )
+        for (target, rows), part in frame.groupby(["target", "test_rows"], sort=False)
+    )
+
+
+def _targets(lab: Lab) -> list[str]:
+    found = list(lab.options.targets) or [name for name in TARGETS if lab.has(name)]
+    if not found:
+        raise PnlmError("There is nothing to test on. Add the folders imdb and tsatc to --data, or give --targets.")
+    return found
+
+
+def _rows(lab: Lab, target: str, corpus: Corpus) -> Split:
+    """A label that is short for one of the model's, as IMDb's "pos" is, counts as that one."""
+    data = lab.read(target)
+    if (data.columns.pair is not None) != corpus.paired:
+        raise PnlmError(f"Of {corpus.name} and {data.name}, only one holds pairs. Test on data of the same kind.")
+    longer = {name: [own for own in corpus.labels if own.lower().startswith(name.lower())] for name in data.labels}
+    spelling = {name: found[0] if len(found) == 1 else name for name, found in longer.items()}
+    row_labels = tuple(tuple(spelling[name] for name in labels) for labels in data.row_labels)
+    data = replace(data, labels=tuple(spelling.values()), row_labels=row_labels)
+    return sampled(measured_rows(data, corpus.labels, corpus.multi_label), lab.options.rows or DEFAULT_ROWS)
+
+
+EXPERIMENT = Experiment(
+    "transfer",
+    "Transfer",
+    "Koulogeorge et al., Fig. 8",
+    "Does an aligned model do better on other data?",
+    ("sst2",),
+    ("The paper gives claims but no values.", "The other data is tested on a sample, and long texts are cut."),
+    runs,
+    measure,
+    findings,
+    exhibits,
+)

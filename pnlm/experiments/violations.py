@@ -1,0 +1,135 @@
+"""Liu et al.: how often does the top word's sign mislead, and why?"""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from pnlm.encoding import get_encoder
+from pnlm.encoding.catalogue import DEEP_ENCODER, SHALLOW_ENCODER
+from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, Table, data_title, each, seeds
+from pnlm.experiments.lab import Lab, Run
+from pnlm.model import Model
+from pnlm.progress import Reporter
+from pnlm.training import Settings
+from pnlm.words import FACTORS, METHODS, make_leaderboard
+from pnlm.words.leaderboard import DEFAULT_ROWS, OLDER_TITLES, RATE, VIOLATION_TITLES
+
+SOURCE = {"yelp": (0.31, 0.02, 0.15, 0.16), "ag_news": (0.28, 0.03, 0.07, 0.18)}  # in the order of FACTORS
+DEPTH_DATA, DEPTH_ENCODERS = "sst2", (SHALLOW_ENCODER, DEEP_ENCODER)
+CONTESTANTS = [name for name, method in METHODS.items() if not method.reference]
+
+
+def runs(lab: Lab, data: str) -> list[Run]:
+    encoders = [None, *(DEPTH_ENCODERS if data == DEPTH_DATA else ())]
+    names = lab.options.archs or (Settings.arch,)
+    return [Run(data, name, seed, encoder=encoder) for seed in seeds(lab) for name in names for encoder in encoders]
+
+
+def measure(lab: Lab, run: Run, model: Model, report: Reporter) -> Iterator[Row]:
+    found = make_leaderboard(model, model.corpus.test, lab.options.rows or DEFAULT_ROWS, report)
+    layers = getattr(get_encoder(model.encoder).network.config, "num_hidden_layers", None)
+    shared = {"layers": layers, "test_rows": found.rows, "test_score": model.test_score()}
+    for method, standing in (found.methods | found.factors).items():
+        for key in (*VIOLATION_TITLES, *OLDER_TITLES):
+            if standing.get(key) is not None:
+                low, high = standing["intervals"].get(key, (None, None))
+                yield shared | {"method": method, "measure": key, "value": standing[key], "low": low, "high": high}
+
+
+def findings(results: pd.DataFrame) -> Iterator[Finding]:
+    means = _main(results).groupby(["measure", "method"]).value.mean()
+    rates = means[RATE]
+    tested = rates[[name for name in CONTESTANTS if name in rates]].sort_values()
+    yield Finding(
+        "Most methods violate faithfulness on many texts.",
+        bool((tested >= 0.1).mean() > 0.5),
+        f"{(tested >= 0.1).sum()} of {len(tested)} violate on a tenth of the texts or more: from "
+        f"{tested.index[0]} at {tested.iloc[0]:.0%} to {tested.index[-1]} at {tested.iloc[-1]:.0%}.",
+    )
+    if all(name in rates for name in FACTORS):
+        plain, full, size, sign = rates[list(FACTORS)]
+        yield Finding(
+            "Attention times its gradient violates least of the four variants.",
+            bool(full < min(plain, size, sign)),
+            f"{each([(name, f'{rates[name]:.0%}') for name in FACTORS])}.",
+        )
+        yield Finding(
+            "Giving attention a sign lowers its violations.",
+            bool(sign < plain and full < size),
+            f"The sign takes α from {plain:.0%} to {sign:.0%}, and α ⊙ abs(∇α) from {size:.0%} to {full:.0%}.",
+        )
+    if (depth := _depth(results)) is not None:
+        by_depth = depth[depth.method.isin(CONTESTANTS)].groupby(["layers", "method"]).value.mean().unstack()
+        shallow, deep = by_depth.iloc[0], by_depth.iloc[-1]
+        yield Finding(
+            "Deeper models have more violations.",
+            bool(deep.mean() > shallow.mean()),
+            f"The mean over methods is {shallow.mean():.1%} with {shallow.name} layers and {deep.mean():.1%} with "
+            f"{deep.name}; {(deep > shallow).sum()} of {len(deep)} methods are worse on the deeper one.",
+        )
+
+
+def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
+    main = _main(results)
+    rates = (
+        main[main.measure == RATE]
+        .groupby(["data", "method"], as_index=False, sort=False)[["value", "low", "high"]]
+        .mean()
+    )
+    factors: dict[str, dict[str, str]] = {}
+    for row in rates[rates.method.isin(FACTORS)].to_dict("records"):
+        source = dict(zip(FACTORS, SOURCE.get(row["data"], ()), strict=False)).get(row["method"])
+        cell = f"{row['value']:.0%}" + ("" if source is None else f"\nsource: {source:.0%}")
+        factors.setdefault(row["method"], {})[data_title(row["data"])] = cell
+    about = f"{main.encoder.iloc[0]}, {main.test_rows.min():,} texts each"
+    yield (_bars(f"Violations: {about}", rates, rates.data.map(data_title)),)
+    if factors:
+        yield Table("The factor table: violations of four variants of attention", pd.DataFrame(factors))
+    if (depth := _depth(results)) is not None:
+        yield (_bars(f"By depth, on {data_title(DEPTH_DATA)}", depth, depth.layers.map("{} layers".format)),)
+    means = main[main.method.isin(METHODS)].groupby(["method", "measure"], sort=False).value.mean().unstack()
+    columns = {title: means[key].map("{:.0%}".format) for key, title in VIOLATION_TITLES.items()}
+    columns |= {title: means[key].map("{:.2f}".format) for key, (title, _) in OLDER_TITLES.items() if key in means}
+    yield Table(
+        "Every measure, as the mean over the data sets",
+        pd.DataFrame(columns).rename(index=_method_title),
+        " ".join(f"{title}: {better} is better." for title, better in OLDER_TITLES.values()),
+    )
+
+
+def _main(results: pd.DataFrame) -> pd.DataFrame:
+    """The encoder that was run on the most data sets."""
+    return results[results.encoder == results.groupby("encoder", sort=False).data.nunique().idxmax()]
+
+
+def _depth(results: pd.DataFrame) -> pd.DataFrame | None:
+    found = results[(results.data == DEPTH_DATA) & results.encoder.isin(DEPTH_ENCODERS) & (results.measure == RATE)]
+    found = found.groupby(["layers", "method"], as_index=False, sort=False)[["value", "low", "high"]].mean()
+    return found.sort_values("layers", kind="stable") if found.layers.nunique() > 1 else None
+
+
+def _bars(title: str, rates: pd.DataFrame, series: pd.Series) -> Plot:
+    frame = rates.assign(x=rates.method.map(_method_title), y=rates.value, series=series)
+    return Plot(title, "bars", frame[rates.method.isin(METHODS)], y_title="Violations")
+
+
+def _method_title(name: str) -> str:
+    return METHODS[name].title if name in METHODS else name
+
+
+EXPERIMENT = Experiment(
+    "violations",
+    "Word violations",
+    "Liu et al., ICML 2022",
+    "How often does a highlighted word count the other way?",
+    ("yelp", "ag_news", "sst2"),
+    (
+        "The source tests classifiers of its own, by token. We test a PNLM after the refit, by whole word.",
+        "A rate is the mean over the three removals, with a 95% interval. PLRP and TransAtt are approximations.",
+    ),
+    runs,
+    measure,
+    findings,
+    exhibits,
+    compares_encoders=True,
+)

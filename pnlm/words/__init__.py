@@ -1,0 +1,8 @@
+"""Which words mattered: attribution methods, and the faithfulness violation test of Liu et al. (2022)."""
+
+from pnlm.words.leaderboard import Leaderboard, make_leaderboard
+from pnlm.words.methods import FACTORS, METHODS, Method
+from pnlm.words.probe import REMOVALS, Probe
+from pnlm.words.verdicts import Verdict, judge
+
+__all__ = ["FACTORS", "METHODS", "REMOVALS", "Leaderboard", "Method", "Probe", "Verdict", "judge", "make_leaderboard"]

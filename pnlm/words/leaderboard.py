@@ -1,0 +1,88 @@
+"""The violation test over many texts."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pnlm.data.corpus import Split
+from pnlm.errors import PnlmError
+from pnlm.model import Model
+from pnlm.progress import Progress, Reporter, silent
+from pnlm.statistics import mean_with_interval
+from pnlm.words.methods import FACTORS, METHODS
+from pnlm.words.probe import REMOVAL_TITLES, REMOVALS, Probe
+from pnlm.words.verdicts import Verdict, judge, older_measures
+
+DEFAULT_ROWS = 200
+RATE = "violation_rate"
+VIOLATION_TITLES = {RATE: "Violations"} | {f"{RATE}_{removal}": REMOVAL_TITLES[removal] for removal in REMOVALS}
+OLDER_TITLES = {  # key: title, and which way is better
+    "accuracy_auc": ("Accuracy curve", "lower"),
+    "comprehensiveness": ("Comprehensiveness", "higher"),
+    "sufficiency": ("Sufficiency", "lower"),
+    "rank_correlation": ("Rank correlation", "higher"),
+}
+
+# A method's measures by key, None where there is none; `intervals`, by the same keys; `violated_rows`, those that
+# fail under any removal; and `unavailable`, a reason or None. Plain data: it is the command's JSON, and is kept so.
+Standing = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    rows: int
+    methods: dict[str, Standing]
+    factors: dict[str, Standing]
+
+    def ranked(self) -> list[str]:
+        """The contestants that apply, the most faithful first."""
+        names = [name for name, found in self.methods.items() if not (METHODS[name].reference or found["unavailable"])]
+        return sorted(names, key=lambda name: self.methods[name][RATE])
+
+
+def make_leaderboard(model: Model, split: Split, rows: int = DEFAULT_ROWS, report: Reporter = silent) -> Leaderboard:
+    """On an even sample of at most `rows` texts."""
+    if rows < 1:
+        raise PnlmError(f"rows is {rows}. Ask for at least 1 text.")
+    count = min(rows, len(split))
+    values: dict[str, dict[str, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))  # method, measure, row
+    reasons: dict[str, str] = {}
+    tested = 0
+    model.warn_if_encoder_changed()
+    for place, row in enumerate((np.arange(count) * len(split) // count).tolist()):
+        report(Progress("Testing the methods", place / count))
+        try:
+            probe = Probe(model, split.texts[row])
+        except PnlmError:  # a text of nothing that the encoder reads
+            continue
+        tested += 1
+        found = judge(probe, [*METHODS.values(), *FACTORS.values()])
+        reasons |= {name: reason for name, reason in found.items() if isinstance(reason, str)}
+        verdicts = {name: verdict for name, verdict in found.items() if isinstance(verdict, Verdict)}
+        older = older_measures(probe, {name: v for name, v in verdicts.items() if name in METHODS}, split.targets[row])
+        for name, verdict in verdicts.items():
+            violations = {f"{RATE}_{removal}": float(verdict.violates(removal)) for removal in REMOVALS}
+            for key, value in {
+                RATE: sum(violations.values()) / len(REMOVALS),
+                **violations,
+                **older.get(name, {}),
+            }.items():
+                values[name][key][row] = value
+    if not tested:
+        raise PnlmError("The encoder finds no words in any of these texts. Choose other data.")
+    return Leaderboard(
+        tested,
+        {name: _standing(values[name], [*VIOLATION_TITLES, *OLDER_TITLES], reasons.get(name)) for name in METHODS},
+        {name: _standing(values[name], list(VIOLATION_TITLES), reasons.get(name)) for name in FACTORS},
+    )
+
+
+def _standing(values: dict[str, dict[int, float]], keys: list[str], unavailable: str | None) -> Standing:
+    found = {key: mean_with_interval(list(values[key].values())) for key in keys if values[key]}
+    return {key: found[key].value if key in found else None for key in keys} | {
+        "intervals": {key: list(estimate.interval) for key, estimate in found.items() if estimate.interval},
+        "violated_rows": [row for row, rate in values[RATE].items() if rate],
+        "unavailable": unavailable,
+    }

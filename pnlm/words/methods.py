@@ -1,0 +1,67 @@
+"""Every word-level method, behind one interface. A new one needs a function and a line in this table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from pnlm.progress import Reporter
+from pnlm.words import attention, gradients, references
+from pnlm.words.probe import Probe
+from pnlm.words.tracing import Trace
+
+Weigh = Callable[[Probe, Reporter], Tensor]
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    summary: str
+    weigh: Weigh  # a weight for each word; raises UnavailableError where it can't apply
+    signed: bool = False  # whether it can say that a word counts against
+    slow: bool = False  # needs passes of its own; the others share one
+    reference: str = ""  # for one that is no contestant: what it marks
+    note: Callable[[Probe, Tensor], str] = lambda probe, weights: ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.reference})" if self.reference else self.name
+
+
+def _traced(read: Callable[[Trace], Tensor]) -> Weigh:
+    return lambda probe, report: probe.by_word(read(probe.trace))
+
+
+def _table(*methods: Method) -> dict[str, Method]:
+    return {method.name: method for method in methods}
+
+
+METHODS = _table(
+    Method("RawAtt", "Attention, as it is", _traced(attention.raw_attention)),
+    Method("AttGrad", "Attention × its gradient", _traced(attention.attention_times_gradient), signed=True),
+    Method("AttIN", "Attention × the size of what it weighs", _traced(attention.attention_times_value_norm)),
+    Method("PLRP", "The last layer's relevance (approximate)", _traced(attention.last_layer_relevance), signed=True),
+    Method("Rollout", "Attention, through all layers", _traced(attention.rollout)),
+    Method("TransAtt", "Relevance × gradient, all layers (approximate)", _traced(attention.transformer_attribution)),
+    Method("GenAtt", "Attention × gradient, all layers", _traced(attention.generic_attention)),
+    Method("InputGrad", "Embedding × its gradient", gradients.input_times_gradient, signed=True),
+    Method(
+        "IG",
+        "Integrated gradients",
+        gradients.integrated_gradients,
+        signed=True,
+        slow=True,
+        note=gradients.integration_note,
+    ),
+    Method("Random", "Weights drawn by chance", references.random_weights, signed=True, reference="chance"),
+    Method(
+        "LeaveOneOut", "Each word cut in turn", references.leave_one_out, signed=True, slow=True, reference="ceiling"
+    ),
+)
+# The factor table: how much does the gradient's sign matter, and how much its size?
+FACTORS = _table(
+    Method("α", "Attention", _traced(attention.raw_attention)),
+    Method("α ⊙ ∇α", "× its gradient", _traced(attention.attention_times_gradient), signed=True),
+    Method("α ⊙ abs(∇α)", "× the gradient's size alone", _traced(attention.attention_times_size)),
+    Method("α ⊙ sign(∇α)", "× the gradient's sign alone", _traced(attention.attention_times_sign), signed=True),
+)

@@ -1,0 +1,108 @@
+"""One text in one model: what the methods look into, and what happens when its words are taken away."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Literal, get_args
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from pnlm.data.corpus import Text
+from pnlm.encoding import get_encoder
+from pnlm.errors import PnlmError
+from pnlm.model import Model, check_typed_length
+from pnlm.progress import Progress, Reporter, silent
+from pnlm.words.splitting import split_words
+from pnlm.words.tracing import Target, Trace, trace
+
+TOKENS_PER_PASS = 1024
+MOST_PADDING = 1.25  # a batch's longest text, over its shortest
+
+Removal = Literal["cut", "zero", "mask"]
+REMOVALS: tuple[Removal, ...] = get_args(Removal)
+REMOVAL_TITLES = {"cut": "Cut out", "zero": "Embedding zeroed", "mask": "Masked from attention"}
+Change = tuple[Removal, frozenset[int]]  # how, and which words
+UNCHANGED: Change = ("cut", frozenset())
+
+
+class Probe:
+    """It explains the probability of the predicted class, unless it is given another `target` and its `view`."""
+
+    def __init__(self, model: Model, text: Text, target: Target | None = None, view: int | None = None) -> None:
+        (self.text,) = model.checked([text])
+        self.model, self._encoder = model, get_encoder(model.encoder)
+        (tokens,) = self._encoder.tokenizer([self.text])
+        self.words, self.cut = split_words(self.text, tokens, model.encoder.prefix), bool(tokens.overflowing)
+        if not self.words:
+            raise PnlmError("The encoder finds nothing to read in this text. Type a few words.")
+        self._inputs = self._encoder.tokenizer.inputs([tokens])
+        self.embeddings = self._encoder.network.get_input_embeddings()(self._inputs.pop("input_ids"))[0]
+        self._membership = torch.zeros(len(self.words), len(tokens), dtype=torch.bool)
+        for index, word in enumerate(self.words):
+            self._membership[index, list(word.tokens)] = True
+        self._target, self._view = target, view
+        self._encodings: dict[Change, Tensor] = {}
+
+    @classmethod
+    def of_typed(cls, model: Model, text: Text) -> "Probe":
+        check_typed_length(text)
+        return cls(model, text)
+
+    @cached_property
+    def predicted(self) -> int:
+        return int(self.model.top_classes(self.model.probabilities(self.encodings([UNCHANGED]))))
+
+    def target(self, encodings: Tensor) -> Tensor:
+        return self._target(encodings) if self._target else self.model.probabilities(encodings)[:, self.predicted]
+
+    @cached_property
+    def trace(self) -> Trace:
+        view = self._view if self._view is not None else self.predicted * self.model.arch.per_label
+        inputs = self._inputs | {"inputs_embeds": self.embeddings[None]}
+        return trace(self._encoder, self.model.pooling, inputs, view, self.target)
+
+    def by_word(self, token_weights: Tensor) -> Tensor:
+        return self._membership.double() @ token_weights.double()
+
+    def tokens_of(self, words: Iterable[int]) -> Tensor:
+        """(tokens,) of bool."""
+        return self._membership[list(words)].any(0)
+
+    def output(self, embeddings: Tensor) -> Tensor:
+        """y for other embeddings in the same places: (batch, tokens, width) → (batch,)."""
+        inputs = {name: value.expand(len(embeddings), -1) for name, value in self._inputs.items()}
+        return self.target(self._pooled(inputs | {"inputs_embeds": embeddings}))
+
+    def falls(self, changes: Sequence[Change], report: Reporter = silent) -> Tensor:
+        """Δ: how much y falls with each change."""
+        return self.target(self.encodings([UNCHANGED])) - self.target(self.encodings(changes, report))
+
+    @torch.no_grad()
+    def encodings(self, changes: Sequence[Change], report: Reporter = silent) -> Tensor:
+        """Each change is encoded once, in batches of like length."""
+        waiting = [change for change in dict.fromkeys(changes) if change not in self._encodings]
+        lengths = {change: len(self._changed(*change)["attention_mask"]) for change in waiting}
+        waiting.sort(key=lambda change: -lengths[change])
+        while waiting:
+            longest = lengths[waiting[0]]
+            fitting = waiting[: max(1, TOKENS_PER_PASS // longest)]
+            batch = [change for change in fitting if lengths[change] * MOST_PADDING >= longest]
+            rows = [self._changed(*change) for change in batch]
+            inputs = {name: pad_sequence([row[name] for row in rows], batch_first=True) for name in rows[0]}
+            self._encodings.update(zip(batch, self._pooled(inputs), strict=True))
+            waiting = waiting[len(batch) :]
+            report(Progress("Removing words", 1 - len(waiting) / len(lengths)))
+        return torch.stack([self._encodings[change] for change in changes])
+
+    def _changed(self, removal: Removal, words: frozenset[int]) -> dict[str, Tensor]:
+        gone = self.tokens_of(words)
+        inputs = {name: value[0] for name, value in self._inputs.items()} | {"inputs_embeds": self.embeddings}
+        if removal == "zero" or gone.all():  # an encoder with no special tokens must be left something to read
+            return inputs | {"inputs_embeds": self.embeddings * ~gone[:, None]}
+        if removal == "mask":
+            return inputs | {"attention_mask": (~gone).long()}
+        return {name: value[~gone] for name, value in inputs.items()}
+
+    def _pooled(self, inputs: dict[str, Tensor]) -> Tensor:
+        return self.model.pooling(self._encoder.network(**inputs).last_hidden_state, inputs["attention_mask"].bool())

@@ -1,0 +1,43 @@
+"""Whole words of a text as it was typed, and the tokens that each is made of."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import regex
+
+from pnlm.data.corpus import Text, parts
+
+if TYPE_CHECKING:
+    from tokenizers import Encoding
+
+# Scripts that are written without spaces go by the character, as do punctuation and emoji.
+_LETTERS = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]+"
+_WORD = regex.compile(rf"{_LETTERS}(?:['’-]{_LETTERS})*|\X", regex.VERSION1)
+
+
+@dataclass(frozen=True)
+class Word:
+    part: int  # 1 in the second text of a pair
+    start: int
+    end: int
+    text: str
+    tokens: tuple[int, ...]  # their places in the encoder's input
+
+
+def split_words(text: Text, tokens: "Encoding", prefix: str) -> list[Word]:
+    """Only what the encoder reads: no special token, nothing of the prefix, and nothing past the window."""
+    halves = parts(text)
+    spans = [[found.span() for found in _WORD.finditer(half) for _ in found.group()] for half in halves]
+    words: list[Word] = []
+    for place, (part, (start, end)) in enumerate(zip(tokens.sequence_ids, tokens.offsets, strict=True)):
+        if part is None:
+            continue
+        shift = 0 if part else len(prefix)
+        letters = [at for at in range(max(0, start - shift), end - shift) if not halves[part][at].isspace()]
+        if not letters:
+            continue
+        start, end, earlier = spans[part][letters[0]][0], spans[part][letters[-1]][1], ()
+        if words and words[-1].part == part and start < words[-1].end:
+            start, earlier = words[-1].start, words.pop().tokens
+        words.append(Word(part, start, end, halves[part][start:end], (*earlier, place)))
+    return words
