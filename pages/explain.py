@@ -9,6 +9,7 @@ from pnlm.ui.flagging import flag_text
 from pnlm.ui.shell import page
 from pnlm.ui.typed import reading_of, text_boxes
 from pnlm.ui.widgets import messages, show
+from pnlm.ui.words.tying import tying_words
 
 with page("explain") as view:
     model = view.model
@@ -21,6 +22,7 @@ with page("explain") as view:
         explaining.disagreement_button(view)
     explaining.stage_switches(view)
 
+    tying = None
     with messages():
         reading = reading_of(view, view.text)
         top = explain(model, reading, top_k=1)
@@ -35,6 +37,7 @@ with page("explain") as view:
             show("lead", sentence=explaining.verdict(model, explanations[0], against))
         for found in explanations:
             explaining.rankings(view, reading, found, against, headed=len(explanations) > 1)
+        tying = st.container(gap="xsmall")
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
             explaining.downloads(model, reading, explanations, against)
             flag_text(view, reading.text, top)
@@ -50,3 +53,6 @@ with page("explain") as view:
     if access.is_host():
         with st.expander("Predict a whole file", icon=":material/upload_file:"), messages():
             predict_a_file(view)
+    if tying is not None:
+        with tying:
+            tying_words(view, reading, explanations[0])

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pnlm.ui import access
-from pnlm.ui.job_panel import job_panels
+from pnlm.ui.job_panel import job_panels, trained
 from pnlm.ui.managing import load_a_model, manage
 from pnlm.ui.model_card import model_card, standing
 from pnlm.ui.shell import page
@@ -17,7 +17,7 @@ with page("models") as view:
         model_card(view)
     else:
         with st.container():
-            job_panels()
+            job_panels("training", trained)
         if st.session_state.pop("show_model_card", False):
             st.session_state["models_tab"] = "This model"
         card, train, load = st.tabs(["This model", "Train a new one", "Load"], key="models_tab", on_change="rerun")

@@ -15,6 +15,7 @@ WAYS_ON = {
     "weights": "What counts against?",
     "explain": "Why this answer?",
     "audit": "Is it all true?",
+    "words": "Which words mattered?",
     "models": "Try your own data.",
 }
 
@@ -43,7 +44,7 @@ with page("start") as view:
                     two_leaders(view.model, found)
             slot = st.container()
 
-        with st.grid(len(WAYS_ON), min_column_width=150, gap="xsmall"):
+        with st.grid(len(WAYS_ON), min_column_width=130, gap="xsmall"):
             for name, question in WAYS_ON.items():
                 with st.container(border=True, gap=None, height="stretch"):
                     st.page_link(page_named(name), icon=f":material/{PAGES[name][1]}:")

@@ -96,11 +96,14 @@ def check_name(name: str) -> str:
     return name
 
 
+def usable_name(wanted: str) -> str:
+    base = _FORBIDDEN.sub(" ", unicodedata.normalize("NFC", wanted))[:LONGEST_NAME].strip(" .") or "model"
+    return f"my {base}" if is_demo(base.lower()) or _WINDOWS_DEVICE.fullmatch(base) else base
+
+
 def free_name(wanted: str) -> str:
     """A usable name near `wanted` that no saved model has."""
-    base = _FORBIDDEN.sub(" ", unicodedata.normalize("NFC", wanted))[:LONGEST_NAME].strip(" .") or "model"
-    if is_demo(base.lower()) or _WINDOWS_DEVICE.fullmatch(base):
-        base = f"my {base}"
+    base = usable_name(wanted)
     taken = {name.casefold() for name in saved_names()}
     name, number = base, 1
     while name.casefold() in taken:

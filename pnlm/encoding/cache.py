@@ -84,6 +84,10 @@ def cached_states(
             return CachedStates(distinct, states_file, index)
 
 
+def is_cached(spec: EncoderSpec, texts: Sequence[Text]) -> bool:
+    return (home() / "cache" / f"{_key(spec, sorted(set(texts)))}.index").is_file()
+
+
 def _key(spec: EncoderSpec, texts: Sequence[Text]) -> str:
     digest = hashlib.sha256(json.dumps([spec.settings, fingerprint(spec)]).encode())
     for text in texts:

@@ -61,7 +61,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
     yield Finding(
         "Faithful Alignment costs an architecture at most 2.9 points on average.",
         bool(by_fa.min() >= -PAPERS_WORST_LOSS),
-        f"Mean change: {each([(arch_title(str(name)), points(change)) for name, change in by_fa.items()])}.",
+        f"Mean change: {each(by_fa.rename(arch_title), points)}.",
     )
     by_refit = aligned.refit - aligned.trained
     yield Finding(
@@ -76,7 +76,7 @@ def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
     found, metrics = cells(results), dict(zip(results.data, results.metric, strict=True))
     table: dict[str, dict[str, str]] = {}
     changes = []
-    for (name, data), cell in found.iterrows():  # type: ignore[misc]
+    for (name, data), cell in found.iterrows():
         arch, paper = ARCHITECTURES[name], ARCHITECTURES[name].published.get(data)
         shown = [cell.trained] if arch.tied else [cell.trained, cell.fa, cell.refit]
         column = data_title(data) + ("" if metrics[data] == "accuracy" else f" ({metrics[data]})")

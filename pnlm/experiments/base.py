@@ -1,6 +1,6 @@
 """The interface of an experiment: what to run, how to measure it, and what the results say."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,6 +58,7 @@ class Experiment:
     measure: Callable[[Lab, Run, Model, Reporter], Iterable[Row]]
     findings: Callable[[pd.DataFrame], Iterable[Finding]]
     exhibits: Callable[[pd.DataFrame], Iterable[Exhibit]]
+    tests_elsewhere: bool = False  # it needs a second data set
     compares_encoders: bool = False  # its results are read together, not one encoder at a time
 
 
@@ -88,5 +89,5 @@ def points(change: float) -> str:
     return f"{round(100 * change, 1) + 0:+.1f}".replace("-", "−")
 
 
-def each(pairs: Sequence[tuple[str, str]]) -> str:
-    return ", ".join(f"{name} {value}" for name, value in pairs)
+def each(values: pd.Series, show: Callable[[float], str]) -> str:
+    return ", ".join(f"{name} {show(value)}" for name, value in values.items())

@@ -39,8 +39,8 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
             f"{arch_title(single[0])}'s {claim}",
             bool((medians.idxmin(axis=1) == single[0]).all()),
             " ".join(
-                f"Medians on {data_title(str(data))}: {each([(arch_title(str(n)), f'{v:.2f}') for n, v in row.items()])}."
-                for data, row in medians.iterrows()
+                f"Medians on {data_title(str(data))}: {each(row, '{:.2f}'.format)}."
+                for data, row in medians.rename(columns=arch_title).iterrows()
             ),
             ours=column == "scaled_gap",
         )

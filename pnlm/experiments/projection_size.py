@@ -76,7 +76,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
     yield Finding(
         "With every training text open, FA costs about one point.",
         bool(whole.change.mean() >= -LITTLE),
-        f"Mean change {points(whole.change.mean())}, from {points(whole.change.min())} to {points(whole.change.max())}.",
+        f"Mean change {points(whole.change.mean())}; at worst {points(whole.change.min())}.",
     )
     if fa.per_class.max() >= MANY_PROTOTYPES:
         scarce, ample = (part[part.per_class >= MANY_PROTOTYPES].change.mean() for part in (few, whole))

@@ -1,4 +1,4 @@
-"""An experiment's results on disk. NAME.json has each run with its settings and hardware; NAME.csv is the tidy table."""
+"""Results on disk. NAME.json has each run with its settings and hardware; NAME.csv is the tidy table."""
 
 import json
 import platform

@@ -49,13 +49,13 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
     yield Finding(
         "On other data, the model with FA is ahead.",
         bool((by_target > 0).all()),
-        f"FA's mean lead, in points: {each([(data_title(str(name)), points(v)) for name, v in by_target.items()])}.",
+        f"FA's mean lead, in points: {each(by_target.rename(data_title), points)}.",
     )
     if len(by_count) > 1:
         yield Finding(
             "Its lead is larger with more prototypes.",
             bool(by_count.iloc[-1] > max(0, by_count.iloc[0])),
-            f"{each([(points(value), f'with {count:,}') for count, value in by_count.items()])}.",
+            ", ".join(f"{points(value)} with {count:,}" for count, value in by_count.items()) + ".",
         )
 
 
@@ -105,4 +105,5 @@ EXPERIMENT = Experiment(
     measure,
     findings,
     exhibits,
+    tests_elsewhere=True,
 )

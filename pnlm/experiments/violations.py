@@ -51,7 +51,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
         yield Finding(
             "Attention times its gradient violates least of the four variants.",
             bool(full < min(plain, size, sign)),
-            f"{each([(name, f'{rates[name]:.0%}') for name in FACTORS])}.",
+            f"{each(rates[list(FACTORS)], '{:.0%}'.format)}.",
         )
         yield Finding(
             "Giving attention a sign lowers its violations.",

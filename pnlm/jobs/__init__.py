@@ -1,6 +1,6 @@
-"""Training in a child process. Everything about a job is on disk, so it outlives the tab and the server."""
+"""Long work in a child process. Everything about a job is on disk, so it outlives the tab and the server."""
 
-from pnlm.jobs.control import cancel, dismiss, list_jobs, start_training
+from pnlm.jobs.control import KILLED, cancel, dismiss, list_jobs, start_again, start_job
 from pnlm.jobs.status import Job, Request, Status
 
-__all__ = ["Job", "Request", "Status", "cancel", "dismiss", "list_jobs", "start_training"]
+__all__ = ["KILLED", "Job", "Request", "Status", "cancel", "dismiss", "list_jobs", "start_again", "start_job"]

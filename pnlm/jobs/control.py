@@ -32,12 +32,12 @@ from pnlm.paths import writing_to
 
 GRACE_SECONDS = 2
 KILLED = (
-    "The training process ended before it was done: it was killed, or ran out of memory. "
+    "Its process ended before it was done: it was killed, or ran out of memory. "
     "Your saved models are untouched. Start it again, perhaps with fewer rows or prototypes."
 )
 
 
-def start_training(request: Request, copy_source: bool = False) -> str:
+def start_job(request: Request, copy_source: bool = False) -> str:
     """Returns the job's id. `copy_source` is for an upload, which would not outlive its tab."""
     folder = jobs_folder() / f"{time.time_ns()}-{uuid.uuid4().hex[:6]}"
     with writing_to(folder):
@@ -62,6 +62,13 @@ def start_training(request: Request, copy_source: bool = False) -> str:
         write_json(folder / PROCESS, {"pid": child.pid, "created": child.create_time()})
     threading.Thread(target=child.wait, daemon=True).start()  # so that it leaves no zombie
     return folder.name
+
+
+def start_again(job: Job) -> str:
+    """In place of a job that was killed, whose copy of an upload is still there."""
+    new_id = start_job(job.request, Path(job.request.source).is_relative_to(jobs_folder() / job.id))
+    dismiss(job.id)
+    return new_id
 
 
 def list_jobs() -> list[Job]:

@@ -10,6 +10,8 @@ from pnlm.progress import Epoch
 
 REQUEST, STATUS, PROCESS, LOG, UPLOADS = "request.json", "status.json", "process.json", "log.txt", "data"
 
+Kind = Literal["training", "leaderboard", "experiment"]
+
 
 def jobs_folder() -> Path:
     return home() / "jobs"
@@ -17,11 +19,12 @@ def jobs_folder() -> Path:
 
 @dataclass(frozen=True)
 class Request:
-    name: str  # for the model
-    source: str
+    name: str  # for what it makes
+    source: str  # the data or, for a leaderboard, the model
     columns: dict[str, Any]  # read_data's keyword arguments
     settings: dict[str, Any]
     multi_label: bool = False
+    kind: Kind = "training"
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Status:
     step_started: float = 0.0
     epochs: tuple[Epoch, ...] = ()
     message: str = ""  # why it failed
-    model: str = ""  # the name that the finished model got
+    model: str = ""  # the name that its work got, if it succeeded
 
 
 @dataclass(frozen=True)

@@ -46,31 +46,25 @@ class StatusFile:
         write_json(self._path, replace(self._status, state="failed", message=message))
 
 
-def _train(request: Request, report: StatusFile) -> str:
-    from pnlm import api, library
-    from pnlm.storage import model_bytes
-
-    model = api.train(request.source, **request.columns, **request.settings, progress=report)
-    report(Progress("Saving"))
-    return library.add(request.name, model_bytes(model))
-
-
 def main(folder: Path) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwind, so that half-written files are removed
     if hasattr(os, "nice"):
         os.nice(5)  # the pages come first
     status = StatusFile(folder)
     try:
-        status(Progress("Waiting for another training to end"))
+        status(Progress("Waiting for another job to end"))
         with FileLock(folder.parent / "training.lock"):
             status(Progress("Reading the data"))
-            status.succeed(_train(Request(**read_json(folder / REQUEST)), status))
+            from pnlm.jobs.work import WORK  # slow to import, so not before the job's turn has come
+
+            request = Request(**read_json(folder / REQUEST))
+            status.succeed(WORK[request.kind](request, status))
     except PnlmError as error:
         status.fail(str(error))
     except Exception as error:
         traceback.print_exc()
         status.fail(
-            f"Training stopped on something unexpected ({type(error).__name__}). Your saved models are untouched. "
+            f"It stopped on something unexpected ({type(error).__name__}). Your saved models are untouched. "
             f"The details are in {folder / LOG}."
         )
     finally:

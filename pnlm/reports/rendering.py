@@ -11,6 +11,7 @@ from pnlm.palette import class_styles
 from pnlm.phrasing import signed
 
 STYLE = files("pnlm.reports").joinpath("templates/style.css").read_text(encoding="utf-8")
+MACRO_FILES = ("parts.html", "words.html", "experiments.html")
 
 _TEMPLATES = Environment(
     loader=PackageLoader("pnlm.reports"),
@@ -27,9 +28,9 @@ _TEMPLATES.filters |= {
 
 
 def fragment(macro: str, labels: Sequence[str], /, **values: Any) -> str:
-    """One macro of `parts.html`. `labels` are the model's classes, which decide the colours."""
-    module = _TEMPLATES.get_template("parts.html").make_module({"styles": class_styles(labels)})
-    return str(getattr(module, macro)(**values))
+    """One macro of the templates. `labels` are the model's classes, which decide the colours."""
+    modules = (_TEMPLATES.get_template(file).make_module({"styles": class_styles(labels)}) for file in MACRO_FILES)
+    return str(next(getattr(module, macro) for module in modules if hasattr(module, macro))(**values))
 
 
 def document(template: str, labels: Sequence[str], /, **values: Any) -> bytes:

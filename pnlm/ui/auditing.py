@@ -10,7 +10,7 @@ from pnlm.ui import access
 from pnlm.ui.tables import measures_frame
 from pnlm.ui.tasks import Task
 from pnlm.ui.view import View, model_title, open_view
-from pnlm.ui.widgets import download_table, show
+from pnlm.ui.widgets import download_file, download_table, show
 
 MOST_COMPARED = 4
 
@@ -33,14 +33,11 @@ def measures(view: View) -> None:
         "learns non-negative weights again. Stages that are the same model share a column."
     )
     with downloads:
-        st.download_button(
+        download_file(
             "Download the report",
             lambda: audit_page(model_title(view.name), model.at("refit"), audits),
             "audit.html",
             "text/html",
-            on_click="ignore",
-            type="tertiary",
-            icon=":material/download:",
         )
         download_table("audit", lambda: measures_frame(columns))
 

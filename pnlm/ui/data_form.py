@@ -1,6 +1,7 @@
 """Choosing data and its columns, and the report on it. For the host alone: it can name paths on the server."""
 
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -23,6 +24,12 @@ class ChosenData:
     source: str
     uploaded: bool
     data: LabelledData
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """As `read_data` takes them."""
+        columns = self.data.columns
+        return {"text": columns.text, "pair": columns.pair or "", "label": columns.label}
 
 
 def choose_data() -> ChosenData | None:

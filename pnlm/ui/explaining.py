@@ -13,7 +13,7 @@ from pnlm.reports import explanation_page
 from pnlm.ui import state
 from pnlm.ui.tables import rankings_frame
 from pnlm.ui.view import View, show_text
-from pnlm.ui.widgets import chart, download_table, plain, show, warn
+from pnlm.ui.widgets import chart, download_file, download_table, plain, show, warn
 
 MOST_SHOWN = 20
 SWITCHES = {  # name: label, help
@@ -158,13 +158,10 @@ def rankings(view: View, reading: Reading, found: Explanation, against: str | No
 
 
 def downloads(model: Model, reading: Reading, explanations: Sequence[Explanation], against: str | None) -> None:
-    st.download_button(
+    download_file(
         "Download as a web page",
         lambda: explanation_page(model, reading.text, explanations, against),
         "explanation.html",
         "text/html",
-        on_click="ignore",
-        type="tertiary",
-        icon=":material/download:",
     )
     download_table("rankings", lambda: pd.concat(map(rankings_frame, explanations)))

@@ -1,9 +1,12 @@
-"""Trainings under way or just ended. They are read from disk, so a reload or a new tab finds them too."""
+"""Jobs under way or just ended. They are read from disk, so a reload or a new tab finds them too."""
+
+from collections.abc import Callable
 
 import streamlit as st
 
 from pnlm import jobs, library
 from pnlm.figures.scores import history_figure
+from pnlm.jobs.status import Kind
 from pnlm.metrics import main_score_name
 from pnlm.progress import Progress
 from pnlm.ui import access, state
@@ -13,18 +16,45 @@ from pnlm.ui.widgets import chart, messages, plain
 
 REFRESH_SECONDS = 0.7
 _SCROLL_UP = "<script>setTimeout(() => document.querySelector('[data-testid=stMain]')?.scrollTo(0, 0), 400)</script>"
+_TITLES: dict[Kind, str] = {"training": "Training “{}”", "leaderboard": "The leaderboard of “{}”", "experiment": "{}"}
 
 
-def job_panels() -> None:
-    found = jobs.list_jobs()
-    running = [job.id for job in found if job.status.state == "running"]
+def start_job(request: jobs.Request, copy_source: bool = False) -> None:
+    st.session_state["started_job"] = jobs.start_job(request, copy_source)
+    st.session_state["just_started"] = True
+    st.rerun()
+
+
+def job_panels(kind: Kind, done: Callable[[jobs.Job], None]) -> list[jobs.Job]:
+    """Returns those that are running. `done` deals with one that has succeeded."""
+    found = [job for job in jobs.list_jobs() if job.request.kind == kind]
+    running = [job for job in found if job.status.state == "running"]
     if running:
-        _running(running)
-        if st.session_state.pop("just_started", False):  # the Train button is a long way down
+        _running([job.id for job in running])
+        if st.session_state.pop("just_started", False):  # the button that starts one is a long way down
             st.html(_SCROLL_UP, unsafe_allow_javascript=True)
     for job in found:
-        if job.id not in running:
-            _ended(job)
+        if job.status.state == "done":
+            done(job)
+        elif job not in running:
+            _stopped(job)
+    return running
+
+
+def trained(job: jobs.Job) -> None:
+    name = job.status.model
+    if st.session_state.get("started_job") == job.id:
+        del st.session_state["started_job"]
+        open_model(name)
+        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.success(plain(f"“{name}” is trained and saved."), icon=":material/check:")
+        if name == state.get("model"):
+            jobs.dismiss(job.id)  # it has been seen
+            return
+        if name in library.saved_names():
+            st.button("Open it", key=f"open_{job.id}", type="primary", on_click=open_model, args=(name,))
+        st.button("Dismiss", key=f"dismiss_{job.id}", on_click=jobs.dismiss, args=(job.id,))
 
 
 @st.fragment(run_every=REFRESH_SECONDS)
@@ -36,41 +66,33 @@ def _running(ids: list[str]) -> None:
         status = job.status
         with st.container(border=True), messages():
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.markdown(f"**{plain(f'Training “{job.request.name}”')}**", width="stretch")
+                st.markdown(f"**{plain(_title(job))}**", width="stretch")
                 if st.button("Cancel", key=f"cancel_{job.id}", icon=":material/stop:"):
                     jobs.cancel(job.id)
                     st.rerun()
-            st.progress(min(1.0, status.done), progress_line(Progress(status.step, status.done), status.step_started))
+            line = progress_line(Progress(status.step, status.done), status.step_started)
+            st.progress(min(1.0, status.done), plain(line))
             if status.epochs:
                 figure = history_figure(status.epochs, main_score_name(job.request.multi_label), height=220)
-                chart(
-                    figure,
-                    "training-so-far",
-                    "The loss and the validation score so far.",
-                    key=f"curve_{job.id}",
-                )
+                chart(figure, "training-so-far", "The loss and the validation score so far.", key=f"curve_{job.id}")
 
 
-def _ended(job: jobs.Job) -> None:
-    status, name = job.status, job.request.name
-    if status.state == "done" and st.session_state.get("started_job") == job.id:
-        del st.session_state["started_job"]
-        open_model(status.model)
-        st.rerun()
-    if status.state == "cancelled":
-        st.info(plain(f"Training “{name}” was cancelled. Nothing was saved."))
+def _stopped(job: jobs.Job) -> None:
+    request = job.request
+    resumes = request.kind == "experiment" or request.settings.get("fine_tune")
+    after = " Started again with the same data and settings, it resumes." if resumes else ""
+    if job.status.state == "cancelled":
+        st.info(plain(f"{_title(job)} was cancelled.{after or ' Nothing was saved.'}"))
         jobs.dismiss(job.id)
         return
-    saved = plain(f"“{status.model}” is trained and saved.")
-    if status.state == "done" and status.model == state.get("model"):
-        st.success(saved, icon=":material/check:")
-        jobs.dismiss(job.id)  # it has been seen
-        return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if status.state == "done":
-            st.success(saved, icon=":material/check:")
-            if status.model in library.saved_names():
-                st.button("Open it", key=f"open_{job.id}", type="primary", on_click=open_model, args=(status.model,))
-        else:
-            st.error(plain(f"“{name}” could not be trained. {status.message}"), icon=":material/error:")
+    with st.container(horizontal=True, vertical_alignment="center"), messages():
+        st.error(plain(f"{_title(job)} failed. {job.status.message}"), icon=":material/error:")
+        label = "Resume" if resumes else "Try again"
+        if job.status.message == jobs.KILLED and st.button(label, key=f"again_{job.id}", type="primary"):
+            st.session_state["started_job"] = jobs.start_again(job)
+            st.rerun()
         st.button("Dismiss", key=f"dismiss_{job.id}", on_click=jobs.dismiss, args=(job.id,))
+
+
+def _title(job: jobs.Job) -> str:
+    return _TITLES[job.request.kind].format(job.request.name)

@@ -12,6 +12,8 @@ PAGES = {  # file and address: title, icon
     "weights": ("Weights", "grid_on"),
     "explain": ("Explain", "format_list_numbered"),
     "audit": ("Audit", "fact_check"),
+    "words": ("Words", "ink_highlighter"),
+    "experiments": ("Experiments", "science"),
     "models": ("Models", "model_training"),
     "annotate": ("Annotate", "rate_review"),
 }

@@ -43,7 +43,7 @@ def page(name: str) -> Iterator[View]:
 
 @contextmanager
 def page_without_model(name: str) -> Iterator[None]:
-    """For an annotator, who must not see which model they are judging."""
+    """For a page about no one model, or for an annotator, who must not see which they are judging."""
     _dress(name)
     with st.sidebar:
         room_panel()

@@ -30,7 +30,7 @@ def plain(text: str) -> str:
 
 
 def show(macro: str, labels: Sequence[str] = (), /, **values: Any) -> None:
-    """A piece of `reports/templates/parts.html`."""
+    """A macro of `reports/templates`."""
     st.html(fragment(macro, labels, **values))
 
 
@@ -63,18 +63,14 @@ def chart(figure: go.Figure, name: str, alt: str, key: str | None = None, **opti
     return st.plotly_chart(figure, key=key or name, config=config, alt=alt, **options)
 
 
+def download_file(label: str, content: Callable[[], bytes], name: str, kind: str) -> None:
+    """The content is made only when it is asked for."""
+    key = f"download_{name.removesuffix('.csv')}"
+    st.download_button(label, content, name, kind, key, on_click="ignore", type="tertiary", icon=":material/download:")
+
+
 def download_table(name: str, frame: Callable[[], pd.DataFrame], label: str = "Download as CSV") -> None:
-    """The table is made only when it is asked for."""
-    st.download_button(
-        label,
-        lambda: table_bytes(frame(), "csv"),
-        f"{name}.csv",
-        "text/csv",
-        key=f"download_{name}",
-        on_click="ignore",
-        type="tertiary",
-        icon=":material/download:",
-    )
+    download_file(label, lambda: table_bytes(frame(), "csv"), f"{name}.csv", "text/csv")
 
 
 def data_table(frame: pd.DataFrame, name: str, alt: str, **options: Any) -> None:

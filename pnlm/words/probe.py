@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from pnlm.data.corpus import Text
 from pnlm.encoding import get_encoder
 from pnlm.errors import PnlmError
-from pnlm.model import Model, check_typed_length
+from pnlm.model import Model
 from pnlm.progress import Progress, Reporter, silent
 from pnlm.words.splitting import split_words
 from pnlm.words.tracing import Target, Trace, trace
@@ -43,11 +43,6 @@ class Probe:
             self._membership[index, list(word.tokens)] = True
         self._target, self._view = target, view
         self._encodings: dict[Change, Tensor] = {}
-
-    @classmethod
-    def of_typed(cls, model: Model, text: Text) -> "Probe":
-        check_typed_length(text)
-        return cls(model, text)
 
     @cached_property
     def predicted(self) -> int:

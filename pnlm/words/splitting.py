@@ -36,7 +36,8 @@ def split_words(text: Text, tokens: "Encoding", prefix: str) -> list[Word]:
         letters = [at for at in range(max(0, start - shift), end - shift) if not halves[part][at].isspace()]
         if not letters:
             continue
-        start, end, earlier = spans[part][letters[0]][0], spans[part][letters[-1]][1], ()
+        start, end = spans[part][letters[0]][0], spans[part][letters[-1]][1]
+        earlier: tuple[int, ...] = ()
         if words and words[-1].part == part and start < words[-1].end:
             start, earlier = words[-1].start, words.pop().tokens
         words.append(Word(part, start, end, halves[part][start:end], (*earlier, place)))

@@ -99,7 +99,7 @@ def trace(encoder: Encoder, pooling: Pooling, inputs: dict[str, Tensor], view: i
     layers = zip(weights[2:], plain[2:], relevances[2:], recording.value_norms, strict=True)
     return Trace(
         tuple(Attention(*(tensor[0] for tensor in layer)) for layer in layers),
-        Attention(*(found[1][:, view, None] for found in (weights, plain, relevances)), norms[:, None]),
+        Attention(weights[1][:, view, None], plain[1][:, view, None], relevances[1][:, view, None], norms[:, None]),
         pooling.attends,
         plain[0][0],
         relevances[0][0].sum(1),

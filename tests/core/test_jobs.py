@@ -20,7 +20,7 @@ PATIENCE_SECONDS = 300  # only so that a broken test ends
 def start(home, tiny_encoder):
     def run(source=CLEAN, **columns):
         request = jobs.Request("mine", str(source), columns, {"encoder": tiny_encoder, "epochs": 3})
-        return jobs.start_training(request, copy_source=True)
+        return jobs.start_job(request, copy_source=True)
 
     yield run
     for job in jobs.list_jobs():

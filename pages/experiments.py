@@ -1,0 +1,33 @@
+"""The papers' results, measured again."""
+
+import streamlit as st
+
+from pnlm.experiments import EXPERIMENTS
+from pnlm.ui import access
+from pnlm.ui.experimenting import experiment_done, results, small_run
+from pnlm.ui.job_panel import job_panels
+from pnlm.ui.shell import page_without_model
+from pnlm.ui.widgets import messages
+
+with page_without_model("experiments"):
+    st.title("Do the papers' claims hold?", anchor=False)
+    with st.container():
+        if access.is_host():
+            job_panels("experiment", experiment_done)
+    name = st.segmented_control(
+        "Experiment",
+        EXPERIMENTS,
+        default=next(iter(EXPERIMENTS)),
+        required=True,
+        format_func=lambda name: EXPERIMENTS[name].title,
+        key="experiment",
+        persist_state="session",
+        label_visibility="collapsed",
+    )
+    with st.container():
+        results(EXPERIMENTS[name])
+    if access.is_host():
+        form = st.expander("Run it on your own data", icon=":material/science:", key="own_run_open", on_change="rerun")
+        if form.open:
+            with form, messages():
+                small_run(EXPERIMENTS[name])

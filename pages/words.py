@@ -1,0 +1,20 @@
+"""Which words mattered, by each method, and whether removing them bears that out."""
+
+import streamlit as st
+
+from pnlm.ui.explaining import stage_switches
+from pnlm.ui.shell import page
+from pnlm.ui.widgets import messages
+from pnlm.ui.words.board import leaderboard, stepper
+from pnlm.ui.words.one_text import one_text
+
+with page("words") as view:
+    st.title("Which words mattered, and is that true?", anchor=False)
+    stage_switches(view)
+    this_text, many_texts = st.tabs(["This text", "Leaderboard"], key="words_tab", on_change="rerun")
+    if this_text.open:
+        with this_text, messages():
+            one_text(view, stepper(view))
+    if many_texts.open:
+        with many_texts, messages():
+            leaderboard(view)

@@ -1,0 +1,38 @@
+"""What each kind of job does. Each returns the name of what it made."""
+
+from collections.abc import Callable
+
+from pnlm import api, library
+from pnlm.experiments import EXPERIMENTS, Options, run_experiment
+from pnlm.experiments.results import own_results
+from pnlm.jobs.status import Kind, Request
+from pnlm.progress import Progress, Reporter
+from pnlm.storage import model_bytes, read_model
+from pnlm.words import make_leaderboard
+from pnlm.words.kept import keep_leaderboard
+
+
+def _training(request: Request, report: Reporter) -> str:
+    model = api.train(request.source, **request.columns, **request.settings, progress=report)
+    report(Progress("Saving"))
+    return library.add(request.name, model_bytes(model))
+
+
+def _leaderboard(request: Request, report: Reporter) -> str:
+    model = read_model(library.path_of(request.source)).at(request.settings["stage"])
+    keep_leaderboard(model, make_leaderboard(model, model.corpus.test, report=report))
+    return request.source
+
+
+def _experiment(request: Request, report: Reporter) -> str:
+    settings = dict(request.settings)
+    experiment, folder = EXPERIMENTS[settings.pop("experiment")], settings.pop("folder")
+    run_experiment(experiment, Options(request.source, request.columns, **settings), own_results() / folder, report)
+    return folder
+
+
+WORK: dict[Kind, Callable[[Request, Reporter], str]] = {
+    "training": _training,
+    "leaderboard": _leaderboard,
+    "experiment": _experiment,
+}

@@ -1,0 +1,64 @@
+"""Running the methods for visitors. They take turns, so that a room of them needs no more memory than one."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from pnlm.data.corpus import Text
+from pnlm.model import Model, check_typed_length
+from pnlm.progress import Reporter
+from pnlm.ui.view import View
+from pnlm.words import METHODS, Method, Probe, Verdict, judge
+
+QUICK_TURN, SLOW_TURN = threading.Lock(), threading.Lock()  # two queues: no quick method waits for a slow one
+
+
+class Analysis:
+    """One text in one model. It depends on nothing else, so visitors with the same text share it."""
+
+    def __init__(self, model: Model, text: Text) -> None:
+        self.probe = Probe(model, text)
+        self.verdicts: dict[str, Verdict | str] = {}
+
+    def run_quick(self) -> None:
+        if not self.verdicts:
+            with turn(QUICK_TURN):
+                if not self.verdicts:
+                    self.verdicts = judge(self.probe, [method for method in METHODS.values() if not method.slow])
+                    del self.probe.trace  # every layer's attention: hundreds of megabytes for a long text
+
+    def run(self, method: Method, report: Reporter) -> None:
+        if method.name not in self.verdicts:
+            self.verdicts = self.verdicts | judge(self.probe, [method], report)
+
+    @property
+    def waiting(self) -> list[Method]:
+        """The slow methods that have yet to run. The table's last is the quicker."""
+        return [method for name, method in reversed(METHODS.items()) if name not in self.verdicts]
+
+
+def analysis_of(view: View, text: Text) -> Analysis:
+    (text,) = view.model.checked([text])
+    check_typed_length(text)
+    found = _shared(view.key, view.model.stage, ascii(text), view.model, text)
+    with st.spinner("Looking into the encoder…"):
+        found.run_quick()
+    return found
+
+
+@contextmanager
+def turn(queue: threading.Lock) -> Iterator[None]:
+    pulse = st.empty()
+    while not queue.acquire(timeout=0.1):
+        pulse.empty()  # gives Streamlit the chance to stop this run for a newer one
+    try:
+        yield
+    finally:
+        queue.release()
+
+
+@st.cache_resource(max_entries=64, ttl="10m", show_spinner="Starting the encoder…")
+def _shared(key: str, stage: str, spelling: str, _model: Model, _text: Text) -> Analysis:
+    return Analysis(_model, _text)

@@ -1,0 +1,91 @@
+"""The leaderboard over a model's test rows, and stepping through the texts that one method violates."""
+
+import pandas as pd
+import streamlit as st
+
+from pnlm import jobs
+from pnlm.ui import access
+from pnlm.ui.job_panel import job_panels, start_job
+from pnlm.ui.view import View, model_title, show_text
+from pnlm.ui.widgets import download_table, show
+from pnlm.ui.words.one_text import JUST_STEPPED
+from pnlm.ui.words.picks import on_pick
+from pnlm.words import FACTORS, METHODS, Leaderboard
+from pnlm.words.kept import kept_leaderboard
+from pnlm.words.leaderboard import DEFAULT_ROWS, OLDER_TITLES, RATE, VIOLATION_TITLES
+
+_FOLLOWED = "followed_method"
+
+
+def leaderboard(view: View) -> None:
+    running = job_panels("leaderboard", lambda job: jobs.dismiss(job.id)) if access.is_host() else []
+    if (board := kept_leaderboard(view.model)) is None:
+        _offer(view, running)
+        return
+    ranked = board.ranked()
+    best, worst = (f"{name} on {board.methods[name][RATE]:.0%}" for name in (ranked[0], ranked[-1]))
+    show("lead", sentence=f"Of {board.rows:,} test texts, the top word misleads with {best}, and with {worst}.")
+    rows = [(METHODS[name], board.methods[name]) for name in dict.fromkeys([*ranked, *METHODS])]
+    show("leaderboard", rows=rows, rates=VIOLATION_TITLES, older=OLDER_TITLES)
+    st.caption(
+        "A violation: the method says that its top word helps, and removing it shows that it hurts, or the reverse. "
+        "Under each rate is its 95% interval. The older measures ignore the sign, so a method can do well on them "
+        "and still violate. LeaveOneOut is worked out by cutting, so it can't fail that test."
+    )
+    st.subheader("Is it the gradient's sign that helps, or its size?", anchor=False)
+    rows = [(FACTORS[name], standing) for name, standing in board.factors.items()]
+    show("leaderboard", rows=rows, rates=VIOLATION_TITLES, older={})
+    download_table("leaderboard", lambda: _frame(board))
+    on_pick("method_picks", lambda name: _follow(view, board, name, 0))
+
+
+def stepper(view: View) -> str | None:
+    """While the text on screen is one that the followed method violates, buttons for its others."""
+    name, place = st.session_state.get(_FOLLOWED, (None, 0))
+    board = kept_leaderboard(view.model) if name else None
+    rows = board.methods[name]["violated_rows"] if board else []
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if board is None or place >= len(rows) or view.text != view.model.corpus.test.texts[rows[place]]:
+            return None
+        st.markdown(f"**Text {place + 1} of the {len(rows)} that {name} violates**", width="content")
+        for label, icon, step in (("Previous", "arrow_back", -1), ("Next", "arrow_forward", 1)):
+            following = (view, board, name, (place + step) % len(rows))
+            st.button(label, icon=f":material/{icon}:", on_click=_follow, args=following, disabled=len(rows) == 1)
+    return name
+
+
+def _follow(view: View, board: Leaderboard, name: str, place: int) -> None:
+    if name in board.methods and board.methods[name]["violated_rows"]:
+        standing = board.methods[name]
+        show_text(view.model.corpus.test.texts[standing["violated_rows"][place]])
+        st.session_state.update({_FOLLOWED: (name, place), "words_tab": "This text", JUST_STEPPED: True})
+
+
+def _offer(view: View, running: list[jobs.Job]) -> None:
+    model = view.model
+    request = jobs.Request(model_title(view.name), view.name, {}, {"stage": model.stage}, kind="leaderboard")
+    if any(job.request == request for job in running):
+        st.caption("You can leave this page. The leaderboard is kept once it is done.")
+        return
+    texts = min(DEFAULT_ROWS, len(model.corpus.test))
+    show(
+        "lead", sentence=f"The methods have yet to be tested on this model at this stage, on {texts} of its test texts."
+    )
+    if not access.is_host():
+        st.caption("The host can start that. The demo, with every switch off, has its leaderboard already.")
+    elif st.button("Test the methods", type="primary", icon=":material/play_arrow:"):
+        start_job(request)
+    else:
+        st.caption("It takes some minutes for short texts, and runs in the background.")
+
+
+def _frame(board: Leaderboard) -> pd.DataFrame:
+    return pd.DataFrame(
+        [
+            (name, key, standing[key], *standing["intervals"].get(key, (None, None)))
+            for name, standing in (board.methods | board.factors).items()
+            for key in (*VIOLATION_TITLES, *OLDER_TITLES)
+            if standing.get(key) is not None
+        ],
+        columns=["method", "measure", "value", "interval_low", "interval_high"],
+    )

@@ -1,0 +1,140 @@
+"""Every method's highlights on one text, and what happens when words are removed."""
+
+import time
+from contextlib import nullcontext
+
+import pandas as pd
+import streamlit as st
+
+from pnlm.explanation import Reading, explain
+from pnlm.progress import Progress, silent
+from pnlm.reports.highlights import marked
+from pnlm.ui import access
+from pnlm.ui.explaining import probabilities
+from pnlm.ui.session import kept
+from pnlm.ui.tasks import progress_line
+from pnlm.ui.typed import text_boxes
+from pnlm.ui.view import View
+from pnlm.ui.widgets import download_table, show, warn
+from pnlm.ui.words.analysis import SLOW_TURN, Analysis, analysis_of, turn
+from pnlm.ui.words.picks import on_pick
+from pnlm.words import METHODS, REMOVALS, Method, Probe, Verdict
+from pnlm.words.probe import REMOVAL_TITLES, UNCHANGED, Removal
+
+LONGEST_UNASKED = 64  # tokens; the slow methods' work grows with the square of this
+REMOVAL_KEY, JUST_STEPPED = "removal", "just_stepped"
+
+
+def one_text(view: View, followed: str | None) -> None:
+    """`followed` is a method whose violations the visitor is stepping through."""
+    text_boxes(view, "Your text")
+    analysis = analysis_of(view, view.text)
+    probe = analysis.probe
+    if change := view.model.known_encoder_change:
+        warn(change)
+    if probe.cut:
+        warn(f"This text is longer than the encoder's window. Only its first {len(probe.words):,} words were read.")
+    if followed and st.session_state.pop(JUST_STEPPED, False):
+        _choose_failed_removal(analysis, METHODS[followed])
+    lead, experiment = st.empty(), st.container(border=True)
+    removal: Removal = st.segmented_control(
+        "How a word is removed",
+        REMOVALS,
+        default=REMOVALS[0],
+        required=True,
+        format_func=REMOVAL_TITLES.__getitem__,
+        key=REMOVAL_KEY,
+        persist_state="session",
+    )
+    removed: set[int] = kept("removed_words", (view.key, probe.text), set)
+    with experiment:
+        _try_it(probe, removal, removed)
+    rows, long = st.empty(), len(probe.embeddings) > LONGEST_UNASKED
+
+    def draw(working: bool) -> None:
+        with lead:
+            show("lead", sentence=_tally(analysis, removal))
+        with rows:
+            _rows(analysis, removal, removed, followed, "Working…" if working else "Not run: slow on so long a text.")
+
+    draw(not long)
+    below = st.container(horizontal=True, vertical_alignment="center", gap="medium")
+    with below:
+        download_table("words", lambda: _frame(analysis))
+        asked = long and analysis.waiting and access.is_host() and st.button("Run the slow methods too")
+    on_pick("word_picks", lambda pick: removed.symmetric_difference_update(_word_picked(pick, probe)))
+    if analysis.waiting and (asked or not long):
+        draw(True)
+        with nullcontext() if long else turn(SLOW_TURN):
+            for method in analysis.waiting:
+                with below:
+                    _run_with_bar(analysis, method)
+                draw(True)
+        draw(True)  # another visitor may have run them meanwhile
+
+
+def _run_with_bar(analysis: Analysis, method: Method) -> None:
+    bar, began = st.empty(), time.time()
+
+    def report(progress: Progress) -> None:
+        bar.progress(progress.done, progress_line(progress, began))
+
+    analysis.run(method, report)
+    bar.empty()
+
+
+def _choose_failed_removal(analysis: Analysis, method: Method) -> None:
+    """The leaderboard lists a text that fails under any removal, so show one under which it does."""
+    with st.spinner("Running the method…"):
+        analysis.run(method, silent)
+    if isinstance(verdict := analysis.verdicts[method.name], Verdict):
+        st.session_state[REMOVAL_KEY] = next(filter(verdict.violates, REMOVALS), REMOVALS[0])
+
+
+def _word_picked(pick: str, probe: Probe) -> set[int]:
+    return {place for place in range(len(probe.words)) if str(place) == pick}
+
+
+def _try_it(probe: Probe, removal: Removal, removed: set[int]) -> None:
+    model, label = probe.model, probe.model.labels[probe.predicted]
+    whole, changed = probe.encodings([UNCHANGED, (removal, frozenset(removed)) if removed else UNCHANGED]).split(1)
+    before, after = float(probe.target(whole)), float(probe.target(changed))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        these = "this word" if len(removed) == 1 else f"these {len(removed)} words"
+        moved = f"Without {these}, {label} goes from {before:.1%} to {after:.1%}."
+        title = moved if removed else "Click any word to remove it."
+        show("word_picker", parts=marked(probe.text, probe.words, removed=removed), title=title)
+        if removed:
+            st.button("Put them back", on_click=removed.clear, icon=":material/undo:", type="tertiary")
+    probabilities(model, explain(model, Reading(probe.text, changed), top_k=1))
+
+
+def _rows(analysis: Analysis, removal: Removal, removed: set[int], followed: str | None, otherwise: str) -> None:
+    probe, rows = analysis.probe, []
+    for name in sorted(METHODS, key=lambda name: name != followed):
+        found = analysis.verdicts.get(name, otherwise)
+        row = {"method": METHODS[name], "followed": name == followed, "verdict": None}
+        if isinstance(found, Verdict):
+            parts = marked(probe.text, probe.words, found.weights, removed, found.top)
+            rows.append(row | {"verdict": found, "parts": parts, "top": probe.words[found.top].text})
+        else:
+            rows.append(row | {"reason": f"Unavailable. {found}" if name in analysis.verdicts else found})
+    before = float(probe.target(probe.encodings([UNCHANGED])))
+    show("method_rows", rows=rows, removal=removal, before=before, label=probe.model.labels[probe.predicted])
+
+
+def _tally(analysis: Analysis, removal: Removal) -> str:
+    label = analysis.probe.model.labels[analysis.probe.predicted]
+    judged = {n: v for n, v in analysis.verdicts.items() if isinstance(v, Verdict) and not METHODS[n].reference}
+    wrong = sum(verdict.violates(removal) for verdict in judged.values())
+    if not wrong:
+        return f"The model says {label}. All {len(judged)} methods are right about which way their top word counts."
+    verb, own = ("is", "its") if wrong == 1 else ("are", "their")
+    return (
+        f"The model says {label}. {wrong} of {len(judged)} methods {verb} wrong about which way {own} top word counts."
+    )
+
+
+def _frame(analysis: Analysis) -> pd.DataFrame:
+    weights = {name: found.weights for name, found in analysis.verdicts.items() if isinstance(found, Verdict)}
+    return pd.DataFrame({"word": [word.text for word in analysis.probe.words], **weights})
