@@ -3,15 +3,14 @@
 FOLDER holds one folder of splits for each data set: sst2, sst5, ag_news, banking77, hoc, qnli and rte.
 """
 
-import argparse
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import mean
-from unittest.mock import patch
 
 import torch
 
+from benchmarks.common import Row, percent, run_tables
 from pnlm import load
 from pnlm.architectures import ARCHITECTURES
 from pnlm.audit import audit
@@ -23,7 +22,8 @@ from pnlm.explanation import leaders
 from pnlm.model import Model
 from pnlm.progress import Progress, silent
 from pnlm.stages import STAGES
-from pnlm.training import Settings, assembly, train_model
+from pnlm.training import Settings, assembly, seeded, train_model
+from pnlm.training.baselines import baselines
 
 TITLES = {
     "sst2": "SST-2",
@@ -38,8 +38,6 @@ STAGE_TARGETS = {"sst2": "89", "sst5": "48"}
 PROTOLM_TARGETS = {"banking77": "88", "ag_news": "86", "hoc": "50", "qnli": "82", "rte": "–"}
 PROTOVOTE_TARGETS = {"sst2": "90", "sst5": "50", "ag_news": "88", "banking77": "92", "hoc": "55"}
 SEEDS = (0, 1, 2)
-
-Row = Sequence[object]
 
 
 class Trainer:
@@ -71,8 +69,7 @@ class Trainer:
         def note_time(progress: Progress) -> None:
             began.setdefault(progress.step, time.process_time())  # other work on the machine doesn't count
 
-        with patch.object(assembly, "lay_out"):  # no table needs the map, and it is the slowest part
-            model = train_model(corpus, settings, note_time)
+        model = train_model(corpus, settings, note_time, bare=True)
         self.seconds[model] = began["Scoring the baselines"] - began["Training"]
         return model
 
@@ -175,35 +172,15 @@ def audited(model: Model, relevance: bool) -> dict[str, float]:
 
 
 def regression(model: Model) -> str:
-    return percent(model.record.baselines["logistic_regression"].main(model.corpus.multi_label))
-
-
-def percent(share: float) -> str:
-    return f"{100 * share:.1f}"
-
-
-def print_table(rows: Iterable[Row]) -> None:
-    for number, row in enumerate(rows):
-        print("|", " | ".join(map(str, row)), "|", flush=True)
-        if number == 0:
-            print("|" + "---|" * len(row))
-
-
-TABLES: dict[str, Callable[[Trainer], Iterable[Row]]] = {
-    table.__name__: table for table in (stages, protolm, protovote, votes, unfamiliar, demos, lessons, many_classes)
-}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, metavar="FOLDER")
-    parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES), help="the tables to print")
-    arguments = parser.parse_args()
-    trainer = Trainer(arguments.data)
-    for name in arguments.only:
-        print(f"\n## {name}\n")
-        print_table(TABLES[name](trainer))
+    """A bare model has no baselines of its own."""
+    found = model.record.baselines
+    if not found:
+        with seeded(0):
+            splits = assembly.encode_corpus(model.corpus, model.encoder, silent).splits
+            found = baselines(model.corpus, *(split.means for split in splits))
+    return percent(found["logistic_regression"].main(model.corpus.multi_label))
 
 
 if __name__ == "__main__":
-    main()
+    tables = [stages, protolm, protovote, votes, unfamiliar, demos, lessons, many_classes]
+    run_tables(__doc__, tables, Trainer)

@@ -13,7 +13,7 @@ with page("words") as view:
     stage_switches(view)
     this_text, many_texts = st.tabs(["This text", "Leaderboard"], key="words_tab", on_change="rerun")
     if this_text.open:
-        with this_text, messages():
+        with this_text, st.container(gap="xsmall"), messages():
             one_text(view, stepper(view))
     if many_texts.open:
         with many_texts, messages():

@@ -39,10 +39,10 @@ def _table(*methods: Method) -> dict[str, Method]:
 METHODS = _table(
     Method("RawAtt", "Attention, as it is", _traced(attention.raw_attention)),
     Method("AttGrad", "Attention × its gradient", _traced(attention.attention_times_gradient), signed=True),
-    Method("AttIN", "Attention × the size of what it weighs", _traced(attention.attention_times_value_norm)),
-    Method("PLRP", "The last layer's relevance (approximate)", _traced(attention.last_layer_relevance), signed=True),
+    Method("AttIN", "Attention × the value's size", _traced(attention.attention_times_value_norm)),
+    Method("PLRP", "Last layer's relevance, approx.", _traced(attention.last_layer_relevance), signed=True),
     Method("Rollout", "Attention, through all layers", _traced(attention.rollout)),
-    Method("TransAtt", "Relevance × gradient, all layers (approximate)", _traced(attention.transformer_attribution)),
+    Method("TransAtt", "Relevance × gradient, approx.", _traced(attention.transformer_attribution)),
     Method("GenAtt", "Attention × gradient, all layers", _traced(attention.generic_attention)),
     Method("InputGrad", "Embedding × its gradient", gradients.input_times_gradient, signed=True),
     Method(

@@ -21,7 +21,8 @@ MOST_PADDING = 1.25  # a batch's longest text, over its shortest
 
 Removal = Literal["cut", "zero", "mask"]
 REMOVALS: tuple[Removal, ...] = get_args(Removal)
-REMOVAL_TITLES = {"cut": "Cut out", "zero": "Embedding zeroed", "mask": "Masked from attention"}
+REMOVAL_TITLES = {"cut": "Cut out", "zero": "Zeroed", "mask": "Masked"}
+REMOVAL_MEANING = "A word is cut out of the text, has its embedding zeroed, or is masked from attention."
 Change = tuple[Removal, frozenset[int]]  # how, and which words
 UNCHANGED: Change = ("cut", frozenset())
 

@@ -1,5 +1,6 @@
 """The words that tie a text to one prototype: those that bring the two nearer."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from torch import Tensor
@@ -12,8 +13,8 @@ from pnlm.words.probe import Probe
 from pnlm.words.splitting import Word
 from pnlm.words.tracing import UnavailableError
 
-# Of the methods that need only one pass, the best first, by `benchmarks/words.py`. The last always applies.
-TIE_METHODS = ("AttGrad", "InputGrad")
+# The best two of the one-pass methods, by `benchmarks/words.py`, then one that applies to every encoder.
+TIE_METHODS = ("GenAtt", "AttGrad", "InputGrad")
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def ties(model: Model, text: Text, encoding: Tensor, column: int) -> Ties:
         weights = (tuple(METHODS[name].weigh(probe, silent).tolist()) for probe in probes)
         return Ties(name, *(Highlight(p.text, p.words, found) for p, found in zip(probes, weights, strict=True)))
 
-    try:
-        return by(TIE_METHODS[0])
-    except UnavailableError:
-        return by(TIE_METHODS[1])
+    for name in TIE_METHODS[:-1]:
+        with suppress(UnavailableError):
+            return by(name)
+    return by(TIE_METHODS[-1])

@@ -5,6 +5,7 @@ import pytest
 from pnlm import library, sharing
 
 HOST_ONLY = {"Train", "Rename", "Delete", "Remove", "Swap", "Write a prototype", "Save as a new model", "Open"}
+HOST_ONLY |= {"Test the methods", "Run the slow methods too", "Run it"}
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def test_a_proxy_makes_guests_even_on_localhost(room):
     assert sharing.has_guests("localhost")
 
 
-@pytest.mark.parametrize("page", ["start", "map", "weights", "explain", "audit", "models"])
+@pytest.mark.parametrize("page", ["start", "map", "weights", "explain", "audit", "words", "models"])
 def test_a_private_model_is_as_good_as_absent(screen, saved, room, page):
     private, shared = saved(name="private")[0], saved(name="for the class")[0]
     library.set_shared(shared, True)
@@ -50,7 +51,9 @@ def test_a_guest_has_nothing_to_upload_edit_or_download_a_model_with(screen, sav
     library.set_shared(name, True)
     gallery = screen("audit", model=name).open_tab("audit_tab", "Prototypes")
     assert "busiest" in gallery.words
-    for shown in (screen("models", model=name), screen("explain", model=name), gallery):
+    board = screen("words", model=name).open_tab("words_tab", "Leaderboard")
+    assert "yet to be tested" in board.words and not screen("experiments").app.main.expander
+    for shown in (screen("models", model=name), screen("explain", model=name), gallery, board):
         assert shown.app.selectbox("model_picker").value == name
         assert not HOST_ONLY & {button.label for button in shown.app.button}
         assert not shown.app.get("file_uploader")

@@ -6,6 +6,7 @@ import pytest
 
 import pnlm
 from pnlm import library
+from pnlm.training.settings import paper_settings
 
 FILES = Path(__file__).parents[1] / "data" / "files"
 
@@ -56,6 +57,22 @@ def test_more_prototypes_than_rows_are_refused_before_training(form):
 def test_pairs_get_advice_on_the_encoder(form, tmp_path, tables):
     tables["pairs"].to_csv(tmp_path / "pairs.csv", index=False)
     assert any("weak on pairs" in note.value for note in form(tmp_path / "pairs.csv").app.info)
+
+
+def test_the_papers_settings_fill_the_form_and_the_estimate_follows(screen, saved, monkeypatch):
+    requests = []
+    monkeypatch.setattr("pnlm.jobs.start_job", lambda request, copy: requests.append(request))
+    shown = screen("models", model=saved()[0])
+
+    def estimate():
+        shown.open_tab("models_tab", "Train a new one")
+        return next(text.value for text in shown.app.markdown if text.value.startswith("**About"))
+
+    frozen = estimate()
+    shown.app.pills("paper_settings").set_value("sst5")
+    assert estimate() != frozen
+    shown.click("Train")
+    assert requests[0].settings.items() >= paper_settings("protolm", "sst5").items()
 
 
 def test_an_edit_shows_its_effect_and_can_be_undone(screen, saved):

@@ -41,6 +41,7 @@ def test_every_page_answers_for_every_kind_of_model(screen, saved, arch, task):
         "map": "Faithful Projection",
         "weights": "Faithful Retrieval",
         "explain": "By contribution",
+        "words": "With and without the top word",
         "models": f"{model.test_score():.1%} with faithful explanations",
         "audit": f"On {len(model.corpus.test)} test texts",
     }

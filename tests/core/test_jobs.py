@@ -18,8 +18,8 @@ PATIENCE_SECONDS = 300  # only so that a broken test ends
 
 @pytest.fixture
 def start(home, tiny_encoder):
-    def run(source=CLEAN, **columns):
-        request = jobs.Request("mine", str(source), columns, {"encoder": tiny_encoder, "epochs": 3})
+    def run(source=CLEAN, settings=None, **columns):
+        request = jobs.Request("mine", str(source), columns, {"encoder": tiny_encoder, "epochs": 3} | (settings or {}))
         return jobs.start_job(request, copy_source=True)
 
     yield run
@@ -65,6 +65,16 @@ def test_a_job_outlives_its_upload_and_saves_beside_a_model_of_the_same_name(sta
     assert status_of(job_id) == status
     jobs.dismiss(job_id)
     assert jobs.list_jobs() == [] and "mine 2" in library.saved_names()
+
+
+def test_fine_tuning_that_was_killed_resumes_from_its_checkpoint(start):
+    job_id = start(settings={"fine_tune": True, "epochs": 60})
+    reached = len(wait_for(job_id, lambda status: status.epochs or status.state != "running").epochs)
+    psutil.Process(read_json(jobs_folder() / job_id / PROCESS)["pid"]).kill()
+    assert wait_for(job_id).message == jobs.KILLED
+    status = wait_for(jobs.start_again(*jobs.list_jobs()))
+    assert status.state == "done" and all(epoch.number > reached for epoch in status.epochs), status
+    assert len(pnlm.load("mine").record.history) == 60
 
 
 def test_a_users_mistake_fails_the_job_with_its_message(start):

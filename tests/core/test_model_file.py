@@ -110,6 +110,13 @@ def test_a_version_1_file_still_answers_as_it_did():
     )
 
 
+def test_a_version_2_file_still_reads_a_new_text_as_it_did():
+    expected = json.loads((FIXTURES / "version-2.json").read_text(encoding="utf-8"))
+    model = pnlm.load(FIXTURES / "version-2.pnlm")
+    for stage, probabilities in expected["probabilities"].items():
+        assert model.at(stage).predict_proba([expected["text"]])[0].tolist() == approx(probabilities, abs=2e-4)
+
+
 def test_the_version_1_file_names_no_folder(parts):
     assert not any(slash in json.dumps(parts.description, ensure_ascii=False) for slash in "/\\")
 

@@ -13,6 +13,7 @@ from pnlm.architectures import ARCHITECTURES
 from pnlm.encoding import describe_encoder, get_encoder
 from pnlm.progress import silent
 from pnlm.words import FACTORS, METHODS, Probe, Verdict, attention, gradients, judge, tracing
+from pnlm.words.ties import ties
 from pnlm.words.tracing import Attention, Trace
 
 TEXT = "The soup was cold, but the staff were kind."
@@ -192,7 +193,9 @@ def test_an_encoder_that_hides_its_attention_makes_those_methods_unavailable(tin
     vocabulary = AutoConfig.from_pretrained(make_encoder(tmp_path)).vocab_size
     sizes = {"hidden_size": 24, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
     MPNetModel(MPNetConfig(vocab_size=vocabulary, **sizes)).save_pretrained(tmp_path)
-    found = judge(Probe(replace(tiny_model(), encoder=describe_encoder(str(tmp_path))), TEXT), list(METHODS.values()))
+    model = replace(tiny_model(), encoder=describe_encoder(str(tmp_path)))
+    found = judge(Probe(model, TEXT), list(METHODS.values()))
+    assert ties(model, TEXT, model.held_out["test"][:1], 0).method == "AttGrad"
     reasons = {name: reason for name, reason in found.items() if not isinstance(reason, Verdict)}
     assert reasons.keys() == {"PLRP", "Rollout", "TransAtt", "GenAtt"}
     assert all("doesn't show its attention" in reason for reason in reasons.values())

@@ -13,6 +13,7 @@ from pnlm.ui.words.picks import on_pick
 from pnlm.words import FACTORS, METHODS, Leaderboard
 from pnlm.words.kept import kept_leaderboard
 from pnlm.words.leaderboard import DEFAULT_ROWS, OLDER_TITLES, RATE, VIOLATION_TITLES
+from pnlm.words.probe import REMOVAL_MEANING
 
 _FOLLOWED = "followed_method"
 
@@ -29,8 +30,8 @@ def leaderboard(view: View) -> None:
     show("leaderboard", rows=rows, rates=VIOLATION_TITLES, older=OLDER_TITLES)
     st.caption(
         "A violation: the method says that its top word helps, and removing it shows that it hurts, or the reverse. "
-        "Under each rate is its 95% interval. The older measures ignore the sign, so a method can do well on them "
-        "and still violate. LeaveOneOut is worked out by cutting, so it can't fail that test."
+        f"{REMOVAL_MEANING} Under each rate is its 95% interval. The older measures ignore the sign, so a "
+        "method can do well on them and still violate. LeaveOneOut can't fail when words are cut."
     )
     st.subheader("Is it the gradient's sign that helps, or its size?", anchor=False)
     rows = [(FACTORS[name], standing) for name, standing in board.factors.items()]

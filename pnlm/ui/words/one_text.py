@@ -19,7 +19,7 @@ from pnlm.ui.widgets import download_table, show, warn
 from pnlm.ui.words.analysis import SLOW_TURN, Analysis, analysis_of, turn
 from pnlm.ui.words.picks import on_pick
 from pnlm.words import METHODS, REMOVALS, Method, Probe, Verdict
-from pnlm.words.probe import REMOVAL_TITLES, UNCHANGED, Removal
+from pnlm.words.probe import REMOVAL_MEANING, REMOVAL_TITLES, UNCHANGED, Removal
 
 LONGEST_UNASKED = 64  # tokens; the slow methods' work grows with the square of this
 REMOVAL_KEY, JUST_STEPPED = "removal", "just_stepped"
@@ -27,7 +27,9 @@ REMOVAL_KEY, JUST_STEPPED = "removal", "just_stepped"
 
 def one_text(view: View, followed: str | None) -> None:
     """`followed` is a method whose violations the visitor is stepping through."""
-    text_boxes(view, "Your text")
+    left, right = st.columns([5, 2], vertical_alignment="bottom")
+    with left:
+        text_boxes(view, "Your text")
     analysis = analysis_of(view, view.text)
     probe = analysis.probe
     if change := view.model.known_encoder_change:
@@ -36,13 +38,12 @@ def one_text(view: View, followed: str | None) -> None:
         warn(f"This text is longer than the encoder's window. Only its first {len(probe.words):,} words were read.")
     if followed and st.session_state.pop(JUST_STEPPED, False):
         _choose_failed_removal(analysis, METHODS[followed])
-    lead, experiment = st.empty(), st.container(border=True)
-    removal: Removal = st.segmented_control(
-        "How a word is removed",
+    lead, experiment = st.empty(), st.container(border=True, gap="xxsmall")
+    removal = right.selectbox(
+        "A removed word is",
         REMOVALS,
-        default=REMOVALS[0],
-        required=True,
         format_func=REMOVAL_TITLES.__getitem__,
+        help=REMOVAL_MEANING,
         key=REMOVAL_KEY,
         persist_state="session",
     )
@@ -105,7 +106,7 @@ def _try_it(probe: Probe, removal: Removal, removed: set[int]) -> None:
         title = moved if removed else "Click any word to remove it."
         show("word_picker", parts=marked(probe.text, probe.words, removed=removed), title=title)
         if removed:
-            st.button("Put them back", on_click=removed.clear, icon=":material/undo:", type="tertiary")
+            st.button("Undo all", on_click=removed.clear, icon=":material/undo:", type="tertiary")
     probabilities(model, explain(model, Reading(probe.text, changed), top_k=1))
 
 

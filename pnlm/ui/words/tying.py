@@ -9,6 +9,7 @@ from pnlm.ui.session import kept
 from pnlm.ui.view import View
 from pnlm.ui.widgets import plain, show
 from pnlm.ui.words.analysis import QUICK_TURN, turn
+from pnlm.words import METHODS
 from pnlm.words.ties import ties
 
 
@@ -35,4 +36,4 @@ def tying_words(view: View, reading: Reading, found: Explanation) -> None:
         st.caption(plain(f"The words can't be shown. {error}"))
         return
     text, caption = (marked(side.text, side.words, side.weights) for side in (tied.text, tied.caption))
-    show("ties", text=text, caption=caption, name=head.names[column], method=tied.method)
+    show("ties", text=text, caption=caption, name=head.names[column], method=METHODS[tied.method])

@@ -1,0 +1,76 @@
+"""The word-level methods on the demos: python -m benchmarks.words [--only TABLE ...]"""
+
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from statistics import mean, median
+
+from benchmarks.common import Row, peak_gigabytes, percent, run_tables
+from pnlm import library, load
+from pnlm.encoding import get_encoder
+from pnlm.explanation import explain, read_text
+from pnlm.words import METHODS, REMOVALS, Probe, Verdict, judge
+from pnlm.words.ties import nearness_probe, ties
+
+QUICK = [method for method in METHODS.values() if not method.slow]
+TOKENS, TEXTS_TIMED, TEXTS_JUDGED = 25, 9, 30
+LONG_TEXT = """
+from dataclasses import replace
+import pnlm.library, pnlm.storage
+from pnlm.words import METHODS, Probe, judge
+model = pnlm.storage.read_model(pnlm.library.path_of("demo"))
+text = " ".join(model.corpus.test.texts[:40])
+probe = Probe(replace(model, encoder=replace(model.encoder, window=256)), text)
+assert len(probe.embeddings) == 256
+judge(probe, list(METHODS.values()))
+"""
+
+
+def speed() -> Iterable[Row]:
+    model = load("demo").at("trained")
+    tokenizer = get_encoder(model.encoder).tokenizer
+    texts = [text for text in model.corpus.texts if len(tokenizer([text])[0]) == TOKENS][: TEXTS_TIMED + 1]
+    seconds = defaultdict(list)
+    for text in texts:
+        began, probe = time.perf_counter(), Probe(model, text)
+        judge(probe, QUICK)
+        seconds["the quick methods, with their removals"].append(time.perf_counter() - began)
+        judge(probe, [method for method in METHODS.values() if method.slow])
+        seconds["all methods"].append(time.perf_counter() - began)
+        reading = read_text(model, text)
+        column, began = explain(model, reading).by_contribution[0].id, time.perf_counter()
+        ties(model, text, reading.encoding, column)
+        seconds["the highlight on Explain"].append(time.perf_counter() - began)
+    yield f"{len(texts) - 1} texts of {TOKENS} tokens", "median, s", "slowest, s"
+    for work, (_, *times) in seconds.items():  # the first text pays for the imports
+        yield work, f"{median(times):.2f}", f"{max(times):.2f}"
+
+
+def memory() -> Iterable[Row]:
+    yield "work", "peak, GB"
+    yield "all methods on 256 tokens", f"{peak_gigabytes(subprocess.Popen([sys.executable, '-c', LONG_TEXT])):.2f}"
+
+
+def tie_methods() -> Iterable[Row]:
+    """Which quick method is most faithful about a text's distance to its top prototype? On validation rows."""
+    rates: dict[str, list[float]] = defaultdict(list)
+    falls: dict[str, list[float]] = defaultdict(list)
+    for name in library.DEMOS:
+        model = load(name)
+        for text in model.corpus.validation.texts[:TEXTS_JUDGED]:
+            column = model.explain(text).by_contribution[0].id
+            for method, found in judge(
+                nearness_probe(model, text, model.head.prototypes[column], column), QUICK
+            ).items():
+                assert isinstance(found, Verdict)
+                rates[method] += [found.violates(removal) for removal in REMOVALS]
+                falls[method].append(abs(found.falls["cut"]))
+    yield "method", "violations", "how far cutting its top word moves the distance"
+    for method in sorted(rates, key=lambda method: mean(rates[method])):
+        yield method, percent(mean(rates[method])), f"{mean(falls[method]):.3f}"
+
+
+if __name__ == "__main__":
+    run_tables(__doc__, [speed, memory, tie_methods])
