@@ -34,7 +34,9 @@ def set_ups(experiment: Experiment, records: list[Record]) -> list[SetUp]:
 
 
 def _version(record: Record) -> list[object]:
-    return [record["key"].get(name) for name in ("digest", "window", "rows", "targets")]
+    return [
+        record["key"].get(name) for name in ("digest", "window", "rows", "targets", "epochs", "encoder_learning_rate")
+    ]
 
 
 def _facts(results: pd.DataFrame, records: list[Record]) -> list[tuple[str, str]]:

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 import pnlm
 from pnlm import library
 from pnlm.storage import model_bytes
+from pnlm.words.kept import kept_leaderboard
 
 TEXT = "A slow start, but worth it."
 
@@ -136,6 +137,21 @@ def use_explain(page, model, file):
     assert [row["prediction"] for row in rows] == model.at("fp").predict([row["text"] for row in rows])
 
 
+def use_the_words(page, model):
+    whole, shorter = model.predict_proba([TEXT, TEXT.replace("slow ", "")])
+    page.locator(".pn-methods").get_by_role("button", name="slow").first.click()
+    expect(page.get_by_text(f"goes from {whole.max():.1%} to {shorter[whole.argmax()]:.1%}")).to_be_visible()
+
+    page.get_by_role("tab", name="Leaderboard").click()
+    press(page, "Test the methods")
+    page.locator('[data-pick="Random"]').click()
+    rows = kept_leaderboard(model).methods["Random"]["violated_rows"]
+    press(page, "Next")
+    expect(page.get_by_text(f"Text 2 of the {len(rows)} that Random violates")).to_be_visible()
+    expect(page.get_by_role("textbox", name="Your text")).to_have_value(model.corpus.test.texts[rows[1]])
+    expect(page.locator(".pn-followed")).to_contain_text("Violation")
+
+
 def use_the_audit(page):
     expect(page.get_by_text("checks of faithfulness")).to_be_visible()
     assert b"Replay: same answer" in downloaded(page, "Download the report")
@@ -198,6 +214,8 @@ def test_train_on_an_upload_and_walk_through_every_page(browser, home, tmp_path,
         expect(page).to_have_url(re.compile(r"/map\?.*model=mine"))
         open_page(page, "Explain")
         use_explain(page, model, file)
+        open_page(page, "Words")
+        use_the_words(page, model.at("fp"))
         open_page(page, "Audit")
         use_the_audit(page)
         open_page(page, "Models")

@@ -56,7 +56,7 @@ def test_a_text_that_cannot_be_read_gets_a_message(screen, saved, text, message)
 
 
 def test_a_long_text_is_cut_and_its_slow_methods_wait_to_be_asked(screen, saved, monkeypatch):
-    monkeypatch.setattr("pnlm.ui.words.one_text.LONGEST_UNASKED", 30)
+    monkeypatch.setattr("pnlm.ui.words.analysis.LONG_TEXT", 30)
     shown = screen("words", model=saved()[0], text="good food " * 100)
     assert "first 62 words" in shown.warnings[0] and shown.words.count("Not run") == 2
     assert shown.click("Run the slow methods too").words.count("said “") == len(METHODS)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import streamlit as st
 
@@ -12,7 +12,9 @@ from pnlm.progress import Reporter
 from pnlm.ui.view import View
 from pnlm.words import METHODS, Method, Probe, Verdict, judge
 
-QUICK_TURN, SLOW_TURN = threading.Lock(), threading.Lock()  # two queues: no quick method waits for a slow one
+LONG_TEXT = 64  # tokens; the slow methods' work grows with the square of the length
+# No quick method waits for a slow one, and nobody's sentence waits for another's essay.
+_QUEUES = {name: threading.Lock() for name in ("quick", "slow", "long")}
 
 
 class Analysis:
@@ -20,18 +22,20 @@ class Analysis:
 
     def __init__(self, model: Model, text: Text) -> None:
         self.probe = Probe(model, text)
+        self.long = len(self.probe.embeddings) > LONG_TEXT
         self.verdicts: dict[str, Verdict | str] = {}
 
     def run_quick(self) -> None:
         if not self.verdicts:
-            with turn(QUICK_TURN):
+            with turn("long" if self.long else "quick"):
                 if not self.verdicts:
                     self.verdicts = judge(self.probe, [method for method in METHODS.values() if not method.slow])
                     del self.probe.trace  # every layer's attention: hundreds of megabytes for a long text
 
     def run(self, method: Method, report: Reporter) -> None:
-        if method.name not in self.verdicts:
-            self.verdicts = self.verdicts | judge(self.probe, [method], report)
+        with turn("long" if self.long else "slow") if method.name not in self.verdicts else nullcontext():
+            if method.name not in self.verdicts:  # another visitor may have run it meanwhile
+                self.verdicts = self.verdicts | judge(self.probe, [method], report)
 
     @property
     def waiting(self) -> list[Method]:
@@ -49,8 +53,8 @@ def analysis_of(view: View, text: Text) -> Analysis:
 
 
 @contextmanager
-def turn(queue: threading.Lock) -> Iterator[None]:
-    pulse = st.empty()
+def turn(name: str) -> Iterator[None]:
+    pulse, queue = st.empty(), _QUEUES[name]
     while not queue.acquire(timeout=0.1):
         pulse.empty()  # gives Streamlit the chance to stop this run for a newer one
     try:

@@ -1,7 +1,6 @@
 """Every method's highlights on one text, and what happens when words are removed."""
 
 import time
-from contextlib import nullcontext
 
 import pandas as pd
 import streamlit as st
@@ -16,12 +15,11 @@ from pnlm.ui.tasks import progress_line
 from pnlm.ui.typed import text_boxes
 from pnlm.ui.view import View
 from pnlm.ui.widgets import download_table, show, warn
-from pnlm.ui.words.analysis import SLOW_TURN, Analysis, analysis_of, turn
+from pnlm.ui.words.analysis import Analysis, analysis_of
 from pnlm.ui.words.picks import on_pick
 from pnlm.words import METHODS, REMOVALS, Method, Probe, Verdict
 from pnlm.words.probe import REMOVAL_MEANING, REMOVAL_TITLES, UNCHANGED, Removal
 
-LONGEST_UNASKED = 64  # tokens; the slow methods' work grows with the square of this
 REMOVAL_KEY, JUST_STEPPED = "removal", "just_stepped"
 
 
@@ -50,7 +48,7 @@ def one_text(view: View, followed: str | None) -> None:
     removed: set[int] = kept("removed_words", (view.key, probe.text), set)
     with experiment:
         _try_it(probe, removal, removed)
-    rows, long = st.empty(), len(probe.embeddings) > LONGEST_UNASKED
+    rows, long = st.empty(), analysis.long
 
     def draw(working: bool) -> None:
         with lead:
@@ -66,12 +64,10 @@ def one_text(view: View, followed: str | None) -> None:
     on_pick("word_picks", lambda pick: removed.symmetric_difference_update(_word_picked(pick, probe)))
     if analysis.waiting and (asked or not long):
         draw(True)
-        with nullcontext() if long else turn(SLOW_TURN):
-            for method in analysis.waiting:
-                with below:
-                    _run_with_bar(analysis, method)
-                draw(True)
-        draw(True)  # another visitor may have run them meanwhile
+        for method in analysis.waiting:
+            with below:
+                _run_with_bar(analysis, method)
+            draw(True)
 
 
 def _run_with_bar(analysis: Analysis, method: Method) -> None:

@@ -2,15 +2,17 @@
 
 import streamlit as st
 
+from pnlm.encoding import get_encoder
 from pnlm.errors import PnlmError
 from pnlm.explanation import Explanation, Reading
+from pnlm.model import Model
 from pnlm.reports.highlights import marked
 from pnlm.ui.session import kept
 from pnlm.ui.view import View
 from pnlm.ui.widgets import plain, show
-from pnlm.ui.words.analysis import QUICK_TURN, turn
+from pnlm.ui.words.analysis import LONG_TEXT, turn
 from pnlm.words import METHODS
-from pnlm.words.ties import ties
+from pnlm.words.ties import Ties, ties
 
 
 def tying_words(view: View, reading: Reading, found: Explanation) -> None:
@@ -29,11 +31,16 @@ def tying_words(view: View, reading: Reading, found: Explanation) -> None:
             label_visibility="collapsed",
         )
     try:
-        with st.spinner("Finding the words…"), turn(QUICK_TURN):
-            asked = (view.key, model.stage, reading.text, column)
-            tied = kept("ties", asked, lambda: ties(model, reading.text, reading.encoding, column))
+        tied = kept("ties", (view.key, model.stage, reading.text, column), lambda: _ties(model, reading, column))
     except PnlmError as error:
         st.caption(plain(f"The words can't be shown. {error}"))
         return
     text, caption = (marked(side.text, side.words, side.weights) for side in (tied.text, tied.caption))
     show("ties", text=text, caption=caption, name=head.names[column], method=METHODS[tied.method])
+
+
+def _ties(model: Model, reading: Reading, column: int) -> Ties:
+    with st.spinner("Finding the words…"):
+        (tokens,) = get_encoder(model.encoder).tokenizer([reading.text])
+        with turn("long" if len(tokens) > LONG_TEXT else "quick"):
+            return ties(model, reading.text, reading.encoding, column)
