@@ -4,7 +4,7 @@ import streamlit as st
 
 from pnlm.ui import access
 from pnlm.ui.job_panel import job_panels, trained
-from pnlm.ui.managing import load_a_model, manage
+from pnlm.ui.managing import cache_line, load_a_model, manage
 from pnlm.ui.model_card import model_card, standing
 from pnlm.ui.shell import page
 from pnlm.ui.training_form import training_form
@@ -28,4 +28,6 @@ with page("models") as view:
         with train, messages():
             training_form(active=bool(train.open))
         with load, messages():
-            load_a_model(view)
+            with messages():
+                load_a_model(view)
+            cache_line()

@@ -67,7 +67,7 @@ def cached_states(
 ) -> CachedStates:
     """The states of these texts, encoded now unless the cache has them whole. `encoder` spares loading `spec`."""
     distinct = sorted(set(texts))  # so that another split of the same data is the same entry
-    entry = home() / "cache" / _key(spec, distinct)
+    entry = _folder() / _key(spec, distinct)
     states_file, index_file = entry.with_suffix(".states"), entry.with_suffix(".index")
     with writing_to(entry.parent):
         entry.parent.mkdir(parents=True, exist_ok=True)
@@ -85,7 +85,23 @@ def cached_states(
 
 
 def is_cached(spec: EncoderSpec, texts: Sequence[Text]) -> bool:
-    return (home() / "cache" / f"{_key(spec, sorted(set(texts)))}.index").is_file()
+    return (_folder() / f"{_key(spec, sorted(set(texts)))}.index").is_file()
+
+
+def cache_bytes() -> int:
+    with suppress(OSError):  # another process is tidying
+        return sum(path.stat().st_size for path in _folder().glob("*"))
+    return 0
+
+
+def clear_cache() -> None:
+    """A training that is under way keeps what it is using."""
+    for states_file in _folder().glob("*.states"):
+        _drop(states_file)
+
+
+def _folder() -> Path:
+    return home() / "cache"
 
 
 def _key(spec: EncoderSpec, texts: Sequence[Text]) -> str:
@@ -145,10 +161,15 @@ def _intact_index(states_file: Path, index_file: Path) -> dict[str, Tensor] | No
 
 def _drop_oldest(keep: Path) -> None:
     room = limits.CACHE.value * limits.MEGABYTE
-    with suppress(OSError):  # another process is tidying too, or (on Windows) still reading
+    with suppress(OSError):  # another process is tidying too
         for states_file in sorted(keep.parent.glob("*.states"), key=lambda path: -path.stat().st_mtime):
             room -= states_file.stat().st_size
             if room < 0 and states_file != keep:
-                with FileLock(states_file.with_suffix(".lock"), timeout=0):
-                    states_file.with_suffix(".index").unlink(missing_ok=True)
-                    states_file.unlink()
+                _drop(states_file)
+
+
+def _drop(states_file: Path) -> None:
+    # Not while it is being written or, on Windows, read.
+    with suppress(OSError), FileLock(states_file.with_suffix(".lock"), timeout=0):
+        states_file.with_suffix(".index").unlink(missing_ok=True)
+        states_file.unlink()

@@ -8,6 +8,8 @@ from pnlm.experiments.base import Experiment, data_title
 from pnlm.experiments.results import Record, tidy
 from pnlm.phrasing import counted
 
+VERSION_KEYS = ("digest", "window", "rows", "targets", "epochs", "encoder_learning_rate")
+
 
 @dataclass(frozen=True, eq=False)
 class SetUp:
@@ -34,9 +36,7 @@ def set_ups(experiment: Experiment, records: list[Record]) -> list[SetUp]:
 
 
 def _version(record: Record) -> list[object]:
-    return [
-        record["key"].get(name) for name in ("digest", "window", "rows", "targets", "epochs", "encoder_learning_rate")
-    ]
+    return [record["key"].get(name) for name in VERSION_KEYS]
 
 
 def _facts(results: pd.DataFrame, records: list[Record]) -> list[tuple[str, str]]:

@@ -53,8 +53,9 @@ class Network(nn.Module):
         self.register_buffer("owners", owners if arch.owned else torch.full_like(owners, NO_CLASS), persistent=False)
         self.register_buffer("targets", train.targets, persistent=False)
         start = arch.starting_weights(self.owners, classes)
-        # Behind a ReLU, a free weight that starts below zero would never learn.
-        self.weight_parameter = nn.Parameter(start.abs() if plan.relu and not arch.owned else start)
+        # Behind a ReLU, a free weight that falls below zero never learns again, and from near zero almost all would.
+        # Under softmax, raising them all by one changes no probability.
+        self.weight_parameter = nn.Parameter(start + 1 if plan.relu and not arch.owned else start)
         self.tied_rows: Tensor | None = None
         self.text_ids = torch.arange(len(train))
 

@@ -4,7 +4,8 @@ import time
 
 import streamlit as st
 
-from pnlm import library
+from pnlm import library, limits
+from pnlm.encoding.cache import cache_bytes, clear_cache
 from pnlm.storage import SUFFIX, read_model
 from pnlm.ui import access, state
 from pnlm.ui.view import View, model_title
@@ -60,6 +61,22 @@ def load_a_model(view: View) -> None:
             st.session_state["models_uploaded"] = uploads + 1
             open_model(library.add(file.name.removesuffix(SUFFIX), file.getvalue()))
             st.rerun()
+
+
+def cache_line() -> None:
+    used, most = cache_bytes(), limits.CACHE.value
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(
+            f"The cache of encoded texts takes {used / limits.MEGABYTE:,.0f} MB, of at most {most:,}. "
+            "It only makes a second training on the same texts quick. No model needs it.",
+            width="content",
+        )
+        st.button("Clear the cache", icon=":material/mop:", disabled=not used, on_click=_clear_cache)
+
+
+def _clear_cache() -> None:
+    if access.is_host():
+        clear_cache()
 
 
 def open_model(name: str) -> None:

@@ -5,7 +5,7 @@ import pytest
 from pnlm import library, sharing
 
 HOST_ONLY = {"Train", "Rename", "Delete", "Remove", "Swap", "Write a prototype", "Save as a new model", "Open"}
-HOST_ONLY |= {"Test the methods", "Run the slow methods too", "Run it"}
+HOST_ONLY |= {"Test the methods", "Run the slow methods too", "Run it", "Clear the cache"}
 
 
 @pytest.fixture

@@ -6,6 +6,8 @@ import pytest
 
 import pnlm
 from pnlm import library
+from pnlm.encoding import cached_states, describe_encoder
+from pnlm.encoding.cache import cache_bytes
 from pnlm.training.settings import paper_settings
 
 FILES = Path(__file__).parents[1] / "data" / "files"
@@ -73,6 +75,15 @@ def test_the_papers_settings_fill_the_form_and_the_estimate_follows(screen, save
     assert estimate() != frozen
     shown.click("Train")
     assert requests[0].settings.items() >= paper_settings("protolm", "sst5").items()
+
+
+def test_clearing_the_cache_frees_it_and_leaves_the_models(screen, saved, tiny_encoder):
+    name, model = saved()
+    in_use = cached_states(describe_encoder(tiny_encoder), model.corpus.texts)
+    assert cache_bytes() > 0
+    shown = screen("models", model=name).click("Clear the cache")
+    assert cache_bytes() == 0 and shown.widget("button", "Clear the cache").disabled
+    assert library.saved_names() == [name] and in_use.batch(in_use.rows(model.corpus.texts[:2]))[0].any()
 
 
 def test_an_edit_shows_its_effect_and_can_be_undone(screen, saved):

@@ -101,6 +101,11 @@ def test_relu_keeps_prototex_free_of_negative_weights(tune):
     )
 
 
+def test_weights_behind_a_relu_stay_alive(tune):
+    weights = tune("prototex", relu=True, fine_tune=False, mixed_precision=None, epochs=20).heads["trained"].weights
+    assert (weights > 0).float().mean() > 0.5
+
+
 def test_accumulation_takes_the_same_steps_in_smaller_pieces(tune):
     whole, pieces = tune(), tune(accumulation=3)
     assert [epoch.loss for epoch in pieces.record.history] == approx([e.loss for e in whole.record.history], abs=1e-4)

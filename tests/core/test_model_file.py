@@ -145,6 +145,14 @@ def test_a_foreign_file_is_called_that(content):
         read(content)
 
 
+@pytest.mark.parametrize("name", ["../outside.txt", "/outside.txt", "..\\outside.txt"])
+def test_a_part_that_names_a_path_outside_the_file_is_refused(name):
+    with zipfile.ZipFile(VERSION_1) as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    with pytest.raises(PnlmError, match="its parts are not a model's"):
+        read(zipped(members | {name: "text"}))
+
+
 def test_a_newer_version_asks_for_an_update(parts):
     parts.description = {"format": parts.description["format"], "version": FORMAT_VERSION + 1}
     with pytest.raises(PnlmError, match=r"newer.*Update"):
