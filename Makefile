@@ -11,7 +11,7 @@ test: .venv/tools-installed browser
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	-$(BIN)/python -m pnlm fetch  # without a network, the tests of the real encoder skip
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 demo: .venv/app-installed
 	$(BIN)/python -m pnlm.demo

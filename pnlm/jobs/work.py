@@ -9,7 +9,7 @@ from pnlm.jobs.status import Kind, Request
 from pnlm.progress import Progress, Reporter
 from pnlm.storage import model_bytes, read_model
 from pnlm.words import make_leaderboard
-from pnlm.words.kept import keep_leaderboard
+from pnlm.words.kept import KEPT_ROWS, keep_leaderboard
 
 
 def _training(request: Request, report: Reporter) -> str:
@@ -20,7 +20,7 @@ def _training(request: Request, report: Reporter) -> str:
 
 def _leaderboard(request: Request, report: Reporter) -> str:
     model = read_model(library.path_of(request.source)).at(request.settings["stage"])
-    keep_leaderboard(model, make_leaderboard(model, model.corpus.test, report=report))
+    keep_leaderboard(model, make_leaderboard(model, model.corpus.test, KEPT_ROWS, report))
     return request.source
 
 

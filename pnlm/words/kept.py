@@ -12,6 +12,7 @@ from pnlm.words.leaderboard import Leaderboard
 from pnlm.words.methods import FACTORS, METHODS
 
 SHIPPED = ASSETS / "leaderboards"
+KEPT_ROWS = 100
 VERSION = 1  # of the methods and measures: a leaderboard of another is worked out anew
 
 

@@ -49,7 +49,7 @@ def test_a_model_trained_under_a_name_is_found_by_it(cli, tiny_encoder, home):
 @pytest.mark.parametrize("stage", STAGES)
 def test_inspect(cli, model_file, tiny_model, tiny_encoder, stage):
     found, model = cli.json("inspect", model_file(), "--stage", stage), tiny_model().at(stage)
-    assert set(found) == {"arch", "encoder", "labels", "weights", "prototypes", "stage", "edits"}
+    assert set(found) == {"arch", "encoder", "labels", "weights", "prototypes", "stage", "edits", "fine_tuned"}
     assert (found["arch"], found["encoder"], found["labels"]) == ("protolm", tiny_encoder, model.labels)
     assert found["weights"] == model.head.weights.tolist()
     assert set(found["prototypes"][0]) == {"id", "text", "text_label", "gap", "name", "text_pair", "written"}

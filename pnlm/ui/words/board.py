@@ -11,8 +11,8 @@ from pnlm.ui.widgets import download_table, show
 from pnlm.ui.words.one_text import JUST_STEPPED
 from pnlm.ui.words.picks import on_pick
 from pnlm.words import FACTORS, METHODS, Leaderboard
-from pnlm.words.kept import kept_leaderboard
-from pnlm.words.leaderboard import DEFAULT_ROWS, OLDER_TITLES, RATE, VIOLATION_TITLES
+from pnlm.words.kept import KEPT_ROWS, kept_leaderboard
+from pnlm.words.leaderboard import OLDER_TITLES, RATE, VIOLATION_TITLES
 from pnlm.words.probe import REMOVAL_MEANING
 
 _FOLLOWED = "followed_method"
@@ -68,7 +68,7 @@ def _offer(view: View, running: list[jobs.Job]) -> None:
     if any(job.request == request for job in running):
         st.caption("You can leave this page. The leaderboard is kept once it is done.")
         return
-    texts = min(DEFAULT_ROWS, len(model.corpus.test))
+    texts = min(KEPT_ROWS, len(model.corpus.test))
     show(
         "lead", sentence=f"The methods have yet to be tested on this model at this stage, on {texts} of its test texts."
     )
