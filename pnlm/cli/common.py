@@ -65,13 +65,14 @@ class ProgressLines:
 
     def __init__(self) -> None:
         self._last: tuple[str, int] = ("", -1)
-        self._live = sys.stderr.isatty()
+        self._live, self._width = sys.stderr.isatty(), 0
 
     def __call__(self, progress: Progress) -> None:
         now = (progress.step, int(progress.done * (100 if self._live else 4) + 1e-6))
         if now != self._last:
             line = progress.step + (f" {progress.done:.0%}" if progress.done else "")
-            print(line.ljust(48) + "\r" if self._live else line + "\n", end="", file=sys.stderr, flush=True)
+            self._width = max(self._width, len(line))  # enough to cover the line before
+            print(line.ljust(self._width) + "\r" if self._live else line + "\n", end="", file=sys.stderr, flush=True)
         self._last = now
 
 

@@ -70,6 +70,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
 
 
 def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
+    results = results.astype({"low": float, "high": float})  # one text has no interval
     main = _main(results)
     rates = (
         main[main.measure == RATE]

@@ -33,7 +33,8 @@ from pnlm.paths import writing_to
 GRACE_SECONDS = 2
 KILLED = (
     "Its process ended before it was done: it was killed, or ran out of memory. "
-    "Your saved models are untouched. Start it again, perhaps with fewer rows or prototypes."
+    "Your saved models are untouched. Start it again. To need less memory, use fewer rows or prototypes "
+    "or, in fine-tuning, more accumulation."
 )
 
 

@@ -91,6 +91,7 @@ def trace(encoder: Encoder, pooling: Pooling, inputs: dict[str, Tensor], view: i
     output = target(pooling.finished(alpha @ values))[0]
 
     watched = [embeddings, alpha, *recording.weights]
+    recording.weights.clear()  # their graph holds the gates, which hold the recording: a cycle that is never freed
     plain = torch.autograd.grad(output, watched, retain_graph=True)
     recording.for_relevance = True
     changed = torch.autograd.grad(output, watched)

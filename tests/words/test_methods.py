@@ -1,6 +1,7 @@
 """Each method against something that it doesn't share code with."""
 
 import copy
+import gc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -199,6 +200,16 @@ def test_an_encoder_that_hides_its_attention_makes_those_methods_unavailable(tin
     reasons = {name: reason for name, reason in found.items() if not isinstance(reason, Verdict)}
     assert reasons.keys() == {"PLRP", "Rollout", "TransAtt", "GenAtt"}
     assert all("doesn't show its attention" in reason for reason in reasons.values())
+
+
+def test_a_trace_leaves_nothing_behind(tiny_model):
+    def recordings():
+        return sum(type(found) is tracing._Recording for found in gc.get_objects())
+
+    gc.collect()
+    before = recordings()
+    assert Probe(tiny_model(), TEXT).trace.layers
+    assert recordings() == before
 
 
 def test_methods_leave_the_shared_encoder_alone_and_agree_across_threads(tiny_model):
