@@ -22,8 +22,8 @@ from pnlm.encoding import DEFAULT_ENCODER, SUGGESTED_ENCODERS, Encoder, describe
 from pnlm.encoding.catalogue import PAPER_ENCODER
 from pnlm.progress import silent
 from pnlm.training import Settings, make_plan
-from pnlm.training.assembly import encode_corpus
 from pnlm.training.fine_tuning import batches_of
+from pnlm.training.inputs import encode_corpus
 from pnlm.training.network import Network
 from pnlm.training.settings import TUNING_BATCH_SIZE
 from pnlm.training.stepping import LONGEST_GRADIENT, Stepper, accelerated

@@ -118,8 +118,9 @@ class Editor:
         row = next((row for row in rows if model.bank.texts[row] == text), rows[0])  # this spelling before others
         caption = model.bank.caption(row)
         description = f"Swapped the caption of {model.head.names[index]} for “{one_line(caption.text)}”"
-        means = model.familiarity.captions.index_copy(0, torch.tensor([index]), model.encode([caption.text]).means)
-        head = _with_caption(model.head, index, caption, model.bank.encodings[row])
+        encoded = model.encode([caption.text])  # afresh, since the bank may have been encoded in bf16
+        means = model.familiarity.captions.index_copy(0, torch.tensor([index]), encoded.means)
+        head = _with_caption(model.head, index, caption, encoded.encodings[0, model.bank.views[row]])
         return self._apply(description, head, means)
 
     def write(self, text: Text, label: str) -> Effect:

@@ -17,7 +17,8 @@ from pnlm.errors import PnlmError
 from pnlm.model import Model
 from pnlm.progress import silent
 from pnlm.training import seeded
-from pnlm.training.assembly import assemble, encode_corpus
+from pnlm.training.assembly import assemble
+from pnlm.training.inputs import encode_corpus
 from pnlm.training.network import Learned
 from pnlm.training.settings import require_held_out_rows
 

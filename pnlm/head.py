@@ -77,6 +77,11 @@ class Bank:
         return targets.nonzero()[:, 1:] == torch.arange(targets.shape[1]) if self.per_label else targets
 
     @cached_property
+    def views(self) -> Tensor:
+        """Which view of its text each row is."""
+        return self.targets.int().argmax(1) * self.per_label
+
+    @cached_property
     def texts(self) -> tuple[Text, ...]:
         return tuple(self.corpus.train.texts[row] for row in self.text_rows.tolist())
 

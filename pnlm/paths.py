@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the app inside the package; a checkout has it beside the package.
 APP_ROOT = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parent
 ASSETS = APP_ROOT / "assets"
+ABANDONED_AFTER_SECONDS = 3600
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
@@ -47,6 +49,8 @@ def atomic_write(path: Path) -> Iterator[Path]:
     scratch = path.parent / f".{uuid.uuid4().hex}.partial"
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_relative_to(home()):
+            _drop_abandoned(path.parent)
         try:
             yield scratch
             with scratch.open("rb+") as written:
@@ -54,6 +58,14 @@ def atomic_write(path: Path) -> Iterator[Path]:
             scratch.replace(path)
         finally:
             with suppress(OSError):
+                scratch.unlink()
+
+
+def _drop_abandoned(folder: Path) -> None:
+    """A writer that was killed leaves its scratch file behind."""
+    for scratch in folder.glob(".*.partial"):
+        with suppress(OSError):
+            if time.time() - scratch.stat().st_mtime > ABANDONED_AFTER_SECONDS:
                 scratch.unlink()
 
 

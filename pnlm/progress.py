@@ -23,3 +23,8 @@ Reporter = Callable[[Progress], None]
 
 def silent(progress: Progress) -> None:
     """The reporter for when nobody is watching."""
+
+
+def as_step(step: str, report: Reporter) -> Reporter:
+    """Report other work under this name."""
+    return lambda progress: report(Progress(step, progress.done))

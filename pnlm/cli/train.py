@@ -27,8 +27,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     tuning.add_argument("--layers", type=int, metavar="N", help="train only the encoder's top N")
     tuning.add_argument("--encoder-learning-rate", type=float, metavar="RATE")
     tuning.add_argument("--accumulation", type=int, metavar="N", help="take each batch in N pieces, to save memory")
-    tuning.add_argument("--mixed-precision", choices=PRECISIONS, help="default: the fastest that the device has")
     advanced = parser.add_argument_group("advanced")
+    advanced.add_argument(
+        "--mixed-precision", choices=PRECISIONS, help="default: no; in fine-tuning, the fastest that the device has"
+    )
     advanced.add_argument("--batch-size", type=int, metavar="N")
     advanced.add_argument("--learning-rate", type=float, metavar="RATE")
     advanced.add_argument("--prototype-learning-rate", type=float, metavar="RATE")

@@ -34,6 +34,10 @@ class Split:
     def __len__(self) -> int:
         return len(self.texts)
 
+    @cached_property
+    def row_of(self) -> dict[Text, int]:
+        return {text: row for row, text in enumerate(self.texts)}
+
 
 @dataclass(frozen=True, eq=False)
 class Corpus:

@@ -55,6 +55,10 @@ class Encoder:
             raise unusable(self.spec, error) from error
 
 
+def processor_has_bf16() -> bool:
+    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "bf16"))  # x86, Arm
+
+
 def get_encoder(spec: EncoderSpec) -> Encoder:
     """The process's one copy of this encoder, loaded on first use."""
     with LOADING:

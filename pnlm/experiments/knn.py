@@ -12,7 +12,7 @@ from pnlm.experiments.lab import Lab, Run
 from pnlm.metrics import decide, score, tune_thresholds, validation_score
 from pnlm.model import Model
 from pnlm.progress import Progress, Reporter
-from pnlm.training.assembly import encode_corpus
+from pnlm.training.inputs import encode_corpus
 
 PER_CLASS = (1, 5, 25, 100)
 NEIGHBOURS = (1, 3, 5, 10, 25, 50, 100)

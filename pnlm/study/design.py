@@ -3,7 +3,6 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from pnlm.data.corpus import Text, parts
 from pnlm.errors import PnlmError
@@ -33,9 +32,9 @@ class Source:
     def relation(self) -> str:
         return "similar to" if self.ranking == "distance" else self.model.arch.relation
 
-    @cached_property
+    @property
     def test_rows(self) -> dict[Text, int]:
-        return {text: row for row, text in enumerate(self.model.corpus.test.texts)}
+        return self.model.corpus.test.row_of
 
     def explanation_of(self, text: Text, captions: int) -> tuple[str, list[Evidence]]:
         """The top label, and its first few captions. None comes twice: a repeat would betray a projected model."""

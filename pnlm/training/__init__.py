@@ -16,12 +16,14 @@ from pnlm.encoding.loading import snapshot
 from pnlm.encoding.spec import fingerprint
 from pnlm.model import Model
 from pnlm.paths import check_writable
-from pnlm.progress import Progress, Reporter, silent
-from pnlm.training.assembly import EncodedCorpus, assemble, encode_corpus
+from pnlm.progress import Progress, Reporter, as_step, silent
+from pnlm.training.assembly import assemble
 from pnlm.training.checkpoints import checkpoint_path
 from pnlm.training.fine_tuning import fine_tune
+from pnlm.training.inputs import EncodedCorpus, encode_corpus
 from pnlm.training.loop import fit
 from pnlm.training.network import Network
+from pnlm.training.rough import encode_roughly
 from pnlm.training.settings import RATES, Plan, Settings, make_plan
 
 __all__ = ["Settings", "make_plan", "seeded", "train_model"]
@@ -34,7 +36,8 @@ def train_model(corpus: Corpus, settings: Settings, report: Reporter = silent, b
     """
     arch, plan = architecture(settings.arch), make_plan(settings, corpus)
     report(Progress("Finding the encoder"))
-    data = encode_corpus(corpus, describe_encoder(settings.encoder, settings.prefix, settings.window), report)
+    spec = describe_encoder(settings.encoder, settings.prefix, settings.window)
+    data = (encode_roughly if settings.rough else encode_corpus)(corpus, spec, report)
     dimensions = plan.recipe.dimensions or max(2, data.train.means.shape[1] // 3)
     if arch.per_label:
         size = (len(corpus.validation) + len(corpus.test)) * len(corpus.labels) * dimensions * 4
@@ -73,14 +76,14 @@ def _fine_tuned(
     path = checkpoint_path([deciding, corpus.digest, fingerprint(data.encoder)])
     check_writable(path)
 
-    fit(network, plan.recipe, data.validation, corpus, _as_step("Starting the prototypes", report))
+    fit(network, plan.recipe, data.validation, corpus, as_step("Starting the prototypes", report))
     encoder = Encoder(data.encoder)  # a copy of its own: others may be using the shared one
     outcome = fine_tune(encoder, network, corpus, plan.recipe, tuning, path, report)
     encoder.spec = replace(data.encoder, tuned=snapshot(encoder.network, encoder.tokenizer.vocabulary))
-    data = encode_corpus(corpus, encoder.spec, _as_step("Encoding the texts afresh", report), encoder)
+    data = encode_corpus(corpus, encoder.spec, as_step("Encoding the texts afresh", report), encoder)
     if network.arch.tied:
         network.start_from(data.train)
-        fit(network, plan.recipe, data.validation, corpus, _as_step("Tying the prototypes to texts", report), tie_at=1)
+        fit(network, plan.recipe, data.validation, corpus, as_step("Tying the prototypes to texts", report), tie_at=1)
     learned = network.learned(outcome.history, outcome.best_epoch)
     used["device"] = outcome.device
     if outcome.breakdown:
@@ -90,10 +93,6 @@ def _fine_tuned(
     if not outcome.breakdown:
         path.unlink(missing_ok=True)
     return model
-
-
-def _as_step(step: str, report: Reporter) -> Reporter:
-    return lambda progress: report(Progress(step, progress.done))
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """From learned parameters to a whole model: its encodings, five stages, map and baselines."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -15,8 +14,6 @@ from pnlm.alignment import (
 )
 from pnlm.architectures import Architecture
 from pnlm.architectures.pooling import Pooling, distances
-from pnlm.data.corpus import SPLITS, Corpus
-from pnlm.encoding import Encoder, EncoderSpec, cached_states
 from pnlm.encoding.advice import cut_note
 from pnlm.familiarity import Familiarity
 from pnlm.head import Bank, Head
@@ -26,26 +23,9 @@ from pnlm.refit import refit_rows, refitted, with_thresholds
 from pnlm.stages import STAGES
 from pnlm.text_map import lay_out
 from pnlm.training.baselines import baselines
-from pnlm.training.inputs import SplitStates
+from pnlm.training.inputs import EncodedCorpus, SplitStates
 from pnlm.training.network import Learned
-
-
-@dataclass(frozen=True)
-class EncodedCorpus:
-    corpus: Corpus
-    encoder: EncoderSpec
-    train: SplitStates
-    validation: SplitStates
-    test: SplitStates
-
-    @property
-    def splits(self) -> tuple[SplitStates, ...]:
-        return self.train, self.validation, self.test
-
-
-def encode_corpus(corpus: Corpus, spec: EncoderSpec, report: Reporter, encoder: Encoder | None = None) -> EncodedCorpus:
-    cache = cached_states(spec, corpus.texts, report, encoder)
-    return EncodedCorpus(corpus, spec, *(SplitStates(cache, corpus.split(name)) for name in SPLITS))
+from pnlm.training.rough import with_exact_captions
 
 
 def assemble(
@@ -60,6 +40,8 @@ def assemble(
     report(Progress("Aligning"))
     corpus, pooling = data.corpus, learned.pooling
     bank = data.train.bank(pooling, corpus)
+    if data.rough:
+        bank = with_exact_captions(bank, learned, data.encoder)
     held_out = {"validation": data.validation.encodings(pooling), "test": data.test.encodings(pooling)}
     heads = five_stages(arch, learned, bank, data.train, held_out["validation"])
 

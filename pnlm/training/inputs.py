@@ -1,12 +1,15 @@
-"""One split's token states, as a pooling wants them."""
+"""Each split's token states, as a pooling wants them."""
+
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from pnlm.architectures.pooling import Pooling
-from pnlm.data.corpus import Corpus, Split
-from pnlm.encoding import CachedStates
+from pnlm.data.corpus import SPLITS, Corpus, Split
+from pnlm.encoding import CachedStates, Encoder, EncoderSpec, cached_states
 from pnlm.head import Bank
+from pnlm.progress import Reporter
 
 TOKENS_PER_PASS = 16_384
 
@@ -56,6 +59,26 @@ class SplitStates:
         for rows in self.passes(torch.arange(len(self))):
             result[slots[rows][self.targets[rows]]] = self.pooled(pooling, rows)[self.targets[rows]]
         return Bank(corpus, result, per_label=True)
+
+
+@dataclass(frozen=True)
+class EncodedCorpus:
+    corpus: Corpus
+    encoder: EncoderSpec
+    train: SplitStates
+    validation: SplitStates
+    test: SplitStates
+    rough: bool = False  # the training split is in bf16
+
+    @property
+    def splits(self) -> tuple[SplitStates, SplitStates, SplitStates]:
+        return self.train, self.validation, self.test
+
+
+def encode_corpus(corpus: Corpus, spec: EncoderSpec, report: Reporter, encoder: Encoder | None = None) -> EncodedCorpus:
+    cache = cached_states(spec, corpus.texts, report, encoder)
+    train, validation, test = (SplitStates(cache, corpus.split(name)) for name in SPLITS)
+    return EncodedCorpus(corpus, spec, train, validation, test)
 
 
 def pooled_means(pooling: Pooling, means: Tensor) -> Tensor:

@@ -12,13 +12,14 @@ from pnlm.architectures.base import Recipe
 from pnlm.data.corpus import Corpus
 from pnlm.encoding import DEFAULT_ENCODER
 from pnlm.encoding.catalogue import PAPER_ENCODER
+from pnlm.encoding.encoder import processor_has_bf16
 from pnlm.errors import PnlmError
 
 MOST_DEFAULT_EPOCHS = 100
 RATES = ("learning_rate", "prototype_learning_rate", "weight_learning_rate")
 TUNING_EPOCHS, TUNING_BATCH_SIZE, PAPER_EPOCHS = 2, 32, 15
 PRECISIONS = ("no", "bf16", "fp16")
-FOR_TUNING_ONLY = ("layers", "encoder_learning_rate", "accumulation", "mixed_precision")
+FOR_TUNING_ONLY = ("layers", "encoder_learning_rate", "accumulation")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Settings:
     layers: int | None = None  # fine-tune only this many, from the top
     encoder_learning_rate: float | None = None
     accumulation: int | None = None  # take each batch in this many pieces, to save memory
-    mixed_precision: str | None = None
+    mixed_precision: str | None = None  # on a frozen encoder, bf16 is how the training texts are encoded
 
     def __post_init__(self) -> None:
         architecture(self.arch)
@@ -59,12 +60,19 @@ class Settings:
                 raise PnlmError(f"{_spoken(name)} is {value!r}. Give a small positive number, such as 0.002.")
         if self.mixed_precision not in (None, *PRECISIONS):
             raise PnlmError(f"There is no mixed precision {self.mixed_precision!r}. Choose no, bf16 or fp16.")
+        if self.mixed_precision == "fp16" and not self.fine_tune:
+            raise PnlmError("Mixed precision in fp16 is for fine-tuning. Switch that on (--fine-tune), or choose bf16.")
         for name in FOR_TUNING_ONLY:
             if getattr(self, name) is not None and not self.fine_tune:
                 raise PnlmError(f"{_spoken(name)} is for fine-tuning. Switch that on (--fine-tune), or leave it out.")
         if not self.encoder.strip():
             raise PnlmError(f"No encoder is named. Give a Hub id, such as {DEFAULT_ENCODER}, or a folder.")
         limits.PROTOTYPES.check(self.prototypes or 0, f"Asking for {self.prototypes} prototypes")
+
+    @property
+    def rough(self) -> bool:
+        """Whether the training texts are encoded in bf16."""
+        return self.mixed_precision == "bf16" and not self.fine_tune
 
 
 def paper_settings(arch: str, data: str) -> dict[str, Any]:
@@ -139,6 +147,8 @@ def make_plan(settings: Settings, corpus: Corpus) -> Plan:
     steps_per_epoch = math.ceil(len(corpus.train) / recipe.batch_size)
     enough_epochs = min(MOST_DEFAULT_EPOCHS, math.ceil(recipe.fewest_steps / steps_per_epoch))
     per_class, notes = _prototypes_per_class(settings.prototypes, arch, corpus)
+    if settings.rough and not processor_has_bf16():
+        notes += ("This processor has no bf16 instructions, so bf16 is slower here than full precision.",)
     epochs = settings.epochs or max(recipe.epochs, enough_epochs)
     return Plan(per_class, replace(recipe, epochs=epochs), settings.relu, notes, tuning)
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from pnlm.architectures.base import Recipe
 from pnlm.data.corpus import Text
 from pnlm.encoding import Encoder
+from pnlm.encoding.encoder import processor_has_bf16
 from pnlm.encoding.loading import UNUSED_PARTS
 from pnlm.errors import PnlmError
 from pnlm.training.network import Network
@@ -43,7 +44,7 @@ def best_precision() -> str:
     """bf16 where the hardware has it. Anywhere else it is slower than fp32."""
     if torch.cuda.is_available():
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    return "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "no"
+    return "bf16" if processor_has_bf16() else "no"
 
 
 class Whole(nn.Module):

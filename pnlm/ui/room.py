@@ -15,7 +15,7 @@ def room_panel() -> None:
         return
     if access.is_host():
         if st.button("Invite the room", icon=":material/qr_code:", width="stretch"):
-            _invitation()
+            _invite_the_room()
         st.button("Lock, and be a guest", icon=":material/lock:", type="tertiary", on_click=access.lock)
     else:
         with (
@@ -31,27 +31,34 @@ def room_panel() -> None:
                     st.rerun()
                 st.error("That isn't the secret. Look in the terminal where the server was started.")
     if st.session_state.pop("just_unlocked", False):
-        _invitation()
+        _invite_the_room()
     if token := access.unlocked_token():  # so that a reload doesn't change who this browser is
         cookie = f"{access.HOST_COOKIE}={token}; path=/; SameSite=Strict"
         st.html(f"<script>document.cookie = '{cookie}'</script>", unsafe_allow_javascript=True)
 
 
-def qr_code(address: str) -> None:
-    picture = io.BytesIO()
-    segno.make(address, micro=False).save(picture, kind="png", scale=10, border=2)
-    st.image(picture.getvalue(), width=300, alt="A QR code of the address")
+def invitation(path: str = "") -> None:
+    """The address of a page, as others in the room would open it."""
+    first, *others = (address + path for address in access.room_address())
+    if access.has_guests():
+        picture = io.BytesIO()
+        segno.make(first, micro=False).save(picture, kind="png", scale=10, border=2)
+        with st.container(horizontal_alignment="center"):
+            st.image(picture.getvalue(), width=300, alt="A QR code of the address")
+    st.code(first, language=None, wrap_lines=True)
+    if not access.has_guests():
+        st.info(
+            "Only this computer can open the link for now. Start the explorer with `pnlm app --share`, "
+            "and you get a link and a QR code for the room."
+        )
+    elif urlsplit(first).hostname in ("localhost", "127.0.0.1", "::1"):
+        st.warning(f"This address opens on this machine only. Set `{sharing.ADDRESS_VARIABLE}` to the one for others.")
+    if others:
+        st.caption("If that doesn't open, this machine has other addresses:")
+        st.code("\n".join(others), language=None, wrap_lines=True)
 
 
 @st.dialog("Open the explorer on your own device")
-def _invitation() -> None:
-    first, *others = access.room_address()
-    with st.container(horizontal_alignment="center"):
-        qr_code(first)
-    st.code(first, language=None)
-    if urlsplit(first).hostname in ("localhost", "127.0.0.1", "::1"):
-        st.warning(f"This address opens on this machine only. Set `{sharing.ADDRESS_VARIABLE}` to the one for others.")
+def _invite_the_room() -> None:
+    invitation()
     st.caption("Guests see the demos, and the models that you mark as shared on the Models page.")
-    if others:
-        st.caption("If that doesn't open, this machine has other addresses:")
-        st.code("\n".join(others), language=None)

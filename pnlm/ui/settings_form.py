@@ -118,9 +118,14 @@ def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
         if fine_tune:
             rate("encoder_learning_rate", "… of the encoder", None, 1e-5)
             whole("accumulation", "Accumulation", 1, 1, help="Take each batch in this many pieces, to save memory.")
-            chosen["mixed_precision"] = st.selectbox(
-                "Mixed precision", PRECISIONS, None, placeholder="automatic", **kept_as("mixed_precision")
-            )
+        chosen["mixed_precision"] = st.selectbox(
+            "Mixed precision",
+            PRECISIONS,
+            None,
+            placeholder="automatic" if fine_tune else "no",
+            help="bf16 is quicker where the hardware has it. Captions and typed texts stay in full precision.",
+            **kept_as("mixed_precision"),
+        )
         whole("window", "Window, in tokens", 8, None)
         chosen["relu"] = st.checkbox(
             "ReLU in training",

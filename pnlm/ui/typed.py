@@ -81,10 +81,9 @@ def _ask(view: View, text: Text) -> "Future[Reading]":
         return asked
     if asked is not None:
         asked.cancel()
-    test_rows = view.remembered("test rows", lambda: {known: row for row, known in enumerate(model.corpus.test.texts)})
-    if text in test_rows:
+    if (row := model.corpus.test.row_of.get(text)) is not None:
         asked = Future()
-        asked.set_result(read_test_row(model, test_rows[text]))
+        asked.set_result(read_test_row(model, row))
     else:
         asked = _READER.submit(read_text, model, text)
     st.session_state[_ASKED] = ((view.key, text), asked)

@@ -61,7 +61,7 @@ def click_mark(page, mark):
     settle(page)
 
 
-def train_on_upload(page, file, encoder):
+def train_on_upload(page, server, file, encoder):
     page.get_by_role("tab", name="Train a new one").click()
     page.get_by_role("radio", name="Upload").click()
     page.get_by_role("tabpanel", name="Train a new one").locator("input[type=file]").set_input_files(file)
@@ -76,7 +76,9 @@ def train_on_upload(page, file, encoder):
     type_into(page, "Name", "mine")
     page.get_by_role("button", name=re.compile("Train$")).click()
     expect(page.get_by_text("Training “mine”")).to_be_visible()
-    page.reload()  # the training goes on, and the new page finds it
+    server.kill()
+    server.start()
+    page.reload()  # the training goes on, and the new server finds it
     press(page, "Open it")
     expect(page.get_by_text("mine” has a test accuracy")).to_be_visible()
 
@@ -201,7 +203,7 @@ def test_train_on_an_upload_and_walk_through_every_page(browser, home, tmp_path,
     with Server(home) as server:
         page = visitor(browser, height=900)
         page.goto(f"{server.url}/models")
-        train_on_upload(page, file, tiny_encoder)
+        train_on_upload(page, server, file, tiny_encoder)
         model = pnlm.load("mine")
 
         open_page(page, "Start")

@@ -41,18 +41,32 @@ def test_an_unknown_encoder_is_asked_for_once(cli, empty_hub, home):
     assert empty_hub == ["/nobody/nothing/resolve/main/config.json"]
 
 
-def test_without_a_network_a_real_process_says_so(home):
+def train_without_a_network(encoder, hub_cache):
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))  # bound but not listening: every connection is refused
-        done = subprocess.run(
-            [sys.executable, "-m", "pnlm", "train", CLEAN, "--out", "mine", "--encoder", "nobody/nothing", "--json"],
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{unanswered.getsockname()[1]}", "HF_HUB_CACHE": str(hub_cache)}
+        return subprocess.run(
+            [sys.executable, "-m", "pnlm", "train", CLEAN, "--out", "mine", "--encoder", encoder, "--json"],
             cwd=ROOT,
-            env=os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{unanswered.getsockname()[1]}", "HF_HUB_OFFLINE": "0"},
+            env=os.environ | hub | {"HF_HUB_OFFLINE": "0"},
             capture_output=True,
             text=True,
         )
+
+
+def test_without_a_network_a_real_process_says_so(home, tmp_path):
+    done = train_without_a_network("nobody/nothing", tmp_path)
     assert (done.returncode, done.stdout) == (2, "")
     assert "can't be reached" in done.stderr.splitlines()[-1] and "Traceback" not in done.stderr
+
+
+def test_an_encoder_that_was_downloaded_once_needs_no_network(home, tmp_path, tiny_encoder):
+    kept, revision = tmp_path / "hub" / "models--somebody--tiny", "0" * 40
+    shutil.copytree(tiny_encoder, kept / "snapshots" / revision)
+    (kept / "refs").mkdir()
+    (kept / "refs" / "main").write_text(revision)
+    done = train_without_a_network("somebody/tiny", tmp_path / "hub")
+    assert done.returncode == 0 and (home / "models" / "mine.pnlm").is_file(), done.stderr
 
 
 @pytest.mark.parametrize(

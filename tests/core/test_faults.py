@@ -64,7 +64,7 @@ def test_a_disk_that_fills_at_a_checkpoint_says_so(home, tiny_encoder, tables):
     assert not list((home / "checkpoints").iterdir())
 
 
-def test_a_process_killed_while_saving_leaves_no_model_and_no_lock():
+def test_a_process_killed_while_saving_leaves_no_model_and_no_lock(home):
     if not (child := os.fork()):
         os.fsync = lambda file: os.kill(os.getpid(), signal.SIGKILL)
         try:
@@ -73,6 +73,10 @@ def test_a_process_killed_while_saving_leaves_no_model_and_no_lock():
             os._exit(0)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
     assert library.saved_names() == ["earlier"] and library.add("new", SAVED) == "new"
+    (leftover,) = home.rglob("*.partial")  # so young that it could be another process's
+    os.utime(leftover, (0, 0))
+    library.add("later", SAVED)
+    assert not leftover.exists()
 
 
 def test_models_saved_at_once_under_one_name_are_all_kept():

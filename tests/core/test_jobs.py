@@ -77,6 +77,13 @@ def test_fine_tuning_that_was_killed_resumes_from_its_checkpoint(start):
     assert len(pnlm.load("mine").record.history) == 60
 
 
+def test_two_trainings_that_start_at_once_take_turns_and_both_are_kept(start):
+    both = [start(), start(settings={"arch": "protovote"})]
+    names = [wait_for(job_id).model for job_id in both]
+    assert sorted(names) == ["mine", "mine 2"]
+    assert [pnlm.load(name).arch.name for name in names] == ["protolm", "protovote"]
+
+
 def test_a_users_mistake_fails_the_job_with_its_message(start):
     status = wait_for(start(label="stars"))
     assert status.state == "failed" and "stars" in status.message

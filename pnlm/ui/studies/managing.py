@@ -5,7 +5,7 @@ import streamlit as st
 from pnlm.study.records import Study
 from pnlm.study.store import delete_study, set_open
 from pnlm.ui import access
-from pnlm.ui.room import qr_code
+from pnlm.ui.room import invitation
 from pnlm.ui.studies.entrance import go_to
 from pnlm.ui.widgets import messages, plain
 
@@ -55,19 +55,7 @@ def chosen_study(found: list[Study]) -> Study:
 def _invitation(study: Study) -> None:
     if not access.is_host():
         return
-    first, *others = (f"{address}/annotate?study={study.id}" for address in access.room_address())
-    if access.has_guests():
-        with st.container(horizontal_alignment="center"):
-            qr_code(first)
-    st.code(first, language=None, wrap_lines=True)
-    if not access.has_guests():
-        st.info(
-            "Only this computer can open the link for now. Start the explorer with `pnlm app --share`, "
-            "and you get a link and a QR code for the room."
-        )
-    if others:
-        st.caption("If that doesn't open, this machine has other addresses:")
-        st.code("\n".join(others), language=None, wrap_lines=True)
+    invitation(f"/annotate?study={study.id}")
     if st.button("Take part yourself", help="Your answers count like anyone's."):
         go_to(study)
         st.rerun()
