@@ -22,8 +22,9 @@ from pnlm.explanation import leaders
 from pnlm.model import Model
 from pnlm.progress import Progress, silent
 from pnlm.stages import STAGES
-from pnlm.training import Settings, assembly, seeded, train_model
+from pnlm.training import Settings, seeded, train_model
 from pnlm.training.baselines import baselines
+from pnlm.training.inputs import EncodedCorpus, encode_corpus
 
 TITLES = {
     "sst2": "SST-2",
@@ -54,8 +55,8 @@ class Trainer:
             self._corpora[name] = make_corpus(read_data(self._folder / name), 0)
         return self._corpora[name]
 
-    def encoded(self, name: str) -> assembly.EncodedCorpus:
-        return assembly.encode_corpus(self.corpus(name), describe_encoder(DEFAULT_ENCODER), silent)
+    def encoded(self, name: str) -> EncodedCorpus:
+        return encode_corpus(self.corpus(name), describe_encoder(DEFAULT_ENCODER), silent)
 
     def model(self, name: str, arch: str, seed: int = 0) -> Model:
         if (name, arch, seed) not in self._models:
@@ -176,7 +177,7 @@ def regression(model: Model) -> str:
     found = model.record.baselines
     if not found:
         with seeded(0):
-            splits = assembly.encode_corpus(model.corpus, model.encoder, silent).splits
+            splits = encode_corpus(model.corpus, model.encoder, silent).splits
             found = baselines(model.corpus, *(split.means for split in splits))
     return percent(found["logistic_regression"].main(model.corpus.multi_label))
 

@@ -3,8 +3,6 @@
 FOLDER holds the folder sst2.
 """
 
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
@@ -14,7 +12,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from benchmarks.common import Row, peak_gigabytes, percent, run_tables
+from benchmarks.common import Row, empty_home, percent, run_tables, time_and_peak
 from pnlm import load, train
 from pnlm.architectures import ARCHITECTURES
 from pnlm.data import Corpus, make_corpus, read_data
@@ -59,18 +57,10 @@ def step(folder: Path) -> Iterable[Row]:
 def memory(folder: Path) -> Iterable[Row]:
     """Memory peaks on the longest batch, so SST-2's longest sentences stand in for all of it."""
     rows = pd.read_csv(folder / "sst2" / "train.csv", keep_default_na=False)
-    with tempfile.TemporaryDirectory() as scratch:
-        rows.loc[rows.text.str.len().nlargest(LONGEST_ROWS).index].to_csv(f"{scratch}/long.csv", index=False)
-        words = [
-            "train",
-            f"{scratch}/long.csv",
-            "--out",
-            f"{scratch}/m.pnlm",
-            "--encoder",
-            PAPER_ENCODER,
-            "--fine-tune",
-        ]
-        peak = peak_gigabytes(subprocess.Popen([sys.executable, "-m", "pnlm", *words], stdout=subprocess.DEVNULL))
+    with empty_home() as home:
+        file = home.with_name("long.csv")
+        rows.loc[rows.text.str.len().nlargest(LONGEST_ROWS).index].to_csv(file, index=False)
+        _, peak = time_and_peak("-m", "pnlm", "train", file, "--out", "m", "--encoder", PAPER_ENCODER, "--fine-tune")
     yield "work", "peak, GB"
     yield f"pnlm train --fine-tune, BERT-base, 2 epochs on SST-2's {LONGEST_ROWS} longest sentences", f"{peak:.2f}"
 
@@ -106,4 +96,4 @@ def _linear_step(encoder: Encoder, corpus: Corpus) -> Callable[[Tensor], float]:
 
 
 if __name__ == "__main__":
-    run_tables(__doc__, [step, memory, families], Path)
+    run_tables(__doc__, [step, memory, families])

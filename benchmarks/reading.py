@@ -5,12 +5,13 @@ import random
 import string
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from pathlib import Path
 
 import pandas as pd
 
+from benchmarks.common import Row, run_tables
 from pnlm.cli import main as pnlm_command
 
 ROWS = 100_000
@@ -41,15 +42,16 @@ def seconds(read: Callable[[Path], object], path: Path) -> float:
     return time.process_time() - start
 
 
-def main() -> None:
+def large_csv() -> Iterable[Row]:
+    yield "file", "pandas, s", "pnlm check, s", "ratio"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "sample.csv"
         for title, line_breaks in (("One line a row", False), ("Some cells span lines", True)):
             write_sample(path, line_breaks)
             runs = [(seconds(pd.read_csv, path), seconds(check, path)) for _ in range(REPEATS)]
             theirs, ours = map(min, zip(*runs, strict=True))
-            print(f"{title}: pandas.read_csv {theirs:.3f} s, pnlm check {ours:.3f} s, ratio {ours / theirs:.1f}")
+            yield title, f"{theirs:.3f}", f"{ours:.3f}", f"{ours / theirs:.1f}"
 
 
 if __name__ == "__main__":
-    main()
+    run_tables(__doc__, [large_csv])

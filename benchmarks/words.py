@@ -1,13 +1,11 @@
 """The word-level methods on the demos: python -m benchmarks.words [--only TABLE ...]"""
 
-import subprocess
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterable
 from statistics import mean, median
 
-from benchmarks.common import Row, peak_gigabytes, percent, run_tables
+from benchmarks.common import Row, percent, run_tables, time_and_peak
 from pnlm import library, load
 from pnlm.encoding import get_encoder
 from pnlm.explanation import explain, read_text
@@ -50,7 +48,7 @@ def speed() -> Iterable[Row]:
 
 def memory() -> Iterable[Row]:
     yield "work", "peak, GB"
-    yield "all methods on 256 tokens", f"{peak_gigabytes(subprocess.Popen([sys.executable, '-c', LONG_TEXT])):.2f}"
+    yield "all methods on 256 tokens", f"{time_and_peak('-c', LONG_TEXT)[1]:.2f}"
 
 
 def tie_methods() -> Iterable[Row]:
@@ -62,7 +60,7 @@ def tie_methods() -> Iterable[Row]:
         for text in model.corpus.validation.texts[:TEXTS_JUDGED]:
             column = model.explain(text).by_contribution[0].id
             for method, found in judge(
-                nearness_probe(model, text, model.head.prototypes[column], column), QUICK
+                nearness_probe(model, text, model.head.prototypes[column], column, relevance=True), QUICK
             ).items():
                 assert isinstance(found, Verdict)
                 rates[method] += [found.violates(removal) for removal in REMOVALS]

@@ -46,7 +46,7 @@ def stage_switches(view: View) -> None:
         )
         state.put(stage=stage)
 
-    with st.container(horizontal=True, gap="medium"):
+    with st.container(horizontal=True, gap="medium", key="stage_switches"):
         for name, (label, meaning) in SWITCHES.items():
             st.session_state[f"switch_{name}"] = name in SWITCHED_ON[model.stage]
             idle = name == "fr" and model.arch.no_clamp_reason

@@ -5,6 +5,7 @@ queue. So nobody can stall the room, however fast they type.
 """
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 
@@ -17,6 +18,7 @@ from pnlm.model import check_typed_length
 from pnlm.ui.view import View, show_text
 
 PATIENCE_SECONDS = 0.4  # then the page says what it is waiting for
+DRAWING_SECONDS = 2  # a browser on this same machine needs the processor for its first charts
 _READER = ThreadPoolExecutor(1, "pnlm-reader")
 _ASKED = "text_being_read"
 
@@ -69,7 +71,13 @@ def warm_up(view: View) -> None:
         with suppress(PnlmError):  # whoever types will be told
             view.model.encoder_change()
 
-    view.remembered("warm-up", lambda: threading.Thread(target=load, daemon=True).start())
+    view.remembered("warm-up", lambda: _start_soon(load))
+
+
+def _start_soon(work: Callable[[], None]) -> None:
+    timer = threading.Timer(DRAWING_SECONDS, work)
+    timer.daemon = True
+    timer.start()
 
 
 def _ask(view: View, text: Text) -> "Future[Reading]":

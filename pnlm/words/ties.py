@@ -13,7 +13,7 @@ from pnlm.words.probe import Probe
 from pnlm.words.splitting import Word
 from pnlm.words.tracing import UnavailableError
 
-# The best two of the one-pass methods, by `benchmarks/words.py`, then one that applies to every encoder.
+# The best two of the one-pass methods, by `benchmarks/words.py`, then one for every encoder. None needs relevance.
 TIE_METHODS = ("GenAtt", "AttGrad", "InputGrad")
 
 
@@ -31,10 +31,10 @@ class Ties:
     caption: Highlight
 
 
-def nearness_probe(model: Model, text: Text, point: Tensor, column: int) -> Probe:
+def nearness_probe(model: Model, text: Text, point: Tensor, column: int, relevance: bool = False) -> Probe:
     """Explains how near the text is to a point, in the view that prototype `column` is measured in."""
     view = column * model.arch.per_label
-    return Probe(model, text, lambda encodings: -(encodings[:, view] - point).norm(dim=1), view)
+    return Probe(model, text, lambda encodings: -(encodings[:, view] - point).norm(dim=1), view, relevance)
 
 
 def ties(model: Model, text: Text, encoding: Tensor, column: int) -> Ties:

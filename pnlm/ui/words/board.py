@@ -24,8 +24,8 @@ def leaderboard(view: View) -> None:
         _offer(view, running)
         return
     ranked = board.ranked()
-    best, worst = (f"{name} on {board.methods[name][RATE]:.0%}" for name in (ranked[0], ranked[-1]))
-    show("lead", sentence=f"Of {board.rows:,} test texts, the top word misleads with {best}, and with {worst}.")
+    best, worst = (f"{board.methods[name][RATE]:.0%} with {name}" for name in (ranked[0], ranked[-1]))
+    show("lead", sentence=f"On {board.rows:,} test texts, the top word misleads from {best} to {worst}.")
     rows = [(METHODS[name], board.methods[name]) for name in dict.fromkeys([*ranked, *METHODS])]
     show("leaderboard", rows=rows, rates=VIOLATION_TITLES, older=OLDER_TITLES)
     st.caption(

@@ -1,0 +1,56 @@
+"""ProtoVote against SetFit on 256 rows: python -m benchmarks.few_rows --data FOLDER [--only TABLE ...]
+
+FOLDER holds the folders sst2 and ag_news. On a CPU, SetFit takes hours. SETFIT_STEPS=N stops it after N steps.
+"""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from benchmarks.common import Row, empty_home, percent, run_tables, seconds
+from benchmarks.peers import run_peer
+from pnlm.data import Split, make_corpus, read_data
+from pnlm.encoding import DEFAULT_ENCODER, describe_encoder, get_encoder
+from pnlm.encoding.spec import fetch
+from pnlm.experiments.lab import part_of, sample_rows, sampled
+from pnlm.model import Model
+from pnlm.training import Settings, train_model
+
+ROWS, VALIDATION_ROWS, TEST_ROWS = 256, 40, 1000
+
+
+def sst2(folder: Path) -> Iterable[Row]:
+    return _compared(folder / "sst2")
+
+
+def ag_news(folder: Path) -> Iterable[Row]:
+    return _compared(folder / "ag_news")
+
+
+def _compared(data: Path) -> Iterable[Row]:
+    """Both get the same rows. ProtoVote validates on some of them, and its time includes encoding the test rows."""
+    corpus, spec = make_corpus(read_data(data), 0), describe_encoder(DEFAULT_ENCODER)
+    few, test = sampled(corpus.train, ROWS), sampled(corpus.test, TEST_ROWS)
+    held = sample_rows(few.targets, VALIDATION_ROWS)
+    rest = [row for row in range(len(few)) if row not in held]
+    corpus = replace(corpus, train=part_of(few, rest), validation=part_of(few, held), test=test)
+    get_encoder(spec)
+    models: list[Model] = []
+    with empty_home():
+        spent = seconds(lambda: models.append(train_model(corpus, Settings("protovote"))))
+    yield f"{len(few)} rows, tested on {len(test):,}", "seconds", "times ProtoVote's", "accuracy"
+    yield "ProtoVote", f"{spent:.0f}", 1, percent(models[0].test_score())
+
+    def columns(split: Split) -> dict[str, Any]:
+        return {"text": [f"{spec.prefix}{text}" for text in split.texts], "label": split.targets.argmax(1).tolist()}
+
+    steps = int(os.environ.get("SETFIT_STEPS", 0))
+    found = run_peer("few_shot.py", encoder=str(fetch(spec.name)), train=columns(few), test=columns(test), steps=steps)
+    title = f"SetFit, {found['steps']:,} of its {found['default_steps']:,} steps"
+    yield title, f"{found['seconds']:.0f}", f"{found['seconds'] / spent:.1f}", percent(found["accuracy"])
+
+
+if __name__ == "__main__":
+    run_tables(__doc__, [sst2, ag_news])

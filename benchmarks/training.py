@@ -1,0 +1,85 @@
+"""Encoding, and training on a frozen encoder: python -m benchmarks.training --data FOLDER [--only TABLE ...]
+
+FOLDER holds the folder sst5.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from benchmarks.common import Row, empty_home, percent, run_tables, seconds, time_and_peak
+from benchmarks.peers import run_peer
+from benchmarks.texts import made_up
+from pnlm import load
+from pnlm.data import Corpus, make_corpus, read_data
+from pnlm.encoding import DEFAULT_ENCODER, EncoderSpec, describe_encoder, get_encoder
+from pnlm.encoding.encoder import processor_has_bf16
+from pnlm.encoding.spec import fetch
+
+MATRIX_SIDE = 2048
+ROWS = (10_000, 100_000)
+
+
+def sst5(folder: Path) -> Iterable[Row]:
+    corpus, spec = make_corpus(read_data(folder / "sst5"), 0), describe_encoder(DEFAULT_ENCODER)
+    rate, ours = _matrix_rate(), _encoding_seconds(spec, corpus)
+    yield "work", "seconds", "times our encoding", "note"
+
+    def row(work: str, spent: float, note: str = "") -> Row:
+        return work, f"{spent:.1f}", f"{spent / ours:.2f}", note
+
+    share = _operations(spec, corpus) / ours / rate
+    yield row("encoding", ours, f"{share:.0%} of the matrix-multiply rate, {rate / 1e9:.0f} GFLOP/s")
+    texts = [f"{spec.prefix}{text}" for text in corpus.texts]
+    yield row("sentence-transformers", run_peer("encode.py", encoder=str(fetch(spec.name)), texts=texts)["seconds"])
+    train = ("-m", "pnlm", "train", folder / "sst5", "--out")
+    with empty_home():
+        for work, arch in (("a first model", "protolm"), ("a second", "protovote"), ("a second", "protolm")):
+            spent, peak = time_and_peak(*train, arch, "--arch", arch)
+            yield row(f"{work}, {arch}", spent, f"{peak:.1f} GB")
+        if not processor_has_bf16():
+            yield "encoding in bf16", "", "", "this processor has no bf16"
+            return
+        time_and_peak(*train, "rough", "--mixed-precision", "bf16")
+        exact, rough = load("protolm"), load("rough")
+        gap = rough.encode([caption.text for caption in rough.head.captions]).encodings[:, 0] - rough.head.prototypes
+        note = (
+            f"gap {gap.norm(dim=1).max():.4f}, accuracy {percent(rough.test_score())} for {percent(exact.test_score())}"
+        )
+        yield row("encoding in bf16", _encoding_seconds(replace(spec, precision="bfloat16"), corpus), note)
+
+
+def many_rows() -> Iterable[Row]:
+    yield "made-up rows", "pnlm train, seconds", "peak, GB"
+    for count in ROWS:
+        with empty_home() as home:
+            made_up(count, 4, 12).to_csv(home.with_name("rows.csv"), index=False)
+            spent, peak = time_and_peak("-m", "pnlm", "train", home.with_name("rows.csv"), "--out", "rows")
+        yield f"{count:,}", f"{spent:.0f}", f"{peak:.2f}"
+
+
+def _encoding_seconds(spec: EncoderSpec, corpus: Corpus) -> float:
+    """From texts to token states, with the encoder loaded and warm."""
+    encoder = get_encoder(spec)
+    next(encoder.batches(corpus.texts[:32]))
+    return seconds(lambda: sum(1 for _ in encoder.batches(corpus.texts)))
+
+
+def _matrix_rate() -> float:
+    """Operations a second, at best."""
+    matrix = torch.randn(MATRIX_SIDE, MATRIX_SIDE)
+    return 2 * MATRIX_SIDE**3 / min(seconds(torch.mm, matrix, matrix) for _ in range(20))
+
+
+def _operations(spec: EncoderSpec, corpus: Corpus) -> float:
+    """Those of the linear layers and of attention. Padding counts for nothing."""
+    encoder = get_encoder(spec)
+    config, lengths = encoder.network.config, [len(tokens) for tokens in encoder.tokenizer(corpus.texts)]
+    weights = sum(value.numel() for value in encoder.network.encoder.parameters() if value.dim() == 2)
+    return sum(2 * weights * n + 4 * config.num_hidden_layers * config.hidden_size * n * n for n in lengths)
+
+
+if __name__ == "__main__":
+    run_tables(__doc__, [sst5, many_rows])
