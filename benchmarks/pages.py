@@ -38,12 +38,13 @@ DRAWN = {
     "Models": ".pn-lead",
     "Start": ".pn-card",
 }
-LAP = """(control, [title, selector]) => new Promise((done) => {
+LAP = """(control, [title, selector]) => new Promise((done, fail) => {
   const fresh = () => [...document.querySelectorAll(selector)].find((found) => !found.closest('[data-stale="true"]'));
   const before = fresh()?.textContent, began = performance.now();
   const look = () => document.title.startsWith(title) && fresh() && fresh().textContent !== before
     ? requestAnimationFrame(() => done((performance.now() - began) / 1000))
     : requestAnimationFrame(look);
+  setTimeout(() => fail(new Error(`${title} never showed ${selector}`)), 20000);
   control.click();
   look();
 })"""
@@ -108,7 +109,7 @@ def changes(model: pnlm.Model) -> Iterable[Row]:
                 times[f"to {title}"].append(_lap(page, link, title, selector))
                 if title == "Explain":
                     for switch in 2 * ["Prototypes on their captions (FP)"]:
-                        times["a stage, on Explain"].append(_lap(page, page.get_by_text(switch), title, selector))
+                        times["a stage, on Explain"].append(_lap(page, page.get_by_role("switch", name=switch), title, selector))
     yield f"{len(model.map.rows):,} texts, {len(model.head):,} prototypes", "the first time, s", "later, median"
     for change, (first, *later) in times.items():
         yield change, f"{first:.2f}", f"{median(later):.2f}"

@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pnlm.architectures.pooling import exact_distances
+
 MOST_TEXTS = 10_000
 NEIGHBOURS = 15
 FEWEST_FOR_UMAP = 40
@@ -21,7 +23,7 @@ class TextMap:
 
     def place(self, points: Tensor, bank_encodings: Tensor) -> Tensor:
         """Where new points go: among their nearest drawn texts, and exactly on one that they equal."""
-        to_texts = torch.cdist(points, bank_encodings[self.rows], compute_mode="donot_use_mm_for_euclid_dist")
+        to_texts = exact_distances(points, bank_encodings[self.rows])
         near, nearest = to_texts.topk(min(PLACING_NEIGHBOURS, len(self.rows)), largest=False)
         spots = self.texts[nearest]  # (points, neighbours, 2)
         # The mean of neighbours on two islands would lie in the sea, so stay on the nearest one's.

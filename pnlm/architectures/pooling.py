@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+FEWEST_FOR_PRODUCT = 32
+
 ATTENTION_SIZE = 32
 
 PoolingKind = Literal["mean", "first", "attention", "label_attention"]
@@ -102,5 +104,22 @@ def distances(encodings: Tensor, prototypes: Tensor, exact: bool = True) -> Tens
     """
     if encodings.shape[1] > 1:
         return (encodings - prototypes).norm(dim=-1)
-    mode = "donot_use_mm_for_euclid_dist" if exact else "use_mm_for_euclid_dist"
-    return torch.cdist(encodings[:, 0], prototypes, compute_mode=mode)
+    if exact:
+        return exact_distances(encodings[:, 0], prototypes)
+    return torch.cdist(encodings[:, 0], prototypes, compute_mode="use_mm_for_euclid_dist")
+
+
+def exact_distances(points: Tensor, others: Tensor) -> Tensor:
+    """(points, others). Right to the last digit or so, and 0 between equal vectors."""
+    if len(points) < FEWEST_FOR_PRODUCT or points.requires_grad or others.requires_grad:
+        return torch.cdist(points, others, compute_mode="donot_use_mm_for_euclid_dist")
+    # A matrix product is many times faster. In double precision, it errs only where two vectors all but coincide.
+    precise, result = others.double(), points.new_empty(len(points), len(others))
+    for start in range(0, len(points), 512):
+        chunk = points[start : start + 512]
+        found = torch.cdist(chunk.double(), precise, compute_mode="use_mm_for_euclid_dist")
+        doubtful = (found <= 1e-3 * chunk.norm(dim=1, keepdim=True)).nonzero()
+        for rows, columns in (pairs.T for pairs in doubtful.split(2**16)):
+            found[rows, columns] = (chunk[rows] - precise[columns]).norm(dim=1)
+        result[start : start + 512] = found
+    return result

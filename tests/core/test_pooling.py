@@ -7,7 +7,7 @@ import torch
 from core.by_hand import tensor
 from pytest import approx
 
-from pnlm.architectures.pooling import Pooling, PoolingSpec
+from pnlm.architectures.pooling import Pooling, PoolingSpec, distances
 
 STATES = tensor([[[1, 2], [0, 6], [99, -99]]])
 MASK = torch.tensor([[True, True, False]])
@@ -62,3 +62,12 @@ def test_each_label_attends_in_its_own_way(labels):
     pooling = identity("label_attention", views=labels)
     pooling.query[:2, 0] = tensor([log(3), -log(3)])
     assert pooled(pooling) == approx([0.75, 3, 0.25, 5] + [0.5, 4] * (labels - 2))
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1.0, 1e3])
+def test_many_distances_at_once_are_as_exact_as_one_at_a_time(scale):
+    points = scale * (5 + torch.randn(700, 48, generator=torch.Generator().manual_seed(0)))
+    others = torch.cat([points[600:610], points[600:610], points[:10] * (1 + 1e-6), points[20:30] + scale])
+    found = distances(points[:, None], others)
+    assert torch.allclose(found.double(), (points.double()[:, None] - others.double()).norm(dim=2), rtol=1e-6, atol=0)
+    assert not found[600:610, :10].diagonal().any() and torch.equal(found[:, :10], found[:, 10:20])
