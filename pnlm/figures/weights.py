@@ -16,6 +16,10 @@ DIVERGING = [
     [0.502, faint(POSITIVE)],
     [1, POSITIVE],
 ]
+USUAL_WIDTH = 400  # of a heatmap, in pixels
+_BREAK = (np.nan, np.nan)
+DASH = np.array([(-1, 0), (1, 0), _BREAK])
+CROSS = np.array([(-1, -1), (1, 1), _BREAK, (-1, 1), (1, -1), _BREAK])
 
 
 def heatmap_figure(
@@ -53,20 +57,10 @@ def heatmap_figure(
         }
     ]
     size = 5.5 if len(names) <= 30 and len(labels) <= 15 else 3
-    for cells, symbol, colour in ((weights < 0, "line-ew", "#2a1030"), (zeroed, "x-thin", NEGATIVE)):
+    reach = (min(0.3, size * len(names) / USUAL_WIDTH), size / row_height)
+    for cells, strokes, colour in ((weights < 0, DASH, "#2a1030"), (zeroed, CROSS, NEGATIVE)):
         if cells is not None and cells.any():
-            rows, columns = np.nonzero(cells)
-            marker = {"symbol": symbol, "size": size, "line": {"color": colour, "width": 1.5 if size > 3 else 1}}
-            traces.append(
-                {
-                    "type": "scatter",
-                    "mode": "markers",
-                    "x": columns,
-                    "y": rows,
-                    "marker": marker,
-                    "hoverinfo": "skip",
-                }
-            )
+            traces.append(_marks(cells, strokes * reach, {"color": colour, "width": 1.5 if size > 3 else 1}))
     every = 1 + (len(names) - 1) // 25
     bare = {"showgrid": False, "zeroline": False}
     ticks = [axis_label(label, 24) if row_height > 16 else short_label(label) for label in labels]
@@ -90,6 +84,12 @@ def heatmap_figure(
             "tickfont": {"size": 14 if row_height > 30 else 11},
         },
     )
+
+
+def _marks(cells: np.ndarray, strokes: np.ndarray, line: dict[str, object]) -> dict[str, object]:
+    """One broken line for all cells: a browser takes seconds to draw thousands of markers."""
+    x, y = (np.argwhere(cells)[:, None, ::-1] + strokes).reshape(-1, 2).astype(np.float32).T
+    return {"type": "scatter", "mode": "lines", "x": x, "y": y, "line": line, "hoverinfo": "skip"}
 
 
 def contributions_figure(

@@ -23,7 +23,7 @@ def predict_a_file(view: View) -> None:
     file = uploads.file_box("It needs no label column.", "file_to_predict")
     if file is None:
         return
-    path = uploads.stored([file], "predict")
+    path = uploads.stored([file], "file_to_predict")
     tables = kept("tables_to_predict", path, lambda: open_source(path))
     columns: dict[str, str | None] = {}
     with st.container(horizontal=True):

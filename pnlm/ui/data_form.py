@@ -70,7 +70,8 @@ def _source(kind: str) -> str | None:
         files = uploads.file_box(
             "One file, or several named train, validation and test.", "training_files", several=True
         )
-        return str(uploads.stored(files, "train")) if files else None
+        uploaded = uploads.stored(files, "training_files") if files else uploads.earlier("training_files")
+        return str(uploaded) if uploaded else None
     if kind == FOLDER:
         path = st.text_input(
             "A file, or a folder with train, validation and test files", key="training_path", persist_state="session"

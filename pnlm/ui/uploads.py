@@ -12,6 +12,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from pnlm import limits
 from pnlm.paths import writing_to
 from pnlm.ui.session import kept
+from pnlm.ui.widgets import plain
 
 FORMATS = "CSV, TSV, TXT, JSON, JSON Lines, Parquet or XLSX"
 _UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
@@ -22,13 +23,27 @@ def file_box(label: str, key: str, several: bool = False) -> Any:
     limit = limits.DATA_FILE
     raising = f"The limit of {limit.value:,} MB a file can be raised with the variable `{limit.variable}`."
     return st.file_uploader(
-        f"{FORMATS}. {label}", accept_multiple_files=several, key=key, max_upload_size=max(1, limit.value), help=raising
+        f"{FORMATS}. {label}",
+        accept_multiple_files=several,
+        key=key,
+        max_upload_size=max(1, limit.value),
+        help=raising,
+        on_change=lambda: st.session_state.pop(f"upload_{key}", None),
     )
 
 
-def stored(files: Sequence[UploadedFile], slot: str) -> Path:
-    """One file's path, or a folder with several. Each `slot` holds its latest upload only."""
-    return kept(f"upload_{slot}", [file.file_id for file in files], lambda: _write(files))[1]
+def stored(files: Sequence[UploadedFile], key: str) -> Path:
+    """One file's path, or a folder with several. Only the latest upload to the box of this `key` is kept."""
+    return kept(f"upload_{key}", [file.file_id for file in files], lambda: _write(files))[1]
+
+
+def earlier(key: str) -> Path | None:
+    """Streamlit empties a box when its page is left, but the upload is still on disk."""
+    _, (_, path) = st.session_state.get(f"upload_{key}", (None, (None, None)))
+    if path is not None:
+        names = ", ".join(sorted(file.name for file in path.iterdir())) if path.is_dir() else path.name
+        st.caption(plain(f"Until you upload another, this is your earlier upload: {names}"))
+    return path
 
 
 def _write(files: Sequence[UploadedFile]) -> tuple[object, Path]:
