@@ -67,7 +67,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
     yield Finding(
         "The refit costs at most 0.5 points on average.",
         bool(by_refit.mean() >= -REFITS_WORST_LOSS),
-        f"Mean change {points(by_refit.mean())}; the worst of {len(by_refit)} cells is {points(by_refit.min())}.",
+        f"Mean change {points(by_refit.mean())}; at worst {points(by_refit.min())}.",
         ours=True,
     )
 

@@ -32,7 +32,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
     single = [name for name in results.arch.unique() if ARCHITECTURES[name].per_label]
     if not single or results.arch.nunique() < 2:
         return
-    claims = {"gap": "gaps are smaller than the others'.", "scaled_gap": "are still smaller once scaled by the spread."}
+    claims = {"gap": "gaps are smaller than the others'.", "scaled_gap": "are smaller, once scaled by the spread."}
     for column, claim in claims.items():
         medians = results.groupby(["data", "arch"], sort=False)[column].median().unstack()
         yield Finding(

@@ -84,8 +84,8 @@ def experiment_done(job: jobs.Job) -> None:
 def _tally(findings: list[Finding], source: str) -> str:
     theirs = [finding.held for finding in findings if not finding.ours]
     if len(theirs) == 1:
-        return f"The claim of {source} {'held' if theirs[0] else 'did not hold'} here."
-    return f"Of {len(theirs)} claims of {source}, {sum(theirs) or 'none'} held here."
+        return f"The claim {'held' if theirs[0] else 'did not hold'} here ({source})."
+    return f"{sum(theirs) or 'None'} of {len(theirs)} claims held here ({source})."
 
 
 def _exhibit(exhibit: Exhibit, name: str) -> None:
