@@ -109,7 +109,9 @@ def changes(model: pnlm.Model) -> Iterable[Row]:
                 times[f"to {title}"].append(_lap(page, link, title, selector))
                 if title == "Explain":
                     for switch in 2 * ["Prototypes on their captions (FP)"]:
-                        times["a stage, on Explain"].append(_lap(page, page.get_by_role("switch", name=switch), title, selector))
+                        times["a stage, on Explain"].append(
+                            _lap(page, page.get_by_role("switch", name=switch), title, selector)
+                        )
     yield f"{len(model.map.rows):,} texts, {len(model.head):,} prototypes", "the first time, s", "later, median"
     for change, (first, *later) in times.items():
         yield change, f"{first:.2f}", f"{median(later):.2f}"

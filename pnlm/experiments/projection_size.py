@@ -81,7 +81,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
     if fa.per_class.max() >= MANY_PROTOTYPES:
         scarce, ample = (part[part.per_class >= MANY_PROTOTYPES].change.mean() for part in (few, whole))
         yield Finding(
-            "With many prototypes and few texts open, FA costs much more.",
+            "With many prototypes and few texts open, FA costs more.",
             bool(scarce < ample - LITTLE),
             f"From {MANY_PROTOTYPES} a class: {points(scarce)} with up to {FEW_TEXTS:.0%} of the texts, and "
             f"{points(ample)} with all. The paper has −15 and −1.",

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from pnlm.experiments.base import Plot
 from pnlm.figures.style import axis_label, literal, styled
-from pnlm.palette import ACCENT, GREY, NEGATIVE, POSITIVE, faint
+from pnlm.palette import ACCENT, GREY, NEGATIVE, POSITIVE
 
 LOOKS = (  # colour, marker, line, fill
     (ACCENT, "circle", "solid", ""),
@@ -83,7 +83,7 @@ def _heat(plot: Plot, reach: float) -> go.Figure:
         "hoverongaps": False,
         "zmin": -reach,
         "zmax": reach,
-        "colorscale": [[0, NEGATIVE], [0.5, faint(GREY)], [1, POSITIVE]],
+        "colorscale": [[0, NEGATIVE], [0.5, "#ececf1"], [1, POSITIVE]],  # opaque, or Plotly misjudges the text's colour
         "showscale": False,
         "xgap": 2,
         "ygap": 2,
