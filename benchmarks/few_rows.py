@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from benchmarks.common import Row, empty_home, percent, run_tables, seconds
 from benchmarks.peers import run_peer
 from pnlm.data import Split, make_corpus, read_data
@@ -34,7 +36,7 @@ def _compared(data: Path) -> Iterable[Row]:
     corpus, spec = make_corpus(read_data(data), 0), describe_encoder(DEFAULT_ENCODER)
     few, test = sampled(corpus.train, ROWS), sampled(corpus.test, TEST_ROWS)
     held = sample_rows(few.targets, VALIDATION_ROWS)
-    rest = [row for row in range(len(few)) if row not in held]
+    rest = np.setdiff1d(np.arange(len(few)), held)
     corpus = replace(corpus, train=part_of(few, rest), validation=part_of(few, held), test=test)
     get_encoder(spec)
     models: list[Model] = []

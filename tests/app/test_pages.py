@@ -98,7 +98,8 @@ def test_the_heatmaps_are_the_weights_on_one_scale(screen, saved):
     assert np.array_equal(numbers(before[0]["z"]), weights)
     assert np.array_equal(numbers(after[0]["z"]), weights.clip(0))
     assert before[0]["zmax"] == after[0]["zmax"] == -after[0]["zmin"]
-    assert np.array_equal(spots(after[1])[:, ::-1], np.argwhere(weights < 0))
+    crosses = np.nanmean(spots(after[1]).reshape(-1, 6, 2), axis=1)  # two strokes each, and their breaks
+    assert np.allclose(crosses[:, ::-1], np.argwhere(weights < 0), atol=1e-5)
     assert np.array_equal(numbers(shown.figures[2]["data"][0]["z"]), model.heads["refit"].weights)
 
     shown.app.session_state["weight_order"] = "Most negative"
