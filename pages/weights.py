@@ -23,7 +23,7 @@ with page("weights") as view:
         "Retrieval (FR) changes nothing.",
     )
     if not negative and trained.arch.no_clamp_reason:
-        st.info(plain(trained.arch.no_clamp_reason), title="There is nothing to clamp")
+        st.info(plain(trained.arch.no_clamp_reason))
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         order = st.segmented_control(

@@ -17,10 +17,10 @@ DEMO_CREDIT = "Short reviews of films, food, products and places. They are model
 def standing(view: View) -> str:
     model = view.model
     baseline = model.record.baselines["logistic_regression"].main(model.corpus.multi_label)
+    as_trained = f"{view.score('trained'):.1%} as trained, and " if len(model.distinct_stages()) > 1 else ""
     return (
-        f"“{model_title(view.name)}” has a test {model.score_name} of {view.score('trained'):.1%} as trained, and "
-        f"{view.score('refit'):.1%} with faithful explanations. A logistic regression on the same encodings "
-        f"has {baseline:.1%}."
+        f"“{model_title(view.name)}” has a test {model.score_name} of {as_trained}{view.score('refit'):.1%} with "
+        f"faithful explanations. A logistic regression on the same encodings has {baseline:.1%}."
     )
 
 
