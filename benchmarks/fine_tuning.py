@@ -5,7 +5,9 @@ FOLDER holds the folder sst2.
 
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 import pandas as pd
@@ -36,19 +38,20 @@ def step(folder: Path) -> Iterable[Row]:
     states = encode_corpus(corpus, spec, silent).train
     steps = {"a linear head": _linear_step(Encoder(spec), corpus)}
     plans = {name: make_plan(Settings(name, fine_tune=True, mixed_precision="no"), corpus) for name in ARCHITECTURES}
-    for name, arch in ARCHITECTURES.items():
-        plan = plans[name]
-        assert plan.tuning is not None
-        with accelerated(plan.tuning) as accelerator:
+    seconds: dict[str, float] = defaultdict(float)
+    with ExitStack() as running:
+        for name, arch in ARCHITECTURES.items():
+            plan = plans[name]
+            assert plan.tuning is not None
+            accelerator = running.enter_context(accelerated(plan.tuning))
             network = Network(arch, plan, states, plan.recipe.dimensions or 128)
             stepper = Stepper(accelerator, Encoder(spec), network, plan.recipe, plan.tuning.for_width(384))
-        steps[arch.title] = lambda rows, stepper=stepper: stepper.step(corpus.train.texts, rows, 0.1)  # type: ignore[misc]
-    seconds = dict.fromkeys(steps, 0.0)
-    for number, rows in enumerate(batches_of(states.lengths, TUNING_BATCH_SIZE, 0)[: STEPS_TIMED + 1]):
-        for title, take in steps.items():
-            began = time.perf_counter()
-            take(rows)
-            seconds[title] += (time.perf_counter() - began) * (number > 0)  # the first step allocates
+            steps[arch.title] = lambda rows, stepper=stepper: stepper.step(corpus.train.texts, rows, 0.1)  # type: ignore[misc]
+        for number, rows in enumerate(batches_of(states.lengths, TUNING_BATCH_SIZE, 0)[: STEPS_TIMED + 1]):
+            for title, take in steps.items():
+                began = time.perf_counter()
+                take(rows)
+                seconds[title] += (time.perf_counter() - began) * (number > 0)  # the first step allocates
     yield "head", "seconds a step", "times the linear head's"
     for title, spent in seconds.items():
         yield title, f"{spent / STEPS_TIMED:.2f}", f"{spent / seconds['a linear head']:.2f}"

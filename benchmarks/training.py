@@ -5,6 +5,7 @@ FOLDER holds the folder sst5.
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -18,7 +19,7 @@ from pnlm.encoding import DEFAULT_ENCODER, EncoderSpec, describe_encoder, get_en
 from pnlm.encoding.encoder import processor_has_bf16
 from pnlm.encoding.spec import fetch
 
-MATRIX_SIDE = 2048
+MATRIX_SHAPES = ((2048, 2048, 2048), (2048, 384, 1536), (2048, 1536, 384))  # the last two are the encoder's
 ROWS = (10_000, 100_000)
 
 
@@ -69,8 +70,12 @@ def _encoding_seconds(spec: EncoderSpec, corpus: Corpus) -> float:
 
 def _matrix_rate() -> float:
     """Operations a second, at best."""
-    matrix = torch.randn(MATRIX_SIDE, MATRIX_SIDE)
-    return 2 * MATRIX_SIDE**3 / min(seconds(torch.mm, matrix, matrix) for _ in range(20))
+    rates = []
+    for rows, inner, columns in MATRIX_SHAPES:
+        left, right, result = torch.randn(rows, inner), torch.randn(inner, columns), torch.empty(rows, columns)
+        best = min(seconds(partial(torch.mm, out=result), left, right) for _ in range(30))
+        rates.append(2 * rows * inner * columns / best)
+    return max(rates)
 
 
 def _operations(spec: EncoderSpec, corpus: Corpus) -> float:

@@ -17,9 +17,8 @@ DIVERGING = [
     [1, POSITIVE],
 ]
 USUAL_WIDTH = 400  # of a heatmap, in pixels
-_BREAK = (np.nan, np.nan)
-DASH = np.array([(-1, 0), (1, 0), _BREAK])
-CROSS = np.array([(-1, -1), (1, 1), _BREAK, (-1, 1), (1, -1), _BREAK])
+DASH = np.array([(-1, 0), (1, 0)])  # each stroke's two ends
+CROSS = np.array([(-1, -1), (1, 1), (-1, 1), (1, -1)])
 
 
 def heatmap_figure(
@@ -58,16 +57,18 @@ def heatmap_figure(
     ]
     size = 5.5 if len(names) <= 30 and len(labels) <= 15 else 3
     reach = (min(0.3, size * len(names) / USUAL_WIDTH), size / row_height)
-    for cells, strokes, colour in ((weights < 0, DASH, "#2a1030"), (zeroed, CROSS, NEGATIVE)):
-        if cells is not None and cells.any():
-            traces.append(_marks(cells, strokes * reach, {"color": colour, "width": 1.5 if size > 3 else 1}))
+    marks = [
+        _marks(cells, strokes * reach, {"color": colour, "width": 1.5 if size > 3 else 1})
+        for cells, strokes, colour in ((weights < 0, DASH, "#2a1030"), (zeroed, CROSS, NEGATIVE))
+        if cells is not None and cells.any()
+    ]
     every = 1 + (len(names) - 1) // 25
     bare = {"showgrid": False, "zeroline": False}
     ticks = [axis_label(label, 24) if row_height > 16 else short_label(label) for label in labels]
     return styled(
         traces,
         110 + row_height * len(labels),
-        showlegend=False,
+        shapes=marks,
         xaxis=bare
         | {
             "tickvals": list(range(len(names)))[::every],
@@ -87,9 +88,9 @@ def heatmap_figure(
 
 
 def _marks(cells: np.ndarray, strokes: np.ndarray, line: dict[str, object]) -> dict[str, object]:
-    """One broken line for all cells: a browser takes seconds to draw thousands of markers."""
-    x, y = (np.argwhere(cells)[:, None, ::-1] + strokes).reshape(-1, 2).astype(np.float32).T
-    return {"type": "scatter", "mode": "lines", "x": x, "y": y, "line": line, "hoverinfo": "skip"}
+    """One path for all cells: a browser takes seconds to draw thousands of markers."""
+    ends = (np.argwhere(cells)[:, None, ::-1] + strokes).reshape(-1, 4).tolist()
+    return {"type": "path", "path": "".join("M{:.2f},{:.2f}L{:.2f},{:.2f}".format(*end) for end in ends), "line": line}
 
 
 def contributions_figure(

@@ -1,6 +1,7 @@
 """The pages show the model's own numbers."""
 
 import base64
+import re
 import shutil
 
 import numpy as np
@@ -98,8 +99,9 @@ def test_the_heatmaps_are_the_weights_on_one_scale(screen, saved):
     assert np.array_equal(numbers(before[0]["z"]), weights)
     assert np.array_equal(numbers(after[0]["z"]), weights.clip(0))
     assert before[0]["zmax"] == after[0]["zmax"] == -after[0]["zmin"]
-    crosses = np.nanmean(spots(after[1]).reshape(-1, 6, 2), axis=1)  # two strokes each, and their breaks
-    assert np.allclose(crosses[:, ::-1], np.argwhere(weights < 0), atol=1e-5)
+    (marks,) = shown.figures[1]["layout"]["shapes"]
+    crosses = np.array(re.findall(r"[-\d.]+", marks["path"]), float).reshape(-1, 4, 2).mean(1)
+    assert np.allclose(crosses[:, ::-1], np.argwhere(weights < 0), atol=0.01)
     assert np.array_equal(numbers(shown.figures[2]["data"][0]["z"]), model.heads["refit"].weights)
 
     shown.app.session_state["weight_order"] = "Most negative"
