@@ -37,11 +37,10 @@ def step(folder: Path) -> Iterable[Row]:
     corpus, spec = make_corpus(read_data(folder / "sst2"), 0), describe_encoder(DEFAULT_ENCODER)
     states = encode_corpus(corpus, spec, silent).train
     steps = {"a linear head": _linear_step(Encoder(spec), corpus)}
-    plans = {name: make_plan(Settings(name, fine_tune=True, mixed_precision="no"), corpus) for name in ARCHITECTURES}
     seconds: dict[str, float] = defaultdict(float)
     with ExitStack() as running:
         for name, arch in ARCHITECTURES.items():
-            plan = plans[name]
+            plan = make_plan(Settings(name, fine_tune=True, mixed_precision="no"), corpus)
             assert plan.tuning is not None
             accelerator = running.enter_context(accelerated(plan.tuning))
             network = Network(arch, plan, states, plan.recipe.dimensions or 128)

@@ -108,10 +108,8 @@ def changes(model: pnlm.Model) -> Iterable[Row]:
                 link = page.get_by_test_id("stSidebarNav").get_by_role("link", name=title)
                 times[f"to {title}"].append(_lap(page, link, title, selector))
                 if title == "Explain":
-                    for switch in 2 * ["Prototypes on their captions (FP)"]:
-                        times["a stage, on Explain"].append(
-                            _lap(page, page.get_by_role("switch", name=switch), title, selector)
-                        )
+                    switch = page.get_by_role("switch", name="Prototypes on their captions (FP)")
+                    times["a stage, on Explain"] += [_lap(page, switch, title, selector) for _ in ("on", "off")]
     yield f"{len(model.map.rows):,} texts, {len(model.head):,} prototypes", "the first time, s", "later, median"
     for change, (first, *later) in times.items():
         yield change, f"{first:.2f}", f"{median(later):.2f}"

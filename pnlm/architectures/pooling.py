@@ -7,9 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-FEWEST_FOR_PRODUCT = 32
-
 ATTENTION_SIZE = 32
+FEWEST_FOR_PRODUCT = 32  # points; fewer are measured directly
 
 PoolingKind = Literal["mean", "first", "attention", "label_attention"]
 

@@ -11,7 +11,7 @@ from pnlm.audit.relevance import RelevanceJudge
 from pnlm.data.corpus import Text
 from pnlm.explanation import contribution_order
 from pnlm.model import GAP_TOLERANCE, Model
-from pnlm.progress import Progress, Reporter, silent
+from pnlm.progress import Progress, Reporter, as_step, silent
 from pnlm.stages import STAGES
 from pnlm.statistics import Estimate, mean_with_interval
 
@@ -49,7 +49,7 @@ def audit(
     """Audit each stage on `texts`, by default the model's own test rows."""
     encodings = model.held_out["test"] if texts is None else model.encode(texts, report).encodings
     captions = list(dict.fromkeys(caption.text for stage in stages for caption in model.heads[stage].captions))
-    fresh = model.encode(captions, lambda progress: report(replace(progress, step="Encoding the captions afresh")))
+    fresh = model.encode(captions, as_step("Encoding the captions afresh", report))
     fresh_encoding = dict(zip(captions, fresh.encodings, strict=True))
     judge = RelevanceJudge(model, texts or model.corpus.test.texts, report) if relevance else None
     audits: dict[str, Audit] = {}
