@@ -44,7 +44,7 @@ with page("start") as view:
                     two_leaders(view.model, found)
             slot = st.container()
 
-        with st.container(key="ways_on"), st.grid(len(WAYS_ON), min_column_width=130, gap="xsmall"):
+        with st.grid(len(WAYS_ON), min_column_width=130, gap="xsmall"):
             for name, question in WAYS_ON.items():
                 with st.container(border=True, gap=None, height="stretch"):
                     st.page_link(page_named(name), icon=f":material/{PAGES[name][1]}:")
