@@ -75,7 +75,13 @@ def warm_up(view: View) -> None:
 
 
 def _start_soon(work: Callable[[], None]) -> None:
-    timer = threading.Timer(DRAWING_SECONDS, work)
+    """On the reader's thread, which Python waits for at exit. A daemon that is stopped inside torch aborts it."""
+
+    def hand_over() -> None:
+        with suppress(RuntimeError):  # Python is already exiting
+            _READER.submit(work)
+
+    timer = threading.Timer(DRAWING_SECONDS, hand_over)
     timer.daemon = True
     timer.start()
 
