@@ -29,6 +29,11 @@ def hover_text(text: Text) -> str:
     return "<br>⟶ ".join("<br>".join(map(literal, lines)) for lines in halves)
 
 
+def clipped(text: str, length: int) -> str:
+    """At most about `length` characters, cut between words where there are any."""
+    return text if len(text) <= length else f"{text[:length].rsplit(' ', 1)[0]} …"
+
+
 def axis_label(label: str, width: int = 26) -> str:
     return "<br>".join(map(literal, textwrap.wrap(label, width) or [label]))
 
@@ -44,6 +49,7 @@ def styled(traces: list[Any], height: int, **layout: Any) -> go.Figure:
         "title": {"font": {"size": FONT_SIZE}},
         "gridcolor": GRID,
         "automargin": True,
+        "exponentformat": "none",  # or 0.00005 is written 50μ
     }
     figure = go.Figure(
         traces,

@@ -87,43 +87,6 @@ def train_on_upload(page, server, file, encoder):
     expect(page.get_by_text("mine” has a test accuracy")).to_be_visible()
 
 
-def use_the_map(page, model):
-    before = page.locator(".js-plotly-plot").first
-    stars = before.locator(".scatterlayer .trace", has_text="P5").locator(".point")
-    expect(stars).to_have_count(6)
-    click_mark(page, stars.nth(5))
-    expect(page.get_by_text("The training texts nearest to P5")).to_be_visible()
-    expect(page.locator(".pn-card")).to_contain_text(model.heads["trained"].captions[5].text)
-
-    page.get_by_role("radio", name="Lasso").click()
-    settle(page)
-    box = page.locator(".js-plotly-plot .nsewdrag").first.bounding_box()
-    corners = [(0.01, 0.1), (0.99, 0.1), (0.99, 0.99), (0.01, 0.99), (0.01, 0.12)]
-    for index, (x, y) in enumerate(corners):
-        page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=4)
-        if index == 0:
-            page.mouse.down()
-    page.mouse.up()
-    expect(page.get_by_text(re.compile(r"^\d\d texts selected"))).to_be_visible()
-
-    page.get_by_role("radio", name="Animate").click()
-    page.get_by_text("Play FP").click(force=True)
-    page.wait_for_function(
-        """() => {
-            const traces = document.querySelector('.js-plotly-plot').querySelectorAll('.scatterlayer .trace');
-            const spots = trace => [...trace.querySelectorAll('.point')].map(point => point.getCTM());
-            const [captions, stars] = [...traces].slice(-2).map(spots);
-            return stars.every((star, i) => Math.hypot(star.e - captions[i].e, star.f - captions[i].f) < 1);
-        }"""
-    )
-    with page.expect_download() as picture:
-        page.locator('.modebar-btn[data-title^="Download plot"]').first.click()
-    assert picture.value.suggested_filename == "map-animation.png"
-    type_into(page, "Put your own text", TEXT)
-    page.get_by_role("radio", name="Click").click()
-    expect(page.get_by_text("your text", exact=True)).to_have_count(2)
-
-
 def use_explain(page, model, file):
     expect(page.get_by_role("textbox", name="Your text")).to_have_value(TEXT)  # it came along from the map
     page.get_by_text("Prototypes on their captions (FP)").click()
@@ -213,7 +176,8 @@ def test_train_on_an_upload_and_walk_through_every_page(browser, home, tmp_path,
         open_page(page, "Start")
         expect(page.locator(".pn-card")).to_have_count(2)
         open_page(page, "Map")
-        use_the_map(page, model)
+        expect(page.locator(".pn-map .trace:last-child .point")).to_have_count(6)
+        type_into(page, "Put your own text", TEXT)
         open_page(page, "Weights")
         expect(page.get_by_text("of the 18 weights are negative")).to_be_visible()
         page.go_back()

@@ -1,0 +1,51 @@
+"""The map on a page: alone, or with its cards and what a visitor has typed."""
+
+import pandas as pd
+import streamlit as st
+
+from pnlm.data.corpus import one_line
+from pnlm.explanation import Reading
+from pnlm.figures.map import MapScene, map_json
+from pnlm.figures.map.scene import excerpts
+from pnlm.figures.map.spots import typed_spot
+from pnlm.model import Model
+from pnlm.phrasing import counted
+from pnlm.ui.component import interactive
+from pnlm.ui.view import View
+from pnlm.ui.widgets import download_table
+
+MOST_LISTED = 100  # as in map.js
+REST_OF_SCREEN = "clamp(400px, 100vh - 240px, 760px)"
+
+
+def show_map(scene: MapScene, key: str, height: int = 480) -> None:
+    interactive("map", map_json(scene), key, height=f"{height}px")
+
+
+def map_with_cards(view: View, scene: MapScene, reading: Reading | None, query: str) -> None:
+    model = view.model.at("trained")
+    found = search(model, query)
+    marks = {
+        "typed": reading and typed_spot(model, reading),
+        "found": {"query": query, "rows": found, "texts": excerpts(model, found[:MOST_LISTED])} if query else None,
+    }
+    lassoed = interactive("map", map_json(scene), f"map_{view.version}", marks, REST_OF_SCREEN)
+    rows = (
+        [row for row in lassoed if isinstance(row, int) and 0 <= row < len(model.bank)]
+        if isinstance(lassoed, list)
+        else found
+    )
+    with st.container(key="map_download", horizontal_alignment="right"):
+        if rows:
+            download_table("texts", lambda: _text_frame(model, rows), f"Download {counted(len(rows), 'text')}")
+
+
+def search(model: Model, query: str) -> list[int]:
+    """The rows of the bank whose text holds the query."""
+    wanted = query.casefold()
+    return [row for row, text in enumerate(model.bank.texts) if wanted in one_line(text).casefold()] if query else []
+
+
+def _text_frame(model: Model, rows: list[int]) -> pd.DataFrame:
+    captions = map(model.bank.caption, rows)
+    return pd.DataFrame([(one_line(c.text), "|".join(c.labels)) for c in captions], columns=["text", "label"])

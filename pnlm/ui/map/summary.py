@@ -1,0 +1,76 @@
+"""What the Map page says in words and numbers."""
+
+import pandas as pd
+import streamlit as st
+
+from pnlm.data.corpus import one_line
+from pnlm.figures.map import MapScene, gap_figure
+from pnlm.figures.map.scene import STAGE_TITLES
+from pnlm.figures.style import clipped
+from pnlm.figures.voters import is_crowd
+from pnlm.phrasing import change, counted, signed
+from pnlm.ui.tables import prototype_frame
+from pnlm.ui.view import View
+from pnlm.ui.widgets import chart, download_table, show
+
+QUOTED_LENGTH = 52
+MOST_IN_LEGEND = 5  # as in map.js
+
+
+def answer(view: View, scene: MapScene) -> str:
+    head = view.model.heads["trained"]
+    caption = f"“{clipped(one_line(head.captions[scene.opening].text), QUOTED_LENGTH)}”"
+    if not head.gaps.any():
+        return (
+            f"Yes. Each of the {len(head):,} prototypes is a text already, so Faithful Projection (FP) has nothing to "
+            f"move. The busiest, {caption}, leads {scene.facts['trained']['leads'][scene.opening]:,} of the "
+            f"{counted(scene.held_out, 'test text')}."
+        )
+    return (
+        f"No. {caption} is {_distance(float(head.gaps.max()))} from the prototype it stands for, where a text's "
+        f"nearest neighbour is {_distance(scene.neighbour_distance)} away. Faithful Projection (FP) closes every gap, "
+        f"and {view.model.score_name} {change(view.score('trained'), view.score('fp'))}."
+    )
+
+
+def how_to_read(view: View, scene: MapScene) -> None:
+    model = view.model
+    notes = {
+        "Click a star or use the arrow keys to choose a prototype. Drag round some texts to list them.": True,
+        "Only the texts that lead most get a star, but a click on any other chooses it too.": is_crowd(model),
+        "The lines are in proportion to the true gaps.": "fp" in scene.stars,
+        "Distances between texts on the map (UMAP) are not the model's, so every number comes from the model's own "
+        "space.": True,
+        f"The map shows a sample of the {len(model.bank):,} texts.": len(scene.rows) < len(model.bank),
+        "A text is drawn once for each of its labels, as encoded for that label.": model.arch.per_label,
+        "The refit gives each prototype a different text, and fits the weights again.": "refit" in scene.stars,
+    }
+    st.caption(" ".join(note for note, applies in notes.items() if applies))
+    if len(model.labels) > MOST_IN_LEGEND:
+        with st.expander("The classes", type="compact"):
+            show("class_counts", model.labels, counts=model.corpus.class_sizes)
+
+
+def gap_summary(view: View, scene: MapScene) -> None:
+    heads = {stage: view.model.heads[stage] for stage in scene.stars}
+    if "fp" in heads:
+        st.header("How wide are the gaps?", anchor=False)
+        left, right = st.columns(2)
+        with left:
+            gaps = {STAGE_TITLES[stage]: heads[stage].gaps.numpy() for stage in ("trained", "fp")}
+            chart(gap_figure(gaps, scene.neighbour_distance), "gaps", "The distribution of the gaps, before and after.")
+        for column, (stage, head) in zip(right.columns(len(heads)), heads.items(), strict=True):
+            with column.container(border=True, gap="xsmall"):
+                st.markdown(f"**{STAGE_TITLES[stage]}**")
+                st.metric("Mean gap", _distance(float(head.gaps.mean())))
+                st.metric("Distinct captions", f"{head.distinct_captions:,}")
+                st.metric(f"Test {view.model.score_name}", f"{view.score(stage):.1%}")
+    download_table(
+        "prototypes",
+        lambda: pd.concat([prototype_frame(view.model.at(stage)) for stage in heads]),
+        "Download the prototypes",
+    )
+
+
+def _distance(value: float) -> str:
+    return signed(value).removeprefix("+")
