@@ -27,7 +27,7 @@ def read_delimited(text: str, file: str, suffix: str) -> Table:
     separator = None
     if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text):  # Excel obeys this line, and doesn't show it
         separator, text = declared[1], text[declared.end() :]
-    separator = separator or find_separator(text, suffix) or _NO_SEPARATOR
+    separator = separator or _find_separator(text, suffix) or _NO_SEPARATOR
     _check_size(text, separator, file)
     lines = [line + "\n" for line in text.removesuffix("\n").split("\n")]
     if separator == _NO_SEPARATOR:
@@ -70,7 +70,7 @@ def _one_column(lines: list[str], suffix: str) -> list[Row]:
     return split_rows(lines, _NO_SEPARATOR)[0]
 
 
-def find_separator(text: str, suffix: str) -> str | None:
+def _find_separator(text: str, suffix: str) -> str | None:
     """None for a list of texts."""
     found = _LINE.finditer(text[: 4 * limits.MEGABYTE].lstrip("\n"))
     lines = [match[0] for match in islice(found, _SNIFFED_LINES)]

@@ -14,7 +14,6 @@ from pnlm.data.columnar import read_dataset, read_parquet
 from pnlm.data.decoding import decode
 from pnlm.data.delimited import read_delimited
 from pnlm.data.folders import choose_files
-from pnlm.data.large_csv import read_large_csv
 from pnlm.data.records import looks_like_fasttext, looks_like_json, read_fasttext, read_json
 from pnlm.data.table import Table, check_unpacked
 from pnlm.data.workbook import broken_workbook, check_workbook_size, read_workbook
@@ -92,10 +91,6 @@ def _read_content(content: bytes, file: str, packed: bool = False) -> list[Table
 
 
 def _read_text(content: bytes, file: str, suffix: str) -> list[Table]:
-    start = content[:1000].decode("utf-8-sig", "replace")
-    is_delimited = suffix in (".csv", ".tsv") and not (looks_like_json(start) or looks_like_fasttext(start))
-    if is_delimited and (table := read_large_csv(content, file, suffix)):
-        return [table]
     text, notes = decode(content, file)
     if text.startswith("```"):  # copied from a chat, with its code fence
         text = text.partition("\n")[2].rstrip().removesuffix("```")

@@ -66,7 +66,7 @@ def _row_by_row(lines: Sequence[str], separator: str) -> tuple[list[Row], list[i
     rows: list[Row] = []
     strays = []
     for row, own_lines in readings:
-        if len(own_lines) > 1 and are_whole_rows(own_lines, shapes, separator):
+        if len(own_lines) > 1 and _are_whole_rows(own_lines, shapes, separator):
             strays.append(len(rows) + 1)
             rows += [_split_loosely(line, separator) for line in own_lines]
         else:
@@ -93,7 +93,7 @@ def _first_readings(lines: Sequence[str], separator: str) -> list[tuple[Row, Seq
     return readings
 
 
-def are_whole_rows(lines: Sequence[str], shapes: list[Shape], separator: str) -> bool:
+def _are_whole_rows(lines: Sequence[str], shapes: list[Shape], separator: str) -> bool:
     """Whether lines that two quotes would join into one row are each a row like the others."""
     if len(shapes) < 2 or lines[0].count(separator) < len(shapes) - 1:
         return False

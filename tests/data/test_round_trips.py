@@ -9,8 +9,6 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from pnlm.data import read_data, table_bytes
-from pnlm.data.delimited import read_delimited
-from pnlm.data.large_csv import read_large_csv
 
 seeded = settings(
     derandomize=True,
@@ -64,21 +62,6 @@ def test_any_dialect_without_a_header(save, endings, dialect, order):
 def test_our_own_exports(save, format, rows):
     path = save(f"a.{format}", table_bytes(pd.DataFrame(rows), format))
     assert read_data(path).frame().to_dict("records") == rows
-
-
-@settings(seeded, max_examples=25)
-@given(tables, dialects, st.booleans())
-def test_the_quick_way_through_a_large_file_agrees_with_the_careful_one(rows, dialect, trailing_separator):
-    plain = [[n, f"Visit number {n}", "ab"[n % 2]] for n in range(350)]
-    odd = [[0, row["text"], row["label"]] for row in rows]
-    body = [row + [""] * trailing_separator for row in plain + odd + [["", " ", ""]] + plain]
-    content = written([["Survey"], ["id", "text", "label"], *body[:500], [], *body[500:]], dialect)
-    quick = read_large_csv(content.encode(), "a.csv", ".csv")
-    careful = read_delimited(content.replace("\r\n", "\n"), "a.csv", ".csv")
-    assert list(quick.row_numbers) == list(careful.row_numbers)
-    assert {name: quick.strings(name) for name in quick.cells} == {
-        name: careful.strings(name) for name in careful.cells
-    }
 
 
 @pytest.mark.parametrize(
