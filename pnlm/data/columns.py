@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pnlm.data import names
 from pnlm.data.phrases import named, quoted
-from pnlm.data.shapes import Shape, sampling_step
+from pnlm.data.profiles import Shape, sampling_step
 from pnlm.data.table import Table
 from pnlm.errors import PnlmError
 

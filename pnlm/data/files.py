@@ -10,13 +10,13 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from pnlm import limits
-from pnlm.data.columnar import read_dataset, read_parquet
-from pnlm.data.decoding import decode
-from pnlm.data.delimited import read_delimited
+from pnlm.data.charset import decode
 from pnlm.data.folders import choose_files
-from pnlm.data.records import looks_like_fasttext, looks_like_json, read_fasttext, read_json
+from pnlm.data.formats.delimited import read_delimited
+from pnlm.data.formats.json_records import looks_like_fasttext, looks_like_json, read_fasttext, read_json
+from pnlm.data.formats.workbook import broken_workbook, check_workbook_size, read_workbook
+from pnlm.data.frames import read_dataset, read_parquet
 from pnlm.data.table import Table, check_unpacked
-from pnlm.data.workbook import broken_workbook, check_workbook_size, read_workbook
 from pnlm.errors import PnlmError
 
 _ZIP, _GZIP, _OLD_OFFICE, _PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1"

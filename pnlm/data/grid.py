@@ -9,7 +9,7 @@ from typing import Any
 from pnlm import limits
 from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, exact_rank, is_plainly_a_name, rank
 from pnlm.data.phrases import quoted, rows_named
-from pnlm.data.shapes import Shape, column_shapes, sampling_step, verdicts, word_count, wordiest
+from pnlm.data.profiles import Shape, column_shapes, sampling_step, verdicts, word_count, wordiest
 from pnlm.data.table import Table, as_string, check_cell_count, unique_names
 
 HEADER_SEARCH_ROWS = 20

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from pnlm import limits
-from pnlm.data.columnar import read_dataset
+from pnlm.data.frames import read_dataset
 from pnlm.data.names import split_named
 from pnlm.data.presets import Preset
 from pnlm.data.table import Table

@@ -7,7 +7,7 @@ import pandas as pd
 from pnlm.data.columns import ColumnChooser, Columns, require_column
 from pnlm.data.corpus import Text
 from pnlm.data.phrases import named, quoted
-from pnlm.data.shapes import Shape, sampling_step
+from pnlm.data.profiles import Shape, sampling_step
 from pnlm.data.sources import Source, Tables, open_source
 from pnlm.data.table import Table
 from pnlm.errors import PnlmError

@@ -11,7 +11,7 @@ from itertools import compress
 from pnlm.data.corpus import NO_LABEL
 from pnlm.data.label_order import natural_order
 from pnlm.data.phrases import named, quoted
-from pnlm.data.shapes import FALSE_WORDS, TRUE_WORDS
+from pnlm.data.profiles import FALSE_WORDS, TRUE_WORDS
 from pnlm.data.table import LABEL_SEPARATOR, Table, as_string, is_list
 from pnlm.errors import PnlmError
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, TypeAlias, Union
 import pandas as pd
 
 from pnlm import limits, paths
-from pnlm.data.columnar import read_dataset, read_frame
 from pnlm.data.columns import ColumnChooser, Columns, find_column
 from pnlm.data.corpus import SPLITS
 from pnlm.data.files import read_path
+from pnlm.data.frames import read_dataset, read_frame
 from pnlm.data.hub import hub_preset, read_hub
 from pnlm.data.phrases import listed
 from pnlm.data.presets import PRESETS

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from pnlm.data.shapes import Shape, column_shapes, verdicts
+from pnlm.data.profiles import Shape, column_shapes, verdicts
 
 csv.field_size_limit(2**31 - 1)  # the default refuses a text of 131,073 characters
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 from itertools import islice
 
 from pnlm import limits
+from pnlm.data.formats.delimited.long_rows import mend_long_rows
+from pnlm.data.formats.delimited.quoting import Row, split_rows, usual_width
 from pnlm.data.grid import HEADER_SEARCH_ROWS, table_from_grid
-from pnlm.data.mending import mend_long_rows
 from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, exact_rank, is_plainly_a_name
 from pnlm.data.phrases import rows_named
-from pnlm.data.quoting import Row, split_rows, usual_width
-from pnlm.data.shapes import Shape, column_shapes
+from pnlm.data.profiles import Shape, column_shapes
 from pnlm.data.table import Table, check_cell_count
 from pnlm.errors import PnlmError
 

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from pnlm.data.formats.delimited.quoting import Row
 from pnlm.data.grid import find_header
-from pnlm.data.quoting import Row
-from pnlm.data.shapes import column_shapes, verdicts, wordiest
+from pnlm.data.profiles import column_shapes, verdicts, wordiest
 
 
 def mend_long_rows(rows: list[Row], lines: list[str], separator: str) -> tuple[list[int], dict[int, str]]:

@@ -8,7 +8,7 @@ import pytest
 
 from pnlm.data import read_data
 
-EXPECTED = json.loads((Path(__file__).parent / "files" / "expected.json").read_text("utf-8"))
+EXPECTED = json.loads((Path(__file__).parents[1] / "files" / "expected.json").read_text("utf-8"))
 
 
 def rows_of(path):
