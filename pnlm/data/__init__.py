@@ -6,8 +6,8 @@ from pnlm.data.export import check_table_path, table_bytes, write_table
 from pnlm.data.inputs import Inputs, read_inputs
 from pnlm.data.labelled import LabelledData, read_data
 from pnlm.data.presets import PRESETS, Preset
-from pnlm.data.report import Report, Skipped
-from pnlm.data.sources import Source, Tables, open_source
+from pnlm.data.report import DataReport, Skipped
+from pnlm.data.sources import RawData, Source, open_source
 from pnlm.data.splits import make_corpus, measured_rows
 
 __all__ = [
@@ -15,14 +15,14 @@ __all__ = [
     "PRESETS",
     "Columns",
     "Corpus",
+    "DataReport",
     "Inputs",
     "LabelledData",
     "Preset",
-    "Report",
+    "RawData",
     "Skipped",
     "Source",
     "Split",
-    "Tables",
     "Text",
     "check_table_path",
     "make_corpus",

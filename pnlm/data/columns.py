@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from pnlm.data import names
 from pnlm.data.phrases import named, quoted
-from pnlm.data.profiles import Shape, sampling_step
-from pnlm.data.table import Table
+from pnlm.data.profiles import ColumnProfile, sampling_step
+from pnlm.data.table import RawTable
 from pnlm.errors import PnlmError
 
 _RUNNING_TEXT = 3  # the wordiness from which a column is surely more than names or labels
@@ -19,7 +19,7 @@ class Columns:
     label: tuple[str, ...] = ()  # several: one 0/1 column for each label
 
 
-def find_column(table: Table, wanted: str) -> str | None:
+def find_column(table: RawTable, wanted: str) -> str | None:
     """The column of that name, whatever its case and spacing."""
     if wanted in table.cells:
         return wanted
@@ -27,7 +27,7 @@ def find_column(table: Table, wanted: str) -> str | None:
     return next((name for name in table.cells if key and names.name_key(name) == key), None)
 
 
-def require_column(table: Table, wanted: str) -> str:
+def require_column(table: RawTable, wanted: str) -> str:
     found = find_column(table, wanted)
     if found is None and wanted.isdecimal() and 1 <= int(wanted) <= len(table.cells):
         found = list(table.cells)[int(wanted) - 1]
@@ -39,10 +39,10 @@ def require_column(table: Table, wanted: str) -> str:
 class ColumnChooser:
     """Takes the columns that the user named, and guesses the others from names and contents."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: RawTable) -> None:
         self.table = table
         step = sampling_step(len(table))
-        self.shapes = {name: Shape(table.strings(name, step)) for name in table.cells}
+        self.profiles = {name: ColumnProfile(table.strings(name, step)) for name in table.cells}
 
     def choose(
         self, text: str | None = None, pair: str | None = None, label: str | Sequence[str] | None = None
@@ -53,7 +53,7 @@ class ColumnChooser:
         taken = [name for name in (text, pair, *labels) if name]
         if twice := next((name for name in taken if taken.count(name) > 1), None):
             raise PnlmError(f"The column {quoted(twice)} is chosen twice. Give each role a column of its own.")
-        free = [name for name in self.shapes if name not in taken]
+        free = [name for name in self.profiles if name not in taken]
         text = text or self._guess_text(free, pair)
         free = [name for name in free if name != text]
         if pair is None:
@@ -65,8 +65,8 @@ class ColumnChooser:
     def other_texts(self, chosen: Columns) -> list[str]:
         """Unused columns of running text, the wordiest first."""
         unused = self._unused(chosen)
-        wordy = [name for name in unused if self.shapes[name].wordiness >= _RUNNING_TEXT]
-        return sorted(wordy, key=lambda name: -self.shapes[name].wordiness)
+        wordy = [name for name in unused if self.profiles[name].wordiness >= _RUNNING_TEXT]
+        return sorted(wordy, key=lambda name: -self.profiles[name].wordiness)
 
     def other_labels(self, chosen: Columns) -> list[str]:
         """Unused columns that would have been as good a guess for the label."""
@@ -75,7 +75,7 @@ class ColumnChooser:
         return [name for name in self._unused(chosen) if self._could_be_label(name)]
 
     def _unused(self, chosen: Columns) -> list[str]:
-        return [name for name in self.shapes if name not in (chosen.text, chosen.pair, *chosen.label)]
+        return [name for name in self.profiles if name not in (chosen.text, chosen.pair, *chosen.label)]
 
     def _named_labels(self, label: str | Sequence[str] | None) -> tuple[str, ...]:
         wanted = [label] if isinstance(label, str) else list(label or ())
@@ -84,7 +84,7 @@ class ColumnChooser:
         return tuple(require_column(self.table, name.strip()) for name in wanted if name.strip())
 
     def _guess_text(self, free: list[str], pair: str | None) -> str:
-        worded = [name for name in free if self.shapes[name].words > 0]
+        worded = [name for name in free if self.profiles[name].words > 0]
         for first, second in names.PAIR_NAMES:
             found, partner = find_column(self.table, first), find_column(self.table, second)
             if found in worded and (partner in worded or (pair and partner == pair)):
@@ -94,49 +94,49 @@ class ColumnChooser:
             return surest
         if not worded:
             raise PnlmError(
-                f"No column of {self.table.file} holds text. Its columns are {named(self.shapes, 20)}: "
+                f"No column of {self.table.file} holds text. Its columns are {named(self.profiles, 20)}: "
                 "name the text column, or choose another file."
             )
-        wordiest = max(worded, key=lambda name: self.shapes[name].wordiness)
+        wordiest = max(worded, key=lambda name: self.profiles[name].wordiness)
         # A name counts only if the cells bear it out: 'title' may hold Mr and Ms.
-        enough = self.shapes[wordiest].wordiness / 3
-        if by_name := [name for name in worded if name in ranks and self.shapes[name].wordiness >= enough]:
+        enough = self.profiles[wordiest].wordiness / 3
+        if by_name := [name for name in worded if name in ranks and self.profiles[name].wordiness >= enough]:
             return min(by_name, key=ranks.__getitem__)
-        running = [name for name in worded if self.shapes[name].wordiness >= _RUNNING_TEXT]
-        return running[0] if len(running) == 2 and not self.table.headed and pair != "" else wordiest
+        running = [name for name in worded if self.profiles[name].wordiness >= _RUNNING_TEXT]
+        return running[0] if len(running) == 2 and not self.table.has_header and pair != "" else wordiest
 
     def _guess_pair(self, text: str, free: list[str]) -> str | None:
         for first, second in names.PAIR_NAMES:
             partner = find_column(self.table, second)
             if find_column(self.table, first) == text and partner is not None and partner in free:
-                shape = self.shapes[partner]
-                if shape.filled and not (second == "answer" and shape.repeats):  # yes or no is a label
+                profile = self.profiles[partner]
+                if profile.filled and not (second == "answer" and profile.repeats):  # yes or no is a label
                     return partner
-        running = [name for name in free if self.shapes[name].wordiness >= _RUNNING_TEXT]
-        if not self.table.headed and len(running) == 1 and not self.shapes[running[0]].repeats:
+        running = [name for name in free if self.profiles[name].wordiness >= _RUNNING_TEXT]
+        if not self.table.has_header and len(running) == 1 and not self.profiles[running[0]].repeats:
             return running[0]
         return None
 
     def _guess_labels(self, free: list[str]) -> tuple[str, ...]:
-        filled = [name for name in free if self.shapes[name].filled]
+        filled = [name for name in free if self.profiles[name].filled]
         ranks = {name: rank for name in filled if (rank := names.rank(name, names.LABEL_NAMES)) is not None}
         by_name = sorted(ranks, key=ranks.__getitem__)
         if by_name and ranks[by_name[0]] < len(names.SURE_LABEL_NAMES):
             return (by_name[0],)
         if declared := [name for name in filled if name in self.table.class_names]:
             return (declared[0],)
-        by_name = [name for name in by_name if self.shapes[name].repeats or len(filled) == 1]
-        flags = [name for name in filled if self.shapes[name].flags and not names.is_bookkeeping(name)]
+        by_name = [name for name in by_name if self.profiles[name].repeats or len(filled) == 1]
+        flags = [name for name in filled if self.profiles[name].flags and not names.is_bookkeeping(name)]
         if len(flags) > 1 and set(by_name) <= set(flags):
             return tuple(flags)
         if by_name:
             return (by_name[0],)
         likely = [name for name in filled if self._could_be_label(name)]
         if likely:  # the label is usually the last such column, and seldom holds a single value
-            return (max(reversed(likely), key=lambda name: len(self.shapes[name].values) > 1),)
-        short = [name for name in filled if 0 < self.shapes[name].words < _RUNNING_TEXT]
+            return (max(reversed(likely), key=lambda name: len(self.profiles[name].values) > 1),)
+        short = [name for name in filled if 0 < self.profiles[name].words < _RUNNING_TEXT]
         too_few_to_repeat = len(self.table) < 10 and len(short) == 1 and not names.is_bookkeeping(short[0])
         return tuple(short) if too_few_to_repeat else ()
 
     def _could_be_label(self, name: str) -> bool:
-        return self.shapes[name].repeats and not names.is_bookkeeping(name)
+        return self.profiles[name].repeats and not names.is_bookkeeping(name)

@@ -16,7 +16,7 @@ from pnlm.data.formats.delimited import read_delimited
 from pnlm.data.formats.json_records import looks_like_fasttext, looks_like_json, read_fasttext, read_json
 from pnlm.data.formats.workbook import broken_workbook, check_workbook_size, read_workbook
 from pnlm.data.frames import read_dataset, read_parquet
-from pnlm.data.table import Table, check_unpacked
+from pnlm.data.table import RawTable, check_unpacked
 from pnlm.errors import PnlmError
 
 _ZIP, _GZIP, _OLD_OFFICE, _PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1"
@@ -34,7 +34,7 @@ _FORMATS = "CSV, TSV, TXT, JSON, JSON Lines, Parquet or XLSX"
 _FOLDER_DEPTHS = ("*", "*/*", "*/*/*")
 
 
-def read_path(path: Path, name: str) -> list[Table]:
+def read_path(path: Path, name: str) -> list[RawTable]:
     try:
         if not path.is_dir():
             if not path.is_file():  # a pipe or a device has no size to check
@@ -59,8 +59,8 @@ def _load(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _read_members(members: list[str], load: Callable[[str], bytes], name: str, packed: bool = False) -> list[Table]:
-    tables: list[Table] = []
+def _read_members(members: list[str], load: Callable[[str], bytes], name: str, packed: bool = False) -> list[RawTable]:
+    tables: list[RawTable] = []
     for member, split in choose_files(members, name).items():
         found = _read_content(load(member), PurePosixPath(member).name, packed)
         tables += [replace(table, split=table.split or split) for table in found]
@@ -68,7 +68,7 @@ def _read_members(members: list[str], load: Callable[[str], bytes], name: str, p
     return tables
 
 
-def _read_content(content: bytes, file: str, packed: bool = False) -> list[Table]:
+def _read_content(content: bytes, file: str, packed: bool = False) -> list[RawTable]:
     """`packed` says that the content came out of an archive, and so may not be another."""
     suffix = PurePosixPath(file.lower().removesuffix(".gz")).suffix
     if content.startswith(_GZIP):
@@ -90,7 +90,7 @@ def _read_content(content: bytes, file: str, packed: bool = False) -> list[Table
     return _read_text(content, file, suffix)
 
 
-def _read_text(content: bytes, file: str, suffix: str) -> list[Table]:
+def _read_text(content: bytes, file: str, suffix: str) -> list[RawTable]:
     text, notes = decode(content, file)
     if text.startswith("```"):  # copied from a chat, with its code fence
         text = text.partition("\n")[2].rstrip().removesuffix("```")
@@ -129,7 +129,7 @@ def _gunzip(content: bytes, file: str) -> bytes:
     return unpacked
 
 
-def _read_zip(content: bytes, file: str, suffix: str, packed: bool) -> list[Table]:
+def _read_zip(content: bytes, file: str, suffix: str, packed: bool) -> list[RawTable]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             check_unpacked(sum(member.file_size for member in archive.infolist()), file)

@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from pnlm import limits
 from pnlm.data.names import split_named
-from pnlm.data.table import Table, as_string, check_cell_count, check_unpacked, unique_names
+from pnlm.data.table import RawTable, as_string, check_cell_count, check_unpacked, unique_names
 from pnlm.errors import PnlmError
 
 
-def read_frame(frame: pd.DataFrame, name: str) -> Table:
+def read_frame(frame: pd.DataFrame, name: str) -> RawTable:
     limits.ROWS.check(len(frame), name)
     columns = dict(zip(unique_names(frame.columns), (cells for _, cells in frame.items()), strict=True))
     class_names = {
@@ -22,16 +22,16 @@ def read_frame(frame: pd.DataFrame, name: str) -> Table:
         for column, cells in columns.items()
         if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.ordered
     }
-    return Table(
+    return RawTable(
         name,
         {column: cells.tolist() for column, cells in columns.items()},
         range(1, len(frame) + 1),
-        headed=not isinstance(frame.columns, pd.RangeIndex),
+        has_header=not isinstance(frame.columns, pd.RangeIndex),
         class_names=class_names,
     )
 
 
-def read_parquet(content: bytes, file: str) -> Table:
+def read_parquet(content: bytes, file: str) -> RawTable:
     import pyarrow.parquet as pq
 
     try:
@@ -61,7 +61,7 @@ def _full_size(array: pa.Array) -> int:
     return _full_size(array.values) if pa.types.is_nested(array.type) else array.nbytes
 
 
-def read_dataset(dataset: Any, name: str) -> list[Table]:
+def read_dataset(dataset: Any, name: str) -> list[RawTable]:
     """A `datasets.Dataset`, or a `DatasetDict`'s splits."""
     if not isinstance(dataset, Mapping):
         limits.ROWS.check(len(dataset), name)
@@ -72,14 +72,14 @@ def read_dataset(dataset: Any, name: str) -> list[Table]:
     return [replace(read_dataset(dataset[key], f"{name} ({key})")[0], split=splits[key]) for key in chosen]
 
 
-def _from_arrow(table: pa.Table, features: Mapping[str, Any], file: str) -> Table:
+def _from_arrow(table: pa.Table, features: Mapping[str, Any], file: str) -> RawTable:
     cells, class_names = {}, {}
     for name, original, column in zip(unique_names(table.column_names), table.column_names, table.columns, strict=True):
         cells[name] = column.to_pylist()
         if names := _class_label_names(features.get(original)):
             class_names[name] = names
             cells[name] = [_class_name(cell, names) for cell in cells[name]]
-    return Table(file, cells, range(1, table.num_rows + 1), class_names=class_names)
+    return RawTable(file, cells, range(1, table.num_rows + 1), class_names=class_names)
 
 
 def _class_label_names(feature: Any) -> tuple[str, ...]:

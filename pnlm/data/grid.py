@@ -9,15 +9,15 @@ from typing import Any
 from pnlm import limits
 from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, exact_rank, is_plainly_a_name, rank
 from pnlm.data.phrases import quoted, rows_named
-from pnlm.data.profiles import Shape, column_shapes, sampling_step, verdicts, word_count, wordiest
-from pnlm.data.table import Table, as_string, check_cell_count, unique_names
+from pnlm.data.profiles import ColumnProfile, cells_fit, column_profiles, sampling_step, word_count, wordiest
+from pnlm.data.table import RawTable, as_string, check_cell_count, unique_names
 
 HEADER_SEARCH_ROWS = 20
 
 Grid = Sequence[Sequence[Any]]
 
 
-def table_from_grid(rows: Grid, file: str) -> Table:
+def table_from_grid(rows: Grid, file: str) -> RawTable:
     """`rows[0]` is the sheet's row 1."""
     header, first = find_header(rows)
     names = [] if header is None else _strings(rows[header])
@@ -43,21 +43,21 @@ def table_from_grid(rows: Grid, file: str) -> Table:
         notes.append(f"The header of {file} comes again in {rows_named(repeats)}, and was left out.")
     if header is not None and not any(map(is_plainly_a_name, names)):
         notes.append(f"Row {header + 1} of {file}, with {quoted(max(names, key=len))}, was taken as the header.")
-    return Table(
+    return RawTable(
         file,
         dict(zip(unique_names(name for name, _ in used), (cells for _, cells in used), strict=True)),
         [index + 1 for index in kept],
-        headed=header is not None,
+        has_header=header is not None,
         notes=tuple(notes),
     )
 
 
-def _list_of_texts(rows: Grid, first: int, name: str, texts: dict[int, Any], file: str) -> Table:
+def _list_of_texts(rows: Grid, first: int, name: str, texts: dict[int, Any], file: str) -> RawTable:
     """In a single column an empty row is an empty text, and keeps its place."""
     last = max(index for index, row in enumerate(rows) if index in texts or list(row) == [""])
     span = range(first, last + 1)
     cells = {name or "text": [texts.get(index, "") for index in span]}
-    return Table(file, cells, [index + 1 for index in span], headed=bool(name))
+    return RawTable(file, cells, [index + 1 for index in span], has_header=bool(name))
 
 
 def _is_filled(cells: Sequence[Any]) -> bool:
@@ -93,10 +93,10 @@ def find_header(rows: Grid) -> tuple[int | None, int]:
         return _single_header(top)
     usual_fill = median_high(map(_fill, sample))
 
-    def shapes_below(index: int) -> list[Shape]:
+    def profiles_below(index: int) -> list[ColumnProfile]:
         below = rows[index + 1 :]
         body = [_strings(row) for row in below[:: sampling_step(len(below))] if row != rows[index]]
-        return column_shapes(body, len(top[index]))
+        return column_profiles(body, len(top[index]))
 
     widest_above = 0
     for index, row in top.items():
@@ -105,14 +105,14 @@ def find_header(rows: Grid) -> tuple[int | None, int]:
         alone_beside_an_index = index == start and len(row) == 2 and is_plainly_a_name(row[1]) and not row[0]
         is_candidate = (roles == 2 and _fill(row) > 1) or (roles and wide_enough) or alone_beside_an_index
         if is_candidate:
-            shapes = shapes_below(index)
+            profiles = profiles_below(index)
             # A column of spam and ham may well be called spam.
-            names_the_text = index == start and exact_rank(row[wordiest(shapes)], TEXT_NAMES) is not None
-            if names_the_text or not any(verdicts(row, shapes)):
+            names_the_text = index == start and exact_rank(row[wordiest(profiles)], TEXT_NAMES) is not None
+            if names_the_text or not any(cells_fit(row, profiles)):
                 return index, index + 1
         widest_above = max(widest_above, _fill(row))
     index = next((index for index, row in top.items() if _fill(row) > max(1, usual_fill / 2)), start)
-    if _is_header(top[index], shapes_below(index)):
+    if _is_header(top[index], profiles_below(index)):
         return index, index + 1
     # With no header, a lone cell above the first full row is a row that lacks a cell, not a title.
     return None, start
@@ -127,19 +127,19 @@ def _single_header(top: dict[int, list[str]]) -> tuple[int | None, int]:
     return None, min(top)
 
 
-def _is_header(row: list[str], shapes: list[Shape]) -> bool:
+def _is_header(row: list[str], profiles: list[ColumnProfile]) -> bool:
     """For a row that holds no name we know."""
     numbered = [cell for cell in row if cell]
     if numbered == [str(place) for place in range(len(numbered))]:  # what pandas calls unnamed columns
         return True
-    judged = verdicts(row, shapes)
-    if any(judged) or not any(shape.filled for shape in shapes):
+    judged = cells_fit(row, profiles)
+    if any(judged) or not any(profile.filled for profile in profiles):
         return False
-    if any(shape.numeric and cell for cell, shape in zip(row, shapes, strict=True)):
+    if any(profile.numeric and cell for cell, profile in zip(row, profiles, strict=True)):
         return True
-    text = wordiest(shapes)
-    if word_count(row[text]) <= min(3, shapes[text].words / 2) and not re.search(r"[.!?…。]$", row[text]):
+    text = wordiest(profiles)
+    if word_count(row[text]) <= min(3, profiles[text].words / 2) and not re.search(r"[.!?…。]$", row[text]):
         return True
     # A survey's header is a question, above a column whose values all come more than once.
-    settled = any(shape.repeats and min(shape.values.values()) > 1 for shape in shapes)
+    settled = any(profile.repeats and min(profile.values.values()) > 1 for profile in profiles)
     return bool(judged) and settled and (row[text].endswith(("?", ":")) or word_count(row[text]) <= 1)

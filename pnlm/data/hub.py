@@ -11,7 +11,7 @@ from pnlm import limits
 from pnlm.data.frames import read_dataset
 from pnlm.data.names import split_named
 from pnlm.data.presets import Preset
-from pnlm.data.table import Table
+from pnlm.data.table import RawTable
 from pnlm.errors import PnlmError
 
 _WAIT_SECONDS = 5
@@ -28,7 +28,7 @@ def hub_preset(source: str) -> Preset:
     return Preset(title=match[1], hub_id=match[1], credit="", config=match[2])
 
 
-def read_hub(preset: Preset, name: str) -> list[Table]:
+def read_hub(preset: Preset, name: str) -> list[RawTable]:
     sizes = _file_sizes(preset)
     try:
         splits = _load(preset, sizes, name)

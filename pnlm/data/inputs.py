@@ -7,9 +7,9 @@ import pandas as pd
 from pnlm.data.columns import ColumnChooser, Columns, require_column
 from pnlm.data.corpus import Text
 from pnlm.data.phrases import named, quoted
-from pnlm.data.profiles import Shape, sampling_step
-from pnlm.data.sources import Source, Tables, open_source
-from pnlm.data.table import Table
+from pnlm.data.profiles import ColumnProfile, sampling_step
+from pnlm.data.sources import RawData, Source, open_source
+from pnlm.data.table import RawTable
 from pnlm.errors import PnlmError
 
 
@@ -21,7 +21,9 @@ class Inputs:
     warnings: tuple[str, ...]  # what had to be guessed about the file
 
 
-def read_inputs(source: "Source | Tables", *, paired: bool, text: str | None = None, pair: str | None = None) -> Inputs:
+def read_inputs(
+    source: "Source | RawData", *, paired: bool, text: str | None = None, pair: str | None = None
+) -> Inputs:
     """`paired` says whether the model reads pairs. Of several splits, the last is read: the test rows."""
     tables = open_source(source)
     parts = [table for table in tables.parts if table.split == tables.parts[-1].split]
@@ -29,13 +31,13 @@ def read_inputs(source: "Source | Tables", *, paired: bool, text: str | None = N
     texts = tuple(found for table in parts for found in _texts(table, columns))
     frame = pd.concat([table.frame() for table in parts], ignore_index=True)
     warnings = [note for table in parts for note in table.notes]
-    if not parts[0].headed and len(frame.columns) > 1 + paired and not text:
+    if not parts[0].has_header and len(frame.columns) > 1 + paired and not text:
         warnings.append(
             f"{parts[0].file} has no header, and the text was taken from {quoted(columns.text)}. "
             "If each whole line is a text, add a first line that says: text"
         )
-    shape = Shape(parts[0].strings(columns.text, sampling_step(len(parts[0]))))
-    if not text and shape.filled and (shape.numeric or (shape.repeats and shape.words < 3)):
+    profile = ColumnProfile(parts[0].strings(columns.text, sampling_step(len(parts[0]))))
+    if not text and profile.filled and (profile.numeric or (profile.repeats and profile.words < 3)):
         warnings.append(
             f"The texts were taken from {quoted(columns.text)}, which looks like labels or numbers. "
             "Check that the file has its texts, and name their column."
@@ -43,7 +45,7 @@ def read_inputs(source: "Source | Tables", *, paired: bool, text: str | None = N
     return Inputs(frame, texts, columns, tuple(warnings))
 
 
-def _choose_columns(table: Table, paired: bool, text: str | None, pair: str | None) -> Columns:
+def _choose_columns(table: RawTable, paired: bool, text: str | None, pair: str | None) -> Columns:
     if pair and not paired:
         raise PnlmError("This model reads single texts, not pairs. Leave the pair column out.")
     chooser = ColumnChooser(table)
@@ -61,7 +63,7 @@ def _choose_columns(table: Table, paired: bool, text: str | None, pair: str | No
     return Columns(first, second)
 
 
-def _texts(table: Table, columns: Columns) -> list[Text | None]:
+def _texts(table: RawTable, columns: Columns) -> list[Text | None]:
     if table.faults:
         number = min(table.faults)
         raise PnlmError(

@@ -13,9 +13,9 @@ from pnlm.data.columns import ColumnChooser, Columns, require_column
 from pnlm.data.corpus import NO_LABEL, Text, parts
 from pnlm.data.labels import Labels, TableLabels, class_order, label_key, merge_spellings, table_labels
 from pnlm.data.phrases import named, quoted
-from pnlm.data.report import Report, Skipped, class_warnings, duplicate_warnings
-from pnlm.data.sources import Source, Tables, open_source
-from pnlm.data.table import Table
+from pnlm.data.report import DataReport, Skipped, class_warnings, duplicate_warnings
+from pnlm.data.sources import RawData, Source, open_source
+from pnlm.data.table import RawTable
 from pnlm.errors import PnlmError
 
 
@@ -28,7 +28,7 @@ class LabelledData:
     texts: tuple[Text, ...]
     row_labels: tuple[Labels, ...]
     row_splits: tuple[str, ...]  # all "train" where the source has no splits
-    report: Report
+    report: DataReport
 
     def frame(self) -> pd.DataFrame:
         names = ["text", "text_pair"] if self.columns.pair else ["text"]
@@ -38,7 +38,7 @@ class LabelledData:
 
 
 def read_data(
-    source: "Source | Tables",
+    source: "Source | RawData",
     *,
     text: str | None = None,
     pair: str | None = None,
@@ -72,12 +72,12 @@ def read_data(
     classes = class_order(set(counts), tables.parts[0].class_names.get(columns.label[0], ()))
     counts = {name: counts[name] for name in classes}
     warnings += [*duplicate_warnings(texts, labels, splits), *class_warnings(counts)]
-    report = Report(len(texts), counts, tuple(skipped), tuple(warnings))
+    report = DataReport(len(texts), counts, tuple(skipped), tuple(warnings))
     return LabelledData(tables.name, columns, classes, multi_label, texts, tuple(labels), splits, report)
 
 
 def _choose_columns(
-    tables: Tables, text: str | None, pair: str | None, label: str | Sequence[str] | None
+    tables: RawData, text: str | None, pair: str | None, label: str | Sequence[str] | None
 ) -> tuple[Columns, list[str]]:
     chooser = ColumnChooser(tables.parts[0])
     if tables.preset_columns and (text, pair, label) == (None, None, None):
@@ -102,17 +102,19 @@ def _doubts(chooser: ColumnChooser, columns: Columns, text_guessed: bool, label_
             f"The text was taken from the column {quoted(columns.text)}. "
             f"There is also text in {named(others)}, which you can name as the text or as its pair."
         )
-    if text_guessed and columns.pair and not chooser.table.headed:
+    if text_guessed and columns.pair and not chooser.table.has_header:
         yield "The two columns of text were read as a pair. If they aren't one, name the text and no pair."
     if label_guessed and (others := chooser.other_labels(columns)):
         yield f"Labels were taken from {named(columns.label)}. If they are in {named(others)}, choose that."
 
 
-def _labelled_tables(tables: Tables, columns: Columns, warnings: list[str]) -> tuple[dict[Table, list[Labels]], bool]:
+def _labelled_tables(
+    tables: RawData, columns: Columns, warnings: list[str]
+) -> tuple[dict[RawTable, list[Labels]], bool]:
     """The tables that have labels, each with its rows' labels, and whether the task is multi-label."""
-    spelled: dict[Table, list[Labels]] = {}
+    spelled: dict[RawTable, list[Labels]] = {}
     seen: set[Labels] = set()
-    hidden: list[Table] = []
+    hidden: list[RawTable] = []
     multi_label = False
     for table in tables.parts:
         unlabelled = table.split == "test" and not any(name in table.cells for name in columns.label)
@@ -140,7 +142,7 @@ def _labelled_tables(tables: Tables, columns: Columns, warnings: list[str]) -> t
 
 
 def _usable_rows(
-    table: Table, columns: Columns, labels: list[Labels]
+    table: RawTable, columns: Columns, labels: list[Labels]
 ) -> tuple[Sequence[Text], list[Labels], list[Skipped]]:
     """The texts and labels of the rows that can be used, and the reason for each that can't."""
     first = table.strings(require_column(table, columns.text))

@@ -12,7 +12,7 @@ from pnlm.data.corpus import NO_LABEL
 from pnlm.data.label_order import natural_order
 from pnlm.data.phrases import named, quoted
 from pnlm.data.profiles import FALSE_WORDS, TRUE_WORDS
-from pnlm.data.table import LABEL_SEPARATOR, Table, as_string, is_list
+from pnlm.data.table import LABEL_SEPARATOR, RawTable, as_string, is_list
 from pnlm.errors import PnlmError
 
 Labels = tuple[str, ...]  # of one row
@@ -39,7 +39,7 @@ class TableLabels:
     faults: Mapping[int, str] = field(default_factory=dict)  # by row number
 
 
-def table_labels(table: Table, columns: Sequence[str]) -> TableLabels:
+def table_labels(table: RawTable, columns: Sequence[str]) -> TableLabels:
     if len(columns) > 1:
         return _from_flags(table, columns)
     cells = table.cells[columns[0]]
@@ -49,7 +49,7 @@ def table_labels(table: Table, columns: Sequence[str]) -> TableLabels:
     return TableLabels(list(map(parsed.__getitem__, cells)), () in parsed or "[]" in parsed)
 
 
-def _from_flags(table: Table, columns: Sequence[str]) -> TableLabels:
+def _from_flags(table: RawTable, columns: Sequence[str]) -> TableLabels:
     """One 0/1 column for each label."""
     flags = []
     faults: dict[int, str] = {}

@@ -80,5 +80,5 @@ def is_plainly_a_name(cell: str) -> bool:
 
 def split_named(name: str) -> str | None:
     """The split that a file, folder or sheet name speaks of, if it speaks of exactly one."""
-    splits = {_SPLITS[bare] for word in words_of(name) if (bare := word.rstrip("0123456789")) in _SPLITS}
+    splits = {_SPLITS[stem] for word in words_of(name) if (stem := word.rstrip("0123456789")) in _SPLITS}
     return splits.pop() if len(splits) == 1 else None

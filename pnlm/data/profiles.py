@@ -25,7 +25,7 @@ def word_count(cell: str) -> float:
     return len(start.split()) + (0 if start.isascii() else len(_UNSPACED_LETTER.findall(start)) / 2)
 
 
-class Shape:
+class ColumnProfile:
     def __init__(self, cells: Sequence[str]) -> None:
         self.values = Counter(cell.strip().casefold() for cell in cells)
         self.values.pop("", None)
@@ -67,21 +67,21 @@ class Shape:
         return cell.strip().casefold() in self.values if self.repeats else None
 
 
-def column_shapes(rows: Sequence[Sequence[str]], width: int) -> list[Shape]:
+def column_profiles(rows: Sequence[Sequence[str]], width: int) -> list[ColumnProfile]:
     sample = rows[:: sampling_step(len(rows))]
-    return [Shape([row[place] for row in sample if place < len(row)]) for place in range(width)]
+    return [ColumnProfile([row[place] for row in sample if place < len(row)]) for place in range(width)]
 
 
-def wordiest(shapes: Sequence[Shape]) -> int:
-    return max(range(len(shapes)), key=lambda place: shapes[place].wordiness)
+def wordiest(profiles: Sequence[ColumnProfile]) -> int:
+    return max(range(len(profiles)), key=lambda place: profiles[place].wordiness)
 
 
-def verdicts(row: Sequence[str], shapes: Sequence[Shape]) -> list[bool]:
+def cells_fit(row: Sequence[str], profiles: Sequence[ColumnProfile]) -> list[bool]:
     """For each filled cell beside the text that can be judged, whether it is like the rest of its column."""
-    text = wordiest(shapes)
+    text = wordiest(profiles)
     judged = (
-        shape.expects(cell)
-        for place, (cell, shape) in enumerate(zip(row, shapes, strict=False))
+        profile.expects(cell)
+        for place, (cell, profile) in enumerate(zip(row, profiles, strict=False))
         if place != text and cell.strip()
     )
     return [verdict for verdict in judged if verdict is not None]

@@ -24,7 +24,7 @@ class Skipped:
 
 
 @dataclass(frozen=True)
-class Report:
+class DataReport:
     rows: int
     counts: dict[str, int]
     skipped: tuple[Skipped, ...]

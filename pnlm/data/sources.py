@@ -15,7 +15,7 @@ from pnlm.data.frames import read_dataset, read_frame
 from pnlm.data.hub import hub_preset, read_hub
 from pnlm.data.phrases import listed
 from pnlm.data.presets import PRESETS
-from pnlm.data.table import Table
+from pnlm.data.table import RawTable
 from pnlm.errors import PnlmError
 
 if TYPE_CHECKING:
@@ -25,11 +25,11 @@ Source: TypeAlias = Union[str, Path, pd.DataFrame, "Dataset", "DatasetDict"]
 
 
 @dataclass(frozen=True, eq=False)
-class Tables:
+class RawData:
     """The raw cells of a source: one table for each file or split, the training rows first."""
 
     name: str
-    parts: tuple[Table, ...]
+    parts: tuple[RawTable, ...]
     preset_columns: Columns | None = None
 
     @property
@@ -47,8 +47,8 @@ class Tables:
         return self.preset_columns or ColumnChooser(self.parts[0]).choose()
 
 
-def open_source(source: "Source | Tables") -> Tables:
-    if isinstance(source, Tables):
+def open_source(source: "Source | RawData") -> RawData:
+    if isinstance(source, RawData):
         return source
     if isinstance(source, pd.DataFrame):
         return _gather("DataFrame", [read_frame(source, "DataFrame")])
@@ -62,7 +62,7 @@ def open_source(source: "Source | Tables") -> Tables:
     )
 
 
-def _open_named(source: str | os.PathLike[str]) -> Tables:
+def _open_named(source: str | os.PathLike[str]) -> RawData:
     given = os.fspath(source)
     path = paths.expanded(given)
     if given and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
@@ -86,19 +86,19 @@ def _open_named(source: str | os.PathLike[str]) -> Tables:
     )
 
 
-def _gather(name: str, tables: list[Table]) -> Tables:
+def _gather(name: str, tables: list[RawTable]) -> RawData:
     limits.ROWS.check(sum(map(len, tables)), name)
     filled = [table for table in tables if len(table) and table.cells]
     if not filled:
         raise PnlmError(f"{name} has no rows of data: choose a file with one text a row.")
     first, *rest = sorted(filled, key=lambda table: SPLITS.index(table.split or "train"))
     empty = tuple(f"{table.file} has no rows." for table in tables if table not in filled)
-    return Tables(name, (replace(first, notes=first.notes + empty), *(_renamed(t, first) for t in rest)))
+    return RawData(name, (replace(first, notes=first.notes + empty), *(_renamed(t, first) for t in rest)))
 
 
-def _renamed(table: Table, first: Table) -> Table:
+def _renamed(table: RawTable, first: RawTable) -> RawTable:
     """A later split, with its columns called what the first split calls them."""
-    by_place = not (table.headed and first.headed) and len(table.cells) == len(first.cells)
+    by_place = not (table.has_header and first.has_header) and len(table.cells) == len(first.cells)
     if by_place:
         return replace(table, cells=dict(zip(first.cells, table.cells.values(), strict=True)))
     spelling = {find_column(table, name): name for name in first.cells}

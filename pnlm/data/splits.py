@@ -45,7 +45,7 @@ def make_corpus(data: LabelledData, seed: int) -> Corpus:
         notes.append(f"No training row is labelled {named(untrained)}, so {dropped} had to be left out.")
 
     missing = [name for name in ("test", "validation") if not rows.get(name)]
-    rows.update(_carve(data, rows["train"], missing, seed))
+    rows.update(_draw_held_out(data, rows["train"], missing, seed))
     notes.append(_describe(rows, missing, seed))
     places = {label: place for place, label in enumerate(labels)}
     train, validation, test = (_split(data, rows[name], places, len(labels)) for name in SPLITS)
@@ -87,7 +87,7 @@ def _split(data: LabelledData, rows: list[int], places: Mapping[str, int], class
     return Split(tuple(data.texts[row] for row in rows), targets)
 
 
-def _carve(data: LabelledData, train: list[int], wanted: list[str], seed: int) -> dict[str, list[int]]:
+def _draw_held_out(data: LabelledData, train: list[int], wanted: list[str], seed: int) -> dict[str, list[int]]:
     """Move a share of each class out of `train` into each wanted split. Copies of a text move together."""
     if not wanted:
         return {}

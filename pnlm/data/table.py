@@ -15,12 +15,12 @@ _BYTES_A_CELL = 16  # what even an empty cell costs in memory, in its row and in
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class RawTable:
     file: str
     cells: Mapping[str, Sequence[Any]]  # by column
     row_numbers: Sequence[int]  # as the user's spreadsheet or editor shows them
     split: str | None = None
-    headed: bool = True  # False where we made the column names up
+    has_header: bool = True  # False where we made the column names up
     class_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # declared order, by column
     faults: Mapping[int, str] = field(default_factory=dict)  # why a row can't be trusted, by row number
     notes: tuple[str, ...] = ()

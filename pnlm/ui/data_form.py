@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from pnlm.data import PRESETS, Columns, LabelledData, Tables, open_source, read_data
+from pnlm.data import PRESETS, Columns, LabelledData, RawData, open_source, read_data
 from pnlm.errors import PnlmError
 from pnlm.paths import expanded
 from pnlm.phrasing import counted
@@ -102,7 +102,7 @@ def _last_changed(source: str) -> float:
         return 0
 
 
-def _columns(tables: Tables, version: str) -> Columns:
+def _columns(tables: RawData, version: str) -> Columns:
     try:
         guess = kept("columns_guessed", version, tables.guess)
     except PnlmError:

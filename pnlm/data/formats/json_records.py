@@ -11,7 +11,7 @@ from pnlm import limits
 from pnlm.data.grid import table_from_grid
 from pnlm.data.names import split_named
 from pnlm.data.phrases import named
-from pnlm.data.table import Table, check_cell_count, unique_names
+from pnlm.data.table import RawTable, check_cell_count, unique_names
 from pnlm.errors import PnlmError
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
@@ -31,7 +31,7 @@ def looks_like_fasttext(text: str) -> bool:
     return labelled > len(lines) / 2 and not re.match(r"\s*__label__[^\s,;]+[,;]\S", text)
 
 
-def read_fasttext(text: str, file: str) -> Table:
+def read_fasttext(text: str, file: str) -> RawTable:
     texts, labels, numbers = [], [], []
     limits.ROWS.check(text.count("\n__label__"), file)
     for number, line in enumerate(text.split("\n"), start=1):
@@ -40,10 +40,10 @@ def read_fasttext(text: str, file: str) -> Table:
             texts.append(_FASTTEXT_LABEL.sub("", line).strip().removeprefix(", "))
             labels.append("|".join(_FASTTEXT_LABEL.findall(line)))
             numbers.append(number)
-    return Table(file, {"text": texts, "label": labels}, numbers)
+    return RawTable(file, {"text": texts, "label": labels}, numbers)
 
 
-def read_json(text: str, file: str) -> list[Table]:
+def read_json(text: str, file: str) -> list[RawTable]:
     check_cell_count(text.count(","), file)
     if "\\ud" in text or "\\uD" in text:
         text = _HALF_AN_EMOJI.sub(lambda match: "\ufffd" if match[1] else match[0], text)
@@ -77,7 +77,7 @@ def _parse(text: str, file: str) -> tuple[list[Any], list[int]]:
     return values or [[]], lines
 
 
-def _from_document(document: Any, file: str) -> list[Table]:
+def _from_document(document: Any, file: str) -> list[RawTable]:
     if isinstance(document, list):
         return [_from_records(document, range(1, len(document) + 1), file)]
     if not isinstance(document, dict):
@@ -120,17 +120,17 @@ def _as_records(document: dict[str, Any]) -> list[Any]:
     return [document] if document else []
 
 
-def _from_records(records: list[Any], numbers: Sequence[int], file: str) -> Table:
+def _from_records(records: list[Any], numbers: Sequence[int], file: str) -> RawTable:
     limits.ROWS.check(len(records), file)
     if records and all(isinstance(record, list) for record in records):
         return table_from_grid(records, file)
     if not any(isinstance(record, dict) for record in records):
-        return Table(file, {"text": records}, numbers, headed=False)
+        return RawTable(file, {"text": records}, numbers, has_header=False)
     flat = [_flattened(record) if isinstance(record, dict) else {} for record in records]
     keys = list({key: None for record in flat for key in record})
     check_cell_count(len(keys) * len(flat), file)
     columns = ([record.get(key) for record in flat] for key in keys)
-    return Table(file, dict(zip(unique_names(keys), columns, strict=True)), numbers)
+    return RawTable(file, dict(zip(unique_names(keys), columns, strict=True)), numbers)
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:

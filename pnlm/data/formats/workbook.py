@@ -10,7 +10,7 @@ from pnlm import limits
 from pnlm.data.grid import HEADER_SEARCH_ROWS, table_from_grid
 from pnlm.data.names import split_named
 from pnlm.data.phrases import named, quoted
-from pnlm.data.table import Table, check_cell_count, check_unpacked
+from pnlm.data.table import RawTable, check_cell_count, check_unpacked
 from pnlm.errors import PnlmError
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
@@ -48,7 +48,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def read_workbook(content: bytes, file: str) -> list[Table]:
+def read_workbook(content: bytes, file: str) -> list[RawTable]:
     """Sheets named after splits, or else the visible sheet with the most rows."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 from itertools import islice
 
 from pnlm import limits
-from pnlm.data.formats.delimited.long_rows import mend_long_rows
+from pnlm.data.formats.delimited.long_rows import rejoin_long_rows
 from pnlm.data.formats.delimited.quoting import Row, split_rows, usual_width
 from pnlm.data.grid import HEADER_SEARCH_ROWS, table_from_grid
 from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, exact_rank, is_plainly_a_name
 from pnlm.data.phrases import rows_named
-from pnlm.data.profiles import Shape, column_shapes
-from pnlm.data.table import Table, check_cell_count
+from pnlm.data.profiles import ColumnProfile, column_profiles
+from pnlm.data.table import RawTable, check_cell_count
 from pnlm.errors import PnlmError
 
 _SEPARATORS = "\t;,|"  # on a tie, the one that texts and labels are least likely to hold
@@ -23,7 +23,7 @@ _MOST_LINES_A_ROW = 20
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-def read_delimited(text: str, file: str, suffix: str) -> Table:
+def read_delimited(text: str, file: str, suffix: str) -> RawTable:
     separator = None
     if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text):  # Excel obeys this line, and doesn't show it
         separator, text = declared[1], text[declared.end() :]
@@ -33,7 +33,7 @@ def read_delimited(text: str, file: str, suffix: str) -> Table:
     if separator == _NO_SEPARATOR:
         return table_from_grid(_one_column(lines, suffix), file)
     rows, strays = split_rows(lines, separator)
-    mended, faults = mend_long_rows(rows, lines, separator)
+    rejoined, faults = rejoin_long_rows(rows, lines, separator)
     table = table_from_grid(rows, file)
     if all(len(name) > 2 and name[0] == name[-1] == "'" for name in table.cells) and table.cells:
         raise PnlmError(f"{file} has single quotes around its cells: export it with double quotes, or as XLSX.")
@@ -43,9 +43,9 @@ def read_delimited(text: str, file: str, suffix: str) -> Table:
             f"In {rows_named(strays)} of {file}, a quote opens that closes only on a later line. Those lines "
             "look like rows of their own, so they were read as rows, with the quotes as part of their texts.",
         )
-    if mended:
+    if rejoined:
         notes += (
-            f"In {rows_named(mended)} of {file}, a separator inside a text had no quotes around it. "
+            f"In {rows_named(rejoined)} of {file}, a separator inside a text had no quotes around it. "
             "The pieces were joined again.",
         )
     return replace(table, faults=faults, notes=notes)
@@ -93,13 +93,13 @@ def _score(lines: list[str], separator: str, suffix: str) -> float:
     if names[0] or max(names) > 1:
         return 2 + regular
     # In running text a space follows each comma; in a table it doesn't.
-    bare = len(re.findall(rf"{re.escape(separator)}(?! |\d\d\d\b)", "".join(lines))) >= len(wide)
-    if len(rows[0]) == 1 and is_plainly_a_name(rows[0][0].strip()) and not (bare and len(wide) > 3):
+    unspaced = len(re.findall(rf"{re.escape(separator)}(?! |\d\d\d\b)", "".join(lines))) >= len(wide)
+    if len(rows[0]) == 1 and is_plainly_a_name(rows[0][0].strip()) and not (unspaced and len(wide) > 3):
         return 0  # the header of a single column, with punctuation below it
-    labelled = len(rows) > 3 and any(shape.repeats or shape.numeric for shape in _outer_shapes(wide))
-    if labelled and (bare or len(wide) > 0.9 * len(rows)):
+    labelled = len(rows) > 3 and any(profile.repeats or profile.numeric for profile in _outer_profiles(wide))
+    if labelled and (unspaced or len(wide) > 0.9 * len(rows)):
         return 1 + regular
-    is_table = separator == "\t" or (bare and regular > (0.9 if suffix == ".txt" else 0.6))
+    is_table = separator == "\t" or (unspaced and regular > (0.9 if suffix == ".txt" else 0.6))
     return regular if is_table and len(wide) > len(rows) / 2 else 0
 
 
@@ -107,6 +107,6 @@ def _known_names(row: Row) -> int:
     return sum(exact_rank(cell, TEXT_NAMES + LABEL_NAMES) is not None for cell in row[:50] if len(cell) < 30)
 
 
-def _outer_shapes(rows: list[Row]) -> list[Shape]:
+def _outer_profiles(rows: list[Row]) -> list[ColumnProfile]:
     """The first and the last cell of each row, which stay in place however many pieces lie between."""
-    return column_shapes([[row[0], row[-1]] for row in rows], 2)
+    return column_profiles([[row[0], row[-1]] for row in rows], 2)

@@ -4,11 +4,11 @@ from collections import Counter
 
 from pnlm.data.formats.delimited.quoting import Row
 from pnlm.data.grid import find_header
-from pnlm.data.profiles import column_shapes, verdicts, wordiest
+from pnlm.data.profiles import cells_fit, column_profiles, wordiest
 
 
-def mend_long_rows(rows: list[Row], lines: list[str], separator: str) -> tuple[list[int], dict[int, str]]:
-    """Join the pieces again, in place. Gives the numbers of the rows mended, and a reason for the others."""
+def rejoin_long_rows(rows: list[Row], lines: list[str], separator: str) -> tuple[list[int], dict[int, str]]:
+    """Join the pieces again, in place. Gives the numbers of the rows rejoined, and a reason for the others."""
     if len(set(map(len, rows)) - {0}) < 2:
         return [], {}
     header, first = find_header(rows)
@@ -27,22 +27,22 @@ def mend_long_rows(rows: list[Row], lines: list[str], separator: str) -> tuple[l
         rows[header] = ["", *rows[header]] if row_names else [*rows[header], ""]
         return [], {}
 
-    shapes = column_shapes(regular, width)
-    text = wordiest(shapes) if regular else _first_punctuated(pieces[long[0]], width)
+    profiles = column_profiles(regular, width)
+    text = wordiest(profiles) if regular else _first_punctuated(pieces[long[0]], width)
     joined = {index: _joined(row, text, width, separator) for index, row in pieces.items()}
     if len(regular) < len(long):  # too few sound rows to show which values a column has
-        shapes = column_shapes([*regular, *joined.values()], width)
-    mended, faults = [], {}
+        profiles = column_profiles([*regular, *joined.values()], width)
+    rejoined, faults = [], {}
     for index, row in joined.items():
-        after_text = [shapes[place].expects(row[place]) for place in range(text + 1, width)]
+        after_text = [profiles[place].expects(row[place]) for place in range(text + 1, width)]
         # If the row makes sense as it stands, what is left over may be a note or a second label.
-        sound_already = any(verdicts(rows[index], shapes)) and all(verdicts(rows[index], shapes))
+        sound_already = any(cells_fit(rows[index], profiles)) and all(cells_fit(rows[index], profiles))
         if not after_text or (any(after_text) and False not in after_text and not sound_already):
-            mended.append(index + 1)
+            rejoined.append(index + 1)
         else:
             faults[index + 1] = f"it has {len(rows[index])} cells where the table has {width}"
         rows[index] = row
-    return mended, faults
+    return rejoined, faults
 
 
 def _narrowest_usual(rows: list[Row]) -> int:

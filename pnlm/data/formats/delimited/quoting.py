@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from pnlm.data.profiles import Shape, column_shapes, verdicts
+from pnlm.data.profiles import ColumnProfile, cells_fit, column_profiles
 
 csv.field_size_limit(2**31 - 1)  # the default refuses a text of 131,073 characters
 
@@ -62,11 +62,11 @@ def _row_by_row(lines: Sequence[str], separator: str) -> tuple[list[Row], list[i
     """Follow CSV's rules where they make sense, so that a stray quote never reaches past its own line."""
     readings = _first_readings(lines, separator)
     width = usual_width(row for row, _ in readings)
-    shapes = column_shapes([row for row, _ in readings if len(row) == width], width)
+    profiles = column_profiles([row for row, _ in readings if len(row) == width], width)
     rows: list[Row] = []
     strays = []
     for row, own_lines in readings:
-        if len(own_lines) > 1 and _are_whole_rows(own_lines, shapes, separator):
+        if len(own_lines) > 1 and _are_whole_rows(own_lines, profiles, separator):
             strays.append(len(rows) + 1)
             rows += [_split_loosely(line, separator) for line in own_lines]
         else:
@@ -93,19 +93,19 @@ def _first_readings(lines: Sequence[str], separator: str) -> list[tuple[Row, Seq
     return readings
 
 
-def _are_whole_rows(lines: Sequence[str], shapes: list[Shape], separator: str) -> bool:
+def _are_whole_rows(lines: Sequence[str], profiles: list[ColumnProfile], separator: str) -> bool:
     """Whether lines that two quotes would join into one row are each a row like the others."""
-    if len(shapes) < 2 or lines[0].count(separator) < len(shapes) - 1:
+    if len(profiles) < 2 or lines[0].count(separator) < len(profiles) - 1:
         return False
     filled = [line for line in lines if line.strip()]
     separators = {line.count(separator) for line in filled}
-    if min(separators) < len(shapes) - 1:
+    if min(separators) < len(profiles) - 1:
         return False
     ends = [_split_loosely(line, separator) for line in (filled[0], filled[-1])]
-    if separator == "\t" and separators == {len(shapes) - 1}:  # texts seldom hold tabs, least of all so evenly
-        return len(filled) > 2 or (shapes[0].filled > 3 and all(all(verdicts(row, shapes)) for row in ends))
+    if separator == "\t" and separators == {len(profiles) - 1}:  # texts seldom hold tabs, least of all so evenly
+        return len(filled) > 2 or (profiles[0].filled > 3 and all(all(cells_fit(row, profiles)) for row in ends))
     # A text may have commas of its own, so each row is also judged from its right end.
-    judged = ([verdicts(row, shapes), verdicts(row[-len(shapes) :], shapes)] for row in ends)
+    judged = ([cells_fit(row, profiles), cells_fit(row[-len(profiles) :], profiles)] for row in ends)
     return all(any(found and all(found) for found in both) for both in judged)
 
 
