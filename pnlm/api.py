@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pnlm import library
-from pnlm.data import Source, make_corpus, read_data
+from pnlm.data import ReadOptions, Source, make_corpus, open_source, read_data
 from pnlm.encoding import local_folder
 from pnlm.errors import PnlmWarning
 from pnlm.model import Model
@@ -29,13 +29,15 @@ def train(
     text: str | None = None,
     pair: str | None = None,
     label: str | Sequence[str] | None = None,
+    charset: str | None = None,
     progress: Reporter = silent,
     **advanced: Any,
 ) -> Model:
     """Train a model on a file, a folder, a preset, a DataFrame or a `datasets.Dataset`.
 
     `fine_tune` trains the encoder too. `paper` names a data set, such as "sst2", whose settings in the paper fill
-    in what isn't given here. `text`, `pair` and `label` name columns; they are guessed otherwise.
+    in what isn't given here. `text`, `pair` and `label` name columns, and `charset` names the charset of
+    a text file, such as "windows-1252". They are guessed otherwise.
 
     `advanced` takes `batch_size`, `learning_rate`, `prototype_learning_rate`, `weight_learning_rate`, `dimensions`,
     `window`, `prefix` and `relu`; and for fine-tuning `layers`, `encoder_learning_rate`, `accumulation` and
@@ -44,7 +46,7 @@ def train(
     given = {"encoder": encoder and str(encoder), "prototypes": prototypes, "epochs": epochs, **advanced}
     chosen = {"fine_tune": bool(fine_tune), **(paper_settings(arch, paper) if paper else {})}
     settings = Settings(arch, seed=seed, **chosen | {name: value for name, value in given.items() if value is not None})
-    labelled = read_data(data, text=text, pair=pair, label=label)
+    labelled = read_data(open_source(data, ReadOptions(charset)), text=text, pair=pair, label=label)
     model = train_model(make_corpus(labelled, seed), settings, progress)
     for note in model.record.notes:
         if note in labelled.report.warnings or note not in model.corpus.notes:  # how it was split is no warning

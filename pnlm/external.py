@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from pnlm import limits
 from pnlm.architectures import NO_CLASS, External
 from pnlm.architectures.pooling import Pooling, PoolingSpec
-from pnlm.data import Source, make_corpus, read_data
+from pnlm.data import ReadOptions, Source, make_corpus, open_source, read_data
 from pnlm.data.corpus import SPLITS, Corpus, Split
 from pnlm.encoding import describe_encoder
 from pnlm.errors import PnlmError
@@ -42,20 +42,24 @@ def import_model(
     text: str | None = None,
     pair: str | None = None,
     label: str | Sequence[str] | None = None,
+    charset: str | None = None,
     seed: int = 0,
 ) -> Model:
     """Build a model, with all five stages and its map, from the parts of your own.
 
     `prototypes` is (prototypes, dimensions). `weights` is (classes, prototypes), and `labels` names its
     rows. `pooling` is "mean" or "first". `linear` is a torch Linear, a (weight, bias) pair or a weight.
-    With `prototype_labels`, each prototype is captioned from its own class.
+    With `prototype_labels`, each prototype is captioned from its own class. `text`, `pair` and `label` name
+    the columns of `data`, and `charset` its charset. They are guessed otherwise.
     """
     if pooling not in ("mean", "first"):
         raise PnlmError(f"There is no pooling '{pooling}'. Choose 'mean' or 'first'.")
     arch = External(similarity, float(epsilon), has_owners=prototype_labels is not None)
     points, matrix = _numbers(prototypes, "prototypes", 2), _numbers(weights, "weights", 2)
     limits.PROTOTYPES.check(len(points), f"A model with {len(points):,} prototypes")
-    corpus = make_corpus(read_data(data, text=text, pair=pair, label=label), seed)
+    tables = open_source(data, ReadOptions(charset))
+    tables.warn()
+    corpus = make_corpus(read_data(tables, text=text, pair=pair, label=label), seed)
     corpus = _in_order(corpus, [str(name) for name in labels])
     require_held_out_rows(corpus)
     if matrix.shape != (len(corpus.labels), len(points)):

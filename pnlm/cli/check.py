@@ -2,8 +2,8 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
-from pnlm.cli.common import Result, add_data, check_output, column_choices, table
-from pnlm.data import check_table_path, read_data, write_table
+from pnlm.cli.common import Result, add_data, check_output, column_choices, read_options, table
+from pnlm.data import check_table_path, open_source, read_data, write_table
 from pnlm.encoding import DEFAULT_ENCODER
 from pnlm.encoding.advice import cut_forecast, encoder_advice
 
@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> Result:
     if args.out:
         check_table_path(args.out)
         check_output(args.out, args.data)
-    data = read_data(args.data, **column_choices(args))
+    data = read_data(open_source(args.data, read_options(args)), **column_choices(args))
     report, columns = data.report, data.columns
     warnings = [
         *report.warnings,

@@ -5,14 +5,17 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pnlm.errors import PnlmError
 from pnlm.paths import check_writable, expanded
 from pnlm.progress import Progress
 from pnlm.stages import DEFAULT_STAGE, STAGES
+
+if TYPE_CHECKING:
+    from pnlm.data import ReadOptions
 
 DATA_HELP = "a file, a folder of splits, demo, a preset such as sst5, or hf:owner/name[:config]"
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]+")
@@ -40,6 +43,17 @@ def add_data(parser: argparse.ArgumentParser, optional: bool = False, labelled: 
             action="append",
             help="the column of labels; repeat it for 0/1 columns",
         )
+    add_read_options(parser)
+
+
+def add_read_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--charset", metavar="NAME", help="of the data's files, such as utf-8; guessed if not given")
+
+
+def read_options(args: argparse.Namespace) -> "ReadOptions":
+    from pnlm.data import ReadOptions  # here, so that `pnlm --help` needn't load pandas
+
+    return ReadOptions(**{field.name: getattr(args, field.name) for field in fields(ReadOptions)})
 
 
 def column_choices(args: argparse.Namespace) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from dataclasses import asdict
 import torch
 
 from pnlm import api
-from pnlm.cli.common import ProgressLines, Result, add_data, add_model
-from pnlm.data import Split, measured_rows, read_data
+from pnlm.cli.common import ProgressLines, Result, add_data, add_model, column_choices, read_options
+from pnlm.data import Split, measured_rows, open_source, read_data
 from pnlm.errors import PnlmError
 from pnlm.metrics import score
 from pnlm.model import Model
@@ -29,7 +29,9 @@ def run(args: argparse.Namespace) -> Result:
 
 
 def rows_to_measure(model: Model, args: argparse.Namespace) -> Split:
-    data = read_data(args.data, text=args.text, pair=args.pair, label=args.label)
+    tables = open_source(args.data, read_options(args))
+    tables.warn()
+    data = read_data(tables, **column_choices(args))
     if model.corpus.paired and data.columns.pair is None:
         raise PnlmError("This model reads pairs, but the data has one column of texts. Name the second with --pair.")
     if not model.corpus.paired and data.columns.pair is not None:

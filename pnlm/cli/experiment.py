@@ -2,7 +2,7 @@ import argparse
 from dataclasses import fields
 
 from pnlm.architectures import ARCHITECTURES
-from pnlm.cli.common import ProgressLines, Result
+from pnlm.cli.common import ProgressLines, Result, add_read_options, read_options
 from pnlm.experiments import EXPERIMENTS, Options, run_experiment
 from pnlm.experiments.reading import set_ups
 from pnlm.experiments.results import read_records
@@ -15,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data", metavar="FOLDER", help="with a folder for each data set, or a data set of yours; default: the presets"
     )
+    add_read_options(parser)
     scope = parser.add_argument_group("what to run")
     scope.add_argument("--sets", nargs="+", default=(), metavar="NAME", help="data sets, such as sst2")
     scope.add_argument("--targets", nargs="+", default=(), metavar="DATA", help="what transfer tests on")
@@ -35,7 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     experiment, folder = EXPERIMENTS[args.name], expanded(args.out)
-    options = Options(**{field.name: getattr(args, field.name) for field in fields(Options) if field.name in args})
+    given = {field.name: getattr(args, field.name) for field in fields(Options) if field.name in args}
+    options = Options(**given, read_options=read_options(args))
     files = [str(path) for path in run_experiment(experiment, options, folder, ProgressLines())]
     lines = [f"Wrote {' and '.join(files)}"]
     for set_up in set_ups(experiment, read_records(folder, experiment.name)):

@@ -3,8 +3,8 @@ import warnings
 from pathlib import Path
 
 from pnlm import api
-from pnlm.cli.common import ProgressLines, Result, add_data, add_model, check_output
-from pnlm.data import check_table_path, read_inputs, write_table
+from pnlm.cli.common import ProgressLines, Result, add_data, add_model, check_output, read_options
+from pnlm.data import check_table_path, open_source, read_inputs, write_table
 from pnlm.errors import PnlmWarning
 from pnlm.prediction import prediction_summary, prediction_table
 
@@ -19,7 +19,8 @@ def run(args: argparse.Namespace) -> Result:
     check_table_path(args.out)
     check_output(args.out, args.data, args.model)
     model = api.load(args.model).at(args.stage)
-    inputs = read_inputs(args.data, paired=model.corpus.paired, text=args.text, pair=args.pair)
+    tables = open_source(args.data, read_options(args))
+    inputs = read_inputs(tables, paired=model.corpus.paired, text=args.text, pair=args.pair)
     for warning in inputs.warnings:
         warnings.warn(warning, PnlmWarning, stacklevel=1)
     predictions = prediction_table(model, inputs, ProgressLines())

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from pnlm import api, library
 from pnlm.architectures import ARCHITECTURES
-from pnlm.cli.common import ProgressLines, Result, add_data, check_output, column_choices, table
+from pnlm.cli.common import ProgressLines, Result, add_data, check_output, column_choices, read_options, table
 from pnlm.progress import silent
 from pnlm.stages import STAGES
 from pnlm.training import Settings
@@ -50,7 +50,8 @@ def run(args: argparse.Namespace) -> Result | None:
     check_output(path, args.data)
     settings = {name: getattr(args, name) for name in asdict(Settings())}
     report = ProgressLines() if first else silent
-    model = api.train(args.data, **column_choices(args), **settings, paper=args.paper, progress=report)
+    reading = column_choices(args) | asdict(read_options(args))
+    model = api.train(args.data, **reading, **settings, paper=args.paper, progress=report)
     model.save(path)
     scores = {stage: model.at(stage).measure() for stage in STAGES}
     rows = [

@@ -3,6 +3,8 @@
 from pnlm.data.columns import Columns
 from pnlm.data.corpus import NO_LABEL, Corpus, Split, Text
 from pnlm.data.export import check_table_path, table_bytes, write_table
+from pnlm.data.formats import FORMAT_NAMES
+from pnlm.data.formats.base import ReadOptions
 from pnlm.data.inputs import Inputs, read_inputs
 from pnlm.data.labelled import LabelledData, read_data
 from pnlm.data.presets import PRESETS, Preset
@@ -11,6 +13,7 @@ from pnlm.data.sources import RawData, Source, open_source
 from pnlm.data.splits import make_corpus, measured_rows
 
 __all__ = [
+    "FORMAT_NAMES",
     "NO_LABEL",
     "PRESETS",
     "Columns",
@@ -20,6 +23,7 @@ __all__ = [
     "LabelledData",
     "Preset",
     "RawData",
+    "ReadOptions",
     "Skipped",
     "Source",
     "Split",

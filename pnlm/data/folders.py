@@ -4,20 +4,18 @@ import re
 from pathlib import PurePosixPath
 
 from pnlm.data.corpus import SPLITS
+from pnlm.data.formats import SUFFIXES
 from pnlm.data.names import split_named
 from pnlm.data.phrases import named
 from pnlm.errors import PnlmError
 
-_DATA_FILE = re.compile(r"\.(csv|tsv|tab|txt|json|jsonl|ndjson|parquet|xlsx|xls)(\.gz)?$|\.(train|valid|test)$")
 _NOT_DATA = re.compile(r"(^|/)([.~]|__macosx|readme|licen[cs]e|dataset_infos?\.json)")
 _SHARD_NUMBER = re.compile(r"\d+(-of-\d+)?(-[0-9a-f]{16})?(?=\.[a-z.]+$)")
 
 
 def choose_files(members: list[str], folder: str) -> dict[str, str | None]:
     """The files to read, each with its split. `members` are relative paths with forward slashes."""
-    files = sorted(
-        member for member in members if _DATA_FILE.search(member.lower()) and not _NOT_DATA.search(member.lower())
-    )
+    files = sorted(member for member in members if _is_data(member.lower()))
     by_split = {split: [file for file in files if _split_of(file) == split] for split in SPLITS}
     if any(by_split.values()):
         return {file: split for split, found in by_split.items() for file in _one_set(found, split, folder)}
@@ -28,6 +26,10 @@ def choose_files(members: list[str], folder: str) -> dict[str, str | None]:
     raise PnlmError(
         f"{folder} holds {named(files)}, and none is called train, validation or test: choose one file, or rename them."
     )
+
+
+def _is_data(file: str) -> bool:
+    return file.removesuffix(".gz").endswith(SUFFIXES) and not _NOT_DATA.search(file)
 
 
 def _split_of(file: str) -> str | None:

@@ -1,6 +1,5 @@
-"""Tables that already have typed columns: a DataFrame, a Parquet file, a `datasets.Dataset`."""
+"""Tables that already have typed columns: a DataFrame, a `datasets.Dataset`, an Arrow table."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,8 +9,7 @@ import pyarrow as pa
 
 from pnlm import limits
 from pnlm.data.names import split_named
-from pnlm.data.table import RawTable, as_string, check_cell_count, check_unpacked, unique_names
-from pnlm.errors import PnlmError
+from pnlm.data.table import RawTable, as_string, unique_names
 
 
 def read_frame(frame: pd.DataFrame, name: str) -> RawTable:
@@ -31,48 +29,18 @@ def read_frame(frame: pd.DataFrame, name: str) -> RawTable:
     )
 
 
-def read_parquet(content: bytes, file: str) -> RawTable:
-    import pyarrow.parquet as pq
-
-    try:
-        layout = pq.read_metadata(pa.BufferReader(content))
-        limits.ROWS.check(layout.num_rows, file)
-        groups = [layout.row_group(index) for index in range(layout.num_row_groups)]
-        check_unpacked(sum(group.total_byte_size for group in groups), file)
-        leaves = range(layout.num_columns)
-        check_cell_count(sum(group.column(leaf).num_values for group in groups for leaf in leaves), file)
-        # As dictionaries, so that one long text repeated on every row is measured before it is copied.
-        paths = [layout.schema.column(leaf).path for leaf in leaves]
-        table = pq.ParquetFile(pa.BufferReader(content), read_dictionary=paths).read()
-        check_unpacked(sum(_full_size(chunk) for column in table.columns for chunk in column.chunks), file)
-        described = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
-        return _from_arrow(table, described.get("info", {}).get("features", {}), file)
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise PnlmError(f"{file} is a damaged Parquet file: export or download it again.") from error
-
-
-def _full_size(array: pa.Array) -> int:
-    import pyarrow.compute as pc
-
-    if pa.types.is_dictionary(array.type):
-        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
-    if pa.types.is_struct(array.type):
-        return sum(map(_full_size, array.flatten()))
-    return _full_size(array.values) if pa.types.is_nested(array.type) else array.nbytes
-
-
 def read_dataset(dataset: Any, name: str) -> list[RawTable]:
     """A `datasets.Dataset`, or a `DatasetDict`'s splits."""
     if not isinstance(dataset, Mapping):
         limits.ROWS.check(len(dataset), name)
-        return [_from_arrow(dataset.with_format("arrow")[:], dataset.features.to_dict(), name)]
+        return [read_arrow(dataset.with_format("arrow")[:], dataset.features.to_dict(), name)]
     splits = {key: split_named(key) for key in dataset}
     chosen = [key for key in dataset if splits[key]] or list(dataset)[:1]
     limits.ROWS.check(sum(len(dataset[key]) for key in chosen), name)
     return [replace(read_dataset(dataset[key], f"{name} ({key})")[0], split=splits[key]) for key in chosen]
 
 
-def _from_arrow(table: pa.Table, features: Mapping[str, Any], file: str) -> RawTable:
+def read_arrow(table: pa.Table, features: Mapping[str, Any], file: str) -> RawTable:
     cells, class_names = {}, {}
     for name, original, column in zip(unique_names(table.column_names), table.column_names, table.columns, strict=True):
         cells[name] = column.to_pylist()

@@ -47,7 +47,7 @@ def read_data(
     """Columns left at None are guessed; `pair=""` says that there is no pair."""
     tables = open_source(source)
     columns, warnings = _choose_columns(tables, text, pair, label)
-    warnings[:0] = [note for table in tables.parts for note in table.notes]
+    warnings[:0] = tables.notes
     spelled, multi_label = _labelled_tables(tables, columns, warnings)
 
     texts: tuple[Text, ...] = ()

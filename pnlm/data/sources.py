@@ -1,6 +1,7 @@
 """Whatever the user names as data becomes raw tables."""
 
 import os
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Union
@@ -11,12 +12,13 @@ from pnlm import limits, paths
 from pnlm.data.columns import ColumnChooser, Columns, find_column
 from pnlm.data.corpus import SPLITS
 from pnlm.data.files import read_path
+from pnlm.data.formats.base import ReadOptions
 from pnlm.data.frames import read_dataset, read_frame
 from pnlm.data.hub import hub_preset, read_hub
 from pnlm.data.phrases import listed
 from pnlm.data.presets import PRESETS
 from pnlm.data.table import RawTable
-from pnlm.errors import PnlmError
+from pnlm.errors import PnlmError, PnlmWarning
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
@@ -36,6 +38,16 @@ class RawData:
     def column_names(self) -> tuple[str, ...]:
         return tuple(self.parts[0].cells)
 
+    @property
+    def notes(self) -> list[str]:
+        """What had to be guessed or left out while the files were read."""
+        return [note for table in self.parts for note in table.notes]
+
+    def warn(self) -> None:
+        """For callers that show no data report."""
+        for note in self.notes:
+            warnings.warn(note, PnlmWarning, stacklevel=3)
+
     def preview(self, rows: int = 8) -> pd.DataFrame:
         """The first rows as text, numbered as in the user's file."""
         table = self.parts[0]
@@ -47,13 +59,14 @@ class RawData:
         return self.preset_columns or ColumnChooser(self.parts[0]).choose()
 
 
-def open_source(source: "Source | RawData") -> RawData:
+def open_source(source: "Source | RawData", options: ReadOptions | None = None) -> RawData:
+    """The source's cells, before any column is chosen. `options` apply to files."""
     if isinstance(source, RawData):
         return source
     if isinstance(source, pd.DataFrame):
         return _gather("DataFrame", [read_frame(source, "DataFrame")])
     if isinstance(source, str | os.PathLike):
-        return _open_named(source)
+        return _open_named(source, options or ReadOptions())
     if any(kind.__name__ in ("Dataset", "DatasetDict") for kind in type(source).__mro__):
         return _gather("Dataset", read_dataset(source, "Dataset"))
     raise PnlmError(
@@ -62,14 +75,14 @@ def open_source(source: "Source | RawData") -> RawData:
     )
 
 
-def _open_named(source: str | os.PathLike[str]) -> RawData:
+def _open_named(source: str | os.PathLike[str], options: ReadOptions) -> RawData:
     given = os.fspath(source)
     path = paths.expanded(given)
     if given and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         name = path.name if path.name not in ("", "..") else path.resolve().name
-        return _gather(name, read_path(path, name))
+        return _gather(name, read_path(path, name, options))
     if given == "demo":
-        return _gather("demo reviews", read_path(paths.ASSETS / "reviews", "demo reviews"))
+        return _gather("demo reviews", read_path(paths.ASSETS / "reviews", "demo reviews", ReadOptions()))
     if given.lower() in PRESETS:
         preset = PRESETS[given.lower()]
         tables = _gather(given.lower(), read_hub(preset, given.lower()))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pnlm.data import PRESETS, Corpus, LabelledData, Split, make_corpus, read_data
+from pnlm.data import PRESETS, Corpus, LabelledData, ReadOptions, Split, make_corpus, open_source, read_data
 from pnlm.encoding import DEFAULT_ENCODER
 from pnlm.errors import PnlmError
 from pnlm.model import Model
@@ -35,6 +35,7 @@ class Options:
 
     data: str | None = None  # a folder with a folder for each data set, or one data set of the user's own
     columns: Mapping[str, Any] = field(default_factory=dict)  # for the user's own: read_data's keyword arguments
+    read_options: ReadOptions = field(default_factory=ReadOptions)  # for the files in `data`
     sets: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()  # what `transfer` tests on
     archs: tuple[str, ...] = ()
@@ -84,13 +85,14 @@ class Lab:
 
     def read(self, name: str) -> LabelledData:
         if name == self.own_data:
-            return read_data(str(self.options.data), **self.options.columns)
+            return _read(str(self.options.data), self.options.read_options, **self.options.columns)
         if not self.has(name) and not expanded(name).exists():
             where = (
                 f"Put its files in the folder {name} inside --data" if self._folder else "Give --data a folder with it"
             )
             raise PnlmError(f"There is no data set '{name}'. {where}, or choose others with --sets.")
-        return read_data(self._found(name) or name)
+        found = self._found(name)
+        return _read(found, self.options.read_options) if found else _read(name, ReadOptions())
 
     def corpus(self, name: str) -> Corpus:
         """The splits are the same for every seed."""
@@ -122,6 +124,12 @@ class Lab:
 
     def _found(self, name: str) -> Path | None:
         return self._folder / name if self._folder and (self._folder / name).is_dir() else None
+
+
+def _read(source: str | Path, options: ReadOptions, **columns: Any) -> LabelledData:
+    tables = open_source(source, options)
+    tables.warn()
+    return read_data(tables, **columns)
 
 
 def sample_rows(targets: np.ndarray, count: int, seed: int = 0) -> np.ndarray:

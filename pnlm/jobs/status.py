@@ -1,7 +1,7 @@
 """A job's folder: what was asked for, and how far it has come."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -25,6 +25,7 @@ class Request:
     settings: dict[str, Any]
     multi_label: bool = False
     kind: Kind = "training"
+    read_options: dict[str, Any] = field(default_factory=dict)  # the fields of ReadOptions
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from pnlm import api, library
+from pnlm.data import ReadOptions
 from pnlm.experiments import EXPERIMENTS, Options, run_experiment
 from pnlm.experiments.results import own_results
 from pnlm.jobs.status import Kind, Request
@@ -13,7 +14,7 @@ from pnlm.words.kept import KEPT_ROWS, keep_leaderboard
 
 
 def _training(request: Request, report: Reporter) -> str:
-    model = api.train(request.source, **request.columns, **request.settings, progress=report)
+    model = api.train(request.source, **request.columns, **request.read_options, **request.settings, progress=report)
     report(Progress("Saving"))
     return library.add(request.name, model_bytes(model))
 
@@ -27,7 +28,8 @@ def _leaderboard(request: Request, report: Reporter) -> str:
 def _experiment(request: Request, report: Reporter) -> str:
     settings = dict(request.settings)
     experiment, folder = EXPERIMENTS[settings.pop("experiment")], settings.pop("folder")
-    run_experiment(experiment, Options(request.source, request.columns, **settings), own_results() / folder, report)
+    options = Options(request.source, request.columns, ReadOptions(**request.read_options), **settings)
+    run_experiment(experiment, options, own_results() / folder, report)
     return folder
 
 

@@ -24,7 +24,8 @@ def predict_a_file(view: View) -> None:
     if file is None:
         return
     path = uploads.stored([file], "file_to_predict")
-    tables = kept("tables_to_predict", path, lambda: open_source(path))
+    options = uploads.choose_read_options(file.file_id)
+    tables = kept("tables_to_predict", (path, options), lambda: open_source(path, options))
     columns: dict[str, str | None] = {}
     with st.container(horizontal=True):
         for role, label in [("text", "Text column"), ("pair", "Second text column")][: 1 + model.corpus.paired]:
@@ -33,14 +34,14 @@ def predict_a_file(view: View) -> None:
             )
     inputs = kept(
         "inputs_to_predict",
-        (path, columns),
+        (path, options, columns),
         lambda: read_inputs(tables, paired=model.corpus.paired, text=columns["text"], pair=columns.get("pair")),
     )
     for warning in inputs.warnings:
         warn(warning)
     st.caption(plain(f"Reading “{inputs.columns.text}”, at the stage “{STAGE_TITLES[model.stage]}”."))
 
-    request = (path, columns, view.key, model.stage)
+    request = (path, options, columns, view.key, model.stage)
     asked, task = st.session_state.get("prediction_task", (None, None))
     if asked != request:
         if task is not None:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from pnlm.data import PRESETS, Columns, LabelledData, RawData, open_source, read_data
+from pnlm.data import PRESETS, Columns, LabelledData, RawData, ReadOptions, open_source, read_data
 from pnlm.errors import PnlmError
 from pnlm.paths import expanded
 from pnlm.phrasing import counted
@@ -23,6 +23,7 @@ PREVIEW_ROWS = 5
 class ChosenData:
     source: str
     uploaded: bool
+    options: ReadOptions
     data: LabelledData
 
     @property
@@ -45,9 +46,11 @@ def choose_data() -> ChosenData | None:
     source = _source(kind)
     if not source:
         return None
-    version = (source, _last_changed(source))
+    changed = _last_changed(source)
+    options = uploads.choose_read_options(f"{source}_{changed}") if kind in (UPLOAD, FOLDER) else ReadOptions()
+    version = (source, changed, options)
     with st.spinner("Reading the data…"):
-        tables = kept("tables_to_train", version, lambda: open_source(source))
+        tables = kept("tables_to_train", version, lambda: open_source(source, options))
     st.dataframe(tables.preview(PREVIEW_ROWS), alt="The first rows of the data.")
     columns = _columns(tables, str(version))
     if not columns.text or not columns.label:
@@ -59,7 +62,7 @@ def choose_data() -> ChosenData | None:
         lambda: read_data(tables, text=columns.text, pair=columns.pair or "", label=columns.label),
     )
     _report(data)
-    return ChosenData(source, kind == UPLOAD, data)
+    return ChosenData(source, kind == UPLOAD, options, data)
 
 
 def _source(kind: str) -> str | None:

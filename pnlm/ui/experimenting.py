@@ -1,5 +1,6 @@
 """The Experiments page: results beside the papers' claims, and small runs on the user's own data."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +73,10 @@ def small_run(experiment: Experiment) -> None:
         name = library.usable_name(Path(chosen.data.name).stem)
         settings |= {"experiment": experiment.name, "folder": name}
         title = f"{experiment.title}, on {name}"
-        start_job(jobs.Request(title, chosen.source, chosen.columns, settings, kind="experiment"), chosen.uploaded)
+        request = jobs.Request(
+            title, chosen.source, chosen.columns, settings, kind="experiment", read_options=asdict(chosen.options)
+        )
+        start_job(request, chosen.uploaded)
 
 
 def experiment_done(job: jobs.Job) -> None:

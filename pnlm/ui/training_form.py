@@ -43,7 +43,10 @@ def training_form(active: bool) -> None:
         name = st.text_input("Name", placeholder=suggestion, key="model_name", width=360)
         if st.button("Train", type="primary", icon=":material/play_arrow:"):
             name, several = library.check_name(name or suggestion), chosen.data.multi_label
-            start_job(jobs.Request(name, chosen.source, chosen.columns, asdict(settings), several), chosen.uploaded)
+            request = jobs.Request(
+                name, chosen.source, chosen.columns, asdict(settings), several, read_options=asdict(chosen.options)
+            )
+            start_job(request, chosen.uploaded)
         if active:
             st.markdown(_time_needed(corpus, settings, plan), width="content")
     split = (

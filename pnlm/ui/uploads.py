@@ -10,11 +10,12 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pnlm import limits
+from pnlm.data import FORMAT_NAMES, ReadOptions
 from pnlm.paths import writing_to
 from pnlm.ui.session import kept
 from pnlm.ui.widgets import plain
 
-FORMATS = "CSV, TSV, TXT, JSON, JSON Lines, Parquet or XLSX"
+CHARSETS = ("utf-8", "utf-16", "windows-1252", "windows-1250", "windows-1251", "mac_roman", "shift_jis", "gb18030")
 _UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
 
 
@@ -23,13 +24,29 @@ def file_box(label: str, key: str, several: bool = False) -> Any:
     limit = limits.DATA_FILE
     raising = f"The limit of {limit.value:,} MB a file can be raised with the variable `{limit.variable}`."
     return st.file_uploader(
-        f"{FORMATS}. {label}",
+        f"{FORMAT_NAMES}. {label}",
         accept_multiple_files=several,
         key=key,
         max_upload_size=max(1, limit.value),
         help=raising,
         on_change=lambda: st.session_state.pop(f"upload_{key}", None),
     )
+
+
+def choose_read_options(key: str) -> ReadOptions:
+    """Give each file a `key` of its own, so that a choice for one isn't applied to the next."""
+    charset = st.selectbox(
+        "Charset",
+        CHARSETS,
+        None,
+        placeholder="guessed",
+        accept_new_options=True,
+        help="How a text file stores its letters. If accents look wrong, choose a charset or type its name.",
+        key=f"charset_{key}",
+        persist_state="session",
+        width=240,
+    )
+    return ReadOptions(charset)
 
 
 def stored(files: Sequence[UploadedFile], key: str) -> Path:

@@ -51,6 +51,16 @@ def test_a_missing_label_column_is_named(form, tmp_path, reviews):
     assert "No label column" in form(tmp_path / "texts.csv").errors[0]
 
 
+def test_the_charset_field_overrules_the_guess_and_reaches_the_job(form, monkeypatch):
+    requests = []
+    monkeypatch.setattr("pnlm.jobs.start_job", lambda request, copy: requests.append(request))
+    shown = form(FILES / "excel-europe.csv")
+    shown.run(shown.widget("selectbox", "Charset").set_value("utf-8"))
+    assert "can't be read as utf" in shown.errors[0]
+    shown.run(shown.widget("selectbox", "Charset").set_value("windows-1252")).click("Train")
+    assert requests[0].read_options == {"charset": "windows-1252"}
+
+
 def test_more_prototypes_than_rows_are_refused_before_training(form):
     shown = form(FILES / "clean.csv")
     assert "500 prototypes were asked for" in shown.run(shown.app.number_input("prototypes").set_value(500)).errors[0]

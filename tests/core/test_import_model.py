@@ -121,3 +121,9 @@ def test_parts_that_do_not_fit_are_refused(plain, imported, changes, message):
 def test_a_refit_of_raw_distances_may_weigh_the_other_classes(imported, plain):
     head = imported(plain, similarity="distance", prototype_labels=LABELS * 2).head
     assert (head.weights[torch.arange(len(LABELS))[:, None] != head.owners] > 0).any()
+
+
+def test_a_named_charset_is_used_for_the_data(imported, plain, tmp_path):
+    (tmp_path / "a.csv").write_text("text,label\nA nice café,positive\n", encoding="cp1252")
+    with pytest.raises(PnlmError, match="can't be read as utf-8"):
+        imported(plain, data=tmp_path / "a.csv", charset="utf-8")

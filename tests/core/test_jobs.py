@@ -52,6 +52,13 @@ def waiting(job_id):
     return psutil.Process(read_json(jobs_folder() / job_id / PROCESS)["pid"])
 
 
+@pytest.mark.parametrize(("kind", "settings"), [("training", {}), ("experiment", {"experiment": "gap", "folder": "a"})])
+def test_a_job_reads_its_file_in_the_chosen_charset(home, kind, settings):
+    source = str(CLEAN.with_name("excel-europe.csv"))
+    request = jobs.Request("mine", source, {}, settings, kind=kind, read_options={"charset": "ascii"})
+    assert "can't be read as ascii" in wait_for(jobs.start_job(request)).message
+
+
 def test_a_job_outlives_its_upload_and_saves_beside_a_model_of_the_same_name(start, tmp_path):
     library.add("mine", b"an earlier model")
     upload = Path(shutil.copy(CLEAN, tmp_path))

@@ -1,56 +1,37 @@
-"""Formats with one record a row: JSON, JSON Lines and fastText."""
+"""JSON and JSON Lines, with one record for each row."""
 
 import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 from pnlm import limits
+from pnlm.data.formats.base import DataFile
 from pnlm.data.grid import table_from_grid
 from pnlm.data.names import split_named
 from pnlm.data.phrases import named
 from pnlm.data.table import RawTable, check_cell_count, unique_names
 from pnlm.errors import PnlmError
 
-_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
+SUFFIXES = (".json", ".jsonl", ".ndjson")
 _BETWEEN_VALUES = re.compile(r"(?:[\s,]+|//.*)*")
 _HALF_AN_EMOJI = re.compile(  # an escaped surrogate without its partner, as in a tweet that was cut short
     r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE
 )
 
 
-def looks_like_json(text: str) -> bool:
-    return bool(re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', text))
+def recognises(file: DataFile) -> bool:
+    return file.suffix in SUFFIXES or bool(re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', file.text))
 
 
-def looks_like_fasttext(text: str) -> bool:
-    lines = [match[0] for match in islice(re.finditer(r"[^\n]*\S[^\n]*", text[:100_000]), 20)]
-    labelled = sum(bool(_FASTTEXT_LABEL.search(line)) for line in lines)
-    return labelled > len(lines) / 2 and not re.match(r"\s*__label__[^\s,;]+[,;]\S", text)
-
-
-def read_fasttext(text: str, file: str) -> RawTable:
-    texts, labels, numbers = [], [], []
-    limits.ROWS.check(text.count("\n__label__"), file)
-    for number, line in enumerate(text.split("\n"), start=1):
-        if line.strip():
-            # fastText's own example scripts put " , " after the label.
-            texts.append(_FASTTEXT_LABEL.sub("", line).strip().removeprefix(", "))
-            labels.append("|".join(_FASTTEXT_LABEL.findall(line)))
-            numbers.append(number)
-    return RawTable(file, {"text": texts, "label": labels}, numbers)
-
-
-def read_json(text: str, file: str) -> list[RawTable]:
-    check_cell_count(text.count(","), file)
-    if "\\ud" in text or "\\uD" in text:
-        text = _HALF_AN_EMOJI.sub(lambda match: "\ufffd" if match[1] else match[0], text)
-    values, lines = _parse(text, file)
+def read(file: DataFile) -> list[RawTable]:
+    check_cell_count(file.text.count(","), file.name)
+    text = _HALF_AN_EMOJI.sub(lambda match: "\ufffd" if match[1] else match[0], file.text)
+    values, lines = _parse(text, file.name)
     if len(values) > 1:
-        return [_from_records(values, lines, file)]
-    return _from_document(values[0], file)
+        return [_from_records(values, lines, file.name)]
+    return _from_document(values[0], file.name)
 
 
 def _parse(text: str, file: str) -> tuple[list[Any], list[int]]:

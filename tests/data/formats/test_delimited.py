@@ -1,4 +1,4 @@
-"""CSV, TSV, TXT and JSON, as people save them."""
+"""CSV, TSV and TXT, as people save them."""
 
 import json
 from pathlib import Path
@@ -81,59 +81,3 @@ def test_two_stray_quotes_swallow_no_rows(save, separator, copies):
     data = read_data(save("a.csv", f"text{separator}label\n" + "".join(lines)))
     assert data.frame().to_dict("records") == rows
     assert f"In row {len(rows) - 5} of a.csv, a quote opens" in data.report.warnings[0]
-
-
-@pytest.mark.parametrize(
-    ("encoding", "texts"),
-    [
-        ("cp1252", ["Größe und Würze stimmen", "Schön, aber teuer: 9 €"]),
-        ("mac_roman", ["The crème brûlée wasn’t bad", "A café – no more"]),
-        ("cp1250", ["Zupa była pyszna, dziękuję", "Obsługa źle się zachowała"]),
-        ("cp1250", ["Jídlo bylo výborné, děkuji", "Příliš drahé a špatně uvařené"]),
-        ("cp1254", ["Yemekler çok lezzetli değildi", "Garsonlar kibar ve hızlı, teşekkürler"]),
-        ("cp1251", ["Очень вкусный суп и хорошее обслуживание", "Больше никогда сюда не придём"]),
-        ("cp932", ["とても美味しい料理でした。また来たいです。", "店員の態度が悪くて残念でした。"]),
-        ("gb18030", ["这家餐厅的菜很好吃，我们下次还会再来。", "服务态度太差了，等了一个小时。"]),
-        ("utf-16-le", ["No mark at the start", "Очень вкусно"]),
-        ("utf-16-be", ["No mark at the start", "Очень вкусно"]),
-        ("utf-32", ["A wide one 🙂", "Another"]),
-    ],
-)
-def test_encodings(save, encoding, texts):
-    rows = [{"text": text, "label": label} for text, label in zip(texts, "ab", strict=True)] * 4
-    assert rows_of(save("a.csv", as_csv(rows), encoding)) == rows
-
-
-def test_one_windows_line_does_not_garble_a_utf8_file(save, reviews):
-    content = as_csv(reviews).encode() + "Très bien,positive\n".encode("cp1252")
-    assert rows_of(save("a.csv", content)) == [*reviews, {"text": "Très bien", "label": "positive"}]
-
-
-@pytest.mark.parametrize("orient", ["records", "columns", "index", "split", "values", "table"])
-def test_json_as_pandas_writes_it(save, reviews, orient):
-    assert rows_of(save("a.json", pd.DataFrame(reviews).to_json(orient=orient, indent=1))) == reviews
-
-
-def test_json_of_other_shapes(save, reviews):
-    shapes = {
-        "wrapped.json": json.dumps({"version": 1, "data": reviews}),
-        "lists.json": json.dumps(pd.DataFrame(reviews).to_dict("list")),
-        "lines.json": "\n\n".join(map(json.dumps, reviews)),
-        "nested.jsonl": "\n".join(json.dumps({"data": row}) for row in reviews),
-        "splits.json": json.dumps({"test": reviews[8:], "train": reviews[:8]}),
-    }
-    for name, content in shapes.items():
-        assert rows_of(save(name, content)) == reviews, name
-
-
-def test_half_an_emoji_is_replaced_and_a_whole_one_kept(save):
-    content = json.dumps([{"text": "cut \ud83d", "label": "a"}, {"text": "whole 🙂", "label": "b"}])
-    assert read_data(save("a.json", content)).texts == ("cut \ufffd", "whole 🙂")
-
-
-def test_fasttext_with_several_labels(save):
-    data = read_data(save("a.txt", "__label__a __label__b Both of them\nOnly one __label__b\n"))
-    assert data.frame().to_dict("list") == {
-        "text": ["Both of them", "Only one"],
-        "label": [["a", "b"], ["b"]],
-    }

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from pnlm import limits
+from pnlm.data.formats.base import DataFile
 from pnlm.data.formats.delimited.long_rows import rejoin_long_rows
 from pnlm.data.formats.delimited.quoting import Row, split_rows, usual_width
 from pnlm.data.grid import HEADER_SEARCH_ROWS, table_from_grid
@@ -23,7 +24,11 @@ _MOST_LINES_A_ROW = 20
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-def read_delimited(text: str, file: str, suffix: str) -> RawTable:
+def read(file: DataFile) -> list[RawTable]:
+    return [_read_table(file.text, file.name, file.suffix)]
+
+
+def _read_table(text: str, file: str, suffix: str) -> RawTable:
     separator = None
     if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text):  # Excel obeys this line, and doesn't show it
         separator, text = declared[1], text[declared.end() :]

@@ -1,0 +1,25 @@
+"""fastText's format: one text a line, with a word such as `__label__positive` for each of its labels."""
+
+import re
+from itertools import islice
+
+from pnlm import limits
+from pnlm.data.formats.base import DataFile
+from pnlm.data.table import LABEL_SEPARATOR, RawTable
+
+_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
+
+
+def recognises(file: DataFile) -> bool:
+    lines = [match[0] for match in islice(re.finditer(r"[^\n]*\S[^\n]*", file.text[:100_000]), 20)]
+    labelled = sum(bool(_LABEL.search(line)) for line in lines)
+    return labelled > len(lines) / 2 and not re.match(r"\s*__label__[^\s,;]+[,;]\S", file.text)
+
+
+def read(file: DataFile) -> list[RawTable]:
+    limits.ROWS.check(file.text.count("\n__label__"), file.name)
+    lines = {number: line for number, line in enumerate(file.text.split("\n"), start=1) if line.strip()}
+    # fastText's own example scripts put " , " after the label.
+    texts = [_LABEL.sub("", line).strip().removeprefix(", ") for line in lines.values()]
+    labels = [LABEL_SEPARATOR.join(_LABEL.findall(line)) for line in lines.values()]
+    return [RawTable(file.name, {"text": texts, "label": labels}, list(lines))]
