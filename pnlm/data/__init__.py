@@ -7,8 +7,8 @@ from pnlm.data.formats import FORMAT_NAMES
 from pnlm.data.formats.base import ReadOptions
 from pnlm.data.inputs import Inputs, read_inputs
 from pnlm.data.labelled import LabelledData, read_data
-from pnlm.data.presets import PRESETS, Preset
-from pnlm.data.report import DataReport, Skipped
+from pnlm.data.presets import PRESETS
+from pnlm.data.report import Skipped
 from pnlm.data.sources import RawData, Source, open_source
 from pnlm.data.splits import make_corpus, measured_rows
 
@@ -18,10 +18,8 @@ __all__ = [
     "PRESETS",
     "Columns",
     "Corpus",
-    "DataReport",
     "Inputs",
     "LabelledData",
-    "Preset",
     "RawData",
     "ReadOptions",
     "Skipped",

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pnlm.data import names
+from pnlm.data.corpus import Text
 from pnlm.data.phrases import named, quoted
-from pnlm.data.profiles import ColumnProfile, sampling_step
 from pnlm.data.table import RawTable
 from pnlm.errors import PnlmError
 
@@ -14,6 +14,8 @@ _RUNNING_TEXT = 3  # the wordiness from which a column is surely more than names
 
 @dataclass(frozen=True)
 class Columns:
+    """The names of the columns that have a role."""
+
     text: str
     pair: str | None = None
     label: tuple[str, ...] = ()  # several: one 0/1 column for each label
@@ -36,13 +38,19 @@ def require_column(table: RawTable, wanted: str) -> str:
     return found
 
 
+def row_texts(table: RawTable, columns: Columns) -> Sequence[Text]:
+    first = table.strings(require_column(table, columns.text))
+    if not columns.pair:
+        return first
+    return list(zip(first, table.strings(require_column(table, columns.pair)), strict=True))
+
+
 class ColumnChooser:
     """Takes the columns that the user named, and guesses the others from names and contents."""
 
     def __init__(self, table: RawTable) -> None:
         self.table = table
-        step = sampling_step(len(table))
-        self.profiles = {name: ColumnProfile(table.strings(name, step)) for name in table.cells}
+        self.profiles = {name: table.profile(name) for name in table.cells}
 
     def choose(
         self, text: str | None = None, pair: str | None = None, label: str | Sequence[str] | None = None

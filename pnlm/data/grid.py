@@ -61,21 +61,18 @@ def _list_of_texts(rows: Grid, first: int, name: str, texts: dict[int, Any], fil
 
 
 def _is_filled(cells: Sequence[Any]) -> bool:
-    for cell in cells:  # noqa: SIM110 (this runs once a row, and any() takes three times as long)
-        if cell.strip() if type(cell) is str else cell is not None:
-            return True
-    return False
+    return any(cell.strip() if isinstance(cell, str) else cell is not None for cell in cells)
 
 
 def _strings(row: Sequence[Any]) -> list[str]:
     return [as_string(cell).strip() for cell in row]
 
 
-def _fill(row: list[str]) -> int:
+def _filled_cells(row: list[str]) -> int:
     return sum(map(bool, row))
 
 
-def _known_names(row: list[str]) -> int:
+def _roles_named(row: list[str]) -> int:
     """How many of the two roles, text and label, the cells of a row name."""
     short = [cell for cell in row[:200] if cell and len(cell) < 40 and cell[-1] not in ".!"]
     return sum(any(rank(cell, known) is not None for cell in short) for known in (TEXT_NAMES, LABEL_NAMES))
@@ -89,9 +86,9 @@ def find_header(rows: Grid) -> tuple[int | None, int]:
         return None, len(rows)
     start = min(top)
     sample = [_strings(row) for row in rows[start :: sampling_step(len(rows))] if _is_filled(row)]
-    if max(map(_fill, [*sample, *top.values()])) == 1:
+    if max(map(_filled_cells, [*sample, *top.values()])) == 1:
         return _single_header(top)
-    usual_fill = median_high(map(_fill, sample))
+    usual_width = median_high(map(_filled_cells, sample))
 
     def profiles_below(index: int) -> list[ColumnProfile]:
         below = rows[index + 1 :]
@@ -100,18 +97,18 @@ def find_header(rows: Grid) -> tuple[int | None, int]:
 
     widest_above = 0
     for index, row in top.items():
-        roles = _known_names(row)
-        wide_enough = _fill(row) > max(widest_above, 1) and _fill(row) >= usual_fill - 1
+        roles = _roles_named(row)
+        wide_enough = _filled_cells(row) > max(widest_above, 1) and _filled_cells(row) >= usual_width - 1
         alone_beside_an_index = index == start and len(row) == 2 and is_plainly_a_name(row[1]) and not row[0]
-        is_candidate = (roles == 2 and _fill(row) > 1) or (roles and wide_enough) or alone_beside_an_index
+        is_candidate = (roles == 2 and _filled_cells(row) > 1) or (roles and wide_enough) or alone_beside_an_index
         if is_candidate:
             profiles = profiles_below(index)
             # A column of spam and ham may well be called spam.
             names_the_text = index == start and exact_rank(row[wordiest(profiles)], TEXT_NAMES) is not None
             if names_the_text or not any(cells_fit(row, profiles)):
                 return index, index + 1
-        widest_above = max(widest_above, _fill(row))
-    index = next((index for index, row in top.items() if _fill(row) > max(1, usual_fill / 2)), start)
+        widest_above = max(widest_above, _filled_cells(row))
+    index = next((index for index, row in top.items() if _filled_cells(row) > max(1, usual_width / 2)), start)
     if _is_header(top[index], profiles_below(index)):
         return index, index + 1
     # With no header, a lone cell above the first full row is a row that lacks a cell, not a title.

@@ -40,10 +40,7 @@ def read_hub(preset: Preset, name: str) -> list[RawTable]:
         return read_dataset(splits, name)
     splits["train"] = splits["train"].shuffle(seed=0, keep_in_memory=True).take(preset.training_rows)
     first, *rest = read_dataset(splits, name)
-    return [
-        replace(first, notes=(f"{name} uses a sample of {preset.training_rows:,} training rows.",)),
-        *rest,
-    ]
+    return [replace(first, notes=(f"{name} uses a sample of {preset.training_rows:,} training rows.",)), *rest]
 
 
 def _file_sizes(preset: Preset) -> dict[str, int]:

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pnlm.data.columns import ColumnChooser, Columns, require_column
-from pnlm.data.corpus import Text
+from pnlm.data.columns import ColumnChooser, Columns, row_texts
+from pnlm.data.corpus import Text, parts
 from pnlm.data.phrases import named, quoted
-from pnlm.data.profiles import ColumnProfile, sampling_step
 from pnlm.data.sources import RawData, Source, open_source
 from pnlm.data.table import RawTable
 from pnlm.errors import PnlmError
@@ -15,6 +14,8 @@ from pnlm.errors import PnlmError
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
+    """The texts to predict, beside the rows that they came from."""
+
     frame: pd.DataFrame  # every row, with its own columns
     texts: tuple[Text | None, ...]  # None where the text is empty
     columns: Columns
@@ -26,17 +27,17 @@ def read_inputs(
 ) -> Inputs:
     """`paired` says whether the model reads pairs. Of several splits, the last is read: the test rows."""
     tables = open_source(source)
-    parts = [table for table in tables.parts if table.split == tables.parts[-1].split]
-    columns = _choose_columns(parts[0], paired, text, pair)
-    texts = tuple(found for table in parts for found in _texts(table, columns))
-    frame = pd.concat([table.frame() for table in parts], ignore_index=True)
-    warnings = [note for table in parts for note in table.notes]
-    if not parts[0].has_header and len(frame.columns) > 1 + paired and not text:
+    read = [table for table in tables.parts if table.split == tables.parts[-1].split]
+    columns = _choose_columns(read[0], paired, text, pair)
+    texts = tuple(found for table in read for found in _texts(table, columns))
+    frame = pd.concat([table.frame() for table in read], ignore_index=True)
+    warnings = [note for table in read for note in table.notes]
+    if not read[0].has_header and len(frame.columns) > 1 + paired and not text:
         warnings.append(
-            f"{parts[0].file} has no header, and the text was taken from {quoted(columns.text)}. "
+            f"{read[0].file} has no header, and the text was taken from {quoted(columns.text)}. "
             "If each whole line is a text, add a first line that says: text"
         )
-    profile = ColumnProfile(parts[0].strings(columns.text, sampling_step(len(parts[0]))))
+    profile = read[0].profile(columns.text)
     if not text and profile.filled and (profile.numeric or (profile.repeats and profile.words < 3)):
         warnings.append(
             f"The texts were taken from {quoted(columns.text)}, which looks like labels or numbers. "
@@ -70,9 +71,4 @@ def _texts(table: RawTable, columns: Columns) -> list[Text | None]:
             f"Row {number} of {table.file} can't be read: {table.faults[number]}. "
             "Put quotes around a text that holds the separator, or remove the row."
         )
-    first = table.strings(require_column(table, columns.text))
-    texts: list[Text | None] = [text or None for text in first]
-    if columns.pair:
-        second = table.strings(require_column(table, columns.pair))
-        texts = [both if all(both) else None for both in zip(first, second, strict=True)]
-    return texts
+    return [text if all(parts(text)) else None for text in row_texts(table, columns)]

@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
-from operator import not_
+from itertools import chain
 
 import pandas as pd
 
 from pnlm import limits
-from pnlm.data.columns import ColumnChooser, Columns, require_column
-from pnlm.data.corpus import NO_LABEL, Text, parts
+from pnlm.data.columns import ColumnChooser, Columns, require_column, row_texts
+from pnlm.data.corpus import NO_LABEL, Text, both_texts, parts
 from pnlm.data.labels import Labels, TableLabels, class_order, label_key, merge_spellings, table_labels
 from pnlm.data.phrases import named, quoted
 from pnlm.data.report import DataReport, Skipped, class_warnings, duplicate_warnings
@@ -21,6 +20,8 @@ from pnlm.errors import PnlmError
 
 @dataclass(frozen=True, eq=False)
 class LabelledData:
+    """Every usable row of a source, before any split is drawn."""
+
     name: str
     columns: Columns
     labels: tuple[str, ...]
@@ -50,30 +51,30 @@ def read_data(
     warnings[:0] = tables.notes
     spelled, multi_label = _labelled_tables(tables, columns, warnings)
 
-    texts: tuple[Text, ...] = ()
-    labels: list[Labels] = []
-    splits: tuple[str, ...] = ()
-    skipped: list[Skipped] = []
+    texts, labels, splits, skipped = [], [], [], []
     for table, found in spelled.items():
-        if multi_label:
-            found = [row or (NO_LABEL,) for row in found]
-        kept_texts, kept_labels, left_out = _usable_rows(table, columns, found)
-        texts += tuple(kept_texts)
-        labels += kept_labels
-        splits += (table.split or "train",) * len(kept_labels)
-        skipped += left_out
+        for number, row_text, row_labels in zip(table.row_numbers, row_texts(table, columns), found, strict=True):
+            if multi_label:
+                row_labels = row_labels or (NO_LABEL,)
+            if reason := table.faults.get(number) or _fault(row_text, row_labels):
+                skipped.append(Skipped(number, reason, table.file))
+            else:
+                texts.append(row_text)
+                labels.append(row_labels)
+                splits.append(table.split or "train")
     if not texts:
         raise PnlmError(
             f"No row of {tables.name} has both a text in {quoted(columns.text)} and a label in "
             f"{named(columns.label)}. Fill them in, or choose other columns."
         )
 
-    labels, counts = _merged(labels, columns, warnings)
-    classes = class_order(set(counts), tables.parts[0].class_names.get(columns.label[0], ()))
-    counts = {name: counts[name] for name in classes}
-    warnings += [*duplicate_warnings(texts, labels, splits), *class_warnings(counts)]
+    labels, merges = _respelled(labels, columns)
+    sizes = Counter(chain.from_iterable(labels))
+    classes = class_order(set(sizes), tables.parts[0].class_names.get(columns.label[0], ()))
+    counts = {name: sizes[name] for name in classes}
+    warnings += [*merges, *duplicate_warnings(texts, labels, splits), *class_warnings(counts)]
     report = DataReport(len(texts), counts, tuple(skipped), tuple(warnings))
-    return LabelledData(tables.name, columns, classes, multi_label, texts, tuple(labels), splits, report)
+    return LabelledData(tables.name, columns, classes, multi_label, tuple(texts), tuple(labels), tuple(splits), report)
 
 
 def _choose_columns(
@@ -141,43 +142,19 @@ def _labelled_tables(
     return spelled, multi_label
 
 
-def _usable_rows(
-    table: RawTable, columns: Columns, labels: list[Labels]
-) -> tuple[Sequence[Text], list[Labels], list[Skipped]]:
-    """The texts and labels of the rows that can be used, and the reason for each that can't."""
-    first = table.strings(require_column(table, columns.text))
-    texts: Sequence[Text] = first
-    needed: dict[str, Sequence[object]] = {"the text is empty": first}
-    if columns.pair:
-        second = table.strings(require_column(table, columns.pair))
-        texts = list(zip(first, second, strict=True))
-        needed["the second text of the pair is empty"] = second
-    needed["the label is empty"] = labels
-    reasons = dict(table.faults)
-    for reason, cells in needed.items():
-        for number in compress(table.row_numbers, map(not_, cells)) if not all(cells) else ():
-            reasons.setdefault(number, reason)
-    if not reasons:
-        return texts, labels, []
-    usable = [number not in reasons for number in table.row_numbers]
-    skipped = [Skipped(number, reasons[number], table.file) for number in sorted(reasons)]
-    return list(compress(texts, usable)), list(compress(labels, usable)), skipped
+def _fault(text: Text, labels: Labels) -> str | None:
+    """Why a row can't be used, if it can't."""
+    first, second = both_texts(text)
+    if not first:
+        return "the text is empty"
+    if second == "":
+        return "the second text of the pair is empty"
+    return None if labels else "the label is empty"
 
 
-def _merged(labels: list[Labels], columns: Columns, warnings: list[str]) -> tuple[list[Labels], dict[str, int]]:
-    """Each row's labels under their usual spelling, and the number of rows in each class."""
-    rows = Counter(labels)
-    spellings: Counter[str] = Counter()
-    for row, count in rows.items():
-        for spelling in row:
-            spellings[spelling] += count
-    usual, merges = merge_spellings(spellings)
+def _respelled(labels: list[Labels], columns: Columns) -> tuple[list[Labels], list[str]]:
+    """Each row's labels under their usual spelling, and a warning for each class that had several."""
+    usual, warnings = merge_spellings(Counter(chain.from_iterable(labels)))
     classes = len(set(usual.values()))
     limits.CLASSES.check(classes, f"The label column {quoted(columns.label[0])}, with {classes:,} values,")
-    warnings += merges
-    respelled = {row: tuple(dict.fromkeys(usual[spelling] for spelling in row)) for row in rows}
-    counts: Counter[str] = Counter()
-    for row, count in rows.items():
-        counts.update(dict.fromkeys(respelled[row], count))
-    unchanged = all(row == new for row, new in respelled.items())
-    return labels if unchanged else [respelled[row] for row in labels], counts
+    return [tuple(dict.fromkeys(usual[spelling] for spelling in row)) for row in labels], warnings

@@ -34,6 +34,8 @@ def label_key(label: str) -> str:
 
 @dataclass(frozen=True)
 class TableLabels:
+    """The labels of each row of one table."""
+
     rows: list[Labels]  # as spelled
     says_none: bool = False  # some row says outright that it has no label
     faults: Mapping[int, str] = field(default_factory=dict)  # by row number

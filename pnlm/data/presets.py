@@ -7,6 +7,8 @@ from pnlm.data.columns import Columns
 
 @dataclass(frozen=True)
 class Preset:
+    """Where a data set lies on the Hub, and which columns to read."""
+
     title: str
     hub_id: str
     credit: str

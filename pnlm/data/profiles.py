@@ -26,6 +26,8 @@ def word_count(cell: str) -> float:
 
 
 class ColumnProfile:
+    """Statistics of a sample of one column's cells."""
+
     def __init__(self, cells: Sequence[str]) -> None:
         self.values = Counter(cell.strip().casefold() for cell in cells)
         self.values.pop("", None)

@@ -5,9 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-import pandas as pd
-
 from pnlm.data.corpus import NO_LABEL, Text, one_line
 from pnlm.data.labels import Labels, label_key
 from pnlm.data.phrases import listed, named, quoted
@@ -18,6 +15,8 @@ TINY_CLASS = 5  # with fewer rows, a class can't be both learnt and measured
 
 @dataclass(frozen=True)
 class Skipped:
+    """A row that was left out, under the number that the user's spreadsheet shows."""
+
     row: int
     reason: str
     file: str
@@ -26,17 +25,15 @@ class Skipped:
 @dataclass(frozen=True)
 class DataReport:
     rows: int
-    counts: dict[str, int]
+    counts: dict[str, int]  # the rows of each class
     skipped: tuple[Skipped, ...]
     warnings: tuple[str, ...]
 
 
 def duplicate_warnings(texts: Sequence[Text], labels: Sequence[Labels], splits: Sequence[str]) -> Iterator[str]:
-    # By hash first, in NumPy: a dictionary of every text would be the slowest step of reading.
-    hashes = pd.Series(np.fromiter(map(hash, texts), np.int64, len(texts)))
     copies = defaultdict(list)
-    for row in np.flatnonzero(hashes.duplicated(keep=False)).tolist():
-        copies[texts[row]].append(row)
+    for row, text in enumerate(texts):
+        copies[text].append(row)
     groups = [group for group in copies.values() if len(group) > 1]
     if not groups:
         return

@@ -17,7 +17,7 @@ from pnlm.data.frames import read_dataset, read_frame
 from pnlm.data.hub import hub_preset, read_hub
 from pnlm.data.phrases import listed
 from pnlm.data.presets import PRESETS
-from pnlm.data.table import RawTable
+from pnlm.data.table import RawTable, as_string
 from pnlm.errors import PnlmError, PnlmWarning
 
 if TYPE_CHECKING:
@@ -51,9 +51,8 @@ class RawData:
     def preview(self, rows: int = 8) -> pd.DataFrame:
         """The first rows as text, numbered as in the user's file."""
         table = self.parts[0]
-        start = replace(table, cells={name: cells[:rows] for name, cells in table.cells.items()})
-        numbers = pd.Index(list(table.row_numbers[:rows]), name="row")
-        return pd.DataFrame({name: start.strings(name) for name in start.cells}, index=numbers)
+        start = {name: [as_string(cell).strip() for cell in cells[:rows]] for name, cells in table.cells.items()}
+        return pd.DataFrame(start, index=pd.Index(list(table.row_numbers[:rows]), name="row"))
 
     def guess(self) -> Columns:
         return self.preset_columns or ColumnChooser(self.parts[0]).choose()

@@ -1,4 +1,4 @@
-"""One table of raw cells, whatever it was read from."""
+"""What every reader returns, and how its cells become strings."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pnlm import limits
+from pnlm.data.profiles import ColumnProfile, sampling_step
 
 LABEL_SEPARATOR = "|"
 _BYTES_A_CELL = 16  # what even an empty cell costs in memory, in its row and in its column
@@ -16,6 +17,8 @@ _BYTES_A_CELL = 16  # what even an empty cell costs in memory, in its row and in
 
 @dataclass(frozen=True, eq=False)
 class RawTable:
+    """The cells of one file or sheet as they were read, before any column has a role."""
+
     file: str
     cells: Mapping[str, Sequence[Any]]  # by column
     row_numbers: Sequence[int]  # as the user's spreadsheet or editor shows them
@@ -30,15 +33,14 @@ class RawTable:
 
     def strings(self, column: str, step: int = 1) -> list[str]:
         """Every `step`th cell of a column as text, without the spaces around it."""
-        cells = self.cells[column][::step] if step > 1 else self.cells[column]
-        try:
-            return list(map(str.strip, cells))
-        except TypeError:  # not all are strings
-            return [as_string(cell).strip() for cell in cells]
+        return [as_string(cell).strip() for cell in self.cells[column][::step]]
 
-    def frame(self, rows: int | None = None) -> pd.DataFrame:
+    def profile(self, column: str) -> ColumnProfile:
+        return ColumnProfile(self.strings(column, sampling_step(len(self))))
+
+    def frame(self) -> pd.DataFrame:
         # As objects, so that one missing cell doesn't turn a column of ids into floats.
-        return pd.DataFrame({name: pd.Series(list(cells[:rows]), dtype=object) for name, cells in self.cells.items()})
+        return pd.DataFrame({name: pd.Series(list(cells), dtype=object) for name, cells in self.cells.items()})
 
 
 def is_list(cell: Any) -> bool:

@@ -18,7 +18,7 @@ from pnlm.data.table import RawTable, check_cell_count
 from pnlm.errors import PnlmError
 
 _SEPARATORS = "\t;,|"  # on a tie, the one that texts and labels are least likely to hold
-_NO_SEPARATOR = "\x00"  # decoding leaves none of these
+_NO_SEPARATOR = "\x00"  # `decode` leaves none of these
 _SNIFFED_LINES = 200
 _MOST_LINES_A_ROW = 20
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")

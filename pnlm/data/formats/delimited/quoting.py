@@ -3,7 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from pnlm.data.profiles import ColumnProfile, cells_fit, column_profiles
 
@@ -29,7 +30,7 @@ def split_rows(lines: Sequence[str], separator: str) -> tuple[list[Row], list[in
     return _row_by_row(lines, separator)
 
 
-def _reader(lines: Iterable[str], separator: str, escape: str | None = None) -> Iterator[Row]:
+def _reader(lines: Iterable[str], separator: str, escape: str | None = None) -> Any:
     return csv.reader(lines, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=True)
 
 
@@ -81,7 +82,7 @@ def _first_readings(lines: Sequence[str], separator: str) -> list[tuple[Row, Seq
     while start < len(lines):
         offset = start
         rest = map(lines.__getitem__, range(offset, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        reader = _reader(rest, separator)
         try:
             for row in reader:
                 end = offset + reader.line_num
