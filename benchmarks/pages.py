@@ -3,6 +3,7 @@
 FOLDER holds the folder banking77.
 """
 
+import random
 import sys
 import time
 from collections import defaultdict
@@ -30,8 +31,8 @@ CHART = ".js-plotly-plot .main-svg"
 BARE_PAGE = "import plotly.graph_objects as go, streamlit as st; st.plotly_chart(go.Figure(go.Scatter(y=[1, 3, 2])))"
 # What each page shows last, of all that is in its first screen.
 DRAWN = {
-    "Map": f".st-key-map_fp_False {CHART}",
-    "Weights": f".st-key-weights-fr {CHART}",
+    "Map": ".pn-map .trace:last-child .point",
+    "Weights": ".pn-weights section + section .barlayer",
     "Explain": ".pn-columns",
     "Audit": ".pn-lead",
     "Words": ".pn-methods",
@@ -47,6 +48,14 @@ LAP = """(control, [title, selector]) => new Promise((done, fail) => {
   setTimeout(() => fail(new Error(`${title} never showed ${selector}`)), 20000);
   control.click();
   look();
+})"""
+# From a click on a star to the end of the frame that paints its card.
+CHOICE = """(star) => new Promise((done, fail) => {
+  const { e: clientX, f: clientY } = star.getScreenCTM(), card = () => document.querySelector(".pn-caption");
+  const before = card(), began = performance.now();
+  star.closest(".pn-picture").dispatchEvent(new MouseEvent("click", { clientX, clientY }));
+  if (card() === before) fail(new Error("The click chose nothing"));
+  requestAnimationFrame(() => setTimeout(() => done((performance.now() - began) / 1000)));
 })"""
 
 # Timed in the page, up to the frame that paints the new text and its buttons, so Playwright's delays don't count.
@@ -107,6 +116,8 @@ def changes(model: pnlm.Model) -> Iterable[Row]:
             for title, selector in DRAWN.items():
                 link = page.get_by_test_id("stSidebarNav").get_by_role("link", name=title)
                 times[f"to {title}"].append(_lap(page, link, title, selector))
+                if title == "Map":
+                    times["a choice, on the Map"].append(_choice(page))
                 if title == "Explain":
                     switch = page.get_by_role("switch", name="Prototypes on their captions (FP)")
                     times["a stage, on Explain"] += [_lap(page, switch, title, selector) for _ in ("on", "off")]
@@ -149,6 +160,12 @@ def annotating() -> Iterable[Row]:
             laps.append(page.evaluate("window.lap"))
     yield "work", "median, s", "slowest, s"
     yield f"{len(laps)} key presses, each to the next item", f"{median(laps):.2f}", f"{max(laps):.2f}"
+
+
+def _choice(page: Any) -> float:
+    settle(page)
+    page.wait_for_timeout(READING_MILLISECONDS)
+    return page.locator(DRAWN["Map"]).nth(random.randrange(page.locator(DRAWN["Map"]).count())).evaluate(CHOICE)
 
 
 def _lap(page: Any, control: Any, title: str, selector: str) -> float:

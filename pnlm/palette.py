@@ -47,9 +47,9 @@ def class_styles(labels: Sequence[str]) -> dict[str, ClassStyle]:
     }
 
 
-def faint(colour: str) -> str:
+def faint(colour: str, opacity: float = 0.16) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
-    return f"rgba({red},{green},{blue},0.16)"
+    return f"rgba({red},{green},{blue},{opacity})"
 
 
 def _spread(index: int) -> str:

@@ -19,8 +19,10 @@ class ProtoPatient(Architecture):
     per_label = True
     probability_note = "ProtoPatient judges each class on its own, so these never pass 50% and needn't sum to 100%."
     no_clamp_reason = (
-        "ProtoPatient doesn't learn its weights. W is the identity: each class listens to its one prototype, "
-        "with weight 1, and to no other. So no weight is negative, and there is nothing to clamp."
+        "In ProtoPatient each class listens to its one prototype, with a weight that training keeps at 1, so there is "
+        "nothing to clamp. That prototype contributes minus its distance from the text: always below zero, and the "
+        "class that comes nearest to zero wins. The other prototypes show 0 because they have no weight here, and "
+        "take no part."
     )
     no_removal_reason = (
         "In ProtoPatient a class's score is minus the distance to its one prototype. "

@@ -10,7 +10,7 @@ from pnlm.explanation import Explanation, Reading, contribution_order, explained
 from pnlm.figures.rankings import Ranked, link_figure, sum_figure
 from pnlm.figures.style import hover_text, literal
 from pnlm.figures.text_map import Cloud, Stars
-from pnlm.figures.weights import contributions_figure, heatmap_figure
+from pnlm.figures.weights import contributions_figure
 from pnlm.model import Model
 from pnlm.palette import ClassStyle, class_styles
 
@@ -80,14 +80,6 @@ def typed_mark(model: Model, reading: Reading) -> tuple[np.ndarray, str]:
     """Where each label has a view, the text is drawn as encoded for the predicted one."""
     view = int(model.top_classes(model.probabilities(reading.encoding))) if model.arch.per_label else 0
     return model.map.place(reading.encoding[:, view], model.bank.encodings)[0].numpy(), hover_text(reading.text)
-
-
-def weights_scene(model: Model, columns: Sequence[int], limit: float, before: Model | None = None) -> go.Figure:
-    """`before` is the stage whose negative weights are marked as zeroed."""
-    names = [model.head.names[column] for column in columns]
-    zeroed = None if before is None else (before.head.weights[:, list(columns)] < 0).numpy()
-    weights = model.head.weights[:, list(columns)].numpy()
-    return heatmap_figure(weights, model.labels, names, prototype_hovers(model, columns), limit, zeroed)
 
 
 def contribution_scenes(stages: Sequence[Model], reading: Reading, label: str, height: int = 280) -> list[go.Figure]:

@@ -6,11 +6,12 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from pnlm.data.corpus import Text, parts
+from pnlm.data.corpus import Text, one_line, parts
 
 GRID = "rgba(138,138,153,0.22)"
 OUTLINE = "#16161f"
 FONT_SIZE = 15
+QUOTED_LENGTH = 52
 HOVER_WIDTH, HOVER_LINES = 40, 10
 
 
@@ -34,6 +35,11 @@ def clipped(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[:length].rsplit(' ', 1)[0]} …"
 
 
+def quoted(text: Text) -> str:
+    """Enough of a text to know it by, inside a sentence."""
+    return f"“{clipped(one_line(text), QUOTED_LENGTH)}”"
+
+
 def axis_label(label: str, width: int = 26) -> str:
     return "<br>".join(map(literal, textwrap.wrap(label, width) or [label]))
 
@@ -55,6 +61,7 @@ def styled(traces: list[Any], height: int, **layout: Any) -> go.Figure:
         traces,
         {
             "height": height,
+            "dragmode": False,  # so that a swipe scrolls the page. The toolbar can still zoom
             "margin": {"l": 4, "r": 4, "t": 8, "b": 4},
             "font": {"size": FONT_SIZE},
             "hoverlabel": {"font": {"size": FONT_SIZE}, "align": "left"},

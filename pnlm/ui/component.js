@@ -27,5 +27,5 @@ export default function ({ data, parentElement, setStateValue }) {
     });
   }
   writeAddress(kept.choice); // the server doesn't know of it, and may just have written the address
-  kept.update(data.marks);
+  kept.update?.(data.marks);
 }

@@ -14,6 +14,7 @@ import pnlm
 from pnlm.phrasing import signed
 
 STARS = ".pn-map .trace:last-child .point"
+SCROLLED = "document.querySelector('[data-testid=stMain]').scrollTop"
 PHONE = {"width": 390, "height": 844, "has_touch": True, "is_mobile": True}
 WITH_GAPS = ["demo-protolm", "demo-prototex", "demo-protopatient"]
 SMALLEST_TYPE = """() => Math.min(...[...document.querySelectorAll(".pn-figure *")]
@@ -48,14 +49,15 @@ def chosen(page):
 
 
 def swipe_up(page, target):
-    """Returns how far the page has scrolled."""
+    """Fails unless the page scrolls."""
     box, touch = target.bounding_box(), page.context.new_cdp_session(page)
+    before = page.evaluate(SCROLLED)
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     for step in range(8):
         kind = "touchMove" if step else "touchStart"
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y - 20 * step}]})
     touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-    page.wait_for_function("() => document.querySelector('[data-testid=stMain]').scrollTop > 50")
+    page.wait_for_function(f"() => {SCROLLED} > {before} + 50")
 
 
 @pytest.mark.parametrize("name", WITH_GAPS)
@@ -148,7 +150,38 @@ def test_the_maps_first_screen_holds_the_question_the_picture_and_the_card(visit
     assert page.evaluate(SMALLEST_TYPE) >= 14
 
 
-@pytest.mark.parametrize("address", ["map"])
+@pytest.mark.parametrize("name", WITH_GAPS)
+def test_the_first_screen_of_weights_holds_the_heatmaps_the_text_and_a_caption(visit, name):
+    page = visit(f"weights?model={name}")
+    for part in ("h1", ".pn-lead", "[data-testid=stTextInput]", ".pn-weights >> nth=0", ".pn-chosen .pn-text >> nth=0"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert page.evaluate(SMALLEST_TYPE) >= 14
+
+
+def test_a_zeroed_cell_tells_what_it_was_and_a_click_or_a_key_shows_a_caption(visit):
+    page, head = visit("weights"), pnlm.load("demo").heads["trained"]
+    row, column = divmod(int(head.weights[:, :-1].argmin()), len(head) - 1)
+    cells = page.locator(".pn-weights .hm image").nth(1).bounding_box()
+    x = cells["x"] + cells["width"] * (column + 0.5) / len(head)
+    page.mouse.click(x, cells["y"] + cells["height"] * (row + 0.5) / len(head.weights))
+    was = signed(float(head.weights[row, column]))
+    expect(page.locator(".pn-tip:visible")).to_contain_text(f": 0, was {was}")
+    expect(page.locator(".pn-chosen").first).to_contain_text(f"{was} → 0")
+    expect(page.locator(".pn-chosen .pn-text").first).to_have_text(head.captions[column].text)
+    page.keyboard.press("ArrowRight")
+    page.reload()
+    expect(page.locator(".pn-chosen .pn-text").first).to_have_text(head.captions[column + 1].text)
+
+
+def test_on_a_phone_a_tap_shows_a_columns_caption_and_a_swipe_scrolls(visit):
+    page, head = visit("weights", **PHONE), pnlm.load("demo").heads["trained"]
+    cells = page.locator(".pn-cells").first
+    cells.tap(position={"x": 4, "y": 20})
+    expect(page.locator(".pn-chosen .pn-text").first).to_have_text(head.captions[0].text)
+    swipe_up(page, cells)
+
+
+@pytest.mark.parametrize("address", ["map", "weights"])
 def test_markup_in_texts_and_labels_stays_text(visit, address):
     figure = visit(f"{address}?model=markup").locator(".pn-figure").first
     expect(figure).to_contain_text("**up** <i>$1$</i>")

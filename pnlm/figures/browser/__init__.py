@@ -1,7 +1,6 @@
 """The scripts that make figures interactive. They need a page with plotly.js, and know nothing of Streamlit."""
 
 import json
-import math
 import re
 from collections.abc import Mapping
 from importlib.resources import files
@@ -39,5 +38,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, go.Figure):
         return {"data": value.data, "layout": value.layout.to_plotly_json() | {"template": {}}, "frames": value.frames}
     if isinstance(value, np.ndarray):
-        return [None if isinstance(item, float) and math.isnan(item) else item for item in value.tolist()]
+        return np.where(np.isnan(value), None, value).tolist()  # type: ignore[call-overload]
     return value.to_plotly_json()

@@ -45,7 +45,7 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
     fill(
       legend,
       key("★", facts().leads ? "larger if it leads more texts" : "prototype"),
-      hasGaps && (stage === "trained" ? key("○", "its caption") : key("☆", "where it was")),
+      hasGaps && (stage === "trained" ? key("—", "gap to its caption") : key("—", "the way it came")),
       scene.classes.length > MOST_CLASSES_NAMED
         ? key("▼■●", `texts of ${scene.classes.length} classes`)
         : scene.classes.map((one) => chip(one)),

@@ -29,10 +29,12 @@ export const textList = (scene, rows, note = () => "") =>
     return element("div.pn-row", {}, element("span", {}, marks), element("div", {}, quotation(parts)), quiet(note(index)));
   });
 
+const breakable = (label) => label.split(/(?<=_)/).flatMap((piece) => [piece, element("wbr")]);
+
 // A bar from `from` to `to`, both as shares of its track.
 function meter(label, value, from, to, colour) {
   const style = `left: ${100 * Math.min(from, to)}%; width: ${100 * Math.abs(to - from)}%; background: ${colour}`;
-  return element("div.pn-meter", {}, element("span", {}, label), element("div", {}, element("i", { style })), element("b", {}, value));
+  return element("div.pn-meter", {}, element("span", {}, breakable(label)), element("div", {}, element("i", { style })), element("b", {}, value));
 }
 
 function gapMeters(scene, facts, column) {
@@ -49,11 +51,11 @@ function gapMeters(scene, facts, column) {
 function voterMeters(scene, facts, column) {
   const [leads, trust] = [facts.leads[column], facts.trust?.[column]];
   return element(
-    "section",
+    "section.pn-voter",
     {},
-    meter("Test texts that it leads", `${leads}`, 0, leads / Math.max(...facts.leads), "var(--pn-accent)"),
+    meter("Test texts that it leads", `${leads} of ${scene.heldOut.toLocaleString("en")}`, 0, leads / Math.max(...facts.leads), "var(--pn-accent)"),
     facts.trust && meter("Trust in its label", percent(trust), 0, trust, "var(--pn-positive)"),
-    quiet(`It is this very text, so its gap is 0. It leads a test text, of ${scene.heldOut.toLocaleString("en")}, by giving most to its answer.`),
+    quiet("It is this very text, so its gap is 0. To lead a text is to give most to its answer."),
   );
 }
 

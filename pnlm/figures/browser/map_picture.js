@@ -2,6 +2,7 @@
 import { element, plot } from "./elements.js";
 
 const MOVE_MILLISECONDS = 1300;
+const USUAL_SCALE = 350; // pixels to the map's height, on a projector
 export const apart = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 
 export function mapPicture(box, { figure, classes }, Plotly) {
@@ -13,7 +14,13 @@ export function mapPicture(box, { figure, classes }, Plotly) {
   const shown = { stage: figure.frames[0].name, zoom: 1, centre: null, lit: null, typed: null };
   let view, chosen;
 
-  const traces = () => figure.frames.find((frame) => frame.name === shown.stage).data;
+  // Marks shrink on a phone, and grow a little with the zoom.
+  const growth = () => (view ? Math.min(1.8, (view.scale / USUAL_SCALE) ** 0.45) : 1);
+  const grown = (size) => (size.map ? size.map(grown) : size * growth());
+  const traces = () =>
+    figure.frames
+      .find((frame) => frame.name === shown.stage)
+      .data.map((trace) => (trace.marker ? { ...trace, marker: { ...trace.marker, size: grown(trace.marker.size) } } : trace));
   const pixel = ([x, y]) => [(x - view.left) * view.scale, (view.top - y) * view.scale];
   const inView = (spot) => pixel(spot).every((at, axis) => at > 10 && at < [view.width, view.height][axis] - 10);
   const points = ({ x, y, customdata, marker }) =>
@@ -55,7 +62,7 @@ export function mapPicture(box, { figure, classes }, Plotly) {
     Object.assign(pen, { textAlign: "center", textBaseline: "middle" });
     for (const lit of shown.lit ? [false, true] : [false])
       clouds.forEach(({ marker }, index) => {
-        pen.font = `${marker.size * shown.zoom ** 0.3 + (lit ? 6 : 3)}px sans-serif`;
+        pen.font = `${grown(marker.size + (lit ? 6 : 3))}px sans-serif`;
         pen.fillStyle = marker.color;
         pen.globalAlpha = lit ? 1 : marker.opacity * (shown.lit ? 0.4 : 1);
         for (const { id, spot } of texts[index])

@@ -3,23 +3,21 @@
 import pandas as pd
 import streamlit as st
 
-from pnlm.data.corpus import one_line
 from pnlm.figures.map import MapScene, gap_figure
 from pnlm.figures.map.scene import STAGE_TITLES
-from pnlm.figures.style import clipped
+from pnlm.figures.style import quoted
 from pnlm.figures.voters import is_crowd
 from pnlm.phrasing import change, counted, signed
 from pnlm.ui.tables import prototype_frame
 from pnlm.ui.view import View
 from pnlm.ui.widgets import chart, download_table, show
 
-QUOTED_LENGTH = 52
 MOST_IN_LEGEND = 5  # as in map.js
 
 
 def answer(view: View, scene: MapScene) -> str:
     head = view.model.heads["trained"]
-    caption = f"“{clipped(one_line(head.captions[scene.opening].text), QUOTED_LENGTH)}”"
+    caption = quoted(head.captions[scene.opening].text)
     if not head.gaps.any():
         return (
             f"Yes. Each of the {len(head):,} prototypes is a text already, so Faithful Projection (FP) has nothing to "
@@ -39,6 +37,7 @@ def how_to_read(view: View, scene: MapScene) -> None:
         "Click a star or use the arrow keys to choose a prototype. Drag round some texts to list them.": True,
         "Only the texts that lead most get a star, but a click on any other chooses it too.": is_crowd(model),
         "The lines are in proportion to the true gaps.": "fp" in scene.stars,
+        "A caption is the nearest text of the prototype's own class.": "fp" in scene.stars and model.arch.owned,
         "Distances between texts on the map (UMAP) are not the model's, so every number comes from the model's own "
         "space.": True,
         f"The map shows a sample of the {len(model.bank):,} texts.": len(scene.rows) < len(model.bank),

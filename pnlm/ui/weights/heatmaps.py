@@ -1,0 +1,107 @@
+"""W_f before and after ReLU, and after the refit, each over what it makes of one text."""
+
+from collections.abc import Callable
+
+import streamlit as st
+from torch import Tensor
+
+from pnlm.explanation import Reading, explain
+from pnlm.figures.style import quoted
+from pnlm.figures.weights_scene import contributions, weights_json
+from pnlm.model import Model
+from pnlm.phrasing import change, counted
+from pnlm.ui.component import interactive
+from pnlm.ui.explaining import caution_notes
+from pnlm.ui.typed import reading_of, text_boxes
+from pnlm.ui.view import View
+from pnlm.ui.widgets import one_page_of
+
+MOST_COLUMNS, MOST_ROWS = 36, 4
+EFFECT = "Effect on this text"
+# From a model and a text's contributions to a key for each column.
+ORDERS: dict[str, Callable[[Model, Tensor], list[float]]] = {
+    "Class": lambda model, _: [model.labels.index(model.classes_of(column)[0]) for column in range(len(model.head))],
+    EFFECT: lambda _, terms: (-terms.abs()).tolist(),
+    "Most negative": lambda model, _: model.head.weights.amin(0).tolist(),
+    "Most positive": lambda model, _: (-model.head.weights.amax(0)).tolist(),
+    "Widest gap": lambda model, _: (-model.head.gaps).tolist(),
+}
+
+
+def answer(view: View) -> str:
+    model = view.model.at("trained")
+    weights = model.head.weights
+    negative = int((weights < 0).sum())
+    if not negative:
+        return (
+            f"Not through its weights: none of the {counted(weights.numel(), 'weight')} is negative, so Faithful "
+            "Retrieval (FR) changes nothing."
+        )
+    row, column = divmod(int(weights.argmin()), len(model.head))
+    return (
+        f"Yes: {negative:,} of the {weights.numel():,} weights are negative. Being {model.arch.relation} "
+        f"{quoted(model.head.captions[column].text)} counts against {model.labels[row]}. Faithful Retrieval (FR) sets "
+        f"them to zero with a ReLU, and {model.score_name} {change(view.score('trained'), view.score('fr'))}."
+    )
+
+
+def heatmaps(view: View) -> None:
+    trained = view.model.at("trained")
+    text_column, class_column, order_column = st.columns([10, 5, 4])
+    with text_column:
+        text_boxes(view, "Text")
+    reading = reading_of(view, view.text)
+    found = explain(trained, reading)
+    label = class_column.selectbox("Contributions to", trained.labels, trained.labels.index(found.label))
+    usual = list(ORDERS).index(EFFECT if len(trained.head) > MOST_COLUMNS else "Class")
+    order = order_column.selectbox("Sort the prototypes by", ORDERS, usual, key=f"weight_order_{usual}")
+    picture = st.container()
+    caution_notes(view, found)
+
+    keys = ORDERS[order](trained, contributions(trained, reading, label))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        columns = one_page_of(sorted(range(len(keys)), key=keys.__getitem__), MOST_COLUMNS, "weight_page")
+        rows = _rows(trained, [label, *sorted(trained.labels, key=lambda name: -found.probabilities[name])])
+    if (trained.head.weights < 0).any():
+        stages, note = {"as trained": trained, "after ReLU": view.model.at("fr")}, ""
+    else:
+        stages, note = {"with or without ReLU": trained}, trained.arch.no_clamp_reason
+    with picture:
+        interactive("weights", weights_json(stages, rows, columns, reading, label, note), "weights")
+    part = f" These are {len(columns)} of the {len(keys):,} prototypes." * (len(columns) < len(keys))
+    st.caption(
+        "A cell is the weight of a prototype (column) towards a class (row), and a dash marks a negative one. The bar "
+        "under a column is what that prototype adds to the class's score for this text, in the colour of its own "
+        "class. The answer depends on how all the classes' scores compare. "
+        f"Click a column, or use the arrow keys, to read its caption.{part}"
+    )
+    _refit(view, rows, trained.head.numbers[list(columns)].tolist(), reading, label)
+
+
+def _rows(model: Model, by_interest: list[str]) -> list[int]:
+    count = len(model.labels)
+    if count <= MOST_ROWS + 1 or st.toggle(f"Show all {count} classes, not only the {MOST_ROWS} likeliest"):
+        return list(range(count))
+    return [model.labels.index(label) for label in dict.fromkeys(by_interest)][:MOST_ROWS]
+
+
+def _refit(view: View, rows: list[int], numbers: list[int], reading: Reading, label: str) -> None:
+    """The same prototypes as above, as far as edits have kept them, and those that edits have added."""
+    refit, trained = view.model.at("refit"), view.model.heads["trained"]
+    column_of = {number: column for column, number in enumerate(refit.head.numbers.tolist())}
+    added = sorted(column_of.keys() - set(trained.numbers.tolist()))
+    columns = [column_of[number] for number in (*numbers, *added) if number in column_of]
+    if refit.head.same_as(trained) or not columns:
+        return
+    work = (
+        "rescales each class's one weight, and leaves the zeros as they are"
+        if refit.arch.per_label
+        else "learns the weights again, with none below zero"
+    )
+    note = (
+        f"The refit moves each prototype onto a different training text. Then it {work}.\n\n"
+        f"Its {refit.score_name} is {view.score('refit'):.1%}, against {view.score('trained'):.1%} as trained, and "
+        f"{view.score('fa'):.1%} with FR and FP alone. These weights have a colour scale of their own."
+    )
+    st.header("What does the refit do to the weights?", anchor=False)
+    interactive("weights", weights_json({"after the refit": refit}, rows, columns, reading, label, note), "refit")
