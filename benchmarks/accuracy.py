@@ -79,7 +79,7 @@ def stages(trainer: Trainer) -> Iterable[Row]:
     yield "data", "architecture", *STAGES, "target", "logistic regression", "seconds"
     for name, target in STAGE_TARGETS.items():
         for arch in ARCHITECTURES.values():
-            if not arch.tied:
+            if not arch.shares:
                 model = trainer.model(name, arch.name)
                 scores = (percent(model.at(stage).test_score()) for stage in STAGES)
                 yield TITLES[name], arch.title, *scores, target, regression(model), f"{trainer.seconds[model]:.0f}"

@@ -1,5 +1,6 @@
 """Editing the prototypes of a model at `refit`. Every edit keeps the gap at zero and W non-negative."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import torch
 from torch import Tensor
 
 from pnlm import limits
-from pnlm.architectures import NO_CLASS
+from pnlm.architectures import NO_CLASS, Architecture, ProtoVote
 from pnlm.architectures.pooling import distances
 from pnlm.data.corpus import Text, one_line
 from pnlm.encoding import cached_states
@@ -20,6 +21,7 @@ from pnlm.refit import refitted, with_thresholds
 from pnlm.stages import STAGES
 from pnlm.training.assembly import training_distances
 from pnlm.training.inputs import SplitStates
+from pnlm.training.voting import calibrated
 
 CANDIDATES_TRIED = 30
 
@@ -83,30 +85,26 @@ class Editor:
     def candidates(self, prototype: int | str, count: int = 8, containing: str = "") -> list[Candidate]:
         """Training texts near the prototype that could take its place, the best on validation rows first."""
         model, index = self.model, self._column(prototype)
-        head, encodings = model.head, model.held_out["validation"]
-        own = slice(index, index + 1)
+        head, own = model.head, slice(index, index + 1)
         near, rows = model.bank.nearest(head.prototypes[own], head.owners[own], len(model.bank))
-        view = encodings[:, own] if model.arch.per_label else encodings
-        similarities = model.similarities(encodings)
-        without = model.scores(similarities.index_fill(1, torch.tensor(index), 0))
-        seen = {_plain(caption.text) for caption in head.captions}
+        seen, score_with = set(self._taken(index)), self._swap_scorer(index)
         found: list[Candidate] = []
         for distance, row in zip(near[0].tolist(), rows[0].tolist(), strict=True):
             if distance == torch.inf or len(found) >= max(count, CANDIDATES_TRIED):
                 break
             words = _plain(model.bank.texts[row])
-            if words in seen or _plain(containing) not in words:
-                continue
-            seen.add(words)
-            swapped = model.arch.similarity(distances(view, model.bank.encodings[row : row + 1]).double())
-            probabilities = model.arch.probabilities(without + swapped * head.weights[:, index])
-            found.append(Candidate(model.bank.texts[row], distance, validation_score(probabilities, model.corpus)))
+            if words not in seen and _plain(containing) in words:
+                seen.add(words)
+                found.append(Candidate(model.bank.texts[row], distance, score_with(row)))
         return sorted(found, key=lambda candidate: -candidate.validation)[:count]
 
     def swap(self, prototype: int | str, text: Text) -> Effect:
-        """Move a prototype onto another training text, of its own class if it has one."""
+        """Move a prototype onto another training text, of its own class if it has one. It keeps its weights.
+
+        In a vote that text may be a voter already. It then gives up its own weight for this one.
+        """
         model, index = self.model, self._column(prototype)
-        text = self._new_text(text)
+        text = self._new_text(text, index)
         wanted = _plain(text)
         rows = [row for row, known in enumerate(model.bank.texts) if _plain(known) == wanted]
         if not rows:
@@ -118,33 +116,37 @@ class Editor:
         row = next((row for row in rows if model.bank.texts[row] == text), rows[0])  # this spelling before others
         caption = model.bank.caption(row)
         description = f"Swapped the caption of {model.head.names[index]} for “{one_line(caption.text)}”"
-        encoded = model.encode([caption.text])  # afresh, since the bank may have been encoded in bf16
-        means = model.familiarity.captions.index_copy(0, torch.tensor([index]), encoded.means)
-        head = _with_caption(model.head, index, caption, encoded.encodings[0, model.bank.views[row]])
-        return self._apply(description, head, means)
+        if model.bank.means is None:
+            encoded = model.encode([caption.text])  # afresh, since the bank may have been encoded in bf16
+            encoding, mean = encoded.encodings[0, model.bank.views[row]], encoded.means[0]
+        else:
+            encoding, mean = model.bank.encodings[row], model.bank.means[row]
+        head = _with_caption(model.head, index, caption, encoding)
+        means = model.familiarity.captions.index_copy(0, torch.tensor([index]), mean[None])
+        kept = (~self._displaced(index, row)).nonzero()[:, 0].tolist()
+        return self._apply(description, _columns(head, kept), means[kept])
 
     def write(self, text: Text, label: str) -> Effect:
         """Add a prototype in your own words. Where a class can have only one, this takes its place."""
         model, target = self.model, class_index(self.model, label)
-        text, label, head, means = (
-            self._new_text(text),
-            model.labels[target],
-            model.head,
-            model.familiarity.captions,
-        )
+        text, label = self._new_text(text), model.labels[target]
+        head, means = model.head, model.familiarity.captions
         encoded = model.encode([text])
         if model.arch.per_label:
             index = view = target
         else:
             limits.PROTOTYPES.check(len(head) + 1, "One more prototype")
             index, view = len(head), 0
-            # It starts with the weights that are usual for its class.
-            peers = [column for column in range(len(head)) if label in self.model.classes_of(column)]
-            usual = head.weights[:, peers or list(range(len(head)))].mean(1, keepdim=True)
+            if head.trust is None:  # it starts with the weights that are usual for its class
+                peers = [column for column in range(len(head)) if label in self.model.classes_of(column)]
+                weights, trust = head.weights[:, peers or list(range(len(head)))].mean(1, keepdim=True), None
+            else:  # its author vouches for it, and full trust gives a weight of 1
+                weights, trust = torch.eye(len(model.labels))[:, [target]], torch.cat([head.trust, torch.ones(1)])
             number = 1 + max(int(past.head.numbers.max()) for past in self._models)
             head = replace(
                 _columns(head, [*range(len(head)), 0]),
-                weights=torch.cat([head.weights, usual], dim=1),
+                weights=torch.cat([head.weights, weights], dim=1),
+                trust=trust,
                 owners=torch.cat([head.owners, torch.tensor([target if model.arch.owned else NO_CLASS])]),
                 numbers=torch.cat([head.numbers, torch.tensor([number])]),
             )
@@ -154,8 +156,12 @@ class Editor:
         return self._apply(description, head, means.index_copy(0, torch.tensor([index]), encoded.means))
 
     def refit(self) -> Effect:
-        """Learn the weights again, for the prototypes as they now are."""
+        """Learn the weights again, for the prototypes as they now are. In a vote, choose τ and γ again."""
         model, corpus = self.model, self.model.corpus
+        if isinstance(model.arch, ProtoVote) and model.head.trust is not None:
+            arch, head = calibrated(model.arch, model.head, corpus, model.held_out["validation"])
+            description = f"Refitted the vote: τ is {arch.temperature:g}, and γ {arch.trust_exponent:g}"
+            return self._apply(description, head, model.familiarity.captions, arch)
         train = SplitStates(cached_states(model.encoder, corpus.texts), corpus.train) if model.bank.per_label else None
         to_prototypes = training_distances(model.head, model.bank, train, model.pooling)
         head = refitted(model.head, model.arch, corpus, to_prototypes, model.held_out["validation"])
@@ -170,17 +176,18 @@ class Editor:
     def save(self, path: str | Path) -> None:
         self.model.save(path)
 
-    def _apply(self, description: str, head: Head, caption_means: Tensor) -> Effect:
-        old, encodings = self.model, self.model.held_out["validation"]
-        head = with_thresholds(head, old.arch, old.corpus, encodings)
+    def _apply(self, description: str, head: Head, caption_means: Tensor, arch: Architecture | None = None) -> Effect:
+        old, encodings, arch = self.model, self.model.held_out["validation"], arch or self.model.arch
+        head = with_thresholds(head, arch, old.corpus, encodings)
         new = replace(
             old,
-            heads={**old.heads, **dict.fromkeys(STAGES if old.arch.tied else ["refit"], head)},
+            arch=arch,
+            heads={**old.heads, **dict.fromkeys(STAGES if arch.shares else ["refit"], head)},
             familiarity=replace(old.familiarity, captions=caption_means),
             record=replace(old.record, edits=(*old.record.edits, description)),
         )
-        if old.arch.tied:
-            new = replace(new, map=replace(old.map, prototypes=old.map.place(head.prototypes, old.bank.encodings)))
+        if arch.shares:
+            new = replace(new, map=replace(old.map, prototypes=old.map.caption_spots(head, old.bank)))
         before, after = old.decisions(encodings), new.decisions(encodings)
         split, names = old.corpus.validation, old.corpus.label_names
         flips = tuple(
@@ -204,13 +211,44 @@ class Editor:
             raise PnlmError(f"This model has no prototype '{prototype}'. Give a name such as P{numbers[0]}.")
         return numbers.index(number)
 
-    def _new_text(self, text: Text) -> Text:
+    def _new_text(self, text: Text, replacing: int | None = None) -> Text:
         (text,) = self.model.checked([text])
         check_typed_length(text)
-        for name, caption in zip(self.model.head.names, self.model.head.captions, strict=True):
-            if _plain(caption.text) == _plain(text):
-                raise PnlmError(f"{name} already is that text, and a copy would add nothing. Use a different one.")
+        if name := self._taken(replacing).get(_plain(text)):
+            raise PnlmError(f"{name} already is that text, and a copy would add nothing. Use a different one.")
         return text
+
+    def _taken(self, replacing: int | None) -> dict[str, str]:
+        """The texts that a new caption may not be, with their prototypes' names. Voters may take each other's place."""
+        head = self.model.head
+        columns = range(len(head)) if replacing is None or head.trust is None else [replacing]
+        return {_plain(head.captions[column].text): head.names[column] for column in reversed(columns)}
+
+    def _displaced(self, index: int, row: int) -> Tensor:
+        """(prototypes,) of bool: the one of its class, if any, that is this row of the bank already."""
+        head, text = self.model.head, self.model.bank.texts[row]
+        return torch.tensor([caption.text == text for caption in head.captions]) & (head.owners == head.owners[index])
+
+    def _swap_scorer(self, index: int) -> Callable[[int], float]:
+        """From a row of the bank to the validation score with that row as this prototype."""
+        model, encodings = self.model, self.model.held_out["validation"]
+        view = encodings[:, index : index + 1] if model.arch.per_label else encodings
+        before, weights = model.forward(encodings), model.head.weights.double()
+        # Only the scores that it has a weight in can change, and in a vote most prototypes have no part in those.
+        classes = weights[:, index] != 0
+        columns = (weights[classes] != 0).any(0).index_fill(0, torch.tensor(index), True)
+        to_prototypes, place = before.distances[:, columns], int(columns[:index].sum())
+
+        def score_with(row: int) -> float:
+            to_prototypes[:, place] = distances(view, model.bank.encodings[row : row + 1])[:, 0]
+            after = model.arch.forward(
+                to_prototypes, weights[classes][:, columns], self._displaced(index, row)[columns]
+            )
+            scores = before.scores.clone()
+            scores[:, classes] = after.scores
+            return validation_score(model.arch.probabilities(scores), model.corpus)
+
+        return score_with
 
 
 def _plain(text: Text) -> str:
@@ -219,7 +257,8 @@ def _plain(text: Text) -> str:
 
 def _columns(head: Head, columns: list[int]) -> Head:
     points, captions = head.prototypes[columns], tuple(head.captions[column] for column in columns)
-    return Head(points, head.weights[:, columns], head.owners[columns], head.numbers[columns], captions, points)
+    weights, trust = head.weights[:, columns], None if head.trust is None else head.trust[columns]
+    return Head(points, weights, head.owners[columns], head.numbers[columns], captions, points, trust=trust)
 
 
 def _with_caption(head: Head, index: int, caption: Caption, encoding: Tensor) -> Head:

@@ -9,7 +9,7 @@ READABLE_LENGTH = 65  # characters
 
 def opening_row(model: Model) -> int:
     """The test row that pages open on: a flaw where there is one to show, or else a clear answer."""
-    return plain_row(model) if model.arch.tied else telling_rows(model)[0]
+    return plain_row(model) if model.arch.shares else telling_rows(model)[0]
 
 
 def telling_rows(model: Model) -> list[int]:

@@ -7,11 +7,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from pnlm.architectures import Output
 from pnlm.data.corpus import Text, both_texts
 from pnlm.errors import PnlmError
 from pnlm.head import Caption
 from pnlm.metrics import decide
 from pnlm.model import Model, check_typed_length
+from pnlm.phrasing import counted
+
+MOST_SORTED = 256  # prototypes; of more, only the top is looked for, though ties then fall in any order
 
 
 class _Fields(Mapping[str, Any]):
@@ -47,6 +51,9 @@ class Evidence(_Fields):
     weight: float
     contribution: float
     share: float | None  # of the probability, where the architecture is a vote
+    trust: float | None  # in its label, from 0 to 1, where its weight follows from that
+    meaning: float | None  # likeness to the text in meaning, from −1 to 1, where the encoding keeps that apart ...
+    leaning: float | None  # ... from likeness in leaning, from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -97,42 +104,61 @@ def explain(
     """Explain `label`'s score or, given a class to set it `against`, the difference of their scores."""
     if top_k < 1:
         raise PnlmError(f"top-k is {top_k}. Ask for at least 1 prototype.")
-    distances = model.distances(reading.encoding)[0]
-    similarities = model.arch.similarity(distances)
-    scores = model.scores(similarities[None])
-    probabilities = model.arch.probabilities(scores)
+    output = model.forward(reading.encoding)
+    similarities, probabilities = output.similarities[0], output.probabilities
     target = int(model.top_classes(probabilities)) if label is None else class_index(model, label)
     weights = explained_weights(model, model.labels[target], against)
-    contributions = weights * similarities
-    ranked = contribution_order(weights, similarities)[: min(top_k, int(weights.count_nonzero()))]
-    whole_vote = float(scores.sum()) if model.arch.shares else None
-
-    def evidence(index: int) -> Evidence:
-        contribution = float(contributions[index])
-        return Evidence(
-            id=index,
-            name=model.head.names[index],
-            **caption_fields(model.head.captions[index], model.corpus.multi_label),
-            distance=float(distances[index]),
-            similarity=float(similarities[index]),
-            weight=float(weights[index]),
-            contribution=contribution,
-            share=contribution / whole_vote if whole_vote else None,
-        )
-
+    having_a_say = weights * output.counted[0]
+    ranked = contribution_order(having_a_say, similarities)[: min(top_k, int(having_a_say.count_nonzero()))]
+    nearest = output.distances[0].argsort(stable=True)[:top_k]
     predicted = decide(probabilities, model.head.thresholds)[0]
     return Explanation(
         label=model.labels[target],
         predicted=[model.labels[c] for c in probabilities[0].argsort(descending=True).tolist() if predicted[c]],
         probabilities=dict(zip(model.labels, probabilities[0].tolist(), strict=True)),
-        scores=dict(zip(model.labels, scores[0].tolist(), strict=True)),
-        by_contribution=[evidence(index) for index in ranked.tolist()],
-        by_distance=[evidence(index) for index in distances.argsort(stable=True)[:top_k].tolist()],
-        rest=float(contributions.index_fill(0, ranked, 0).sum()),
+        scores=dict(zip(model.labels, output.scores[0].tolist(), strict=True)),
+        by_contribution=_evidence(model, reading, output, weights, ranked),
+        by_distance=_evidence(model, reading, output, weights, nearest),
+        rest=float((weights * similarities).index_fill(0, ranked, 0).sum()),
         stage=model.stage,
         cut=reading.cut,
         unfamiliar=reading.unfamiliar,
     )
+
+
+def opposition(model: Model, reading: Reading, label: str, count: int = 3) -> list[Evidence]:
+    """In a vote, the loudest examples of the other classes. Each one's numbers are towards its own class."""
+    output = model.forward(reading.encoding)
+    weights = model.head.weights.amax(0).double()
+    opposed = weights * output.counted[0] * (model.head.owners != class_index(model, label))
+    ranked = contribution_order(opposed, output.similarities[0])[: min(count, int(opposed.count_nonzero()))]
+    return _evidence(model, reading, output, weights, ranked)
+
+
+def _evidence(model: Model, reading: Reading, output: Output, weights: Tensor, columns: Tensor) -> list[Evidence]:
+    head, whole_vote = model.head, float(output.scores.sum()) if model.arch.shares else None
+
+    def of(column: int) -> Evidence:
+        similarity, weight = float(output.similarities[0, column]), float(weights[column])
+        trust, meaning, leaning = None, None, None
+        if head.trust is not None:
+            trust = float(head.trust[column])
+            meaning, leaning = model.pooling.likeness(reading.encoding[0, 0], head.prototypes[column])
+        return Evidence(
+            id=column,
+            name=head.names[column],
+            **caption_fields(head.captions[column], model.corpus.multi_label),
+            distance=float(output.distances[0, column]),
+            similarity=similarity,
+            weight=weight,
+            contribution=weight * similarity,
+            share=weight * similarity / whole_vote if whole_vote else None,
+            trust=trust,
+            meaning=meaning,
+            leaning=leaning,
+        )
+
+    return [of(column) for column in columns.tolist()]
 
 
 def explained_weights(model: Model, label: str, against: str | None = None) -> Tensor:
@@ -141,9 +167,15 @@ def explained_weights(model: Model, label: str, against: str | None = None) -> T
     return weights if against is None else weights - model.head.weights[class_index(model, against)].double()
 
 
-def contribution_order(weights: Tensor, similarities: Tensor) -> Tensor:
-    """Eq. 3, along the last axis. Zero weights go last: where M is negative, they would otherwise win."""
-    return (weights * similarities).masked_fill(weights == 0, -torch.inf).argsort(descending=True, stable=True)
+def contribution_order(weights: Tensor, similarities: Tensor, count: int | None = None) -> Tensor:
+    """Eq. 3, along the last axis: all, or the first `count`.
+
+    Zero weights go last: where M is negative, they would otherwise win.
+    """
+    contributions = (weights * similarities).masked_fill(weights == 0, -torch.inf)
+    if count is None or contributions.shape[-1] <= MOST_SORTED:
+        return contributions.argsort(descending=True, stable=True)[..., :count]
+    return contributions.topk(count).indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,12 +193,10 @@ class Leaders:
 
 def leaders(model: Model, encodings: Tensor) -> Leaders:
     found = []
-    for chunk in encodings.split(2048):
-        distances = model.distances(chunk)
-        similarities = model.arch.similarity(distances)
-        classes = model.top_classes(model.arch.probabilities(model.scores(similarities)))
-        top = contribution_order(model.head.weights[classes], similarities)[:, 0]
-        found.append((classes, distances.argmin(1), top))
+    for output in map(model.forward, model.batched(encodings)):
+        classes = model.top_classes(output.probabilities)
+        top = contribution_order(model.head.weights[classes], output.similarities, 1)[:, 0]
+        found.append((classes, output.distances.argmin(1), top))
     return Leaders(*map(torch.cat, zip(*found, strict=True)))
 
 
@@ -190,17 +220,33 @@ def caption_fields(caption: Caption, multi_label: bool) -> dict[str, Any]:
     }
 
 
+def vote_points(explanation: Explanation) -> list[int]:
+    """Each shown example's points, and last those of all the others, rounded so that they sum to the percentage."""
+    exact = [100 * (item.share or 0) for item in explanation.by_contribution]
+    total = 100 * explanation.probabilities[explanation.label]
+    exact.append(max(0, total - sum(exact)))
+    points = [int(value) for value in exact]
+    for place in sorted(range(len(exact)), key=lambda place: points[place] - exact[place])[
+        : round(total) - sum(points)
+    ]:
+        points[place] += 1
+    return points
+
+
 def vote_sentence(explanation: Explanation) -> str | None:
-    """For a vote: "87% positive: 31 points from P3, 22 from P17, and 34 from the others." """
-    votes = [(round(100 * item.share), item.name) for item in explanation.by_contribution[:3] if item.share]
-    if not votes:
+    """For a vote: "87% positive: 41 points from this example, 28 and 18 from these." """
+    if not explanation.by_contribution or explanation.by_contribution[0].share is None:
         return None
-    total = round(100 * explanation.probabilities[explanation.label])
-    first, *others = votes
-    said = [f"{first[0]} point{'' if first[0] == 1 else 's'} from {first[1]}"]
-    said += [f"{points} from {name}" for points, name in others if points]
-    left = total - sum(points for points, _ in votes)
-    return f"{total}% {explanation.label}: {', '.join(said)}" + (f", and {left} from the others." if left > 0 else ".")
+    *shown, _ = points = vote_points(explanation)
+    opening = f"{sum(points)}% {explanation.label}: "
+    if not shown[0]:
+        return f"{opening}no example gives it a whole point."
+    said, more = [f"{counted(shown[0], 'point')} from this example"], [value for value in shown[1:3] if value]
+    if more:
+        said.append(f"{' and '.join(map(str, more))} from {'these' if more[1:] else 'the next'}")
+    if left := sum(points) - sum(shown[:3]):
+        said.append(f"and {left} from the others")
+    return f"{opening}{', '.join(said)}."
 
 
 def cautions(model: Model, explanation: Explanation) -> list[str]:

@@ -14,13 +14,13 @@ from pnlm.data import ReadOptions, Source, make_corpus, open_source, read_data
 from pnlm.data.corpus import SPLITS, Corpus, Split
 from pnlm.encoding import describe_encoder
 from pnlm.errors import PnlmError
-from pnlm.model import Model
+from pnlm.model import Model, Record
 from pnlm.progress import silent
 from pnlm.training import seeded
-from pnlm.training.assembly import assemble
+from pnlm.training.assembly import aligned, assemble
 from pnlm.training.inputs import encode_corpus
 from pnlm.training.network import Learned
-from pnlm.training.settings import require_held_out_rows
+from pnlm.training.plan import require_held_out_rows
 
 SEEN_ROWS_NOTE = "This model was trained elsewhere. If it saw the rows that are held out here, its scores are too high."
 
@@ -73,9 +73,9 @@ def import_model(
     encoded = encode_corpus(corpus, describe_encoder(str(encoder), prefix, window), silent)
     with seeded(seed):
         layer = _pooling(pooling, linear, encoded.train.means.shape[1], points.shape[1])
-        learned = Learned(layer, points, matrix, owners, None, history=(), best_epoch=0)
+        learned = Learned(layer, points, matrix, owners)
         settings = {"pooling": pooling, "similarity": similarity, "prototypes": len(points), "seed": seed}
-        return assemble(arch, learned, encoded, settings, (SEEN_ROWS_NOTE,), silent)
+        return assemble(aligned(arch, learned, encoded, Record(settings, notes=(SEEN_ROWS_NOTE,))), silent)
 
 
 def _numbers(values: Any, name: str, axes: int) -> Tensor:

@@ -28,21 +28,26 @@ class Familiarity:
 
     def closeness(self, means: Tensor) -> Tensor:
         """Each text's highest cosine to a caption."""
-        return _cosines(means, self.captions).amax(1)
+        return _cosines(means, self._unit_captions).amax(1)
 
     @cached_property
     def threshold(self) -> float:
-        references = self._references()
+        references = self._unit_references
         to_others = _cosines(references, references).fill_diagonal_(-1).amax(1)
         nearest = self.closeness(references).maximum(to_others)
         return float(nearest.quantile(FLAGGED_VALIDATION_SHARE, interpolation="lower"))
 
     def unfamiliar(self, means: Tensor) -> Tensor:
-        return self.closeness(means).maximum(_cosines(means, self._references()).amax(1)) < self.threshold
+        return self.closeness(means).maximum(_cosines(means, self._unit_references).amax(1)) < self.threshold
 
-    def _references(self) -> Tensor:
-        return self.validation[:: math.ceil(len(self.validation) / MOST_REFERENCES)]
+    @cached_property
+    def _unit_captions(self) -> Tensor:
+        return functional.normalize(self.captions, dim=1)
+
+    @cached_property
+    def _unit_references(self) -> Tensor:
+        return functional.normalize(self.validation[:: math.ceil(len(self.validation) / MOST_REFERENCES)], dim=1)
 
 
-def _cosines(these: Tensor, those: Tensor) -> Tensor:
-    return functional.normalize(these, dim=1) @ functional.normalize(those, dim=1).T
+def _cosines(means: Tensor, unit_vectors: Tensor) -> Tensor:
+    return functional.normalize(means, dim=1) @ unit_vectors.T

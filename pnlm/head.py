@@ -29,6 +29,7 @@ class Head:
     captions: tuple[Caption, ...]
     caption_encodings: Tensor  # (prototypes, dimensions)
     thresholds: Tensor | None = None  # (classes,), for multi-label data
+    trust: Tensor | None = None  # (prototypes,), from 0 to 1, where W follows from it
 
     def __len__(self) -> int:
         return len(self.captions)
@@ -50,7 +51,9 @@ class Head:
         return len({caption.text for caption in self.captions})
 
     def same_as(self, other: "Head") -> bool:
-        return torch.equal(self.prototypes, other.prototypes) and torch.equal(self.weights, other.weights)
+        return self is other or (
+            torch.equal(self.prototypes, other.prototypes) and torch.equal(self.weights, other.weights)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +63,7 @@ class Bank:
     corpus: Corpus
     encodings: Tensor  # (rows, dimensions)
     per_label: bool
+    means: Tensor | None = None  # (rows, hidden), kept where the encodings follow from them
 
     def __len__(self) -> int:
         return len(self.encodings)
@@ -88,8 +92,7 @@ class Bank:
     @cached_property
     def text_ids(self) -> Tensor:
         """Equal where two rows hold the same text."""
-        first_row: dict[Text, int] = {}
-        return torch.tensor([first_row.setdefault(text, row) for row, text in enumerate(self.texts)])
+        return torch.tensor(self.corpus.train.text_ids)[self.text_rows]
 
     def caption(self, row: int) -> Caption:
         target = self.corpus.train.targets[int(self.text_rows[row])]

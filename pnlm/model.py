@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from pnlm import limits
-from pnlm.architectures import NO_CLASS, Architecture
+from pnlm.architectures import NO_CLASS, Architecture, Output
 from pnlm.architectures.pooling import Pooling, distances
 from pnlm.data.corpus import Corpus, Text, parts
 from pnlm.encoding import EncoderSpec, get_encoder
@@ -36,9 +36,9 @@ class Record:
     """How a model came to be."""
 
     settings: Mapping[str, Any]
-    history: tuple[Epoch, ...]
-    best_epoch: int
-    baselines: Mapping[str, Scores]
+    history: tuple[Epoch, ...] = ()
+    best_epoch: int = 0
+    baselines: Mapping[str, Scores] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     cut_test_rows: tuple[int, ...] = ()  # those longer than the encoder's window
     edits: tuple[str, ...] = ()
@@ -131,17 +131,19 @@ class Model:
         """d: (texts, prototypes)."""
         return distances(encodings, self.head.prototypes).double()
 
+    def forward(self, encodings: Tensor) -> Output:
+        return self.arch.forward(self.distances(encodings), self.head.weights.double())
+
     def similarities(self, encodings: Tensor) -> Tensor:
         """M: (texts, prototypes)."""
-        return self.arch.similarity(self.distances(encodings))
+        return self.forward(encodings).similarities
 
-    def scores(self, similarities: Tensor) -> Tensor:
-        """Eq. 1: (texts, classes)."""
-        return similarities @ self.head.weights.double().T
+    def batched(self, encodings: Tensor) -> tuple[Tensor, ...]:
+        """In batches whose `forward` takes little memory."""
+        return encodings.split(max(1, 2**21 // len(self.head)))
 
     def probabilities(self, encodings: Tensor) -> Tensor:
-        chunks = encodings.split(max(1, 2**23 // len(self.head)))
-        return torch.cat([self.arch.probabilities(self.scores(self.similarities(chunk))) for chunk in chunks])
+        return torch.cat([self.forward(batch).probabilities for batch in self.batched(encodings)])
 
     def decisions(self, encodings: Tensor) -> Tensor:
         """The predicted labels: (texts, classes) of bool."""

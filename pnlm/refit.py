@@ -29,9 +29,8 @@ def refitted(
     from threadpoolctl import threadpool_limits
 
     rows = refit_rows(corpus, head)
-    similarities, targets = arch.similarity(train_distances), torch.from_numpy(corpus.train.targets)[rows]
-    counted = _not_own_prototype(corpus, rows, head)
-    held_out = arch.similarity(distances(validation_encodings, head.prototypes))
+    targets, itself = torch.from_numpy(corpus.train.targets)[rows], _own_prototype(corpus, rows, head)
+    held_out = distances(validation_encodings, head.prototypes)
     held_out_targets = torch.from_numpy(corpus.validation.targets)
 
     lowest, highest = arch.refit_bounds(head.owners, len(corpus.labels))
@@ -45,14 +44,15 @@ def refitted(
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         values = torch.tensor(point, dtype=torch.float32, requires_grad=True)
         with torch.enable_grad():
-            loss = arch.classification_loss(similarities, as_weights(values), targets, counted)
+            loss = arch.classification_loss(arch.forward(train_distances, as_weights(values), itself), targets)
             loss = loss + PULL_TO_START * (values - start).square().sum() / len(corpus.labels)
             (gradient,) = torch.autograd.grad(loss, values)
         return loss.item(), gradient.double().numpy()
 
-    def merit(weights: Tensor) -> tuple[float, float]:
-        loss = arch.classification_loss(held_out, weights, held_out_targets, torch.tensor(True))
-        return validation_score(arch.probabilities(held_out @ weights.T), corpus), -float(loss)
+    def on_validation(weights: Tensor) -> tuple[float, float]:
+        output = arch.forward(held_out, weights)
+        loss = arch.classification_loss(output, held_out_targets)
+        return validation_score(output.probabilities, corpus), -float(loss)
 
     path = [start.double().numpy()]
     with threadpool_limits(1, "blas"):  # SciPy's idle threads would fight torch's for the cores
@@ -66,7 +66,9 @@ def refitted(
             options={"maxiter": ITERATIONS},
         )
     candidates = (as_weights(torch.from_numpy(point).float()) for point in [*path[::CHECK_EVERY], path[-1]])
-    return with_thresholds(replace(head, weights=max(candidates, key=merit)), arch, corpus, validation_encodings)
+    return with_thresholds(
+        replace(head, weights=max(candidates, key=on_validation)), arch, corpus, validation_encodings
+    )
 
 
 def refit_rows(corpus: Corpus, head: Head) -> Tensor:
@@ -78,13 +80,12 @@ def with_thresholds(head: Head, arch: Architecture, corpus: Corpus, validation_e
     """Multi-label thresholds belong to one set of prototypes and weights, so every change tunes them anew."""
     if not corpus.multi_label:
         return head
-    similarities = arch.similarity(distances(validation_encodings, head.prototypes).double())
-    probabilities = arch.probabilities(similarities @ head.weights.double().T)
-    return replace(head, thresholds=tune_thresholds(probabilities, corpus))
+    output = arch.forward(distances(validation_encodings, head.prototypes).double(), head.weights.double())
+    return replace(head, thresholds=tune_thresholds(output.probabilities, corpus))
 
 
-def _not_own_prototype(corpus: Corpus, rows: Tensor, head: Head) -> Tensor:
+def _own_prototype(corpus: Corpus, rows: Tensor, head: Head) -> Tensor:
     """(rows, prototypes): a training text that counted itself would teach W to trust a perfect match."""
     ids = {caption.text: index for index, caption in enumerate(head.captions)}
     texts = torch.tensor([ids.get(corpus.train.texts[row], -1) for row in rows.tolist()])
-    return texts[:, None] != torch.tensor([ids[caption.text] for caption in head.captions])
+    return texts[:, None] == torch.tensor([ids[caption.text] for caption in head.captions])

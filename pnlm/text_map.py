@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from pnlm.architectures.pooling import exact_distances
+from pnlm.head import Bank, Head
 
 MOST_TEXTS = 10_000
 NEIGHBOURS = 15
@@ -31,6 +32,15 @@ class TextMap:
         pull = ((spots - spots[:, :1]).norm(dim=2) <= reach) / near.clamp_min(1e-6).square()
         blended = (pull[..., None] * spots).sum(1) / pull.sum(1, keepdim=True)
         return torch.where(near[:, :1] == 0, spots[:, 0], blended)
+
+    def caption_spots(self, head: Head, bank: Bank) -> Tensor:
+        """Where each caption is: on its own spot or, if it isn't drawn, among its neighbours."""
+        place_of = {row: place for place, row in enumerate(self.rows.tolist())}
+        places = torch.tensor([place_of.get(caption.row, -1) for caption in head.captions])
+        spots, new = self.texts[places], places < 0
+        if new.any():
+            spots[new] = self.place(head.caption_encodings[new], bank.encodings)
+        return spots
 
 
 def lay_out(bank_encodings: Tensor, prototypes: Tensor, caption_rows: Tensor, seed: int, umap: bool = True) -> TextMap:

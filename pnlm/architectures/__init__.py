@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pnlm.architectures.base import NO_CLASS, Architecture
+from pnlm.architectures.base import NO_CLASS, Architecture, GradientArchitecture, Output
 from pnlm.architectures.external import External
 from pnlm.architectures.protolm import ProtoLM
 from pnlm.architectures.protopatient import ProtoPatient
@@ -10,14 +10,24 @@ from pnlm.architectures.prototex import ProtoTEx
 from pnlm.architectures.protovote import ProtoVote
 from pnlm.errors import PnlmError
 
-__all__ = ["ARCHITECTURES", "NO_CLASS", "Architecture", "External", "architecture", "saved_architecture"]
+__all__ = [
+    "ARCHITECTURES",
+    "NO_CLASS",
+    "Architecture",
+    "External",
+    "GradientArchitecture",
+    "Output",
+    "ProtoVote",
+    "architecture",
+    "saved_architecture",
+]
 
-ARCHITECTURES: dict[str, Architecture] = {
-    arch.name: arch for arch in (ProtoLM(), ProtoTEx(), ProtoPatient(), ProtoVote())
+ARCHITECTURES: dict[str, GradientArchitecture | ProtoVote] = {
+    arch.name: arch for arch in (ProtoLM(), ProtoTEx(), ProtoPatient(), ProtoVote(examples=3))
 }
 
 
-def architecture(name: str) -> Architecture:
+def architecture(name: str) -> GradientArchitecture | ProtoVote:
     """An architecture to train."""
     if name not in ARCHITECTURES:
         raise PnlmError(f"There is no architecture '{name}'. Choose one of {', '.join(ARCHITECTURES)}.")

@@ -3,33 +3,16 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pnlm.architectures.pooling import Pooling, PoolingKind, PoolingSpec
+from pnlm.architectures.pooling import PoolingKind
 
 NO_CLASS = -1  # the owner of a prototype that belongs to no class
 SMALLEST_OWN_WEIGHT = 1e-3
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """An architecture's default training settings."""
-
-    dimensions: int | None  # None: a third of the encoder's width
-    learning_rate: float
-    prototype_learning_rate: float
-    weight_learning_rate: float
-    batch_size: int
-    epochs: int
-    fewest_steps: int  # small data gets more epochs, to make this many steps
-    prototypes: int = 50  # about this many in all ...
-    per_class: tuple[int, int] = (5, 25)  # ... within these bounds for each class
-    noise: float = 0.0  # see `Pooling.jittered`
-    attention_speed: float = 1.0  # times the learning rate, for the attention's query: it starts at zero
 
 
 @dataclass(frozen=True)
@@ -43,16 +26,15 @@ class Published:
     without_fa: float
 
 
-@dataclass(frozen=True)
-class Step:
-    """One batch on its way through the network: what a loss may look at."""
+@dataclass(frozen=True, eq=False)
+class Output:
+    """What an architecture makes of some texts, step by step."""
 
-    encodings: Tensor  # (batch, views, dimensions)
-    distances: Tensor  # (batch, prototypes)
-    classification_loss: Tensor
-    targets: Tensor  # (batch, classes) of bool
-    owners: Tensor  # (prototypes,)
-    starting_encodings: Tensor  # (batch, dimensions): the same texts before any training
+    distances: Tensor  # d: (texts, prototypes)
+    counted: Tensor  # (texts, prototypes) of bool: False where a prototype has no say on a text
+    similarities: Tensor  # M: (texts, prototypes), and 0 where it isn't counted
+    scores: Tensor  # (texts, classes)
+    probabilities: Tensor  # (texts, classes)
 
 
 @dataclass(frozen=True)
@@ -62,14 +44,13 @@ class Architecture(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     summary: ClassVar[str]
-    recipe: ClassVar[Recipe]
     pooling_kind: ClassVar[PoolingKind]
+    defaults: ClassVar[dict[str, Any]] = {}  # for the training settings of these names
     published: ClassVar[dict[str, Published]] = {}  # by data set; empty if it is not one of the paper's
 
     owned: ClassVar[bool] = True  # each prototype belongs to one class
     per_label: ClassVar[bool] = False  # a text is encoded once per label, and each has one prototype
-    tied: ClassVar[bool] = False  # training ends with each prototype tied to a text: all stages are one
-    shares: ClassVar[bool] = False  # contributions are shares of the probability
+    shares: ClassVar[bool] = False  # prototypes are texts that vote: contributions are shares, and all stages are one
     fa_needs_relu: ClassVar[bool] = False  # the paper's FA for it is a second model, trained with ReLU
     probability_note: ClassVar[str] = ""  # what a reader must know about its probabilities
     no_clamp_reason: ClassVar[str] = ""  # why FR has nothing to do, if it never has
@@ -95,9 +76,25 @@ class Architecture(ABC):
             return "Here it is the weight times minus the distance. A prototype with no weight takes no part."
         return "It grows with the weight, and shrinks with the distance."
 
+    def forward(self, distances: Tensor, weights: Tensor, removed: Tensor | None = None) -> Output:
+        """Eq. 1, from d and W to the probabilities. `removed` marks the prototypes that each text does without."""
+        similarities = self.similarity(distances)
+        if removed is not None:
+            similarities = similarities.masked_fill(removed, 0)
+        counted = self.counted(similarities, weights)
+        if removed is not None:
+            counted = counted & ~removed
+        similarities = similarities * counted
+        scores = similarities @ weights.T
+        return Output(distances, counted, similarities, scores, self.probabilities(scores))
+
     @abstractmethod
     def similarity(self, distances: Tensor) -> Tensor:
         """M, from d."""
+
+    def counted(self, similarities: Tensor, weights: Tensor) -> Tensor:
+        """Which prototypes have a say on each text. Usually all."""
+        return similarities.new_ones((), dtype=torch.bool).expand_as(similarities)
 
     def probabilities(self, scores: Tensor) -> Tensor:
         return self.logits(scores).softmax(-1)
@@ -105,31 +102,28 @@ class Architecture(ABC):
     def logits(self, scores: Tensor) -> Tensor:
         return scores
 
-    def classification_loss(self, similarities: Tensor, weights: Tensor, targets: Tensor, counted: Tensor) -> Tensor:
-        """Cross entropy, with the target split evenly among a text's labels.
+    def classification_loss(self, output: Output, targets: Tensor) -> Tensor:
+        return cross_entropy(self.logits(output.scores), targets)
 
-        `counted` is (texts, prototypes), and False where a prototype is that very text.
-        """
-        scores = (similarities * counted) @ weights.T  # Eq. 1
-        return functional.cross_entropy(self.logits(scores), (targets / targets.sum(1, True)).to(scores.dtype))
+    def refit_bounds(self, owners: Tensor, classes: int) -> tuple[Tensor, Tensor]:
+        """The least and the most that each entry of a refitted W may be."""
+        if not self.owned:
+            return free_bounds(classes, len(owners))
+        own = own_class(owners, classes)
+        return own * SMALLEST_OWN_WEIGHT, torch.where(own, torch.inf, 0.0)
 
-    def loss(self, step: Step) -> Tensor:
-        return step.classification_loss
 
-    def contribution_loss(self, similarities: Tensor, weights: Tensor, targets: Tensor) -> Tensor:
-        """What training adds to the loss for the way that a score is spread over the prototypes."""
-        return torch.zeros(())
+@dataclass(frozen=True)
+class GradientArchitecture(Architecture):
+    """One whose pooling, prototypes and W are learned by gradient descent."""
 
-    def new_pooling(self, means: Tensor, classes: int, dimensions: int) -> Pooling:
-        """A pooling, ready to train on texts whose mean token states are `means`."""
-        views = classes if self.per_label else 1
-        pooling = Pooling(PoolingSpec(self.pooling_kind, means.shape[1], dimensions, views))
-        pooling.start_from(means)
-        return pooling
+    fewest_steps: ClassVar[int] = 200  # small data gets more epochs, to make this many steps
+    noise: ClassVar[float] = 0.0  # see `Pooling.jittered`
+    attention_speed: ClassVar[float] = 1.0  # times the learning rate, for the attention's query: it starts at zero
 
-    def starting_layer(self, layer: Tensor, centred_means: Tensor, targets: Tensor) -> Tensor:
-        """The weight of a new pooling's linear layer, given a look at the labels."""
-        return layer
+    def loss(self, output: Output, targets: Tensor, owners: Tensor) -> Tensor:
+        """For one batch. `targets` is (texts, classes) of bool, and `owners` holds each prototype's class."""
+        return self.classification_loss(output, targets)
 
     def starting_prototypes(self, encodings: Tensor, count: int) -> Tensor:
         """`count` prototypes for one class: near, but not on, some of its encodings."""
@@ -148,12 +142,10 @@ class Architecture(ABC):
         """The parameter, put back within its bounds after a step of the optimiser."""
         return parameter
 
-    def refit_bounds(self, owners: Tensor, classes: int) -> tuple[Tensor, Tensor]:
-        """The least and the most that each entry of a refitted W may be."""
-        if not self.owned:
-            return free_bounds(classes, len(owners))
-        own = own_class(owners, classes)
-        return own * SMALLEST_OWN_WEIGHT, torch.where(own, torch.inf, 0.0)
+
+def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    """With the target split evenly among a text's labels."""
+    return functional.cross_entropy(logits, (targets / targets.sum(1, True)).to(logits.dtype))
 
 
 def free_bounds(classes: int, prototypes: int) -> tuple[Tensor, Tensor]:

@@ -10,7 +10,7 @@ from torch.nn import functional
 ATTENTION_SIZE = 32
 FEWEST_FOR_PRODUCT = 32  # points; fewer are measured directly
 
-PoolingKind = Literal["mean", "first", "attention", "label_attention"]
+PoolingKind = Literal["mean", "first", "attention", "label_attention", "leaning"]
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,15 @@ class PoolingSpec:
     dimensions: int
     views: int = 1  # encodings of one text: one for each label under label attention
     unit_length: bool = False
+    leaning_weight: float = 0.0  # s, where the kind is "leaning"
 
 
 class Pooling(nn.Module):
-    """A weighted sum of the tokens, centred and scaled, then a linear layer."""
+    """A weighted sum of the tokens, centred and scaled, then a linear layer.
+
+    Under "leaning", the layer's first `hidden` outputs are a text's meaning, and the rest a classifier's logits, whose
+    softmax q is its leaning. Then z = [meaning at unit length ; √(s · q)], which has the same length for every text.
+    """
 
     centre: Tensor
     scale: Tensor
@@ -68,6 +73,17 @@ class Pooling(nn.Module):
             return self.finished(weights @ self.values(states))
         return self.finished(self.values(weights @ states))
 
+    def of_means(self, means: Tensor) -> Tensor:
+        """Pool texts as if each were one token, its mean."""
+        return self(means[:, None], torch.ones(len(means), 1, dtype=torch.bool))
+
+    def likeness(self, encoding: Tensor, prototype: Tensor) -> tuple[float, float] | tuple[None, None]:
+        """Under "leaning", the two parts of z · p: in meaning, from −1 to 1, and in leaning, from 0 to 1."""
+        if self.spec.kind != "leaning":
+            return None, None
+        meaning, leaning = (encoding * prototype).tensor_split([self.spec.hidden])
+        return float(meaning.sum()), float(leaning.sum()) / self.spec.leaning_weight
+
     @property
     def attends(self) -> bool:
         return self.spec.kind in ("attention", "label_attention")
@@ -77,6 +93,10 @@ class Pooling(nn.Module):
         return self._apply_standardised(self.linear, states)
 
     def finished(self, encodings: Tensor) -> Tensor:
+        if self.spec.kind == "leaning":
+            meaning, logits = encodings.tensor_split([self.spec.hidden], dim=-1)
+            roots = (logits.log_softmax(-1).clamp_min(-40) / 2).exp()  # √q, with a gradient where q is all but 0
+            return torch.cat([functional.normalize(meaning, dim=-1), self.spec.leaning_weight**0.5 * roots], dim=-1)
         return functional.normalize(encodings, dim=-1) if self.spec.unit_length else encodings
 
     def jittered(self, encodings: Tensor, noise: float) -> Tensor:
@@ -84,10 +104,7 @@ class Pooling(nn.Module):
 
         At 1, the noise is as large as the differences between texts.
         """
-        shift = torch.randn(len(encodings), 1, self.spec.hidden) @ self.linear.weight.T
-        if self.spec.unit_length:
-            return functional.normalize(encodings + noise * functional.normalize(shift, dim=-1), dim=-1)
-        return encodings + noise * shift
+        return encodings + noise * (torch.randn(len(encodings), 1, self.spec.hidden) @ self.linear.weight.T)
 
     def _apply_standardised(self, layer: nn.Linear, states: Tensor) -> Tensor:
         """layer((states − centre) / scale), folded into the layer to spare a pass over every token."""

@@ -6,13 +6,13 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from pnlm.architectures.base import Architecture, Published, Recipe, Step, own_class
+from pnlm.architectures.base import GradientArchitecture, Output, Published, own_class
 
 SEPARATION_CAP = 2.0  # a squared distance; as published, Eq. 9 can fall without end
 
 
 @dataclass(frozen=True)
-class ProtoLM(Architecture):
+class ProtoLM(GradientArchitecture):
     epsilon: float = 0.1
 
     name = "protolm"
@@ -26,17 +26,16 @@ class ProtoLM(Architecture):
         "rte": Published(3e-5, 16, 200, 67.5, 68.6),
         "hoc": Published(3e-6, 32, 1100, 94.0, 84.3),
     }
-    recipe = Recipe(
-        dimensions=128,
-        learning_rate=2e-4,
-        prototype_learning_rate=2e-4,
-        weight_learning_rate=1e-2,
-        batch_size=64,
-        epochs=6,
-        fewest_steps=200,
-        noise=0.6,
-        attention_speed=50,
-    )
+    defaults: ClassVar = {
+        "dimensions": 128,
+        "learning_rate": 2e-4,
+        "prototype_learning_rate": 2e-4,
+        "weight_learning_rate": 1e-2,
+        "batch_size": 64,
+        "epochs": 6,
+    }
+    noise = 0.6
+    attention_speed = 50
 
     @property
     def formula(self) -> str:
@@ -52,13 +51,13 @@ class ProtoLM(Architecture):
         own = own_class(owners, len(parameter))
         return torch.where(own, parameter.clamp_min(0), parameter.clamp_max(0))  # Eq. 10 and 11
 
-    def loss(self, step: Step) -> Tensor:
-        squared = step.distances.square()
-        own = step.targets[:, step.owners]  # (batch, prototypes)
-        k = max(1, int(step.owners.bincount().max()) // 2)
+    def loss(self, output: Output, targets: Tensor, owners: Tensor) -> Tensor:
+        squared = output.distances.square()
+        own = targets[:, owners]  # (batch, prototypes)
+        k = max(1, int(owners.bincount().max()) // 2)
         cohesion = _mean_of_largest(squared, own, k)  # Eq. 8: the farthest of the text's own class
         separation = _mean_of_largest(-squared.clamp_max(SEPARATION_CAP), ~own, k)  # Eq. 9: the nearest others
-        return 0.5 * step.classification_loss + 0.25 * cohesion + 0.25 * separation
+        return 0.5 * self.classification_loss(output, targets) + 0.25 * cohesion + 0.25 * separation
 
 
 def _mean_of_largest(values: Tensor, among: Tensor, k: int) -> Tensor:

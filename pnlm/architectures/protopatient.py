@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pnlm.architectures.base import Architecture, Published, Recipe
+from pnlm.architectures.base import GradientArchitecture, Output, Published
 
 
 @dataclass(frozen=True)
-class ProtoPatient(Architecture):
+class ProtoPatient(GradientArchitecture):
     name = "protopatient"
     title = "ProtoPatient"
     summary = "Each label reads the text in its own way, and has one prototype. The nearest one wins."
@@ -35,17 +35,15 @@ class ProtoPatient(Architecture):
         "rte": Published(3e-5, 64, None, 67.5, 64.2),
         "hoc": Published(3e-5, 32, None, 94.5, 93.0),
     }
-    recipe = Recipe(
-        dimensions=None,
-        learning_rate=2e-4,
-        prototype_learning_rate=5e-3,
-        weight_learning_rate=0,
-        batch_size=64,
-        epochs=8,
-        fewest_steps=200,
-        noise=0.75,
-        attention_speed=300,
-    )
+    defaults: ClassVar = {
+        "learning_rate": 2e-4,
+        "prototype_learning_rate": 5e-3,
+        "weight_learning_rate": 0,
+        "batch_size": 64,
+        "epochs": 8,
+    }
+    noise = 0.75
+    attention_speed = 300
 
     @property
     def formula(self) -> str:
@@ -57,11 +55,11 @@ class ProtoPatient(Architecture):
     def probabilities(self, scores: Tensor) -> Tensor:
         return scores.sigmoid()
 
-    def classification_loss(self, similarities: Tensor, weights: Tensor, targets: Tensor, counted: Tensor) -> Tensor:
+    def classification_loss(self, output: Output, targets: Tensor) -> Tensor:
         """Binary cross entropy (Eq. 16). Prototype j is class j, so an uncounted one drops that term."""
-        scores = similarities @ weights.T
+        scores = output.scores
         terms = functional.binary_cross_entropy_with_logits(scores, targets.to(scores.dtype), reduction="none")
-        return (terms * counted).sum(1).mean()
+        return (terms * output.counted).sum(1).mean()
 
     def starting_prototypes(self, encodings: Tensor, count: int) -> Tensor:
         return encodings.mean(0, keepdim=True)

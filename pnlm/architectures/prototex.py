@@ -6,11 +6,11 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from pnlm.architectures.base import Architecture, Published, Recipe, Step
+from pnlm.architectures.base import GradientArchitecture, Output, Published
 
 
 @dataclass(frozen=True)
-class ProtoTEx(Architecture):
+class ProtoTEx(GradientArchitecture):
     name = "prototex"
     title = "ProtoTEx"
     summary = "Prototypes belong to no class. The weights read raw distances, so being far away is evidence."
@@ -24,16 +24,16 @@ class ProtoTEx(Architecture):
         "rte": Published(3e-5, 16, 200, 53.0, 66.7),
         "hoc": Published(3e-7, 64, 220, 89.3, 95.3),
     }
-    recipe = Recipe(
-        dimensions=64,
-        learning_rate=3e-4,
-        prototype_learning_rate=2e-4,
-        weight_learning_rate=0.1,
-        batch_size=64,
-        epochs=12,
-        fewest_steps=550,
-        noise=0.8,
-    )
+    defaults: ClassVar = {
+        "dimensions": 64,
+        "learning_rate": 3e-4,
+        "prototype_learning_rate": 2e-4,
+        "weight_learning_rate": 0.1,
+        "batch_size": 64,
+        "epochs": 12,
+    }
+    fewest_steps = 550
+    noise = 0.8
 
     @property
     def formula(self) -> str:
@@ -49,8 +49,8 @@ class ProtoTEx(Architecture):
     def starting_weights(self, owners: Tensor, classes: int) -> Tensor:
         return (2 * torch.rand(classes, len(owners)) - 1) / len(owners) ** 0.5
 
-    def loss(self, step: Step) -> Tensor:
-        squared = step.distances.square()
+    def loss(self, output: Output, targets: Tensor, owners: Tensor) -> Tensor:
+        squared = output.distances.square()
         prototypes_near_texts = squared.amin(0).mean()  # L_p1, Eq. 13
         texts_near_prototypes = squared.amin(1).mean()  # L_p2, Eq. 14
-        return (step.classification_loss + prototypes_near_texts + texts_near_prototypes) / 3
+        return (self.classification_loss(output, targets) + prototypes_near_texts + texts_near_prototypes) / 3

@@ -12,6 +12,7 @@ from pnlm.explanation import contribution_order
 from pnlm.head import Caption
 from pnlm.model import Model
 
+DOUBTFUL_TRUST = 0.1
 TWIN_DISTANCE = 0.25  # of the usual distance from a text to its nearest prototype
 
 
@@ -28,23 +29,31 @@ class Portrait:
     leads_wrongly: int  # those of them whose answer is wrong
     unused: bool  # never among a text's top three
     twin: str | None  # an earlier prototype that is nearly the same
+    trust: float | None
 
     @property
     def flags(self) -> tuple[str, ...]:
-        return (*["unused"] * self.unused, *[f"near-duplicate of {self.twin}"] * (self.twin is not None))
+        raised = {
+            "doubtful label": self.trust is not None and self.trust < DOUBTFUL_TRUST,
+            "unused": self.unused,
+            f"near-duplicate of {self.twin}": self.twin is not None,
+        }
+        return tuple(flag for flag, holds in raised.items() if holds)
 
 
 def gallery(model: Model) -> list[Portrait]:
     head, targets = model.head, torch.from_numpy(model.corpus.validation.targets)
-    to_texts = model.distances(model.held_out["validation"])
-    similarities = model.arch.similarity(to_texts)
-    classes = model.top_classes(model.arch.probabilities(model.scores(similarities)))
-    weights = head.weights[classes]
-    order = contribution_order(weights, similarities)[:, :TOP_K]
+    found = []
+    for output in map(model.forward, model.batched(model.held_out["validation"])):
+        classes = model.top_classes(output.probabilities)
+        order = contribution_order(head.weights[classes], output.similarities, TOP_K)
+        found.append((classes, order, output.distances.amin(1)))
+    classes, order, to_nearest = map(torch.cat, zip(*found, strict=True))
     wrong = ~targets.gather(1, classes[:, None])[:, 0]
     leads, leads_wrongly = (top.bincount(minlength=len(head)).tolist() for top in (order[:, 0], order[wrong, 0]))
-    used = set(order[weights.gather(1, order) != 0].tolist())
-    twins = _twins(model, TWIN_DISTANCE * float(to_texts.amin(1).median()))
+    used = set(order[head.weights[classes[:, None], order] != 0].tolist())
+    too_few_texts = len(head) > len(targets)  # then most prototypes can't but go unused
+    twins = _twins(model, TWIN_DISTANCE * float(to_nearest.median()))
     return [
         Portrait(
             column,
@@ -54,8 +63,9 @@ def gallery(model: Model) -> list[Portrait]:
             float(head.weights[:, column].max() if owner == NO_CLASS else head.weights[owner, column]),
             leads[column],
             leads_wrongly[column],
-            column not in used,
+            column not in used and not too_few_texts,
             twins.get(column),
+            None if head.trust is None else float(head.trust[column]),
         )
         for column, owner in enumerate(head.owners.tolist())
     ]
@@ -64,10 +74,14 @@ def gallery(model: Model) -> list[Portrait]:
 def _twins(model: Model, within: float) -> dict[int, str]:
     if model.arch.per_label:  # each lives in a view of its own
         return {}
-    head = model.head
-    apart = distances(head.prototypes[:, None], head.prototypes)
-    least, earlier = apart.masked_fill(torch.ones_like(apart, dtype=torch.bool).triu(), torch.inf).min(1)
-    return {column: head.names[int(earlier[column])] for column in (least <= within).nonzero()[:, 0].tolist()}
+    head, twins = model.head, {}
+    for columns in model.batched(torch.arange(len(head))):
+        earlier = torch.arange(int(columns[-1]) + 1)
+        apart = distances(head.prototypes[columns, None], head.prototypes[: len(earlier)])
+        least, nearest = apart.masked_fill(earlier >= columns[:, None], torch.inf).min(1)
+        close = least <= within
+        twins |= {j: head.names[k] for j, k in zip(columns[close].tolist(), nearest[close].tolist(), strict=True)}
+    return twins
 
 
 @dataclass(frozen=True, eq=False)

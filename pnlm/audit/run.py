@@ -10,12 +10,15 @@ from pnlm.audit.measures import TOP_K
 from pnlm.audit.relevance import RelevanceJudge
 from pnlm.data.corpus import Text
 from pnlm.explanation import contribution_order
+from pnlm.head import Caption, Head
+from pnlm.metrics import decide
 from pnlm.model import GAP_TOLERANCE, Model
 from pnlm.progress import Progress, Reporter, as_step, silent
 from pnlm.stages import STAGES
 from pnlm.statistics import Estimate, mean_with_interval
 
 ROUNDING = 1e-12  # a probability must rise by more than this to count as rising
+MOST_CAPTIONS = 2000  # encoding more would take as long as training did
 REMOVAL_MEASURES = (
     "violations_by_distance",
     "violations_by_contribution",
@@ -48,7 +51,7 @@ def audit(
 ) -> dict[str, Audit]:
     """Audit each stage on `texts`, by default the model's own test rows."""
     encodings = model.held_out["test"] if texts is None else model.encode(texts, report).encodings
-    captions = list(dict.fromkeys(caption.text for stage in stages for caption in model.heads[stage].captions))
+    captions = list(dict.fromkeys(caption.text for stage in stages for caption in _checked(model.heads[stage])))
     fresh = model.encode(captions, as_step("Encoding the captions afresh", report))
     fresh_encoding = dict(zip(captions, fresh.encodings, strict=True))
     judge = RelevanceJudge(model, texts or model.corpus.test.texts, report) if relevance else None
@@ -62,11 +65,12 @@ def audit(
 
 def _audit_stage(model: Model, encodings: Tensor, fresh: dict[Text, Tensor], judge: RelevanceJudge | None) -> Audit:
     head = model.head
-    shown = torch.stack(
-        [fresh[caption.text][column if model.arch.per_label else 0] for column, caption in enumerate(head.captions)]
-    )
+    shown = head.caption_encodings.clone()
+    for column, caption in enumerate(head.captions):
+        if caption.text in fresh:
+            shown[column] = fresh[caption.text][column if model.arch.per_label else 0]
     replayed = replace(model, heads={**model.heads, model.stage: replace(head, prototypes=shown)})
-    chunks = [_per_text(model, replayed, chunk) for chunk in encodings.split(max(1, 2**21 // len(head)))]
+    chunks = [_per_text(model, replayed, chunk) for chunk in model.batched(encodings)]
     per_text = {key: torch.cat([chunk[key] for chunk in chunks]) for key in chunks[0]}
     classes, top = per_text.pop("class"), per_text.pop("top")
     if judge is not None:
@@ -81,39 +85,48 @@ def _audit_stage(model: Model, encodings: Tensor, fresh: dict[Text, Tensor], jud
     if model.arch.no_removal_reason:
         values |= dict.fromkeys(REMOVAL_MEASURES)
         caveats = dict.fromkeys(REMOVAL_MEASURES, model.arch.no_removal_reason)
+    if len(head) > MOST_CAPTIONS:
+        sample = f"Of the {len(head):,} captions, a sample of {len(_checked(head)):,} was encoded afresh."
+        caveats |= dict.fromkeys(("gap_max", "replay_agreement", "replay_distance"), sample)
     return Audit(len(encodings), values, caveats)
 
 
+def _checked(head: Head) -> list[Caption]:
+    """The captions to encode afresh: all or, of very many, an even sample and those that were written."""
+    every = 1 + (len(head) - 1) // MOST_CAPTIONS
+    return [caption for column, caption in enumerate(head.captions) if caption.written or column % every == 0]
+
+
 def _per_text(model: Model, replayed: Model, encodings: Tensor) -> dict[str, Tensor]:
-    distances = model.distances(encodings)
-    similarities = model.arch.similarity(distances)
-    probabilities = model.arch.probabilities(model.scores(similarities))
-    classes = model.top_classes(probabilities)
-    weights = model.head.weights[classes].double()  # (texts, prototypes): towards each text's own answer
-    order = contribution_order(weights, similarities)
-    nearest = distances.argmin(1, keepdim=True)
+    output = model.forward(encodings)
+    similarities, probabilities = output.similarities, output.probabilities
+    classes, all_weights = model.top_classes(probabilities), model.head.weights.double()
+    weights = all_weights[classes]  # (texts, prototypes): towards each text's own answer
+    order = contribution_order(weights, similarities, TOP_K)
+    nearest, replay = output.distances.argmin(1, keepdim=True), replayed.probabilities(encodings)
+    answers, replayed_answers = (decide(found, model.head.thresholds) for found in (probabilities, replay))
 
     def only(columns: Tensor) -> Tensor:
         return torch.zeros_like(weights, dtype=torch.bool).scatter(1, columns, True)
 
     def fall_without(removed: Tensor) -> Tensor:
         """Eq. 6 and 7: how far the answer's probability falls when these prototypes' M is set to 0."""
-        after = model.arch.probabilities(model.scores(similarities * ~removed))
+        after = model.arch.forward(output.distances, all_weights, removed).probabilities
         return (probabilities - after).gather(1, classes[:, None])[:, 0]
 
-    leading = only(order[:, :TOP_K]) & (weights != 0)
+    leading = only(order) & (weights != 0)
     sizes = (weights * similarities).abs()
-    carried = torch.tensor([[label in caption.labels for label in model.labels] for caption in model.head.captions])
+    tops = zip(order[:, 0].tolist(), classes.tolist(), strict=True)
     return {
         "class": classes,
         "top": order[:, 0],
-        "replay_agreement": (replayed.decisions(encodings) == model.decisions(encodings)).all(1),
-        "replay_distance": (replayed.probabilities(encodings) - probabilities).abs().sum(1) / 2,
+        "replay_agreement": (replayed_answers == answers).all(1),
+        "replay_distance": (replay - probabilities).abs().sum(1) / 2,
         "top_match": nearest[:, 0] == order[:, 0],
         "violations_by_distance": fall_without(only(nearest)) < -ROUNDING,
         "violations_by_contribution": fall_without(only(order[:, :1])) < -ROUNDING,
         "comprehensiveness": fall_without(leading),
         "sufficiency": fall_without(~leading),
         "top3_share": (sizes * leading).sum(1) / sizes.sum(1).clamp_min(1e-300),
-        "label_agreement": carried[order[:, 0], classes],
+        "label_agreement": torch.tensor([model.corpus.labels[c] in model.head.captions[j].labels for j, c in tops]),
     }

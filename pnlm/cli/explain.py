@@ -1,13 +1,26 @@
 import argparse
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 from pnlm import api
 from pnlm.cli.common import Result, add_model, check_output, table
 from pnlm.data.corpus import one_line
 from pnlm.errors import PnlmWarning
-from pnlm.explanation import Evidence, cautions, explain, read_text, vote_sentence
+from pnlm.explanation import (
+    Evidence,
+    Explanation,
+    Reading,
+    cautions,
+    explain,
+    opposition,
+    read_text,
+    vote_points,
+    vote_sentence,
+)
+from pnlm.model import Model
 from pnlm.paths import atomic_write
+from pnlm.phrasing import signed
 from pnlm.reports import explanation_page
 
 
@@ -32,19 +45,44 @@ def run(args: argparse.Namespace) -> Result:
         with atomic_write(args.html) as scratch:
             scratch.write_bytes(explanation_page(model, reading.text, [found]))
 
+    answer = ", ".join(f"{label} ({found.probabilities[label]:.0%})" for label in found.predicted)
+    why = _as_vote(model, reading, found) if model.arch.shares else _as_sum(model, found)
+    return Result(found.to_dict(), f"Predicted: {answer}\n{why}")
+
+
+def _as_sum(model: Model, found: Explanation) -> str:
     def ranking(title: str, items: list[Evidence]) -> str:
-        rows = []
-        for item in items:
-            caption = model.head.captions[item.id]
-            numbers = f"{item.distance:.3f}", f"{item.weight:+.3f}", f"{item.contribution:+.3f}"
-            rows.append((item.name, *numbers, ", ".join(caption.labels), one_line(caption.text)))
+        rows = [
+            (item.name, f"{item.distance:.3f}", signed(item.weight), signed(item.contribution), *_caption(model, item))
+            for item in items
+        ]
         return table((title, "distance", "weight", "contribution", "class", "caption"), rows)
 
-    answer = ", ".join(f"{label} ({found.probabilities[label]:.0%})" for label in found.predicted)
-    why = f"The score of {found.label} is {found.scores[found.label]:+.3f}. What counts is being {model.arch.relation}:"
-    return Result(
-        found.to_dict(),
-        f"Predicted: {answer}\n{vote_sentence(found) or why}\n\n"
-        f"{ranking('by contribution', found.by_contribution)}\nThe rest give {found.rest:+.3f}.\n\n"
-        f"{ranking('by distance', found.by_distance)}",
+    score = signed(found.scores[found.label])
+    return (
+        f"The score of {found.label} is {score}. What counts is being {model.arch.relation}:\n\n"
+        f"{ranking('by contribution', found.by_contribution)}\nThe rest give {signed(found.rest)}.\n\n"
+        f"{ranking('by distance', found.by_distance)}"
     )
+
+
+def _as_vote(model: Model, reading: Reading, found: Explanation) -> str:
+    numbers = () if model.head.trust is None else ("meaning", "leaning", "trust")
+
+    def side(title: str, items: list[Evidence], points: Sequence[int]) -> str:
+        rows = [
+            (item.name, given or "under 1", *(f"{item[name]:.2f}" for name in numbers), *_caption(model, item))
+            for item, given in zip(items, points, strict=False)
+        ]
+        return table((title, "points", *numbers, "class", "caption"), rows)
+
+    against = opposition(model, reading, found.label)
+    return (
+        f"{vote_sentence(found)}\n\n{side('for', found.by_contribution, vote_points(found))}\n\n"
+        f"{side('against', against, [round(100 * (item.share or 0)) for item in against])}"
+    )
+
+
+def _caption(model: Model, item: Evidence) -> tuple[str, str]:
+    caption = model.head.captions[item.id]
+    return ", ".join(caption.labels), one_line(caption.text)

@@ -4,6 +4,7 @@ from pnlm import api
 from pnlm.cli.common import Result, add_model, table
 from pnlm.data.corpus import one_line
 from pnlm.explanation import caption_fields
+from pnlm.phrasing import signed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +15,9 @@ def run(args: argparse.Namespace) -> Result:
     model = api.load(args.model).at(args.stage)
     head = model.head
     prototypes = list(zip(head.names, head.captions, head.gaps.tolist(), strict=True))
+    weights_title, weights = "weights", [f"{signed(min(w))} to {signed(max(w))}" for w in head.weights.T.tolist()]
+    if head.trust is not None:  # a voter's weight follows from its trust, which is easier to read
+        weights_title, weights = "trust", [f"{trust:.2f}" for trust in head.trust.tolist()]
     return Result(
         {
             "arch": model.arch.name,
@@ -26,22 +30,17 @@ def run(args: argparse.Namespace) -> Result:
                 {"id": column, "name": name, **caption_fields(caption, model.corpus.multi_label), "gap": gap}
                 for column, (name, caption, gap) in enumerate(prototypes)
             ],
+            "trust": None if head.trust is None else head.trust.tolist(),
             "edits": list(model.record.edits),
         },
         f"{model.arch.title} on {model.encoder.title}, at the stage {model.stage}\n"
         f"{len(model.labels)} classes, {len(head)} prototypes, {head.distinct_captions} distinct captions, "
         f"{int((head.weights < 0).sum())} negative weights, {len(model.record.edits)} edits\n\n"
         + table(
-            ("prototype", "gap", "weights", "class", "caption"),
+            ("prototype", "gap", weights_title, "class", "caption"),
             [
-                (
-                    name,
-                    f"{gap:.3f}",
-                    f"{w.min():+.2f} to {w.max():+.2f}",
-                    ", ".join(caption.labels),
-                    one_line(caption.text),
-                )
-                for (name, caption, gap), w in zip(prototypes, head.weights.T, strict=True)
+                (name, f"{gap:.3f}", shown, ", ".join(caption.labels), one_line(caption.text))
+                for (name, caption, gap), shown in zip(prototypes, weights, strict=True)
             ],
         ),
     )

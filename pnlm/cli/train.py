@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--arch", choices=ARCHITECTURES, default=Settings.arch, help="default: %(default)s")
     parser.add_argument("--encoder", metavar="ID", help=f"a Hub id or a folder; default: {Settings.encoder}")
     parser.add_argument(
-        "--prototypes", type=int, metavar="N", help="in all; the default follows from the architecture and the classes"
+        "--prototypes", type=int, metavar="N", help="in all; by default about 50, or for protovote every text"
     )
     parser.add_argument("--seed", type=int, default=Settings.seed, metavar="S")
     parser.add_argument("--epochs", type=int, metavar="N")

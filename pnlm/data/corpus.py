@@ -38,6 +38,11 @@ class Split:
     def row_of(self) -> dict[Text, int]:
         return {text: row for row, text in enumerate(self.texts)}
 
+    @cached_property
+    def text_ids(self) -> list[int]:
+        """Equal where two rows hold the same text. Each is one of those rows."""
+        return [self.row_of[text] for text in self.texts]
+
 
 @dataclass(frozen=True, eq=False)
 class Corpus:

@@ -1,7 +1,8 @@
 """Token states on disk, so that a second model on the same texts skips the encoder.
 
 An entry is two files: `KEY.states`, every token's state end to end, and `KEY.index`, which says where
-each text's tokens are. The index is written last, so an entry that has one is complete.
+each text's tokens are. The index is written last, so an entry that has one is complete. It also holds
+each text's mean state. A model that needs no more than that leaves `KEY.states` empty.
 """
 
 import hashlib
@@ -38,9 +39,10 @@ class CachedStates:
         self.lengths = index["lengths"]
         self.cut = index["cut"]
         self.means = index["means"]  # (texts, hidden)
-        with states_file.open("rb") as file:
-            self._mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        self._tokens = np.frombuffer(self._mapped, dtype=np.float32).reshape(-1, self.means.shape[1])
+        if states_file.stat().st_size:
+            with states_file.open("rb") as file:
+                self._mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            self._tokens = np.frombuffer(self._mapped, dtype=np.float32).reshape(-1, self.means.shape[1])
         self._bytes_read = 0
 
     def rows(self, texts: Sequence[Text]) -> Tensor:
@@ -63,9 +65,16 @@ class CachedStates:
 
 
 def cached_states(
-    spec: EncoderSpec, texts: Sequence[Text], report: Reporter = silent, encoder: Encoder | None = None
+    spec: EncoderSpec,
+    texts: Sequence[Text],
+    report: Reporter = silent,
+    encoder: Encoder | None = None,
+    tokens: bool = True,
 ) -> CachedStates:
-    """The states of these texts, encoded now unless the cache has them whole. `encoder` spares loading `spec`."""
+    """The states of these texts, encoded now unless the cache has them whole.
+
+    `encoder` spares loading `spec`. Without `tokens`, the means are all that will be read.
+    """
     distinct = sorted(set(texts))  # so that another split of the same data is the same entry
     entry = _folder() / _key(spec, distinct)
     states_file, index_file = entry.with_suffix(".states"), entry.with_suffix(".index")
@@ -73,10 +82,10 @@ def cached_states(
         entry.parent.mkdir(parents=True, exist_ok=True)
         # Two trainings on the same data encode it once: the second waits here.
         with FileLock(entry.with_suffix(".lock")):
-            index = _intact_index(states_file, index_file)
+            index = _intact_index(states_file, index_file) if _holds(entry, tokens) else None
             if index is None:
                 report(Progress("Loading the encoder"))
-                index = _encode(encoder or get_encoder(spec), distinct, states_file, report)
+                index = _encode(encoder or get_encoder(spec), distinct, states_file, tokens, report)
                 with atomic_write(index_file) as scratch:
                     scratch.write_bytes(save(index))
             states_file.touch()
@@ -84,8 +93,8 @@ def cached_states(
             return CachedStates(distinct, states_file, index)
 
 
-def is_cached(spec: EncoderSpec, texts: Sequence[Text]) -> bool:
-    return (_folder() / f"{_key(spec, sorted(set(texts)))}.index").is_file()
+def is_cached(spec: EncoderSpec, texts: Sequence[Text], tokens: bool) -> bool:
+    return _holds(_folder() / _key(spec, sorted(set(texts))), tokens)
 
 
 def cache_bytes() -> int:
@@ -104,6 +113,13 @@ def _folder() -> Path:
     return home() / "cache"
 
 
+def _holds(entry: Path, tokens: bool) -> bool:
+    try:
+        return entry.with_suffix(".index").is_file() and entry.with_suffix(".states").stat().st_size >= tokens
+    except OSError:
+        return False
+
+
 def _key(spec: EncoderSpec, texts: Sequence[Text]) -> str:
     digest = hashlib.sha256(json.dumps([spec.settings, fingerprint(spec)]).encode())
     for text in texts:
@@ -111,7 +127,9 @@ def _key(spec: EncoderSpec, texts: Sequence[Text]) -> str:
     return digest.hexdigest()[:32]
 
 
-def _encode(encoder: Encoder, texts: Sequence[Text], states_file: Path, report: Reporter) -> dict[str, Tensor]:
+def _encode(
+    encoder: Encoder, texts: Sequence[Text], states_file: Path, tokens: bool, report: Reporter
+) -> dict[str, Tensor]:
     starts, lengths = torch.zeros(len(texts), dtype=torch.long), torch.zeros(len(texts), dtype=torch.long)
     means, cut = torch.empty(0), torch.zeros(len(texts), dtype=torch.bool)
     sizes = np.array([len("".join(text)) + 16 for text in texts]).clip(max=5 * encoder.spec.window)
@@ -128,9 +146,10 @@ def _encode(encoder: Encoder, texts: Sequence[Text], states_file: Path, report: 
                 starts[batch.rows] = written + counts.cumsum(0) - counts
                 lengths[batch.rows] = counts
                 cut[batch.rows] = batch.cut
-                chunk = batch.states[batch.mask].numpy().data
-                file.write(chunk)
-                checksum = zlib.crc32(chunk, checksum)
+                if tokens:
+                    chunk = batch.states[batch.mask].numpy().data
+                    file.write(chunk)
+                    checksum = zlib.crc32(chunk, checksum)
                 written += int(counts.sum())
                 done += shares[batch.rows].sum()
                 report(Progress("Encoding the texts", float(done)))
@@ -163,7 +182,7 @@ def _drop_oldest(keep: Path) -> None:
     room = limits.CACHE.value * limits.MEGABYTE
     with suppress(OSError):  # another process is tidying too
         for states_file in sorted(keep.parent.glob("*.states"), key=lambda path: -path.stat().st_mtime):
-            room -= states_file.stat().st_size
+            room -= sum(path.stat().st_size for path in keep.parent.glob(f"{states_file.stem}.*"))
             if room < 0 and states_file != keep:
                 _drop(states_file)
 

@@ -78,12 +78,12 @@ def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
     changes = []
     for (name, data), cell in found.iterrows():
         arch, paper = ARCHITECTURES[name], ARCHITECTURES[name].published.get(data)
-        shown = [cell.trained] if arch.tied else [cell.trained, cell.fa, cell.refit]
+        shown = [cell.trained] if arch.shares else [cell.trained, cell.fa, cell.refit]
         column = data_title(data) + ("" if metrics[data] == "accuracy" else f" ({metrics[data]})")
         table.setdefault(column, {})[arch.title] = " / ".join(f"{100 * score:.1f}" for score in shown) + (
             f"\npaper: {paper.without_fa:.1f} / {paper.with_fa:.1f}" if paper else ""
         )
-        if not arch.tied:
+        if not arch.shares:
             change = {"FA": cell.fa - cell.trained, "Refit": cell.refit - cell.trained}
             change |= {"FA, in the paper": (paper.with_fa - paper.without_fa) / 100} if paper else {}
             changes += [(arch.title, data_title(data), 100 * y, series) for series, y in change.items()]
@@ -100,7 +100,7 @@ def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
 
 
 def _with_stages(found: pd.DataFrame) -> pd.DataFrame:
-    return found[[not ARCHITECTURES[name].tied for name in found.index.get_level_values("arch")]]
+    return found[[not ARCHITECTURES[name].shares for name in found.index.get_level_values("arch")]]
 
 
 EXPERIMENT = Experiment(

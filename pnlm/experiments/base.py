@@ -70,8 +70,8 @@ def by_prototypes(lab: Lab, data: str, per_class: tuple[int, ...]) -> list[Run]:
     """The runs of an experiment that varies the number of prototypes."""
     name, *others = lab.options.archs or (Settings.arch,)
     arch = architecture(name)
-    if others or arch.per_label or arch.tied:
-        usable = " or ".join(arch.name for arch in ARCHITECTURES.values() if not (arch.per_label or arch.tied))
+    if others or arch.per_label or arch.shares:
+        usable = " or ".join(arch.name for arch in ARCHITECTURES.values() if not (arch.per_label or arch.shares))
         raise PnlmError(f"This experiment varies the prototypes of one architecture, and aligns them. Choose {usable}.")
     return [Run(data, name, seed, count) for seed in seeds(lab) for count in lab.fitting(data, per_class)]
 

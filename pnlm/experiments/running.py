@@ -12,6 +12,7 @@ from pnlm.experiments.lab import Lab, Options, Run
 from pnlm.experiments.results import Record, add_records, hardware, read_records, result_files
 from pnlm.model import Model
 from pnlm.paths import check_writable
+from pnlm.phrasing import counted
 from pnlm.progress import Progress, Reporter, silent
 
 
@@ -66,7 +67,7 @@ def _key(lab: Lab, run: Run) -> dict[str, Any]:
 def _record(key: dict[str, Any], run: Run, model: Model, rows: list[dict[str, Any]], seconds: float) -> Record:
     settings = model.record.settings
     layers = f", top {settings['layers']} layers" if settings["layers"] else ""
-    tuned = f"fine-tuned{layers}, {settings['epochs']} epoch{'s' * (settings['epochs'] > 1)}"
+    tuned = f"fine-tuned{layers}, {counted(settings['epochs'] or 0, 'epoch')}"
     about = {
         "data": run.data,
         "arch": run.arch,

@@ -2,7 +2,7 @@
 
 SUFFIX = ".pnlm"
 FORMAT_NAME = "pnlm-model"
-FORMAT_VERSION = 2  # 2 may hold a fine-tuned encoder
+FORMAT_VERSION = 3  # 2 may hold a fine-tuned encoder, and 3 a vote of every training text
 
 DESCRIPTION = "model.json"
 TENSORS = "tensors.safetensors"

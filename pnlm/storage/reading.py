@@ -5,6 +5,7 @@ import lzma
 import math
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, get_args
 
@@ -16,6 +17,7 @@ from torch import Tensor
 
 from pnlm import limits
 from pnlm.architectures import ARCHITECTURES, NO_CLASS, Architecture, External, saved_architecture
+from pnlm.architectures.base import own_class
 from pnlm.architectures.pooling import Pooling, PoolingKind, PoolingSpec
 from pnlm.data.corpus import SPLITS, Corpus, Split, Text
 from pnlm.encoding import EncoderSpec
@@ -126,29 +128,40 @@ def _model(description: dict[str, Any], encoder: EncoderSpec, tensors: _Tensors,
     _require(spec.kind in get_args(PoolingKind), "its pooling is unknown")
     _require(spec.views == (len(corpus.labels) if arch.per_label else 1), "its pooling disagrees with its classes")
 
-    bank_rows = int(corpus.train.targets.sum()) if arch.per_label else len(corpus.train)
-    bank = Bank(corpus, tensors.numbers("encodings.train", bank_rows, spec.dimensions), arch.per_label)
-    sizes = {name: len(corpus.split(name)) for name in ("validation", "test")}
-    held_out = {name: tensors.numbers(f"encodings.{name}", n, spec.views, spec.dimensions) for name, n in sizes.items()}
-    heads = {stage: _head(stage, description["captions"][stage], tensors, bank) for stage in STAGES}
+    pooling, sizes = _pooling(spec, tensors), {name: len(corpus.split(name)) for name in ("validation", "test")}
+    means = {name: tensors.numbers(f"means.{name}", size, spec.hidden) for name, size in sizes.items()}
+    if spec.kind == "leaning":
+        _require(arch.shares and spec.dimensions == spec.hidden + len(corpus.labels), "its leaning isn't a vote's")
+        _require(0 < spec.leaning_weight < math.inf, "its leaning has no weight")
+        train_means = tensors.numbers("means.train", len(corpus.train), spec.hidden)
+        bank = Bank(corpus, pooling.of_means(train_means)[:, 0], per_label=False, means=train_means)
+        held_out = {name: pooling.of_means(values) for name, values in means.items()}
+        _require(all(z.isfinite().all() for z in (bank.encodings, *held_out.values())), "its encodings aren't finite")
+        head, caption_means = _voters(description["captions"]["refit"], tensors, bank, train_means)
+        heads = dict.fromkeys(STAGES, head)
+    else:
+        bank_rows = int(corpus.train.targets.sum()) if arch.per_label else len(corpus.train)
+        bank = Bank(corpus, tensors.numbers("encodings.train", bank_rows, spec.dimensions), arch.per_label)
+        shape = spec.views, spec.dimensions
+        held_out = {name: tensors.numbers(f"encodings.{name}", size, *shape) for name, size in sizes.items()}
+        heads = {stage: _stage(stage, description["captions"][stage], tensors, bank) for stage in STAGES}
+        caption_means = tensors.numbers("means.captions", len(heads["refit"]), spec.hidden)
     drawn = tensors.indices("map.rows", None, 0, len(bank))
     text_map = TextMap(
         drawn,
         tensors.numbers("map.texts", len(drawn), 2),
         tensors.numbers("map.prototypes", len(heads["trained"]), 2),
     )
-    familiarity = Familiarity(
-        tensors.numbers("means.captions", len(heads["refit"]), spec.hidden),
-        *(tensors.numbers(f"means.{name}", n, spec.hidden) for name, n in sizes.items()),
-    )
-    return Model(arch, encoder, _pooling(spec, tensors), bank, held_out, heads, text_map, familiarity, record)
+    familiarity = Familiarity(caption_means, **means)
+    return Model(arch, encoder, pooling, bank, held_out, heads, text_map, familiarity, record)
 
 
 def _architecture(stored: dict[str, Any]) -> Architecture:
     constants = [value for value in stored["fields"].values() if type(value) in (int, float)]  # such as ε and τ
     _require(all(0 < value < math.inf for value in constants), "a constant of its similarity isn't above 0")
     arch = saved_architecture(stored["name"], stored["fields"])
-    _require(arch.similarity(torch.tensor([0.0, 1.0])).isfinite().all(), "its similarity isn't finite")
+    output = arch.forward(torch.tensor([[0.0, 1.0]]), torch.ones(1, 2))
+    _require(output.similarities.isfinite().all(), "its similarity isn't finite")
     return arch
 
 
@@ -161,17 +174,43 @@ def _pooling(spec: PoolingSpec, tensors: _Tensors) -> Pooling:
     return pooling.requires_grad_(False)
 
 
-def _head(stage: str, captions: list[Any], tensors: _Tensors, bank: Bank) -> Head:
-    count, classes, dimensions = len(captions), len(bank.corpus.labels), bank.encodings.shape[1]
-    _require(count == classes or not bank.per_label, "its prototypes disagree with its classes")
+def _stage(stage: str, stored: list[Any], tensors: _Tensors, bank: Bank) -> Head:
+    _require(len(stored) == len(bank.corpus.labels) or not bank.per_label, "its prototypes disagree with its classes")
+    shape, captions = (len(stored), bank.encodings.shape[1]), [_caption(caption, bank) for caption in stored]
+    points = (tensors.numbers(f"{stage}.{name}", *shape) for name in ("prototypes", "caption_encodings"))
+    return _head(stage, tensors, bank.corpus, captions, *points)
+
+
+def _voters(stored: list[Any], tensors: _Tensors, bank: Bank, train_means: Tensor) -> tuple[Head, Tensor]:
+    """The one head of a vote, and its captions' means."""
+    captions = [_caption(caption, bank) for caption in stored]
+    rows = [caption.row or 0 for caption in captions]
+    points, means = bank.encodings[rows], train_means[rows]
+    if written := [column for column, caption in enumerate(captions) if caption.written]:
+        points[written] = tensors.numbers("written.encodings", len(written), points.shape[1])
+        means[written] = tensors.numbers("written.means", len(written), means.shape[1])
+    head, trust = (
+        _head("refit", tensors, bank.corpus, captions, points, points),
+        tensors.numbers("refit.trust", len(rows)),
+    )
+    _require(((trust > 0) & (trust <= 1)).all(), "a voter's trust isn't a probability")
+    own = own_class(head.owners, len(bank.corpus.labels))
+    _require(own.any(1).all() and torch.equal(head.weights.sign(), own.float()), "its weights aren't a vote's")
+    return replace(head, trust=trust), means
+
+
+def _head(
+    stage: str, tensors: _Tensors, corpus: Corpus, captions: list[Caption], prototypes: Tensor, encodings: Tensor
+) -> Head:
+    count, classes = len(captions), len(corpus.labels)
     return Head(
-        tensors.numbers(f"{stage}.prototypes", count, dimensions),
+        prototypes,
         tensors.numbers(f"{stage}.weights", classes, count),
         tensors.indices(f"{stage}.owners", count, NO_CLASS, classes),
         tensors.indices(f"{stage}.numbers", count, 0, 2**31),
-        tuple(_caption(caption, bank) for caption in captions),
-        tensors.numbers(f"{stage}.caption_encodings", count, dimensions),
-        tensors.numbers(f"{stage}.thresholds", classes, dtype=torch.float64) if bank.corpus.multi_label else None,
+        tuple(captions),
+        encodings,
+        tensors.numbers(f"{stage}.thresholds", classes, dtype=torch.float64) if corpus.multi_label else None,
     )
 
 

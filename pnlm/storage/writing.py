@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,7 +14,7 @@ from torch import Tensor
 
 from pnlm.data.corpus import SPLITS, Corpus
 from pnlm.encoding.tuned import TunedEncoder
-from pnlm.head import Caption
+from pnlm.head import Caption, Head
 from pnlm.model import Model
 from pnlm.paths import atomic_write
 from pnlm.storage.archive import DESCRIPTION, ENCODER_WEIGHTS, FORMAT_NAME, FORMAT_VERSION, TENSORS, TEXTS, TOKENIZER
@@ -50,9 +51,14 @@ def _description(model: Model) -> dict[str, Any]:
         "tuned": _tuned(model.encoder.tuned),
         "pooling": asdict(model.pooling.spec),
         "data": {"name": corpus.name, "labels": corpus.labels, "multi_label": corpus.multi_label},
-        "captions": {stage: list(map(_caption, head.captions)) for stage, head in model.heads.items()},
+        "captions": {stage: list(map(_caption, head.captions)) for stage, head in _heads(model).items()},
         "record": asdict(model.record),
     }
+
+
+def _heads(model: Model) -> Mapping[str, Head]:
+    """Where all stages are one vote, it is stored once."""
+    return model.heads if model.bank.means is None else {"refit": model.heads["refit"]}
 
 
 def _tuned(tuned: TunedEncoder | None) -> dict[str, Any] | None:
@@ -74,17 +80,22 @@ def _table(corpus: Corpus) -> str:
 
 
 def _tensors(model: Model) -> dict[str, Tensor]:
-    groups: dict[str, dict[str, Any]] = {
-        "pooling": model.pooling.state_dict(),
-        "encodings": {"train": model.bank.encodings, **model.held_out},
-        "map": vars(model.map),
-        "means": vars(model.familiarity),
-    }
-    for stage, head in model.heads.items():
-        groups[stage] = {
-            name: getattr(head, name)
-            for name in ("prototypes", "weights", "owners", "numbers", "caption_encodings", "thresholds")
-        }
+    groups: dict[str, dict[str, Any]] = {"pooling": model.pooling.state_dict(), "map": vars(model.map)}
+    for stage, head in _heads(model).items():
+        groups[stage] = {name: getattr(head, name) for name in ("weights", "owners", "numbers", "thresholds", "trust")}
+    means = {name: getattr(model.familiarity, name) for name in ("validation", "test")}
+    if model.bank.means is None:
+        groups["encodings"] = {"train": model.bank.encodings, **model.held_out}
+        groups["means"] = means | {"captions": model.familiarity.captions}
+        for stage, head in model.heads.items():
+            groups[stage] |= {"prototypes": head.prototypes, "caption_encodings": head.caption_encodings}
+    else:  # the encodings follow from the means, and each voter is a training row or was written
+        groups["means"] = means | {"train": model.bank.means}
+        if written := [column for column, caption in enumerate(model.head.captions) if caption.written]:
+            groups["written"] = {
+                "encodings": model.head.prototypes[written],
+                "means": model.familiarity.captions[written],
+            }
     return {
         f"{group}.{name}": value.detach().contiguous().clone()  # safetensors refuses shared memory
         for group, values in groups.items()

@@ -3,28 +3,29 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from typing import Any
 
 import torch
 
 from pnlm import limits
-from pnlm.architectures import architecture
+from pnlm.architectures import GradientArchitecture, ProtoVote, architecture
 from pnlm.data.corpus import Corpus
-from pnlm.encoding import Encoder, describe_encoder
+from pnlm.encoding import describe_encoder
 from pnlm.encoding.advice import encoder_advice
-from pnlm.encoding.loading import snapshot
-from pnlm.encoding.spec import fingerprint
-from pnlm.model import Model
-from pnlm.paths import check_writable
+from pnlm.head import Bank
+from pnlm.model import Model, Record
 from pnlm.progress import Progress, Reporter, as_step, silent
-from pnlm.training.assembly import assemble
+from pnlm.stages import STAGES
+from pnlm.training.assembly import Trained, aligned, assemble
 from pnlm.training.checkpoints import checkpoint_path
+from pnlm.training.contrastive import ContrastiveHead
 from pnlm.training.fine_tuning import fine_tune
 from pnlm.training.inputs import EncodedCorpus, encode_corpus
 from pnlm.training.loop import fit
 from pnlm.training.network import Network
-from pnlm.training.rough import encode_roughly
-from pnlm.training.settings import RATES, Plan, Settings, make_plan
+from pnlm.training.plan import Plan, make_plan
+from pnlm.training.rough import encode_in_bf16
+from pnlm.training.settings import Settings
+from pnlm.training.voting import calibrated, leaning_pooling, trust_of, voters
 
 __all__ = ["Settings", "make_plan", "seeded", "train_model"]
 
@@ -37,62 +38,52 @@ def train_model(corpus: Corpus, settings: Settings, report: Reporter = silent, b
     arch, plan = architecture(settings.arch), make_plan(settings, corpus)
     report(Progress("Finding the encoder"))
     spec = describe_encoder(settings.encoder, settings.prefix, settings.window)
-    data = (encode_roughly if settings.rough else encode_corpus)(corpus, spec, report)
-    dimensions = plan.recipe.dimensions or max(2, data.train.means.shape[1] // 3)
+    if plan.settings.encodes_in_bf16:
+        data = encode_in_bf16(corpus, spec, report)
+    else:
+        data = encode_corpus(corpus, spec, report, tokens=plan.frozen is not None)
+    plan = plan.for_encoder(spec, data.train.means.shape[1])
+    notes = (*plan.notes, *encoder_advice(settings.encoder, corpus.texts, settings.fine_tune))
+    record = Record(asdict(plan.settings), notes=notes)
+    with seeded(settings.seed):
+        if isinstance(arch, ProtoVote):
+            trained = _build_vote(arch, plan, data, record, report)
+        else:
+            trained = _descend(arch, plan, data, record, report)
+        model = assemble(trained, report, bare)
+    if plan.fine_tuning and "stopped" not in model.record.settings:
+        checkpoint_path(plan, data).unlink(missing_ok=True)
+    return model
+
+
+def _descend(arch: GradientArchitecture, plan: Plan, data: EncodedCorpus, record: Record, report: Reporter) -> Trained:
+    """In fine-tuning, the prototypes learn on the frozen encoder first, so that their gradients don't wreck it."""
+    corpus = data.corpus
     if arch.per_label:
-        size = (len(corpus.validation) + len(corpus.test)) * len(corpus.labels) * dimensions * 4
+        size = (len(corpus.validation) + len(corpus.test)) * len(corpus.labels) * (plan.settings.dimensions or 0) * 4
         what = f"{arch.title} encodes each held-out text once for each class, and a model of that size"
         limits.MODEL_UNPACKED.check(size / limits.MEGABYTE, what)
-    with seeded(settings.seed):
-        network = Network(arch, plan, data.train, dimensions)
-        used = asdict(settings) | {name: getattr(plan.recipe, name) for name in ("epochs", "batch_size", *RATES)}
-        used |= {"prototypes": sum(plan.per_class), "dimensions": network.pooling.spec.dimensions}
-        used |= {"window": data.encoder.window, "prefix": data.encoder.prefix}
-        notes = (*plan.notes, *encoder_advice(settings.encoder, corpus.texts, settings.fine_tune))
-        if plan.tuning:
-            return _fine_tuned(network, plan, data, used, notes, report, bare)
-        # An architecture that ties its prototypes spends the first half of the epochs finding them.
-        tie_at = plan.recipe.epochs // 2 + 1 if arch.tied else 0
-        learned = network.learned(*fit(network, plan.recipe, data.validation, corpus, report, tie_at))
-        return assemble(arch, learned, data, used, notes, report, bare)
+    network = Network(arch, plan, data.train)
+    history, best = fit(network, plan, data, as_step("Starting the prototypes", report) if plan.fine_tuning else report)
+    record = replace(record, history=history, best_epoch=best)
+    if plan.fine_tuning:
+        data, record = fine_tune(network, plan, data, record, report)
+    report(Progress("Aligning"))
+    return aligned(arch, network.learned(), data, record)
 
 
-def _fine_tuned(
-    network: Network,
-    plan: Plan,
-    data: EncodedCorpus,
-    used: dict[str, Any],
-    notes: tuple[str, ...],
-    report: Reporter,
-    bare: bool,
-) -> Model:
-    """The prototypes learn on the frozen encoder first, so that their first gradients don't wreck it."""
-    corpus, tuning = data.corpus, plan.tuning
-    assert tuning is not None
-    tuning = tuning.for_width(data.train.means.shape[1])
-    used = used | {"epochs": tuning.epochs, "batch_size": tuning.batch_size, "encoder_learning_rate": tuning.rate}
-    # These two change how a step is worked out, but not where it leads, so a run may resume with others.
-    deciding = used | {"accumulation": None, "mixed_precision": None}
-    path = checkpoint_path([deciding, corpus.digest, fingerprint(data.encoder)])
-    check_writable(path)
-
-    fit(network, plan.recipe, data.validation, corpus, as_step("Starting the prototypes", report))
-    encoder = Encoder(data.encoder)  # a copy of its own: others may be using the shared one
-    outcome = fine_tune(encoder, network, corpus, plan.recipe, tuning, path, report)
-    encoder.spec = replace(data.encoder, tuned=snapshot(encoder.network, encoder.tokenizer.vocabulary))
-    data = encode_corpus(corpus, encoder.spec, as_step("Encoding the texts afresh", report), encoder)
-    if network.arch.tied:
-        network.start_from(data.train)
-        fit(network, plan.recipe, data.validation, corpus, as_step("Tying the prototypes to texts", report), tie_at=1)
-    learned = network.learned(outcome.history, outcome.best_epoch)
-    used["device"] = outcome.device
-    if outcome.breakdown:
-        used["stopped"] = outcome.breakdown
-        notes += (f"{outcome.breakdown} This model is from epoch {outcome.best_epoch}, the best before that.",)
-    model = assemble(network.arch, learned, data, used, notes, report, bare)
-    if not outcome.breakdown:
-        path.unlink(missing_ok=True)
-    return model
+def _build_vote(arch: ProtoVote, plan: Plan, data: EncodedCorpus, record: Record, report: Reporter) -> Trained:
+    report(Progress("Checking the labels"))
+    trust = trust_of(data)  # first, since a fine-tuned encoder has seen the labels and would trust them all
+    if plan.fine_tuning:
+        data, record = fine_tune(ContrastiveHead(data.train), plan, data, record, report)
+    report(Progress("Choosing the voters"))
+    pooling = leaning_pooling(data)
+    bank = Bank(data.corpus, pooling.of_means(data.train.means)[:, 0], per_label=False, means=data.train.means)
+    held_out = {"validation": pooling.of_means(data.validation.means), "test": pooling.of_means(data.test.means)}
+    head = voters(bank, trust, plan.per_class, plan.settings.seed)
+    arch, head = calibrated(arch, head, data.corpus, held_out["validation"])
+    return Trained(arch, data, pooling, bank, held_out, dict.fromkeys(STAGES, head), record)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """From learned parameters to a whole model: its encodings, five stages, map and baselines."""
 
-from typing import Any
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -10,7 +10,6 @@ from pnlm.alignment import (
     distinct_projection,
     faithful_projection,
     faithful_retrieval,
-    projected_onto,
 )
 from pnlm.architectures import Architecture
 from pnlm.architectures.pooling import Pooling, distances
@@ -20,7 +19,6 @@ from pnlm.head import Bank, Head
 from pnlm.model import Model, Record
 from pnlm.progress import Progress, Reporter
 from pnlm.refit import refit_rows, refitted, with_thresholds
-from pnlm.stages import STAGES
 from pnlm.text_map import lay_out
 from pnlm.training.baselines import baselines
 from pnlm.training.inputs import EncodedCorpus, SplitStates
@@ -28,38 +26,47 @@ from pnlm.training.network import Learned
 from pnlm.training.rough import with_exact_captions
 
 
-def assemble(
-    arch: Architecture,
-    learned: Learned,
-    data: EncodedCorpus,
-    settings: dict[str, Any],
-    notes: tuple[str, ...],
-    report: Reporter,
-    bare: bool = False,
-) -> Model:
-    report(Progress("Aligning"))
-    corpus, pooling = data.corpus, learned.pooling
-    bank = data.train.bank(pooling, corpus)
-    if data.rough:
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A model but for what is only shown beside it: its baselines, its map, and the flag for unfamiliar texts."""
+
+    arch: Architecture
+    data: EncodedCorpus
+    pooling: Pooling
+    bank: Bank
+    held_out: dict[str, Tensor]
+    heads: dict[str, Head]
+    record: Record
+
+
+def aligned(arch: Architecture, learned: Learned, data: EncodedCorpus, record: Record) -> Trained:
+    pooling = learned.pooling
+    bank = data.train.bank(pooling, data.corpus)
+    if data.train_in_bf16:
         bank = with_exact_captions(bank, learned, data.encoder)
     held_out = {"validation": data.validation.encodings(pooling), "test": data.test.encodings(pooling)}
     heads = five_stages(arch, learned, bank, data.train, held_out["validation"])
+    return Trained(arch, data, pooling, bank, held_out, heads, record)
 
+
+def assemble(trained: Trained, report: Reporter, bare: bool = False) -> Model:
+    data, bank, heads = trained.data, trained.bank, trained.heads
     report(Progress("Scoring the baselines"))
-    record = Record(
-        settings,
-        learned.history,
-        learned.best_epoch,
-        {} if bare else baselines(corpus, data.train.means, data.validation.means, data.test.means),
-        (*corpus.notes, *notes, *cut_note(data.encoder, sum(len(split.cut_rows) for split in data.splits))),
-        tuple(data.test.cut_rows),
+    cut = cut_note(data.encoder, sum(len(split.cut_rows) for split in data.splits))
+    record = replace(
+        trained.record,
+        baselines={} if bare else baselines(data),
+        notes=(*data.corpus.notes, *trained.record.notes, *cut),
+        cut_test_rows=tuple(data.test.cut_rows),
     )
     report(Progress("Drawing the map"))
-    caption_rows = torch.cat([_caption_rows(head) for head in heads.values()])
-    text_map = lay_out(bank.encodings, heads["trained"].prototypes, caption_rows, settings["seed"], umap=not bare)
+    caption_rows, seed = torch.cat([_caption_rows(head) for head in heads.values()]), record.settings["seed"]
+    text_map = lay_out(bank.encodings, heads["trained"].prototypes, caption_rows, seed, umap=not bare)
     caption_means = data.train.means[bank.text_rows[_caption_rows(heads["refit"])]]
     familiarity = Familiarity(caption_means, data.validation.means, data.test.means)
-    return Model(arch, data.encoder, pooling, bank, held_out, heads, text_map, familiarity, record)
+    return Model(
+        trained.arch, data.encoder, trained.pooling, bank, trained.held_out, heads, text_map, familiarity, record
+    )
 
 
 def five_stages(
@@ -67,9 +74,6 @@ def five_stages(
 ) -> dict[str, Head]:
     corpus = bank.corpus
     trained = captioned(learned.prototypes, learned.weights, learned.owners, bank)
-    if learned.tied_rows is not None:
-        only = projected_onto(trained, learned.tied_rows, bank)
-        return dict.fromkeys(STAGES, with_thresholds(only, arch, corpus, validation))
     heads = {
         "trained": trained,
         "fr": faithful_retrieval(trained),

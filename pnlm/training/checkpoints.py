@@ -5,14 +5,17 @@ import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from pnlm.encoding.spec import fingerprint
 from pnlm.paths import atomic_write, home
 from pnlm.progress import Epoch
+from pnlm.training.inputs import EncodedCorpus
+from pnlm.training.network import WORST, Validation
+from pnlm.training.plan import Plan
 
 RUNS_KEPT = 3  # of those that never ended; each is about four times its encoder's size
 
@@ -21,14 +24,17 @@ RUNS_KEPT = 3  # of those that never ended; each is about four times its encoder
 class Checkpoint:
     history: tuple[Epoch, ...] = ()
     best_epoch: int = 0
-    best_merit: tuple[float, float] = (-1.0, 0.0)
+    best_validation: Validation = WORST
     best: dict[str, Tensor] = field(default_factory=dict)  # the trained parameters, by name, at the best epoch
     last: dict[str, Tensor] = field(default_factory=dict)  # ... and at the last
     moments: dict[str, Tensor] = field(default_factory=dict)  # the optimiser's
 
 
-def checkpoint_path(run: Any) -> Path:
-    """`run` is all that decides the result, as plain data."""
+def checkpoint_path(plan: Plan, data: EncodedCorpus) -> Path:
+    """From all that decides the result. `data` is on the encoder that the run starts from."""
+    # These two change how a step is worked out, but not where it leads, so a run may resume with others.
+    settings = asdict(plan.settings) | {"accumulation": None, "mixed_precision": None}
+    run = [settings, data.corpus.digest, fingerprint(data.encoder)]
     key = hashlib.sha256(json.dumps(run, sort_keys=True).encode()).hexdigest()[:32]
     return home() / "checkpoints" / f"{key}.safetensors"
 
@@ -37,7 +43,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     groups = {"best": checkpoint.best, "last": checkpoint.last, "moments": checkpoint.moments}
     if checkpoint.best is checkpoint.last:
         del groups["best"]
-    facts = [list(map(asdict, checkpoint.history)), checkpoint.best_epoch, checkpoint.best_merit]
+    facts = [list(map(asdict, checkpoint.history)), checkpoint.best_epoch, checkpoint.best_validation]
     with atomic_write(path) as scratch:
         try:
             tensors = {f"{group}/{name}": value for group, values in groups.items() for name, value in values.items()}
@@ -62,5 +68,5 @@ def read_checkpoint(path: Path) -> Checkpoint:
     except (OSError, SafetensorError, KeyError, TypeError, ValueError):
         return Checkpoint()
     return Checkpoint(
-        epochs, best_epoch, (score, loss), groups["best"] or groups["last"], groups["last"], groups["moments"]
+        epochs, best_epoch, Validation(score, loss), groups["best"] or groups["last"], groups["last"], groups["moments"]
     )

@@ -10,7 +10,7 @@ from pnlm.encoding import describe_encoder, local_folder
 from pnlm.encoding.cache import is_cached
 from pnlm.encoding.catalogue import size_of
 from pnlm.encoding.spec import LONGEST_DEFAULT_WINDOW
-from pnlm.training.settings import Plan, Settings
+from pnlm.training.plan import Plan
 
 EFFICIENCY = 0.65  # of a bare matrix product's rate, that an encoder reaches
 CHARACTERS_PER_TOKEN, EXTRA_TOKENS = 4.6, 4
@@ -19,19 +19,20 @@ FIXED_WORK, WORK_PER_ROW = 1.2e12, 1e8
 ROWS_SAMPLED = 500
 
 
-def estimate_seconds(corpus: Corpus, settings: Settings, plan: Plan) -> float | None:
+def estimate_seconds(corpus: Corpus, plan: Plan) -> float | None:
     """None if the encoder's size isn't known. A download is not counted."""
+    settings = plan.settings
     if (size := size_of(settings.encoder)) is None:
         return None
     window = settings.window or LONGEST_DEFAULT_WINDOW
     train, validation, test = (_tokens(split, window) for split in (corpus.train, corpus.validation, corpus.test))
     known = local_folder(settings.encoder) and is_cached(
-        describe_encoder(settings.encoder, settings.prefix, settings.window), corpus.texts
+        describe_encoder(settings.encoder, settings.prefix, settings.window), corpus.texts, plan.frozen is not None
     )
     tokens = (train + validation + test) * ((not known) + settings.fine_tune)
-    if plan.tuning:
-        backward = 2 * min(1, (plan.tuning.layers or size.layers) / size.layers)
-        tokens += plan.tuning.epochs * (train * (1 + backward) + validation)
+    if plan.fine_tuning:
+        backward = 2 * min(1, (settings.layers or size.layers) / size.layers)
+        tokens += plan.fine_tuning.epochs * (train * (1 + backward) + validation)
     return (tokens * size.work + FIXED_WORK + WORK_PER_ROW * len(corpus.train)) / (EFFICIENCY * matrix_rate())
 
 

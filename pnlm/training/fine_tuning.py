@@ -2,21 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from pnlm.architectures.base import Recipe
 from pnlm.data.corpus import Corpus, Text
 from pnlm.encoding import Encoder
+from pnlm.encoding.loading import snapshot
 from pnlm.errors import PnlmError
-from pnlm.progress import Epoch, Progress, Reporter
-from pnlm.training.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
-from pnlm.training.network import Network
-from pnlm.training.settings import Tuning
+from pnlm.model import Record
+from pnlm.paths import check_writable
+from pnlm.progress import Epoch, Progress, Reporter, as_step
+from pnlm.training.checkpoints import Checkpoint, checkpoint_path, read_checkpoint, write_checkpoint
+from pnlm.training.inputs import EncodedCorpus, encode_corpus
+from pnlm.training.network import Trainable, Validation
+from pnlm.training.plan import Plan
 from pnlm.training.stepping import Stepper, accelerated
 
 WARM_UP = 0.1  # the part of the steps in which the learning rates rise
@@ -29,36 +32,52 @@ OUT_OF_MEMORY = (
 NOT_FINITE = "the loss is no longer a finite number. Try a smaller encoder learning rate, or no mixed precision."
 
 
-@dataclass(frozen=True)
-class Outcome:
-    history: tuple[Epoch, ...]
-    best_epoch: int
-    device: str
-    breakdown: str = ""  # why it stopped early, if it did
-
-
 def fine_tune(
-    encoder: Encoder, network: Network, corpus: Corpus, recipe: Recipe, tuning: Tuning, path: Path, report: Reporter
-) -> Outcome:
-    """Change `encoder` and `network`, and leave both as they were at the best epoch.
+    head: Trainable, plan: Plan, data: EncodedCorpus, record: Record, report: Reporter
+) -> tuple[EncodedCorpus, Record]:
+    """The corpus on the encoder of the best epoch, and the record with that run in it. `head` is left at that epoch.
 
-    Resumes from the checkpoint at `path`. Where several processes share the run, only the first returns.
+    Resumes from a checkpoint, if there is one. Where several processes share the run, only the first returns.
     """
-    with accelerated(tuning) as accelerator:
+    path = checkpoint_path(plan, data)
+    check_writable(path)
+    encoder = Encoder(data.encoder)  # a copy of its own: others may be using the shared one
+    checkpoint, device, breakdown = _run(encoder, head, data.corpus, plan, path, report)
+    torch.nn.ModuleDict({"encoder": encoder.network, "network": head}).load_state_dict(checkpoint.best, strict=False)
+    encoder.network.requires_grad_(False).zero_grad()
+    head.cpu().zero_grad()
+    encoder.spec = replace(data.encoder, tuned=snapshot(encoder.network, encoder.tokenizer.vocabulary))
+    settings, notes = {**record.settings, "device": device}, record.notes
+    if breakdown:
+        settings["stopped"] = breakdown
+        notes += (f"{breakdown} This model is from epoch {checkpoint.best_epoch}, the best before that.",)
+    afresh = as_step("Encoding the texts afresh", report)
+    data = encode_corpus(data.corpus, encoder.spec, afresh, encoder, tokens=plan.frozen is not None)
+    return data, Record(settings, checkpoint.history, checkpoint.best_epoch, notes=notes)
+
+
+def _run(
+    encoder: Encoder, head: Trainable, corpus: Corpus, plan: Plan, path: Path, report: Reporter
+) -> tuple[Checkpoint, str, str]:
+    """The last checkpoint, the device, and why the run stopped early, if it did."""
+    schedule, seed = plan.fine_tuning, plan.settings.seed
+    assert schedule is not None
+    with accelerated(plan.settings) as accelerator:
         checkpoint, breakdown = _shared(accelerator, read_checkpoint(path)), ""
         try:
-            stepper = Stepper(accelerator, encoder, network, recipe, tuning)
+            stepper = Stepper(accelerator, encoder, head, plan.settings)
             stepper.restore(checkpoint.last, checkpoint.moments)
-            while len(checkpoint.history) < tuning.epochs:
+            while len(checkpoint.history) < schedule.epochs:
                 number = len(checkpoint.history) + 1
-                loss = _epoch(stepper, corpus.train.texts, network.train_states.lengths, tuning, number, report)
-                merit = network.merit(_encodings(encoder, network, corpus.validation.texts), corpus)
-                if not math.isfinite(merit[1]):
+                batches = batches_of(head.train_states.lengths, schedule.batch_size, seed + number)
+                loss = _epoch(stepper, corpus.train.texts, batches, number, schedule.epochs, report)
+                validation = head.validate(_encodings(encoder, head, corpus.validation.texts), corpus)
+                if not math.isfinite(validation.negative_loss):
                     raise FloatingPointError
-                checkpoint = _advanced(checkpoint, stepper, Epoch(number, loss, merit[0]), merit)
+                checkpoint = _advanced(checkpoint, stepper, Epoch(number, loss, validation.score), validation)
                 if accelerator.is_main_process:
                     write_checkpoint(path, checkpoint)
-                report(Progress("Fine-tuning", number / tuning.epochs, checkpoint.history[-1]))
+                report(Progress("Fine-tuning", number / schedule.epochs, checkpoint.history[-1]))
         except (FloatingPointError, MemoryError, RuntimeError) as error:
             breakdown = f"Fine-tuning stopped in epoch {len(checkpoint.history) + 1}: {_advice(error)}"
             # A process that ran out of memory can't tell the others, which are waiting for it.
@@ -71,10 +90,7 @@ def fine_tune(
         accelerator.end_training()
     if not first:
         raise SystemExit(0)
-    torch.nn.ModuleDict({"encoder": encoder.network, "network": network}).load_state_dict(checkpoint.best, strict=False)
-    encoder.network.requires_grad_(False).zero_grad()
-    network.cpu().zero_grad()
-    return Outcome(checkpoint.history, checkpoint.best_epoch, device, breakdown)
+    return checkpoint, device, breakdown
 
 
 def batches_of(lengths: Tensor, size: int, seed: int) -> list[Tensor]:
@@ -86,10 +102,9 @@ def batches_of(lengths: Tensor, size: int, seed: int) -> list[Tensor]:
 
 
 def _epoch(
-    stepper: Stepper, texts: Sequence[Text], lengths: Tensor, tuning: Tuning, number: int, report: Reporter
+    stepper: Stepper, texts: Sequence[Text], batches: list[Tensor], number: int, epochs: int, report: Reporter
 ) -> float:
-    batches = batches_of(lengths, tuning.batch_size, tuning.seed + number)
-    steps, total = len(batches) * tuning.epochs, 0.0
+    steps, total = len(batches) * epochs, 0.0
     for step, rows in enumerate(batches, (number - 1) * len(batches)):
         report(Progress("Fine-tuning", step / steps))
         loss = stepper.step(texts, rows, min(1, (step + 1) / (WARM_UP * steps), (1 - step / steps) / (1 - WARM_UP)))
@@ -100,19 +115,19 @@ def _epoch(
 
 
 @torch.no_grad()
-def _encodings(encoder: Encoder, network: Network, texts: Sequence[Text]) -> Tensor:
-    spec, device = network.pooling.spec, network.owners.device
-    encodings = torch.empty(len(texts), spec.views, spec.dimensions, device=device)
+def _encodings(encoder: Encoder, head: Trainable, texts: Sequence[Text]) -> Tensor:
+    device, rows, encodings = head.targets.device, [], []
     for batch in encoder.batches(texts):
-        encodings[batch.rows] = network.pooling(batch.states.to(device), batch.mask.to(device))
-    return encodings
+        rows += batch.rows
+        encodings.append(head.encode(batch.states.to(device), batch.mask.to(device)))
+    return torch.cat(encodings)[torch.tensor(rows).argsort()]
 
 
-def _advanced(checkpoint: Checkpoint, stepper: Stepper, epoch: Epoch, merit: tuple[float, float]) -> Checkpoint:
+def _advanced(checkpoint: Checkpoint, stepper: Stepper, epoch: Epoch, validation: Validation) -> Checkpoint:
     last = stepper.parameters()
     checkpoint = replace(checkpoint, history=(*checkpoint.history, epoch), last=last, moments=stepper.moments())
-    if merit > checkpoint.best_merit:
-        return replace(checkpoint, best_epoch=epoch.number, best_merit=merit, best=last)
+    if validation > checkpoint.best_validation:
+        return replace(checkpoint, best_epoch=epoch.number, best_validation=validation, best=last)
     return checkpoint
 
 

@@ -1,6 +1,7 @@
 """Each split's token states, as a pooling wants them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ from pnlm.data.corpus import SPLITS, Corpus, Split
 from pnlm.encoding import CachedStates, Encoder, EncoderSpec, cached_states
 from pnlm.head import Bank
 from pnlm.progress import Reporter
+from pnlm.training.regression import Regression, tuned_regression
 
 TOKENS_PER_PASS = 16_384
 
@@ -29,7 +31,7 @@ class SplitStates:
     def pooled(self, pooling: Pooling, rows: Tensor) -> Tensor:
         """(rows, views, dimensions)"""
         if pooling.spec.kind == "mean":  # the mean of the tokens is all that it would work out
-            return pooled_means(pooling, self.means[rows])
+            return pooling.of_means(self.means[rows])
         return pooling(*self._cache.batch(self._rows[rows]))
 
     def passes(self, rows: Tensor) -> list[Tensor]:
@@ -68,19 +70,21 @@ class EncodedCorpus:
     train: SplitStates
     validation: SplitStates
     test: SplitStates
-    rough: bool = False  # the training split is in bf16
+    train_in_bf16: bool = False
 
     @property
     def splits(self) -> tuple[SplitStates, SplitStates, SplitStates]:
         return self.train, self.validation, self.test
 
+    @cached_property
+    def regression(self) -> Regression:
+        return tuned_regression(self.train.means, self.train.targets, self.validation.means, self.validation.targets)
 
-def encode_corpus(corpus: Corpus, spec: EncoderSpec, report: Reporter, encoder: Encoder | None = None) -> EncodedCorpus:
-    cache = cached_states(spec, corpus.texts, report, encoder)
+
+def encode_corpus(
+    corpus: Corpus, spec: EncoderSpec, report: Reporter, encoder: Encoder | None = None, tokens: bool = True
+) -> EncodedCorpus:
+    """Without `tokens`, only each text's mean is kept."""
+    cache = cached_states(spec, corpus.texts, report, encoder, tokens)
     train, validation, test = (SplitStates(cache, corpus.split(name)) for name in SPLITS)
     return EncodedCorpus(corpus, spec, train, validation, test)
-
-
-def pooled_means(pooling: Pooling, means: Tensor) -> Tensor:
-    """Pool texts as if each were one token, its mean."""
-    return pooling(means[:, None], torch.ones(len(means), 1, dtype=torch.bool))

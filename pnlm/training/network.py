@@ -1,128 +1,130 @@
-"""What training learns on top of an encoder: the pooling, the prototypes and W."""
+"""What gradient descent learns on top of an encoder: the pooling, the prototypes and W."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from pnlm.alignment import distinct_rows
-from pnlm.architectures import NO_CLASS, Architecture
-from pnlm.architectures.base import Recipe, Step
-from pnlm.architectures.pooling import Pooling, distances
+from pnlm.architectures import NO_CLASS, GradientArchitecture
+from pnlm.architectures.pooling import Pooling, PoolingSpec, distances
 from pnlm.data.corpus import Corpus
 from pnlm.metrics import validation_score
-from pnlm.progress import Epoch
-from pnlm.training.inputs import SplitStates, pooled_means
-from pnlm.training.settings import Plan
+from pnlm.training.inputs import SplitStates
+from pnlm.training.plan import Plan
+
+
+class Validation(NamedTuple):
+    """How an epoch did on the validation rows. Of two, the larger is the better."""
+
+    score: float
+    negative_loss: float  # breaks ties
+
+
+WORST = Validation(-1.0, 0.0)
+
+
+class Trainable(nn.Module, ABC):
+    """What fine-tuning puts on top of an encoder."""
+
+    targets: Tensor
+
+    def __init__(self, train: SplitStates) -> None:
+        super().__init__()
+        self.train_states = train
+        self.register_buffer("targets", train.targets, persistent=False)  # a buffer follows the module to a GPU
+
+    @abstractmethod
+    def encode(self, states: Tensor, mask: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def loss(self, rows: Tensor, encodings: Tensor) -> Tensor:
+        """`encodings` are those of these training rows."""
+
+    @abstractmethod
+    def validate(self, encodings: Tensor, corpus: Corpus) -> Validation:
+        """`encodings` are those of the validation rows."""
+
+    @abstractmethod
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """The parameters, with their learning rates."""
+
+    def constrain(self) -> None:
+        """Put the parameters back within their bounds, after a step."""
 
 
 @dataclass(frozen=True)
 class Learned:
+    """A model's parameters, before alignment."""
+
     pooling: Pooling
     prototypes: Tensor
     weights: Tensor
     owners: Tensor
-    tied_rows: Tensor | None  # the training rows that the prototypes are, where the architecture ties them
-    history: tuple[Epoch, ...]
-    best_epoch: int
 
 
-class Network(nn.Module):
+class Network(Trainable):
+    """An architecture's parameters, while they are being learned."""
+
     owners: Tensor
-    targets: Tensor
-    starting_encodings: Tensor
 
-    def __init__(self, arch: Architecture, plan: Plan, train: SplitStates, dimensions: int) -> None:
-        super().__init__()
-        self.arch, self.relu = arch, plan.relu
-        classes = len(plan.per_class)
-        self.pooling = arch.new_pooling(train.means, classes, dimensions)
-        with torch.no_grad():
-            layer = self.pooling.linear.weight
-            layer.copy_(arch.starting_layer(layer, train.means - self.pooling.centre, train.targets))
-        self.start_from(train)
-        starts = [
-            arch.starting_prototypes(self.starting_encodings[train.targets[:, label]], count)
-            for label, count in enumerate(plan.per_class)
-        ]
+    def __init__(self, arch: GradientArchitecture, plan: Plan, train: SplitStates) -> None:
+        super().__init__(train)
+        self.arch, self._settings = arch, plan.settings
+        classes, dimensions = len(plan.per_class), plan.settings.dimensions
+        assert dimensions is not None
+        views = classes if arch.per_label else 1
+        self.pooling = Pooling(PoolingSpec(arch.pooling_kind, train.means.shape[1], dimensions, views))
+        self.pooling.start_from(train.means)
+        with torch.no_grad():  # every pooling starts as a mean, so the cached means are enough
+            encodings = torch.cat([self.pooling.of_means(means)[:, 0].clone() for means in train.means.split(1024)])
+        starts = [arch.starting_prototypes(encodings[train.targets[:, c]], n) for c, n in enumerate(plan.per_class)]
         self.free_prototypes = nn.Parameter(torch.cat(starts))
         owners = torch.arange(classes).repeat_interleave(torch.tensor(plan.per_class))
-        # Buffers, so that they follow the network to a GPU.
         self.register_buffer("owners", owners if arch.owned else torch.full_like(owners, NO_CLASS), persistent=False)
-        self.register_buffer("targets", train.targets, persistent=False)
         start = arch.starting_weights(self.owners, classes)
         # Behind a ReLU, a free weight that falls below zero never learns again, and from near zero almost all would.
         # Under softmax, raising them all by one changes no probability.
-        self.weight_parameter = nn.Parameter(start + 1 if plan.relu and not arch.owned else start)
-        self.tied_rows: Tensor | None = None
-        self.text_ids = torch.arange(len(train))
-
-    @torch.no_grad()
-    def start_from(self, train: SplitStates) -> None:
-        """Train on these states from here on. Every pooling starts as a mean, so the cached means are enough."""
-        self.train_states = train
-        encodings = torch.cat([pooled_means(self.pooling, means)[:, 0].clone() for means in train.means.split(1024)])
-        self.register_buffer("starting_encodings", encodings, persistent=False)
-
-    def prototypes(self) -> Tensor:
-        if self.tied_rows is not None:
-            return self.train_states.pooled(self.pooling, self.tied_rows)[:, 0]
-        if self.pooling.spec.unit_length:
-            return functional.normalize(self.free_prototypes, dim=1)
-        return self.free_prototypes
+        self.weight_parameter = nn.Parameter(start + 1 if plan.settings.relu and not arch.owned else start)
 
     def weights(self) -> Tensor:
         weights = self.arch.weights(self.weight_parameter, self.owners)
-        return weights.relu() if self.relu else weights
+        return weights.relu() if self._settings.relu else weights
 
-    def tie(self, corpus: Corpus) -> None:
-        """From here on, each prototype is the current encoding of one training text."""
-        bank = self.train_states.bank(self.pooling, corpus)
-        self.tied_rows = distinct_rows(self.prototypes().detach(), self.owners, bank)
-        self.text_ids = bank.text_ids
+    def encode(self, states: Tensor, mask: Tensor) -> Tensor:
+        return self.pooling(states, mask)
 
-    def loss(self, rows: Tensor, encodings: Tensor, noise: float = 0.0) -> Tensor:
-        """`encodings` are those of these training rows."""
-        targets = self.targets[rows]
-        jittered = self.pooling.jittered(encodings, noise) if noise else encodings
-        to_prototypes = distances(jittered, self.prototypes(), exact=False)
-        counted = torch.tensor(True)
-        if self.tied_rows is not None:  # a text doesn't vote for itself
-            counted = self.text_ids[rows, None] != self.text_ids[self.tied_rows]
-        similarities, weights = self.arch.similarity(to_prototypes), self.weights()
-        error = self.arch.classification_loss(similarities, weights, targets, counted)
-        step = Step(encodings, to_prototypes, error, targets, self.owners, self.starting_encodings[rows])
-        return self.arch.loss(step) + self.arch.contribution_loss(similarities * counted, weights, targets)
+    def loss(self, rows: Tensor, encodings: Tensor) -> Tensor:
+        output = self.arch.forward(distances(encodings, self.free_prototypes, exact=False), self.weights())
+        return self.arch.loss(output, self.targets[rows], self.owners)
 
     @torch.no_grad()
     def constrain(self) -> None:
         self.weight_parameter.copy_(self.arch.constrained(self.weight_parameter, self.owners))
 
     @torch.no_grad()
-    def merit(self, validation: Tensor, corpus: Corpus) -> tuple[float, float]:
-        """From the validation rows' encodings: their score, then the loss to break ties. Larger is better."""
+    def validate(self, encodings: Tensor, corpus: Corpus) -> Validation:
         with self.owners.device:
-            similarities = self.arch.similarity(distances(validation, self.prototypes(), exact=False)).cpu()
-            weights = self.weights().cpu()
-        targets = torch.from_numpy(corpus.validation.targets)
-        loss = self.arch.classification_loss(similarities, weights, targets, torch.tensor(True))
-        return validation_score(self.arch.probabilities(similarities @ weights.T), corpus), -float(loss)
+            to_prototypes, weights = distances(encodings, self.free_prototypes, exact=False), self.weights()
+        output = self.arch.forward(to_prototypes.cpu(), weights.cpu())
+        loss = self.arch.classification_loss(output, torch.from_numpy(corpus.validation.targets))
+        return Validation(validation_score(output.probabilities, corpus), -float(loss))
 
-    def parameter_groups(self, recipe: Recipe) -> list[dict[str, Any]]:
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        settings = self._settings
         rates = {
-            "pooling.query": recipe.learning_rate * recipe.attention_speed,
-            "free_prototypes": recipe.prototype_learning_rate,
-            "weight_parameter": recipe.weight_learning_rate,
+            "pooling.query": (settings.learning_rate or 0) * self.arch.attention_speed,
+            "free_prototypes": settings.prototype_learning_rate,
+            "weight_parameter": settings.weight_learning_rate,
         }
         return [
-            {"params": [parameter], "lr": rates.get(name, recipe.learning_rate)}
+            {"params": [parameter], "lr": rates.get(name, settings.learning_rate)}
             for name, parameter in self.named_parameters()
         ]
 
-    def learned(self, history: tuple[Epoch, ...], best_epoch: int) -> Learned:
+    def learned(self) -> Learned:
         """End the training."""
         self.requires_grad_(False)
-        prototypes, weights = self.prototypes().detach().clone(), self.weights().detach().clone()
-        return Learned(self.pooling, prototypes, weights, self.owners, self.tied_rows, history, best_epoch)
+        prototypes, weights = self.free_prototypes.detach().clone(), self.weights().detach().clone()
+        return Learned(self.pooling, prototypes, weights, self.owners)

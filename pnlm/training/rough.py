@@ -16,11 +16,11 @@ from pnlm.training.inputs import EncodedCorpus, SplitStates
 from pnlm.training.network import Learned
 
 
-def encode_roughly(corpus: Corpus, spec: EncoderSpec, report: Reporter) -> EncodedCorpus:
+def encode_in_bf16(corpus: Corpus, spec: EncoderSpec, report: Reporter) -> EncodedCorpus:
     train = SplitStates(cached_states(replace(spec, precision="bfloat16"), corpus.train.texts, report), corpus.train)
     exact = cached_states(spec, corpus.validation.texts + corpus.test.texts, as_step("Encoding held-out texts", report))
     validation, test = SplitStates(exact, corpus.validation), SplitStates(exact, corpus.test)
-    return EncodedCorpus(corpus, spec, train, validation, test, rough=True)
+    return EncodedCorpus(corpus, spec, train, validation, test, train_in_bf16=True)
 
 
 @torch.no_grad()
@@ -28,10 +28,8 @@ def with_exact_captions(bank: Bank, learned: Learned, spec: EncoderSpec) -> Bank
     """Encode again each row that a stage would use. It may then be nearest no more, so repeat until none is new."""
     exact = torch.zeros(len(bank), dtype=torch.bool)
     while True:
-        used = learned.tied_rows
-        if used is None:
-            nearest = bank.nearest(learned.prototypes, learned.owners)[1][:, 0]
-            used = torch.cat([nearest, distinct_rows(learned.prototypes, learned.owners, bank)])
+        nearest = bank.nearest(learned.prototypes, learned.owners)[1][:, 0]
+        used = torch.cat([nearest, distinct_rows(learned.prototypes, learned.owners, bank)])
         rows = used[~exact[used]].unique()
         if not len(rows):
             return bank

@@ -8,28 +8,29 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pnlm.architectures.base import Recipe
 from pnlm.data.corpus import Text
 from pnlm.encoding import Encoder
 from pnlm.encoding.encoder import processor_has_bf16
 from pnlm.encoding.loading import UNUSED_PARTS
 from pnlm.errors import PnlmError
-from pnlm.training.network import Network
-from pnlm.training.settings import Tuning
+from pnlm.training.network import Trainable
+from pnlm.training.settings import Settings
 
 WEIGHT_DECAY = 0.01
-LONGEST_GRADIENT = 1.0
+MAX_GRADIENT_NORM = 1.0
 
 
 @contextmanager
-def accelerated(tuning: Tuning) -> Iterator[Any]:
+def accelerated(settings: Settings) -> Iterator[Any]:
     from accelerate import Accelerator, DistributedDataParallelKwargs
     from accelerate.state import AcceleratorState
 
     try:
         accelerator = Accelerator(
-            mixed_precision=tuning.mixed_precision or os.environ.get("ACCELERATE_MIXED_PRECISION") or best_precision(),
-            gradient_accumulation_steps=tuning.accumulation,
+            mixed_precision=settings.mixed_precision
+            or os.environ.get("ACCELERATE_MIXED_PRECISION")
+            or best_precision(),
+            gradient_accumulation_steps=settings.accumulation or 1,
             # Not every architecture learns W.
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
         )
@@ -47,13 +48,13 @@ def best_precision() -> str:
     return "bf16" if processor_has_bf16() else "no"
 
 
-class Whole(nn.Module):
+class EncoderWithHead(nn.Module):
     """The encoder and the network as one module, whose output is the loss.
 
     Dropout stays off. Its noise would lengthen every distance, so training would not see what the model will.
     """
 
-    def __init__(self, encoder: nn.Module, network: Network, layers: int | None) -> None:
+    def __init__(self, encoder: nn.Module, network: Trainable, layers: int | None) -> None:
         super().__init__()
         self.encoder, self.network = encoder, network
         for name, parameter in (encoder if layers is None else _top_layers(encoder, layers)).named_parameters():
@@ -62,7 +63,7 @@ class Whole(nn.Module):
     def forward(self, inputs: dict[str, Tensor], rows: Tensor) -> Tensor:
         states = self.encoder(**inputs).last_hidden_state.float()
         with states.device, torch.autocast(states.device.type, enabled=False):  # distances need full precision
-            return self.network.loss(rows, self.network.pooling(states, inputs["attention_mask"].bool()))
+            return self.network.loss(rows, self.network.encode(states, inputs["attention_mask"].bool()))
 
     def trained(self) -> dict[str, nn.Parameter]:
         return {name: parameter for name, parameter in self.named_parameters() if parameter.requires_grad}
@@ -71,14 +72,15 @@ class Whole(nn.Module):
 class Stepper:
     """Takes steps on the encoder and the network, and moves both to the accelerator's device."""
 
-    def __init__(self, accelerator: Any, encoder: Encoder, network: Network, recipe: Recipe, tuning: Tuning) -> None:
-        self._accelerator, self._tokenizer, self._accumulation = accelerator, encoder.tokenizer, tuning.accumulation
-        self.whole = Whole(encoder.network, network, tuning.layers).to(accelerator.device)
+    def __init__(self, accelerator: Any, encoder: Encoder, network: Trainable, settings: Settings) -> None:
+        self._accelerator, self._tokenizer = accelerator, encoder.tokenizer
+        self.module = EncoderWithHead(encoder.network, network, settings.layers).to(accelerator.device)
         tuned = [parameter for parameter in encoder.network.parameters() if parameter.requires_grad]
-        groups = [*network.parameter_groups(recipe), {"params": tuned, "lr": tuning.rate, "weight_decay": WEIGHT_DECAY}]
+        groups = network.parameter_groups()
+        groups.append({"params": tuned, "lr": settings.encoder_learning_rate, "weight_decay": WEIGHT_DECAY})
         self._rates = [group["lr"] for group in groups]
         self._adam = torch.optim.AdamW(groups, weight_decay=0, fused=True)
-        self._prepared, self._optimiser = accelerator.prepare(self.whole, self._adam)
+        self._prepared, self._optimiser = accelerator.prepare(self.module, self._adam)
 
     def step(self, texts: Sequence[Text], rows: Tensor, speed: float) -> float:
         """Learn from these rows of `texts`, at `speed` times the learning rates. Returns their loss.
@@ -88,7 +90,7 @@ class Stepper:
         accelerator, device = self._accelerator, self._accelerator.device
         for group, rate in zip(self._adam.param_groups, self._rates, strict=True):
             group["lr"] = rate * speed
-        pieces = rows.tensor_split(accelerator.num_processes * self._accumulation)
+        pieces = rows.tensor_split(accelerator.num_processes * accelerator.gradient_accumulation_steps)
         total = torch.zeros((), device=device)
         for piece in pieces[accelerator.process_index :: accelerator.num_processes]:
             share = len(piece) / len(rows)
@@ -98,23 +100,23 @@ class Stepper:
                 loss = share * self._prepared({name: ids.to(device) for name, ids in inputs.items()}, piece.to(device))
                 accelerator.backward(loss * len(pieces))  # Accelerate averages over pieces and processes
                 if accelerator.sync_gradients:
-                    accelerator.clip_grad_norm_(self.whole.parameters(), LONGEST_GRADIENT)
+                    accelerator.clip_grad_norm_(self.module.parameters(), MAX_GRADIENT_NORM)
                 self._optimiser.step()
                 self._optimiser.zero_grad()
             total += loss.detach()
         with device:
-            self.whole.network.constrain()
+            self.module.network.constrain()
         return float(accelerator.reduce(total, "sum"))
 
     def parameters(self) -> dict[str, Tensor]:
-        return {name: parameter.detach().to("cpu", copy=True) for name, parameter in self.whole.trained().items()}
+        return {name: parameter.detach().to("cpu", copy=True) for name, parameter in self.module.trained().items()}
 
     def moments(self) -> dict[str, Tensor]:
         state = self._adam.state_dict()["state"]
         return {f"{index}.{name}": value.cpu() for index, values in state.items() for name, value in values.items()}
 
     def restore(self, parameters: dict[str, Tensor], moments: dict[str, Tensor]) -> None:
-        self.whole.load_state_dict(parameters, strict=False)
+        self.module.load_state_dict(parameters, strict=False)
         state: dict[int, dict[str, Tensor]] = {}
         for key, value in moments.items():
             index, name = key.split(".")

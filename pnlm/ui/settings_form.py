@@ -8,7 +8,8 @@ from pnlm.architectures import ARCHITECTURES, Architecture
 from pnlm.encoding import DEFAULT_ENCODER, SUGGESTED_ENCODERS
 from pnlm.experiments.base import data_title
 from pnlm.training import Settings
-from pnlm.training.settings import PRECISIONS, TUNING_BATCH_SIZE, TUNING_EPOCHS, paper_settings
+from pnlm.training.plan import idle_settings
+from pnlm.training.settings import PRECISIONS, paper_settings
 
 FROZEN, TOP_LAYERS, WHOLE = "Frozen", "Top layers", "Whole"
 USUAL_TOP_LAYERS = 2
@@ -33,7 +34,7 @@ def choose_settings() -> Settings:
             "Prototypes, in all",
             min_value=1,
             value=None,
-            placeholder="one a class" if arch.per_label else "automatic",
+            placeholder="one a class" if arch.per_label else "every text" if arch.shares else "automatic",
             disabled=arch.per_label,
             key="prototypes",
             persist_state="session",
@@ -85,15 +86,21 @@ def _tuning() -> dict[str, Any]:
 
 
 def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
-    recipe = arch.recipe
+    idle = idle_settings(arch, fine_tune)
 
-    def whole(name: str, label: str, least: int, default: object, **options: Any) -> None:
-        hint = str(default or "automatic")
-        chosen[name] = st.number_input(label, least, 10**6, None, placeholder=hint, **kept_as(name), **options)
+    def hint(name: str) -> str:
+        unknown = name not in arch.defaults or name == "epochs" or (fine_tune and name == "batch_size")
+        return "automatic" if unknown else f"{arch.defaults[name]:g}"
 
-    def rate(name: str, label: str, default: float | None, step: float = 0.001) -> None:
-        hint = "automatic" if default is None else f"{default:g}"
-        chosen[name] = st.number_input(label, 0.0, 1.0, None, step, "%g", placeholder=hint, **kept_as(name))
+    def whole(name: str, label: str, least: int, **options: Any) -> None:
+        if name not in idle:
+            chosen[name] = st.number_input(
+                label, least, 10**6, None, placeholder=hint(name), **kept_as(name), **options
+            )
+
+    def rate(name: str, label: str, step: float = 0.001) -> None:
+        if name not in idle:
+            chosen[name] = st.number_input(label, 0.0, 1.0, None, step, "%g", placeholder=hint(name), **kept_as(name))
 
     def kept_as(name: str) -> dict[str, Any]:
         return {"key": name, "persist_state": "session"}
@@ -109,29 +116,31 @@ def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
         )
     with st.grid(4, min_column_width=170, vertical_alignment="bottom"):
         chosen: dict[str, Any] = {"seed": st.number_input("Seed", 0, 2**31, 0, **kept_as("seed"))}
-        whole("epochs", "Epochs", 1, TUNING_EPOCHS if fine_tune else None)
-        whole("batch_size", "Batch size", 1, TUNING_BATCH_SIZE if fine_tune else recipe.batch_size)
-        whole("dimensions", "Dimensions", 2, recipe.dimensions)
-        rate("learning_rate", "Learning rate", recipe.learning_rate)
-        rate("prototype_learning_rate", "… of the prototypes", recipe.prototype_learning_rate)
-        rate("weight_learning_rate", "… of the weights", recipe.weight_learning_rate)
+        whole("epochs", "Epochs", 1)
+        whole("batch_size", "Batch size", 1)
+        whole("dimensions", "Dimensions", 2)
+        rate("learning_rate", "Learning rate")
+        rate("prototype_learning_rate", "… of the prototypes")
+        rate("weight_learning_rate", "… of the weights")
         if fine_tune:
-            rate("encoder_learning_rate", "… of the encoder", None, 1e-5)
-            whole("accumulation", "Accumulation", 1, 1, help="Take each batch in this many pieces, to save memory.")
-        chosen["mixed_precision"] = st.selectbox(
-            "Mixed precision",
-            PRECISIONS,
-            None,
-            placeholder="automatic" if fine_tune else "no",
-            help="bf16 is quicker where the hardware has it. Captions and typed texts stay in full precision.",
-            **kept_as("mixed_precision"),
-        )
-        whole("window", "Window, in tokens", 8, None)
-        chosen["relu"] = st.checkbox(
-            "ReLU in training",
-            help="Clamp the weights in every forward pass, as the paper's ProtoTEx with FA does.",
-            **kept_as("relu"),
-        )
+            rate("encoder_learning_rate", "The encoder's learning rate", 1e-5)
+            whole("accumulation", "Accumulation", 1, help="Take each batch in this many pieces, to save memory.")
+        if "mixed_precision" not in idle:
+            chosen["mixed_precision"] = st.selectbox(
+                "Mixed precision",
+                PRECISIONS,
+                None,
+                placeholder="automatic" if fine_tune else "no",
+                help="bf16 is quicker where the hardware has it. Captions and typed texts stay in full precision.",
+                **kept_as("mixed_precision"),
+            )
+        whole("window", "Window, in tokens", 8)
+        if "relu" not in idle:
+            chosen["relu"] = st.checkbox(
+                "ReLU in training",
+                help="Clamp the weights in every forward pass, as the paper's ProtoTEx with FA does.",
+                **kept_as("relu"),
+            )
     return chosen
 
 
@@ -145,4 +154,6 @@ def _fill_in(arch: Architecture) -> None:
 
 def _recommendation(name: str) -> str:
     arch = ARCHITECTURES[name]
-    return f"**{arch.title}** " + (":green-badge[recommended for real use]" if arch.tied else ":gray-badge[for study]")
+    return f"**{arch.title}** " + (
+        ":green-badge[recommended for real use]" if arch.shares else ":gray-badge[for study]"
+    )

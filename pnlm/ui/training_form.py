@@ -14,7 +14,7 @@ from pnlm.encoding.advice import cut_forecast, encoder_advice
 from pnlm.phrasing import counted, duration
 from pnlm.training import Settings, make_plan
 from pnlm.training.estimate import estimate_seconds
-from pnlm.training.settings import Plan
+from pnlm.training.plan import Plan
 from pnlm.ui.data_form import choose_data
 from pnlm.ui.job_panel import start_job
 from pnlm.ui.session import kept
@@ -53,10 +53,8 @@ def training_form(active: bool) -> None:
         f"{len(corpus.train):,} rows for training, {len(corpus.validation):,} for validation, "
         f"{len(corpus.test):,} for the test"
     )
-    st.caption(
-        f"{split}; {sum(plan.per_class):,} prototypes, {counted((plan.tuning or plan.recipe).epochs, 'epoch')}. "
-        "You can close this tab while it trains."
-    )
+    epochs = f", {counted(plan.settings.epochs, 'epoch')}" if plan.settings.epochs else ""
+    st.caption(f"{split}; {sum(plan.per_class):,} prototypes{epochs}. You can close this tab while it trains.")
     if active and local_folder(settings.encoder):
         asked = (chosen.data, settings.encoder, settings.window)
         with notes:
@@ -73,7 +71,7 @@ def training_form(active: bool) -> None:
 
 
 def _time_needed(corpus: Corpus, settings: Settings, plan: Plan) -> str:
-    seconds = kept("time_needed", (corpus, settings), lambda: estimate_seconds(corpus, settings, plan))
+    seconds = kept("time_needed", (corpus, settings), lambda: estimate_seconds(corpus, plan))
     if seconds is None:
         return "The time can't be estimated until this encoder is downloaded."
     gpu = settings.fine_tune and torch.accelerator.is_available()

@@ -1,0 +1,152 @@
+"""What was resolved: the settings with every default filled in, for one corpus."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pnlm import limits
+from pnlm.architectures import Architecture, GradientArchitecture, architecture
+from pnlm.data.corpus import Corpus
+from pnlm.encoding import EncoderSpec
+from pnlm.encoding.encoder import processor_has_bf16
+from pnlm.errors import PnlmError
+from pnlm.training.settings import RATES, Settings
+
+DEFAULT_PROTOTYPES, DEFAULT_PER_CLASS = 50, (5, 25)  # about this many in all, within these bounds for each class
+ROOM_TO_WRITE = 0.01  # of the limit on prototypes, that a vote leaves free for edits
+MOST_DEFAULT_EPOCHS = 100
+TUNING_EPOCHS, TUNING_BATCH_SIZE = 2, 32
+FEW_ROWS, FEW_ROWS_STEPS, FEW_ROWS_BATCH_SIZE = 1000, 48, 16  # how a vote's encoder is fine-tuned on little data
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    batch_size: int  # over all processes
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings  # as a model records them; None only where one doesn't apply, or depends on the encoder
+    per_class: tuple[int, ...]  # prototypes
+    frozen: Schedule | None  # of gradient descent on the frozen encoder; a vote has none
+    fine_tuning: Schedule | None
+    notes: tuple[str, ...]
+
+    def for_encoder(self, spec: EncoderSpec, hidden: int) -> "Plan":
+        """With what follows from the encoder, and from its width."""
+        settings = replace(self.settings, window=spec.window, prefix=spec.prefix)
+        if self.frozen:
+            settings = _filled(settings, dimensions=max(2, hidden // 3))
+        if self.fine_tuning:  # a wider encoder needs smaller steps; BERT-base gets the usual 3e-5
+            settings = _filled(settings, encoder_learning_rate=float(f"{min(1e-3, 3e-5 * (768 / hidden) ** 1.5):.1g}"))
+        return replace(self, settings=settings)
+
+
+def make_plan(asked: Settings, corpus: Corpus) -> Plan:
+    """Fill in the defaults, and refuse what this data can't give. Needs no encoder, so it answers at once."""
+    arch, rows = architecture(asked.arch), len(corpus.train)
+    require_held_out_rows(corpus)
+    idle = idle_settings(arch, asked.fine_tune)
+    settings = replace(asked, **{name: getattr(Settings, name) for name in idle})
+    notes = _idle_note(arch, [name for name in idle if getattr(asked, name) not in (getattr(Settings, name), "no")])
+    if settings.encodes_in_bf16 and not processor_has_bf16():
+        notes += ("This processor has no bf16 instructions, so bf16 is slower here than full precision.",)
+
+    frozen = fine_tuning = None
+    if isinstance(arch, GradientArchitecture):
+        own = Settings() if settings.fine_tune else settings  # in fine-tuning, the user's schedule is for that
+        frozen = _schedule(own, rows, arch.defaults["epochs"], arch.defaults["batch_size"], arch.fewest_steps)
+    if settings.fine_tune and not frozen and rows < FEW_ROWS:
+        fine_tuning = _schedule(settings, rows, TUNING_EPOCHS, FEW_ROWS_BATCH_SIZE, FEW_ROWS_STEPS)
+    elif settings.fine_tune:
+        fine_tuning = _schedule(settings, rows, TUNING_EPOCHS, TUNING_BATCH_SIZE)
+    if schedule := fine_tuning or frozen:
+        settings = _filled(settings, **arch.defaults | vars(schedule))
+
+    per_class, count_notes = (_prototypes_per_class if frozen else _voters_per_class)(asked.prototypes, arch, corpus)
+    limits.PROTOTYPES.check(sum(per_class), f"A model with {sum(per_class):,} prototypes")
+    return Plan(replace(settings, prototypes=sum(per_class)), per_class, frozen, fine_tuning, (*count_notes, *notes))
+
+
+def idle_settings(arch: Architecture, fine_tune: bool) -> tuple[str, ...]:
+    """Those that this architecture accepts, but has no use for."""
+    if isinstance(arch, GradientArchitecture):
+        return ()
+    return (*RATES, "dimensions", "relu", *(() if fine_tune else ("epochs", "batch_size", "mixed_precision")))
+
+
+def require_held_out_rows(corpus: Corpus) -> None:
+    if not len(corpus.validation) or not len(corpus.test):
+        raise PnlmError(
+            "There are too few rows to keep some back for validation and testing. "
+            "Give at least four different texts in each of two classes."
+        )
+
+
+def _filled(settings: Settings, **defaults: Any) -> Settings:
+    return replace(settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None})
+
+
+def _idle_note(arch: Architecture, names: list[str]) -> tuple[str, ...]:
+    listed = ", ".join(name.replace("_", " ") for name in names)
+    these = "This setting has" if len(names) == 1 else "These settings have"
+    note = f"{these} no effect, since {arch.title} is built from exact encodings, without a training loop: {listed}."
+    return (note,) if names else ()
+
+
+def _schedule(settings: Settings, rows: int, epochs: int, batch_size: int, fewest_steps: int = 0) -> Schedule:
+    batch_size = settings.batch_size or batch_size
+    enough = min(MOST_DEFAULT_EPOCHS, math.ceil(fewest_steps / math.ceil(rows / batch_size)))
+    return Schedule(settings.epochs or max(epochs, enough), batch_size)
+
+
+def _prototypes_per_class(
+    asked: int | None, arch: Architecture, corpus: Corpus
+) -> tuple[tuple[int, ...], tuple[str, ...]]:
+    classes = len(corpus.labels)
+    if arch.per_label:
+        note = f"{arch.title} always has one prototype a class, so it has {classes}, not {asked}."
+        return (1,) * classes, () if asked in (None, classes) else (note,)
+    # A text with several labels can caption only one prototype, so it counts for its rarest.
+    claimed: set[int] = set()
+    available, texts = np.zeros(classes, dtype=int), _texts_by_class(corpus)
+    for label in np.argsort(corpus.train.targets.sum(0), kind="stable"):
+        available[label] = len(texts[label] - claimed)
+        claimed |= texts[label]
+    _require_texts(asked, available)
+    each = math.ceil(asked / classes) if asked else int(np.clip(DEFAULT_PROTOTYPES // classes, *DEFAULT_PER_CLASS))
+    counts = tuple(available.clip(1, each).tolist())
+    note = (
+        f"The model has {sum(counts)} prototypes, not {asked}: the total is rounded up to a multiple of the "
+        "classes, and no class gets more than it has different texts."
+    )
+    return counts, () if asked in (None, sum(counts)) else (note,)
+
+
+def _voters_per_class(asked: int | None, arch: Architecture, corpus: Corpus) -> tuple[tuple[int, ...], tuple[str, ...]]:
+    """Every text, if there is room. Otherwise the classes get equal parts, and what a small one can't use goes on."""
+    available = np.array([len(texts) for texts in _texts_by_class(corpus)])
+    _require_texts(asked, available)
+    left = max(asked or int(limits.PROTOTYPES.value * (1 - ROOM_TO_WRITE)), len(available))
+    counts = np.zeros_like(available)
+    for place, label in enumerate(np.argsort(available, kind="stable")):
+        counts[label] = min(available[label], left // (len(available) - place))
+        left -= counts[label]
+    note = f"The model has {counts.sum()} prototypes, not {asked}: every class needs one."
+    return tuple(counts.tolist()), () if asked in (None, counts.sum()) else (note,)
+
+
+def _texts_by_class(corpus: Corpus) -> list[set[int]]:
+    ids = np.array(corpus.train.text_ids)
+    return [set(ids[members].tolist()) for members in corpus.train.targets.T]
+
+
+def _require_texts(asked: int | None, available: np.ndarray) -> None:
+    if asked is not None and asked > available.sum():
+        raise PnlmError(
+            f"{asked:,} prototypes were asked for, but there are only {available.sum():,} different training "
+            f"texts to caption them. Ask for at most {available.sum():,}, or add rows."
+        )

@@ -1,0 +1,96 @@
+"""A logistic regression on mean token states: every model's baseline, and ProtoVote's leaning and trust.
+
+It is written in torch, since scikit-learn's can't split a target among several labels.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pnlm.architectures.base import cross_entropy
+
+INVERSE_PENALTIES = tuple(2.0**power for power in range(-12, 5))  # scikit-learn's C, from the strongest penalty down
+MOST_ROWS = 30_000
+FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    centre: Tensor  # (hidden,)
+    weight: Tensor  # (classes, hidden), for centred means
+    bias: Tensor  # (classes,)
+    inverse_penalty: float
+
+    def logits(self, means: Tensor) -> Tensor:
+        return functional.linear(means - self.centre, self.weight, self.bias)
+
+
+def tuned_regression(means: Tensor, targets: Tensor, validation: Tensor, validation_targets: Tensor) -> Regression:
+    """The one whose penalty gives the least loss on the validation rows."""
+    problem, best, least = _Problem(means, targets), None, torch.inf
+    for inverse_penalty in INVERSE_PENALTIES:
+        regression = problem.solve(inverse_penalty)
+        loss = float(cross_entropy(regression.logits(validation), validation_targets))
+        if best is not None and loss >= least:
+            break
+        best, least = regression, loss
+    assert best is not None
+    return best
+
+
+def out_of_fold_probabilities(means: Tensor, targets: Tensor, groups: Tensor, inverse_penalty: float) -> Tensor:
+    """(rows, classes), each row from a fit that never saw it, nor any row of its group."""
+    dealt = torch.randperm(len(means))
+    dealt = dealt[targets[dealt].int().argmax(1).argsort(stable=True)]  # class by class, so that each is spread evenly
+    folds = (dealt.argsort() % FOLDS)[groups]
+    probabilities = torch.full(targets.shape, 1 / targets.shape[1])
+    for fold in folds.unique():
+        if (seen := folds != fold).any():
+            regression = _Problem(means[seen], targets[seen]).solve(inverse_penalty)
+            probabilities[~seen] = regression.logits(means[~seen]).softmax(1)
+    return probabilities
+
+
+def principal_axes(centred: Tensor) -> tuple[Tensor, Tensor]:
+    """The variances, and their axes as columns."""
+    variances, axes = torch.linalg.eigh((centred.T @ centred).double() / len(centred))
+    return variances.clamp_min(0).float(), axes.float()
+
+
+class _Problem:
+    """Some training rows, along their principal axes. Each solution starts from the last."""
+
+    def __init__(self, means: Tensor, targets: Tensor) -> None:
+        rows = torch.arange(min(len(means), MOST_ROWS)) * len(means) // min(len(means), MOST_ROWS)
+        self._centre = means[rows].mean(0)
+        centred = means[rows] - self._centre
+        variances, axes = principal_axes(centred)
+        unit = variances.mean().clamp_min(1e-12)  # so that a penalty means the same on every encoder
+        self._variances, self._axes = variances / unit, axes / unit.sqrt()
+        self._features, self._shares = centred @ self._axes, targets[rows] / targets[rows].sum(1, keepdim=True)
+        self._weight, self._bias = torch.zeros(targets.shape[1], len(variances)), torch.zeros(targets.shape[1])
+
+    @torch.no_grad()
+    def solve(self, inverse_penalty: float) -> Regression:
+        rows, classes = self._shares.shape
+        penalty, curvature = 1 / (inverse_penalty * rows), 0.2 / classes
+        # L-BFGS needs several times fewer steps once the loss bends about equally along every axis.
+        steps, bias_step = (curvature * self._variances + penalty).rsqrt(), curvature**-0.5
+        weight, bias = self._weight / steps, self._bias / bias_step
+
+        def loss() -> Tensor:
+            self._weight, self._bias = weight * steps, bias * bias_step
+            logs = functional.linear(self._features, self._weight, self._bias).log_softmax(1)
+            errors = (logs.clamp_min(-40).exp() - self._shares) / rows  # smaller numbers would be slow denormals
+            weight.grad = (errors.T @ self._features + penalty * self._weight) * steps
+            bias.grad = errors.sum(0) * bias_step
+            return -(self._shares * logs).sum() / rows + penalty * self._weight.square().sum() / 2
+
+        optimiser = torch.optim.LBFGS(
+            [weight, bias], max_iter=100, tolerance_change=1e-5, history_size=10, line_search_fn="strong_wolfe"
+        )
+        optimiser.step(loss)
+        self._weight, self._bias = weight * steps, bias * bias_step
+        return Regression(self._centre, self._weight @ self._axes.T, self._bias, inverse_penalty)
