@@ -22,7 +22,7 @@ from pnlm.explanation import leaders
 from pnlm.model import Model
 from pnlm.progress import Progress, silent
 from pnlm.stages import STAGES
-from pnlm.training import Settings, seeded, train_model
+from pnlm.training import Settings, train_model
 from pnlm.training.baselines import baselines
 from pnlm.training.inputs import EncodedCorpus, encode_corpus
 
@@ -174,11 +174,7 @@ def audited(model: Model, relevance: bool) -> dict[str, float]:
 
 def regression(model: Model) -> str:
     """A bare model has no baselines of its own."""
-    found = model.record.baselines
-    if not found:
-        with seeded(0):
-            splits = encode_corpus(model.corpus, model.encoder, silent).splits
-            found = baselines(model.corpus, *(split.means for split in splits))
+    found = baselines(encode_corpus(model.corpus, model.encoder, silent, tokens=False))
     return percent(found["logistic_regression"].main(model.corpus.multi_label))
 
 

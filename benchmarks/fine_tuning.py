@@ -16,17 +16,18 @@ from torch import Tensor
 
 from benchmarks.common import Row, empty_home, percent, run_tables, time_and_peak
 from pnlm import load, train
-from pnlm.architectures import ARCHITECTURES
+from pnlm.architectures import ARCHITECTURES, GradientArchitecture
 from pnlm.data import Corpus, make_corpus, read_data
 from pnlm.encoding import DEFAULT_ENCODER, SUGGESTED_ENCODERS, Encoder, describe_encoder
 from pnlm.encoding.catalogue import PAPER_ENCODER
 from pnlm.progress import silent
 from pnlm.training import Settings, make_plan
+from pnlm.training.contrastive import ContrastiveHead
 from pnlm.training.fine_tuning import batches_of
 from pnlm.training.inputs import encode_corpus
 from pnlm.training.network import Network
-from pnlm.training.settings import TUNING_BATCH_SIZE
-from pnlm.training.stepping import LONGEST_GRADIENT, Stepper, accelerated
+from pnlm.training.plan import TUNING_BATCH_SIZE
+from pnlm.training.stepping import MAX_GRADIENT_NORM, Stepper, accelerated
 
 STEPS_TIMED = 6
 LONGEST_ROWS = 96
@@ -41,10 +42,10 @@ def step(folder: Path) -> Iterable[Row]:
     with ExitStack() as running:
         for name, arch in ARCHITECTURES.items():
             plan = make_plan(Settings(name, fine_tune=True, mixed_precision="no"), corpus)
-            assert plan.tuning is not None
-            accelerator = running.enter_context(accelerated(plan.tuning))
-            network = Network(arch, plan, states, plan.recipe.dimensions or 128)
-            stepper = Stepper(accelerator, Encoder(spec), network, plan.recipe, plan.tuning.for_width(384))
+            plan = plan.for_encoder(spec, states.means.shape[1])
+            accelerator = running.enter_context(accelerated(plan.settings))
+            head = Network(arch, plan, states) if isinstance(arch, GradientArchitecture) else ContrastiveHead(states)
+            stepper = Stepper(accelerator, Encoder(spec), head, plan.settings)
             steps[arch.title] = lambda rows, stepper=stepper: stepper.step(corpus.train.texts, rows, 0.1)  # type: ignore[misc]
         for number, rows in enumerate(batches_of(states.lengths, TUNING_BATCH_SIZE, 0)[: STEPS_TIMED + 1]):
             for title, take in steps.items():
@@ -89,7 +90,7 @@ def _linear_step(encoder: Encoder, corpus: Corpus) -> Callable[[Tensor], float]:
         inputs = encoder.tokenizer.inputs(encoder.tokenizer([corpus.train.texts[row] for row in rows.tolist()]))
         loss = torch.nn.functional.cross_entropy(head(network(**inputs).last_hidden_state[:, 0]), targets[rows])
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(parameters, LONGEST_GRADIENT)
+        torch.nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM)
         optimiser.step()
         optimiser.zero_grad()
         return loss.item()

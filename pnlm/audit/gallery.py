@@ -74,7 +74,8 @@ def gallery(model: Model) -> list[Portrait]:
 def _twins(model: Model, within: float) -> dict[int, str]:
     if model.arch.per_label:  # each lives in a view of its own
         return {}
-    head, twins = model.head, {}
+    head = model.head
+    twins: dict[int, str] = {}
     for columns in model.batched(torch.arange(len(head))):
         earlier = torch.arange(int(columns[-1]) + 1)
         apart = distances(head.prototypes[columns, None], head.prototypes[: len(earlier)])
