@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from pnlm import limits
-from pnlm.architectures import NO_CLASS, Architecture, ProtoVote
+from pnlm.architectures import NO_CLASS, Architecture
 from pnlm.architectures.pooling import distances
 from pnlm.data.corpus import Text, one_line
 from pnlm.encoding import cached_states
@@ -158,7 +158,7 @@ class Editor:
     def refit(self) -> Effect:
         """Learn the weights again, for the prototypes as they now are. In a vote, choose τ and γ again."""
         model, corpus = self.model, self.model.corpus
-        if isinstance(model.arch, ProtoVote) and model.head.trust is not None:
+        if model.head.trust is not None:
             arch, head = calibrated(model.arch, model.head, corpus, model.held_out["validation"])
             description = f"Refitted the vote: τ is {arch.temperature:g}, and γ {arch.trust_exponent:g}"
             return self._apply(description, head, model.familiarity.captions, arch)

@@ -1,4 +1,4 @@
-"""Learning W again, with W ≥ 0 and everything else frozen."""
+"""Learning W again, with W ≥ 0 and everything else frozen, so that it is accurate and many prototypes get to lead."""
 
 from dataclasses import replace
 
@@ -10,12 +10,14 @@ from pnlm.architectures import Architecture
 from pnlm.architectures.pooling import distances
 from pnlm.data.corpus import Corpus
 from pnlm.head import Head
-from pnlm.metrics import tune_thresholds, validation_score
+from pnlm.metrics import tune_thresholds
 
 ITERATIONS = 200
 CHECK_EVERY = 10
 MOST_SIMILARITIES = 30_000_000  # past this, an even sample of the training rows is enough to fit W
 PULL_TO_START = 3e-4  # near-twin prototypes leave W undetermined; this keeps them all in use
+SPREAD = 0.03  # what it costs when one prototype leads all the texts of its class
+LEAD_SOFTNESS = 0.01  # contributions within about this part of the largest share the lead, which gives it a gradient
 
 
 def refitted(
@@ -36,23 +38,26 @@ def refitted(
     lowest, highest = arch.refit_bounds(head.owners, len(corpus.labels))
     free = highest > 0
     # Under softmax, taking a column's minimum from it changes no probability.
-    start = (head.weights - head.weights.amin(0).clamp_max(0)).clamp(lowest, highest)[free]
+    start = (head.weights - head.weights.amin(0).clamp_max(0)).clamp(lowest, highest)
+    if arch.owned:  # a class's prototypes start level, since one that is far behind gets no gradient to lead
+        start = (start.sum(1, keepdim=True) / free.sum(1, keepdim=True)).expand_as(start)
+    start = start[free]
 
     def as_weights(values: Tensor) -> Tensor:
         return torch.zeros_like(head.weights).masked_scatter(free, values)
 
+    def objective(weights: Tensor, to_prototypes: Tensor, labels: Tensor, removed: Tensor | None = None) -> Tensor:
+        output = arch.forward(to_prototypes, weights, removed)
+        concentration = _concentration(output.similarities, weights, free, labels)
+        return arch.classification_loss(output, labels) + SPREAD * concentration
+
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         values = torch.tensor(point, dtype=torch.float32, requires_grad=True)
         with torch.enable_grad():
-            loss = arch.classification_loss(arch.forward(train_distances, as_weights(values), itself), targets)
+            loss = objective(as_weights(values), train_distances, targets, itself)
             loss = loss + PULL_TO_START * (values - start).square().sum() / len(corpus.labels)
             (gradient,) = torch.autograd.grad(loss, values)
         return loss.item(), gradient.double().numpy()
-
-    def on_validation(weights: Tensor) -> tuple[float, float]:
-        output = arch.forward(held_out, weights)
-        loss = arch.classification_loss(output, held_out_targets)
-        return validation_score(output.probabilities, corpus), -float(loss)
 
     path = [start.double().numpy()]
     with threadpool_limits(1, "blas"):  # SciPy's idle threads would fight torch's for the cores
@@ -66,9 +71,19 @@ def refitted(
             options={"maxiter": ITERATIONS},
         )
     candidates = (as_weights(torch.from_numpy(point).float()) for point in [*path[::CHECK_EVERY], path[-1]])
-    return with_thresholds(
-        replace(head, weights=max(candidates, key=on_validation)), arch, corpus, validation_encodings
-    )
+    best = min(candidates, key=lambda weights: float(objective(weights, held_out, held_out_targets)))
+    return with_thresholds(replace(head, weights=best), arch, corpus, validation_encodings)
+
+
+def _concentration(similarities: Tensor, weights: Tensor, free: Tensor, targets: Tensor) -> Tensor:
+    """The chance that two texts of a class are led by the same prototype, in a form that has a gradient."""
+    total = torch.zeros(())
+    for row, own, members in zip(weights, free, targets.T, strict=True):
+        if own.sum() > 1 and members.any():
+            contributions = similarities[members][:, own] * row[own]
+            scale = LEAD_SOFTNESS * contributions.abs().amax(1, keepdim=True).clamp_min(1e-9)
+            total = total + (contributions / scale).softmax(1).mean(0).square().sum()
+    return total / len(weights)
 
 
 def refit_rows(corpus: Corpus, head: Head) -> Tensor:

@@ -7,17 +7,14 @@ from dataclasses import asdict, replace
 import torch
 
 from pnlm import limits
-from pnlm.architectures import GradientArchitecture, ProtoVote, architecture
+from pnlm.architectures import GradientArchitecture, architecture
 from pnlm.data.corpus import Corpus
 from pnlm.encoding import describe_encoder
 from pnlm.encoding.advice import encoder_advice
-from pnlm.head import Bank
 from pnlm.model import Model, Record
 from pnlm.progress import Progress, Reporter, as_step, silent
-from pnlm.stages import STAGES
 from pnlm.training.assembly import Trained, aligned, assemble
 from pnlm.training.checkpoints import checkpoint_path
-from pnlm.training.contrastive import ContrastiveHead
 from pnlm.training.fine_tuning import fine_tune
 from pnlm.training.inputs import EncodedCorpus, encode_corpus
 from pnlm.training.loop import fit
@@ -25,7 +22,7 @@ from pnlm.training.network import Network
 from pnlm.training.plan import Plan, make_plan
 from pnlm.training.rough import encode_in_bf16
 from pnlm.training.settings import Settings
-from pnlm.training.voting import calibrated, leaning_pooling, trust_of, voters
+from pnlm.training.voting import build_vote
 
 __all__ = ["Settings", "make_plan", "seeded", "train_model"]
 
@@ -46,10 +43,10 @@ def train_model(corpus: Corpus, settings: Settings, report: Reporter = silent, b
     notes = (*plan.notes, *encoder_advice(settings.encoder, corpus.texts, settings.fine_tune))
     record = Record(asdict(plan.settings), notes=notes)
     with seeded(settings.seed):
-        if isinstance(arch, ProtoVote):
-            trained = _build_vote(arch, plan, data, record, report)
-        else:
+        if isinstance(arch, GradientArchitecture):
             trained = _descend(arch, plan, data, record, report)
+        else:
+            trained = build_vote(arch, plan, data, record, report)
         model = assemble(trained, report, bare)
     if plan.fine_tuning and "stopped" not in model.record.settings:
         checkpoint_path(plan, data).unlink(missing_ok=True)
@@ -70,20 +67,6 @@ def _descend(arch: GradientArchitecture, plan: Plan, data: EncodedCorpus, record
         data, record = fine_tune(network, plan, data, record, report)
     report(Progress("Aligning"))
     return aligned(arch, network.learned(), data, record)
-
-
-def _build_vote(arch: ProtoVote, plan: Plan, data: EncodedCorpus, record: Record, report: Reporter) -> Trained:
-    report(Progress("Checking the labels"))
-    trust = trust_of(data)  # first, since a fine-tuned encoder has seen the labels and would trust them all
-    if plan.fine_tuning:
-        data, record = fine_tune(ContrastiveHead(data.train), plan, data, record, report)
-    report(Progress("Choosing the voters"))
-    pooling = leaning_pooling(data)
-    bank = Bank(data.corpus, pooling.of_means(data.train.means)[:, 0], per_label=False, means=data.train.means)
-    held_out = {"validation": pooling.of_means(data.validation.means), "test": pooling.of_means(data.test.means)}
-    head = voters(bank, trust, plan.per_class, plan.settings.seed)
-    arch, head = calibrated(arch, head, data.corpus, held_out["validation"])
-    return Trained(arch, data, pooling, bank, held_out, dict.fromkeys(STAGES, head), record)
 
 
 @contextmanager

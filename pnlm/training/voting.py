@@ -6,82 +6,119 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from pnlm.architectures import ProtoVote
+from pnlm.architectures import Architecture, ProtoVote
 from pnlm.architectures.base import cross_entropy
 from pnlm.architectures.pooling import Pooling, PoolingSpec, distances
 from pnlm.data.corpus import Corpus
 from pnlm.head import Bank, Head
+from pnlm.model import Record
+from pnlm.progress import Progress, Reporter
 from pnlm.refit import with_thresholds
+from pnlm.stages import STAGES
+from pnlm.training.assembly import Trained
+from pnlm.training.contrastive import ContrastiveHead
+from pnlm.training.fine_tuning import fine_tune
 from pnlm.training.inputs import EncodedCorpus
+from pnlm.training.plan import Plan
 from pnlm.training.regression import out_of_fold_probabilities, principal_axes
 
-LEANING_WEIGHT = 1.0  # s: what likeness in leaning counts, where likeness in meaning counts 1
+# The validation rows choose among these. More of s or γ than this would make the examples visibly less alike.
+LEANING_WEIGHTS = (0.75, 1.5, 3.0)  # s: what likeness in leaning counts, where likeness in meaning counts 1
+TEMPERATURES = (0.05, 0.06, 0.07, 0.085, 0.1, 0.12, 0.14, 0.16, 0.18, 0.2, 0.225, 0.25, 0.3, 0.35, 0.4)  # τ
+TRUST_EXPONENTS = (0.02, 0.07, 0.14, 0.2, 0.3)  # γ
+MOST_VALIDATION_ROWS = 2000  # an even sample is enough to choose three numbers
 WHITENING, VARIANCE_FLOOR = 0.5, 0.3  # see `_meaning_layer`
-TEMPERATURES = (0.05, 0.06, 0.07, 0.085, 0.1, 0.12, 0.14, 0.17, 0.2, 0.25, 0.3)  # τ
-TRUST_EXPONENTS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3)  # γ
-MOST_VALIDATION_ROWS = 2000  # an even sample is enough to choose two numbers
+
+
+def build_vote(arch: ProtoVote, plan: Plan, data: EncodedCorpus, record: Record, report: Reporter) -> Trained:
+    report(Progress("Checking the labels"))
+    trust = _trust(data)  # first, since a fine-tuned encoder has seen the labels and would trust them all
+    if plan.fine_tuning:
+        data, record = fine_tune(ContrastiveHead(data.train), plan, data, record, report)
+    report(Progress("Choosing the voters"))
+    corpus, means = data.corpus, data.train.means
+    poolings = [_pooling(data, weight) for weight in LEANING_WEIGHTS]
+    rows, owners = _voters(corpus, poolings[0].of_means(means)[:, 0], trust, plan)
+
+    def least_loss(pooling: Pooling) -> float:
+        to_voters = distances(pooling.of_means(_sample(data.validation.means)), pooling.of_means(means[rows])[:, 0])
+        return min(_losses(arch, to_voters, trust[rows, owners], owners, corpus).values())
+
+    pooling = min(poolings, key=least_loss)
+    bank = Bank(corpus, pooling.of_means(means)[:, 0], per_label=False, means=means)
+    held_out = {"validation": pooling.of_means(data.validation.means), "test": pooling.of_means(data.test.means)}
+    points, captions = bank.encodings[rows], tuple(map(bank.caption, rows.tolist()))
+    head = Head(points, torch.empty(0), owners, torch.arange(len(rows)), captions, points, trust=trust[rows, owners])
+    arch, head = calibrated(arch, head, corpus, held_out["validation"])
+    return Trained(arch, data, pooling, bank, held_out, dict.fromkeys(STAGES, head), record)
+
+
+def calibrated(arch: Architecture, head: Head, corpus: Corpus, validation: Tensor) -> tuple[ProtoVote, Head]:
+    """With the τ and γ that give the least loss on the validation rows, and the W that follows from them."""
+    assert isinstance(arch, ProtoVote) and head.trust is not None
+    losses = _losses(arch, distances(_sample(validation), head.prototypes), head.trust, head.owners, corpus)
+    arch = min(losses, key=losses.__getitem__)
+    head = replace(head, weights=arch.weights(head.trust, head.owners, len(corpus.labels)))
+    return arch, with_thresholds(head, arch, corpus, validation)
+
+
+def _losses(
+    arch: ProtoVote, to_voters: Tensor, trust: Tensor, owners: Tensor, corpus: Corpus
+) -> dict[ProtoVote, float]:
+    """For each τ and γ, on the sample of the validation rows."""
+    targets = _sample(torch.from_numpy(corpus.validation.targets))
+    # A vote at τ is the vote at 1, to the power 1 / τ. So the loudest need finding only once for each γ.
+    at_one = replace(arch, temperature=1.0)
+    similarities, losses = at_one.similarity(to_voters), {}
+    for exponent in TRUST_EXPONENTS:
+        weights = replace(at_one, trust_exponent=exponent).weights(trust, owners, len(corpus.labels))
+        logs = [votes.log() for votes, _ in at_one.loudest(similarities, weights)]
+        for temperature in TEMPERATURES:
+            loss = cross_entropy(torch.stack([(votes / temperature).logsumexp(1) for votes in logs], dim=1), targets)
+            losses[replace(arch, temperature=temperature, trust_exponent=exponent)] = float(loss)
+    return losses
+
+
+def _sample(validation: Tensor) -> Tensor:
+    return validation[:: 1 + (len(validation) - 1) // MOST_VALIDATION_ROWS]
+
+
+def _trust(data: EncodedCorpus) -> Tensor:
+    """(rows, classes): the probability of each training text's own labels, from a fit that never saw the text."""
+    train, groups = data.train, torch.tensor(data.corpus.train.text_ids)
+    found = out_of_fold_probabilities(train.means, train.targets, groups, data.regression.inverse_penalty)
+    found = (found * train.targets.sum(1, keepdim=True)).clamp_max(1)  # several labels share the probability
+    # A fit that saw few texts of a class would distrust them all, so the smaller the class, the higher its floor.
+    return found.maximum(1 / (train.targets.sum(0) + 1)) * train.targets
 
 
 @torch.no_grad()
-def leaning_pooling(data: EncodedCorpus) -> Pooling:
+def _pooling(data: EncodedCorpus, leaning_weight: float) -> Pooling:
     regression, (classes, hidden) = data.regression, data.regression.weight.shape
-    pooling = Pooling(PoolingSpec("leaning", hidden, hidden + classes, leaning_weight=LEANING_WEIGHT))
+    pooling = Pooling(PoolingSpec("leaning", hidden, hidden + classes, leaning_weight=leaning_weight))
     pooling.centre.copy_(regression.centre)
     pooling.linear.weight.copy_(torch.cat([_meaning_layer(data.train.means - regression.centre), regression.weight]))
     pooling.linear.bias[hidden:] = regression.bias
     return pooling.requires_grad_(False)
 
 
-def trust_of(data: EncodedCorpus) -> Tensor:
-    """(rows, classes): the probability of each training text's own labels, from a fit that never saw the text."""
-    train = data.train
-    groups = data.corpus.train.text_ids
-    found = out_of_fold_probabilities(train.means, train.targets, torch.tensor(groups), data.regression.inverse_penalty)
-    found = (found * train.targets.sum(1, keepdim=True)).clamp_max(1)  # several labels share the probability
-    # A fit that saw few texts of a class would distrust them all, so the smaller the class, the higher its floor.
-    return found.maximum(1 / (train.targets.sum(0) + 1)) * train.targets
-
-
-def voters(bank: Bank, trust: Tensor, per_class: tuple[int, ...], seed: int) -> Head:
-    """A head whose W has yet to be chosen. A text votes once for each of its labels, however often it occurs."""
-    chosen = []
-    for label, count in enumerate(per_class):
-        members = bank.targets[:, label].nonzero()[:, 0]
-        first_copies = dict(zip(reversed(bank.text_ids[members].tolist()), reversed(members.tolist()), strict=True))
-        rows = torch.tensor(sorted(first_copies.values()))
-        if count < len(rows):
-            rows = rows[_covering(bank.encodings[rows], trust[rows, label], count, seed)]
-        chosen += [(row, label) for row in rows.tolist()]
-    rows, owners = torch.tensor(sorted(chosen)).T
-    points, captions = bank.encodings[rows], tuple(map(bank.caption, rows.tolist()))
-    return Head(points, torch.empty(0), owners, torch.arange(len(rows)), captions, points, trust=trust[rows, owners])
-
-
-def calibrated(arch: ProtoVote, head: Head, corpus: Corpus, validation: Tensor) -> tuple[ProtoVote, Head]:
-    """With the τ and γ that give the least loss on the validation rows, and the W that follows from them."""
-    trust, classes = head.trust, len(corpus.labels)
-    assert trust is not None
-    sample = slice(None, None, 1 + (len(validation) - 1) // MOST_VALIDATION_ROWS)
-    targets = torch.from_numpy(corpus.validation.targets)[sample]
-    # A vote at τ is the vote at 1, to the power 1 / τ. So the loudest need finding only once for each γ.
-    at_one = replace(arch, temperature=1.0)
-    similarities, losses = at_one.similarity(distances(validation[sample], head.prototypes)), {}
-    for exponent in TRUST_EXPONENTS:
-        weights = replace(at_one, trust_exponent=exponent).weights(trust, head.owners, classes)
-        logs = [votes.log() for votes, _ in at_one.loudest(similarities, weights)]
-        for temperature in TEMPERATURES:
-            logits = torch.stack([(votes / temperature).logsumexp(1) for votes in logs], dim=1)
-            losses[temperature, exponent] = float(cross_entropy(logits, targets))
-    temperature, exponent = min(losses, key=losses.__getitem__)
-    arch = replace(arch, temperature=temperature, trust_exponent=exponent)
-    head = replace(head, weights=arch.weights(trust, head.owners, classes))
-    return arch, with_thresholds(head, arch, corpus, validation)
-
-
 def _meaning_layer(centred: Tensor) -> Tensor:
-    """Whitens in part, so that a few strong axes, such as length and style, don't decide which texts are alike."""
+    """Whitens in part, so that the few strongest axes don't decide alone which texts are alike."""
     variances, axes = principal_axes(centred)
     return (axes * (variances + VARIANCE_FLOOR * variances.mean() + 1e-12) ** (-WHITENING / 2)).T
+
+
+def _voters(corpus: Corpus, encodings: Tensor, trust: Tensor, plan: Plan) -> tuple[Tensor, Tensor]:
+    """Their training rows, and their classes. A text votes once for each of its labels, however often it occurs."""
+    chosen, text_ids = [], corpus.train.text_ids
+    for label, count in enumerate(plan.per_class):
+        members = corpus.train.targets[:, label].nonzero()[0].tolist()
+        rows = torch.tensor(sorted({text_ids[row]: row for row in members}.values()))
+        if count < len(rows):
+            rows = rows[_covering(encodings[rows], trust[rows, label], count, plan.settings.seed)]
+        chosen += [(row, label) for row in rows.tolist()]
+    rows, owners = torch.tensor(sorted(chosen)).T.contiguous()
+    return rows, owners
 
 
 def _covering(encodings: Tensor, trust: Tensor, count: int, seed: int) -> Tensor:

@@ -111,7 +111,7 @@ def test_relevance_catches_captions_that_have_nothing_to_do_with_the_text(
 def test_trained_models_keep_what_their_stage_promises(any_model):
     for stage, found in audit(any_model).items():
         passed = {m.key for m in MEASURES if found.values.get(m.key) and m.holds(found.values[m.key].value)}
-        projected = stage in ("fp", "fa", "refit") or any_model.arch.tied
+        projected = stage in ("fp", "fa", "refit") or any_model.arch.shares
         assert ("gap_max" in passed) == projected
         assert not projected or {"replay_agreement", "replay_distance"} <= passed
         if stage in ("fr", "fa", "refit") and any_model.arch.owned and not any_model.arch.no_removal_reason:

@@ -7,8 +7,7 @@ import torch
 from core.by_hand import tensor
 from pytest import approx
 
-from pnlm.architectures import protolm, protovote
-from pnlm.architectures.base import Step
+from pnlm.architectures import Output, protolm
 from pnlm.architectures.external import External
 from pnlm.architectures.pooling import distances
 from pnlm.architectures.protolm import ProtoLM
@@ -16,18 +15,15 @@ from pnlm.architectures.protopatient import ProtoPatient
 from pnlm.architectures.prototex import ProtoTEx
 from pnlm.architectures.protovote import ProtoVote
 
-ALL_COUNTED = torch.tensor(True)
+
+def output_of(to_prototypes):
+    return Output(tensor(to_prototypes), None, None, None, None)
 
 
-def step(to_prototypes, error, targets=(), owners=(), encodings=None, starting_encodings=None):
-    return Step(
-        encodings=encodings,
-        distances=tensor(to_prototypes),
-        classification_loss=tensor(error),
-        targets=torch.tensor(targets, dtype=torch.bool),
-        owners=torch.tensor(owners),
-        starting_encodings=starting_encodings,
-    )
+def loss_of(arch, monkeypatch, to_prototypes, error, targets=(), owners=()):
+    """The architecture's loss, where its classification loss is `error`."""
+    monkeypatch.setattr(type(arch), "classification_loss", lambda *_: error)
+    return float(arch.loss(output_of(to_prototypes), torch.tensor(targets, dtype=torch.bool), torch.tensor(owners)))
 
 
 def test_distance_is_euclidean():
@@ -81,7 +77,7 @@ def test_probabilities(arch, scores, expected):
 )
 def test_cross_entropy_splits_the_target_evenly_among_a_texts_labels(target, expected):
     weights = tensor([[1, -1], [log(3), 0]])  # with M = (1, 1), the probabilities are 1/4 and 3/4
-    loss = ProtoLM().classification_loss(tensor([[1, 1]]), weights, torch.tensor([target]), ALL_COUNTED)
+    loss = ProtoLM().classification_loss(ProtoLM(epsilon=1).forward(tensor([[0, 0]]), weights), torch.tensor([target]))
     assert float(loss) == approx(expected)
 
 
@@ -97,18 +93,18 @@ def test_protolm_keeps_own_weights_above_zero_and_others_below():
 @pytest.mark.parametrize(("cap", "separation"), [(100, -(4 + 9) / 2), (5, -(4 + 5) / 2)])
 def test_protolm_loss_takes_the_farthest_own_and_the_nearest_other_prototypes(monkeypatch, cap, separation):
     monkeypatch.setattr(protolm, "SEPARATION_CAP", cap)
-    four_a_class = step([[1, 4, 2, 3, 6, 2, 3, 5]], 0.8, [[True, False]], [0, 0, 0, 0, 1, 1, 1, 1])  # so K = 2
+    four_a_class = [[1, 4, 2, 3, 6, 2, 3, 5]], 0.8, [[True, False]], [0, 0, 0, 0, 1, 1, 1, 1]  # so K = 2
     cohesion = (16 + 9) / 2
-    assert float(ProtoLM().loss(four_a_class)) == approx(0.5 * 0.8 + 0.25 * cohesion + 0.25 * separation)
+    assert loss_of(ProtoLM(), monkeypatch, *four_a_class) == approx(0.5 * 0.8 + 0.25 * cohesion + 0.25 * separation)
 
 
-def test_protolm_loss_has_nothing_to_separate_from_a_text_of_every_class():
-    assert float(ProtoLM().loss(step([[1, 2]], 0.0, [[True, True]], [0, 1]))) == approx(0.25 * 4)
+def test_protolm_loss_has_nothing_to_separate_from_a_text_of_every_class(monkeypatch):
+    assert loss_of(ProtoLM(), monkeypatch, [[1, 2]], 0.0, [[True, True]], [0, 1]) == approx(0.25 * 4)
 
 
-def test_prototex_loss():
+def test_prototex_loss(monkeypatch):
     each_prototype, each_text = (1 + 4 + 9) / 3, (1 + 4) / 2
-    loss = ProtoTEx().loss(step([[1, 5, 3], [4, 2, 6]], 0.6))
+    loss = loss_of(ProtoTEx(), monkeypatch, [[1, 5, 3], [4, 2, 6]], 0.6)
     assert float(loss) == approx((0.6 + each_prototype + each_text) / 3)
 
 
@@ -118,8 +114,8 @@ def test_prototex_weights_are_free():
 
 
 def test_protopatient_loss_is_binary_cross_entropy_over_the_labels():
-    similarities = tensor([[-log(3), -log(4)]])  # the probabilities 1/4 and 1/5
-    loss = ProtoPatient().classification_loss(similarities, torch.eye(2), torch.tensor([[True, False]]), ALL_COUNTED)
+    output = ProtoPatient().forward(tensor([[log(3), log(4)]]), torch.eye(2))  # the probabilities 1/4 and 1/5
+    loss = ProtoPatient().classification_loss(output, torch.tensor([[True, False]]))
     assert float(loss) == approx(-log(1 / 4) - log(4 / 5))
 
 
@@ -128,35 +124,19 @@ def test_protopatient_starts_at_the_class_mean_and_its_weights_are_the_identity(
     assert ProtoPatient().weights(tensor([[5, 5], [5, 5]]), torch.tensor([0, 1])).tolist() == [[1, 0], [0, 1]]
 
 
-def test_protovote_weights_are_positive_for_the_own_class_and_zero_elsewhere():
-    weights = ProtoVote().weights(tensor([0, log(2), -log(4)]), torch.tensor([0, 0, 1]))
-    assert weights.flatten().tolist() == approx([1, 2, 0, 0, 0, 0.25])
+def test_protovote_weights_follow_from_trust_for_the_own_class_and_are_zero_elsewhere():
+    weights = ProtoVote(0.1, trust_exponent=0.2).weights(tensor([1, 0.5, 0.1]), torch.tensor([0, 0, 1]), 2)
+    assert weights.flatten().tolist() == approx([1, 0.25, 0, 0, 0, 0.01])
 
 
-@pytest.mark.parametrize(("counted", "share"), [([True, True, True], 1.5 / 2), ([False, True, True], 0.5 / 1)])
-def test_protovote_loss_is_the_log_of_the_share_of_the_counted_votes(counted, share):
-    weights, target = tensor([[1, 2, 0], [0, 0, 1]]), torch.tensor([[True, False]])
-    loss = ProtoVote().classification_loss(tensor([[1, 0.25, 0.5]]), weights, target, torch.tensor([counted]))
-    assert float(loss) == approx(-log(share))
-
-
-def test_protovote_pays_for_changing_which_texts_are_alike(monkeypatch):
-    monkeypatch.setattr(protovote, "MEANING_KEPT", 3.0)
-    moved = step([], 0.1, encodings=tensor([[[1, 0]], [[0.6, 0.8]]]), starting_encodings=torch.eye(2))
-    assert float(ProtoVote().loss(moved)) == approx(0.1 + 3 * (0 + 0.36 + 0.36 + 0) / 4)
-
-
-def test_protovote_pays_for_a_thin_vote_and_for_leaning_on_few_prototypes():
-    weights, targets = torch.ones(1, 6), torch.ones(2, 1, dtype=torch.bool)
-    thin, one_for_all = torch.ones(2, 6), tensor([[1, 0, 0, 0, 0, 0]] * 2)
-    shortfall = protovote.LEADERS_SHARE - 3 / 6
-    assert float(ProtoVote().contribution_loss(thin, weights, targets)) == approx(protovote.FOCUS * shortfall, abs=1e-6)
-    assert float(ProtoVote().contribution_loss(one_for_all, weights, targets)) == approx(protovote.BALANCE * log(6))
-
-
-def test_protovote_starts_with_each_class_as_wide_as_it_is_long():
-    within = torch.randn(4000, 2, generator=torch.Generator().manual_seed(0)) * tensor([3, 1])
-    targets = torch.eye(2, dtype=torch.bool).repeat(2000, 1)
-    layer = ProtoVote().starting_layer(torch.eye(2), within + targets[:, :1] * tensor([0, 20]), targets)
-    spread = (within @ layer.T).std(0)
-    assert float(spread[0]) == approx(float(spread[1]), rel=0.02)
+@pytest.mark.parametrize(
+    ("examples", "removed", "score"),
+    [(3, None, 0.8 + 0.5 + 0.4), (3, 1, 0.5 + 0.4 + 0.1), (None, None, 0.1 + 0.8 + 0.5 + 0.4)],
+    ids=["the three loudest", "removing one lets the fourth in", "an older model hears all"],
+)
+def test_protovote_hears_the_loudest_of_each_class_and_not_the_nearest(examples, removed, score):
+    to_voters = (-tensor([[1, 0.8, 0.5, 0.4, 0.2]]).log()).sqrt()  # at τ = 1/2, these numbers are M
+    weights = tensor([[0.1, 1, 1, 1, 0], [0, 0, 0, 0, 1]])
+    output = ProtoVote(0.5, examples=examples).forward(to_voters, weights, removed and torch.arange(5)[None] == removed)
+    assert output.scores[0].tolist() == approx([score, 0.2])
+    assert output.probabilities[0].tolist() == approx([score / (score + 0.2), 0.2 / (score + 0.2)])

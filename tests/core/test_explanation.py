@@ -69,8 +69,8 @@ def test_a_vote_reads_as_shares_of_the_probability():
     model = model_of([[0.6, 0.4, 0], [0, 0, 0.8]], [0, half, quarter], [0, 0, 1], ProtoVote(temperature=0.5))
     found = model.explain("0")
     assert column(found.by_contribution, "share") == approx([0.6, 0.2])
-    assert vote_sentence(found) == "80% a: 60 points from P0, 20 from P1."
-    assert vote_sentence(model.explain("0", top_k=1)) == "80% a: 60 points from P0, and 20 from the others."
+    assert vote_sentence(found) == "80% a: 60 points from this example, 20 from the next."
+    assert vote_sentence(model.explain("0", top_k=1)) == "80% a: 60 points from this example, and 20 from the others."
     assert vote_sentence(model_of().explain("1")) is None
 
 

@@ -31,7 +31,7 @@ QUICK = {"prototypes": 6, "epochs": 3, "batch_size": 16, "fine_tune": True, "mix
 
 @pytest.fixture
 def tune(tables, tiny_encoder, home, monkeypatch):
-    monkeypatch.setattr("pnlm.training.settings.MOST_DEFAULT_EPOCHS", 1)  # a short start for the prototypes
+    monkeypatch.setattr("pnlm.training.plan.MOST_DEFAULT_EPOCHS", 1)  # a short start for the prototypes
 
     def run(arch="protolm", task="single", report=silent, bare=True, **settings):
         chosen = Settings(arch, **{"encoder": tiny_encoder, **QUICK, **settings})
@@ -148,7 +148,7 @@ def failing_from(monkeypatch, step, fault):
 
 
 def poison(stepper):
-    stepper.whole.network.free_prototypes.data.fill_(torch.nan)
+    stepper.module.network.free_prototypes.data.fill_(torch.nan)
 
 
 def exhaust(stepper):
@@ -280,7 +280,7 @@ def test_the_estimate_grows_with_the_work(home):
     corpus = make_corpus(read_data("demo"), 0)
 
     def seconds(**chosen):
-        return estimate_seconds(corpus, Settings(**chosen), make_plan(Settings(**chosen), corpus))
+        return estimate_seconds(corpus, make_plan(Settings(**chosen), corpus))
 
     tuned = {"fine_tune": True}
     assert (

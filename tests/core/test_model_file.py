@@ -30,11 +30,12 @@ class Parts:
             self.description = json.loads(archive.read("model.json"))
             self.tensors = load(archive.read("tensors.safetensors"))
             self.rows = [json.loads(line) for line in archive.read("texts.jsonl").splitlines()]
+            self.as_stored = {name: archive.read(name) for name in archive.namelist()}
 
     def packed(self):
         rows = "".join(json.dumps(row) + "\n" for row in self.rows)
         parts = {"model.json": json.dumps(self.description), "tensors.safetensors": save(self.tensors)}
-        return zipped(parts | {"texts.jsonl": rows})
+        return zipped(self.as_stored | parts | {"texts.jsonl": rows})
 
 
 def zipped(files):
@@ -117,6 +118,25 @@ def test_a_version_2_file_still_reads_a_new_text_as_it_did():
         assert model.at(stage).predict_proba([expected["text"]])[0].tolist() == approx(probabilities, abs=2e-4)
 
 
+@pytest.mark.parametrize("name", ["version-2-vote", "version-3"])
+def test_a_stored_vote_still_explains_as_it_did_also_once_saved_again(name):
+    expected = json.loads((FIXTURES / f"{name}.json").read_text(encoding="utf-8"))
+    model = pnlm.load(FIXTURES / f"{name}.pnlm")
+    for found in (view.explain(expected["text"]) for view in (model, read(model_bytes(model)))):
+        assert list(found.probabilities.values()) == approx(expected["probabilities"], abs=1e-4)
+        assert {item.name: item.share for item in found.by_contribution} == approx(expected["shares"], abs=1e-4)
+
+
+def test_an_older_vote_can_still_be_edited():
+    editor = pnlm.Editor(pnlm.load(FIXTURES / "version-2-vote.pnlm"))
+    editor.remove("P0")
+    editor.swap("P1", editor.candidates("P1")[0].text)
+    editor.write("Worth it.", "positive")
+    editor.refit()
+    edited = read(model_bytes(editor.model))
+    assert edited.distinct_stages() == [STAGES] and edited.explain("Worth it.").by_distance[0].written
+
+
 def test_the_version_1_file_names_no_folder(parts):
     assert not any(slash in json.dumps(parts.description, ensure_ascii=False) for slash in "/\\")
 
@@ -171,7 +191,9 @@ def test_a_small_file_that_unpacks_past_the_limit_is_refused(monkeypatch):
         read(zipped({"model.json": " " * 2**21}))
 
 
-def test_every_tensor_is_checked(parts):
+@pytest.mark.parametrize("version", [1, 3])
+def test_every_tensor_is_checked(version):
+    parts = Parts((FIXTURES / f"version-{version}.pnlm").read_bytes())
     for name, tensor in list(parts.tensors.items()):
         wrong = [tensor[None], tensor.to(torch.int8), None]
         if tensor.dim():
@@ -246,8 +268,9 @@ def test_a_wrong_compression_method_gives_a_message(method):
         read(content)
 
 
-def test_changed_values_give_a_message_or_a_model_that_works():
-    content, dice = VERSION_1.read_bytes(), random.Random(0)
+@pytest.mark.parametrize("version", [1, 3])
+def test_changed_values_give_a_message_or_a_model_that_works(version):
+    content, dice = (FIXTURES / f"version-{version}.pnlm").read_bytes(), random.Random(0)
     values = [None, True, -1, 0, 2, 10**30, 0.5, float("nan"), "", "text", [], [0], ["a", "b"], {}]
     for _ in range(300):
         parts = Parts(content)

@@ -12,9 +12,9 @@ from pytest import approx
 import pnlm
 from pnlm import PnlmError, PnlmWarning
 from pnlm.architectures import ARCHITECTURES
-from pnlm.architectures.protolm import ProtoLM
 from pnlm.storage import model_bytes
 from pnlm.training import Settings, make_plan, train_model
+from pnlm.training.network import Validation
 
 FILES = Path(__file__).parents[1] / "data" / "files"
 
@@ -43,22 +43,24 @@ def test_another_seed_gives_another_model_and_the_callers_random_numbers_are_lef
     assert torch.equal(torch.get_rng_state(), state)
 
 
-def test_the_epoch_that_is_kept_is_the_best_on_the_validation_rows(any_model):
-    history, best = any_model.record.history, any_model.record.best_epoch
-    eligible = history[best - 1 :] if any_model.arch.tied else history
-    kept = any_model.at("trained").measure("validation").main(any_model.corpus.multi_label)
+@pytest.mark.parametrize("task", ["single", "pairs", "multi"])
+@pytest.mark.parametrize("arch", [name for name, arch in ARCHITECTURES.items() if not arch.shares])
+def test_the_epoch_that_is_kept_is_the_best_on_the_validation_rows(tiny_model, arch, task):
+    model = tiny_model(arch, task)
+    history, best = model.record.history, model.record.best_epoch
+    kept = model.at("trained").measure("validation").main(model.corpus.multi_label)
     assert kept == approx(history[best - 1].validation)
-    assert kept == approx(max(epoch.validation for epoch in eligible))
+    assert kept == approx(max(epoch.validation for epoch in history))
 
 
 def test_an_early_best_epoch_is_restored(train, monkeypatch):
     snapshots = []
 
     def best_at_the_second(network, *_):
-        snapshots.append(network.prototypes().detach().clone())
-        return float(len(snapshots) == 2), 0.0
+        snapshots.append(network.free_prototypes.detach().clone())
+        return Validation(float(len(snapshots) == 2), 0.0)
 
-    monkeypatch.setattr("pnlm.training.network.Network.merit", best_at_the_second)
+    monkeypatch.setattr("pnlm.training.network.Network.validate", best_at_the_second)
     model = train(epochs=4)
     assert model.record.best_epoch == 2
     assert [torch.equal(model.heads["trained"].prototypes, seen) for seen in snapshots] == [False, True, False, False]
@@ -87,7 +89,7 @@ def test_a_relu_in_every_pass_leaves_nothing_to_clamp(train):
 
 @pytest.mark.parametrize(("classes", "each"), [(2, 20), (5, 10), (30, 4)])
 def test_the_default_count_is_a_total_within_bounds_for_each_class(monkeypatch, classes, each):
-    monkeypatch.setattr(ProtoLM, "recipe", replace(ProtoLM.recipe, prototypes=50, per_class=(4, 20)))
+    monkeypatch.setattr("pnlm.training.plan.DEFAULT_PER_CLASS", (4, 20))
     assert plan_for([30] * classes).per_class == (each,) * classes
 
 
@@ -99,6 +101,9 @@ def test_the_default_count_is_a_total_within_bounds_for_each_class(monkeypatch, 
         ([9, 9, 1], {"prototypes": 12}, (4, 4, 1), "9 prototypes, not 12"),
         ([9, 9, 9], {"prototypes": 6, "arch": "protopatient"}, (1, 1, 1), "one prototype a class"),
         ([9, 9, 9], {"arch": "protopatient"}, (1, 1, 1), None),
+        ([9, 4, 1], {"arch": "protovote"}, (9, 4, 1), None),
+        ([9, 9, 1], {"prototypes": 12, "arch": "protovote"}, (5, 6, 1), None),
+        ([9, 9, 9], {"prototypes": 2, "arch": "protovote"}, (1, 1, 1), "every class needs one"),
     ],
 )
 def test_a_count_that_cannot_be_met_is_changed_with_a_note(sizes, settings, per_class, note):
@@ -139,5 +144,5 @@ def test_a_class_of_one_row_trains_with_a_warning(tiny_encoder, arch):
 def test_a_dozen_rows_are_enough(train, tmp_path, arch, file):
     train(arch, FILES / file, prototypes=None).save(tmp_path / "small.pnlm")
     model = pnlm.load(tmp_path / "small.pnlm")
-    assert model.head.distinct_captions == len(model.head)
+    assert model.head.distinct_captions == (len(model.corpus.train) if model.arch.shares else len(model.head))
     assert set(model.explain("A quiet room.").predicted) <= set(model.labels)
