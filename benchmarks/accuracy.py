@@ -3,10 +3,10 @@
 FOLDER holds one folder of splits for each data set: sst2, sst5, ag_news, banking77, hoc, qnli and rte.
 """
 
-import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from itertools import product
 from pathlib import Path
-from statistics import mean
 
 import torch
 
@@ -20,8 +20,9 @@ from pnlm.encoding import DEFAULT_ENCODER, describe_encoder
 from pnlm.encoding.catalogue import PAIR_ENCODER
 from pnlm.explanation import leaders
 from pnlm.model import Model
-from pnlm.progress import Progress, silent
+from pnlm.progress import silent
 from pnlm.stages import STAGES
+from pnlm.storage import model_bytes
 from pnlm.training import Settings, train_model
 from pnlm.training.baselines import baselines
 from pnlm.training.inputs import EncodedCorpus, encode_corpus
@@ -35,10 +36,8 @@ TITLES = {
     "qnli": "QNLI",
     "rte": "RTE",
 }
-STAGE_TARGETS = {"sst2": "89", "sst5": "48"}
-PROTOLM_TARGETS = {"banking77": "88", "ag_news": "86", "hoc": "50", "qnli": "82", "rte": "–"}
-PROTOVOTE_TARGETS = {"sst2": "90", "sst5": "50", "ag_news": "88", "banking77": "92", "hoc": "55"}
-SEEDS = (0, 1, 2)
+FIVE_SETS = ("sst2", "sst5", "ag_news", "banking77", "hoc")
+CALIBRATION_BINS = 10
 
 
 class Trainer:
@@ -47,42 +46,64 @@ class Trainer:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._corpora: dict[str, Corpus] = {}
-        self._models: dict[tuple[str, str, int], Model] = {}
-        self.seconds: dict[Model, float] = {}
+        self._encoded: dict[str, EncodedCorpus] = {}
+        self._models: dict[tuple[str, str], Model] = {}
 
     def corpus(self, name: str) -> Corpus:
         if name not in self._corpora:
-            self._corpora[name] = make_corpus(read_data(self._folder / name), 0)
+            self._corpora[name] = make_corpus(read_data(name if name == "demo" else self._folder / name), 0)
         return self._corpora[name]
 
+    def encoder(self, name: str) -> str:
+        return PAIR_ENCODER if self.corpus(name).paired else DEFAULT_ENCODER
+
     def encoded(self, name: str) -> EncodedCorpus:
-        return encode_corpus(self.corpus(name), describe_encoder(DEFAULT_ENCODER), silent)
+        if name not in self._encoded:
+            self._encoded[name] = encode_corpus(self.corpus(name), describe_encoder(self.encoder(name)), silent)
+        return self._encoded[name]
 
-    def model(self, name: str, arch: str, seed: int = 0) -> Model:
-        if (name, arch, seed) not in self._models:
-            self._models[name, arch, seed] = self._train(self.corpus(name), arch, seed)
-        return self._models[name, arch, seed]
+    def model(self, name: str, arch: str) -> Model:
+        if (name, arch) not in self._models:
+            self._models[name, arch] = train_model(self.corpus(name), Settings(arch, self.encoder(name)), bare=True)
+        return self._models[name, arch]
 
-    def _train(self, corpus: Corpus, arch: str, seed: int) -> Model:
-        settings = Settings(arch, PAIR_ENCODER if corpus.paired else DEFAULT_ENCODER, seed=seed)
-        began: dict[str, float] = {}
+    def regression(self, name: str) -> str:
+        return percent(baselines(self.encoded(name))["logistic_regression"].main(self.corpus(name).multi_label))
 
-        def note_time(progress: Progress) -> None:
-            began.setdefault(progress.step, time.process_time())  # other work on the machine doesn't count
 
-        model = train_model(corpus, settings, note_time, bare=True)
-        self.seconds[model] = began["Scoring the baselines"] - began["Training"]
-        return model
+def protovote(trainer: Trainer) -> Iterable[Row]:
+    measures = "calibration error", "largest share", "violations", "relevance", "by chance"
+    yield "data", "voters", "score", "logistic regression", *measures, "s", "τ", "γ", "file, MB"
+    for name in FIVE_SETS:
+        model = trainer.model(name, "protovote")
+        found, chosen = audited(model), asdict(model.arch)
+        yield (
+            TITLES[name],
+            f"{len(model.head):,}",
+            percent(model.test_score()),
+            trainer.regression(name),
+            "–" if model.corpus.multi_label else f"{calibration_error(model):.3f}",
+            *(percent(found[key]) for key in ("largest_share", "violations_by_contribution")),
+            *(f"{found[key]:.3f}" for key in ("relevance", "relevance_random")),
+            *(model.pooling.spec.leaning_weight, chosen["temperature"], chosen["trust_exponent"]),
+            f"{len(model_bytes(model)) / 1e6:.0f}",
+        )
 
 
 def stages(trainer: Trainer) -> Iterable[Row]:
-    yield "data", "architecture", *STAGES, "target", "logistic regression", "seconds"
-    for name, target in STAGE_TARGETS.items():
-        for arch in ARCHITECTURES.values():
-            if not arch.shares:
-                model = trainer.model(name, arch.name)
-                scores = (percent(model.at(stage).test_score()) for stage in STAGES)
-                yield TITLES[name], arch.title, *scores, target, regression(model), f"{trainer.seconds[model]:.0f}"
+    return _by_stage(trainer, FIVE_SETS, [name for name, arch in ARCHITECTURES.items() if not arch.shares])
+
+
+def pairs(trainer: Trainer) -> Iterable[Row]:
+    return _by_stage(trainer, ("qnli", "rte"), ("protolm", "protovote"))
+
+
+def _by_stage(trainer: Trainer, sets: Sequence[str], archs: Sequence[str]) -> Iterable[Row]:
+    yield "data", "architecture", "prototypes", *STAGES, "logistic regression", "lead at refit"
+    for name, arch in product(sets, archs):
+        model = trainer.model(name, arch)
+        scores = (percent(model.at(stage).test_score()) for stage in STAGES)
+        yield TITLES[name], model.arch.title, len(model.head), *scores, trainer.regression(name), class_lead(model)
 
 
 def lessons(trainer: Trainer) -> Iterable[Row]:
@@ -101,47 +122,6 @@ def lessons(trainer: Trainer) -> Iterable[Row]:
         )
 
 
-def protolm(trainer: Trainer) -> Iterable[Row]:
-    yield "data", "prototypes", "trained", "fa", "refit", "target", "logistic regression"
-    for name, target in PROTOLM_TARGETS.items():
-        model = trainer.model(name, "protolm")
-        scores = (percent(model.at(stage).test_score()) for stage in ("trained", "fa", "refit"))
-        yield TITLES[name], len(model.head), *scores, target, regression(model)
-
-
-def many_classes(trainer: Trainer) -> Iterable[Row]:
-    yield "data", "architecture", "trained", "fa", "refit", "logistic regression"
-    for name in ("banking77", "hoc"):
-        for arch in ("prototex", "protopatient"):
-            model = trainer.model(name, arch)
-            scores = (percent(model.at(stage).test_score()) for stage in ("trained", "fa", "refit"))
-            yield TITLES[name], model.arch.title, *scores, regression(model)
-
-
-def protovote(trainer: Trainer) -> Iterable[Row]:
-    yield "data", "prototypes", "each seed", "mean", "target", "logistic regression"
-    for name, target in PROTOVOTE_TARGETS.items():
-        models = [trainer.model(name, "protovote", seed) for seed in SEEDS]
-        scores = [model.test_score() for model in models]
-        each = ", ".join(map(percent, scores))
-        yield TITLES[name], len(models[0].head), each, percent(mean(scores)), target, regression(models[0])
-
-
-def votes(trainer: Trainer) -> Iterable[Row]:
-    yield "data", "top-3 share", "largest share", "violations", "relevance", "by chance"
-    for name in PROTOVOTE_TARGETS:
-        if not trainer.corpus(name).multi_label:
-            audits = [audited(trainer.model(name, "protovote", seed), seed == SEEDS[0]) for seed in SEEDS]
-            yield (
-                TITLES[name],
-                percent(mean(values["top3_share"] for values in audits)),
-                percent(max(values["largest_share"] for values in audits)),
-                percent(max(values["violations_by_contribution"] for values in audits)),
-                f"{audits[0]['relevance']:.2f}",
-                f"{audits[0]['relevance_random']:.2f}",
-            )
-
-
 def unfamiliar(trainer: Trainer) -> Iterable[Row]:
     yield "SST-2 model", "HoC flagged", "SST-2 flagged"
     foreign = trainer.encoded("hoc").test.means
@@ -152,7 +132,7 @@ def unfamiliar(trainer: Trainer) -> Iterable[Row]:
 
 
 def demos(trainer: Trainer) -> Iterable[Row]:
-    yield "demo", "trained", "fa", "refit", "logistic regression", "SST-2, trained", "SST-2, refit"
+    yield "demo", "trained", "fa", "refit", "logistic regression", "lead at refit", "relevance", "on SST-2"
     sentences = trainer.encoded("sst2").test
     positive = sentences.targets[:, trainer.corpus("sst2").labels.index("positive")]
 
@@ -163,21 +143,29 @@ def demos(trainer: Trainer) -> Iterable[Row]:
     for name in ARCHITECTURES:
         model = load(f"demo-{name}")
         own = (percent(model.at(stage).test_score()) for stage in ("trained", "fa", "refit"))
-        typed = (percent(on_sentences(model.at(stage))) for stage in ("trained", "refit"))
-        yield f"demo-{name}", *own, regression(model), *typed
+        shown = class_lead(model), f"{audited(model)['relevance']:.2f}", percent(on_sentences(model))
+        yield f"demo-{name}", *own, trainer.regression("demo"), *shown
 
 
-def audited(model: Model, relevance: bool) -> dict[str, float]:
-    values = audit(model, [model.stage], relevance=relevance)[model.stage].values
+def audited(model: Model) -> dict[str, float]:
+    values = audit(model, [model.stage], relevance=True)[model.stage].values
     return {key: estimate.value for key, estimate in values.items() if estimate is not None}
 
 
-def regression(model: Model) -> str:
-    """A bare model has no baselines of its own."""
-    found = baselines(encode_corpus(model.corpus, model.encoder, silent, tokens=False))
-    return percent(found["logistic_regression"].main(model.corpus.multi_label))
+def calibration_error(model: Model) -> float:
+    """How far confidence is from accuracy, over equal ranges of confidence."""
+    confidence, answers = model.probabilities(model.held_out["test"]).max(1)
+    right = torch.from_numpy(model.corpus.test.targets).gather(1, answers[:, None])[:, 0]
+    bins = (confidence * CALIBRATION_BINS).long().clamp_max(CALIBRATION_BINS - 1)
+    return float(bins.bincount(confidence - right.double()).abs().sum()) / len(bins)
+
+
+def class_lead(model: Model) -> str:
+    """The part of the test texts that are led by the busiest prototype of their predicted class."""
+    found = leaders(model, model.held_out["test"])
+    busiest = sum(int(found.top[found.classes == label].bincount().max()) for label in found.classes.unique())
+    return percent(busiest / len(found.top))
 
 
 if __name__ == "__main__":
-    tables = [stages, protolm, protovote, votes, unfamiliar, demos, lessons, many_classes]
-    run_tables(__doc__, tables, Trainer)
+    run_tables(__doc__, [protovote, stages, pairs, unfamiliar, demos, lessons], Trainer)

@@ -4,6 +4,7 @@ FOLDER holds the folders sst2 and ag_news. On a CPU, SetFit takes hours. SETFIT_
 """
 
 import os
+import time
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -11,13 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import Row, empty_home, percent, run_tables, seconds
+from benchmarks.common import Row, empty_home, percent, run_tables
 from benchmarks.peers import run_peer
 from pnlm.data import Split, make_corpus, read_data
 from pnlm.encoding import DEFAULT_ENCODER, describe_encoder, get_encoder
 from pnlm.encoding.spec import fetch
 from pnlm.experiments.lab import part_of, sample_rows, sampled
-from pnlm.model import Model
 from pnlm.training import Settings, train_model
 
 ROWS, VALIDATION_ROWS, TEST_ROWS = 256, 40, 1000
@@ -39,11 +39,12 @@ def _compared(data: Path) -> Iterable[Row]:
     rest = np.setdiff1d(np.arange(len(few)), held)
     corpus = replace(corpus, train=part_of(few, rest), validation=part_of(few, held), test=test)
     get_encoder(spec)
-    models: list[Model] = []
-    with empty_home():
-        spent = seconds(lambda: models.append(train_model(corpus, Settings("protovote"))))
-    yield f"{len(few)} rows, tested on {len(test):,}", "seconds", "times ProtoVote's", "accuracy"
-    yield "ProtoVote", f"{spent:.0f}", 1, percent(models[0].test_score())
+    yield f"{len(few)} rows, tested on {len(test):,}", "seconds", "accuracy"
+    for title, fine_tune in (("ProtoVote", False), ("ProtoVote, fine-tuned", True)):
+        with empty_home():
+            began = time.perf_counter()
+            model = train_model(corpus, Settings("protovote", fine_tune=fine_tune))
+            yield title, f"{time.perf_counter() - began:.0f}", percent(model.test_score())
 
     def columns(split: Split) -> dict[str, Any]:
         return {"text": [f"{spec.prefix}{text}" for text in split.texts], "label": split.targets.argmax(1).tolist()}
@@ -51,7 +52,7 @@ def _compared(data: Path) -> Iterable[Row]:
     steps = int(os.environ.get("SETFIT_STEPS", 0))
     found = run_peer("few_shot.py", encoder=str(fetch(spec.name)), train=columns(few), test=columns(test), steps=steps)
     title = f"SetFit, {found['steps']:,} of its {found['default_steps']:,} steps"
-    yield title, f"{found['seconds']:.0f}", f"{found['seconds'] / spent:.1f}", percent(found["accuracy"])
+    yield title, f"{found['seconds']:.0f}", percent(found["accuracy"])
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ class SplitStates:
 
     def pooled(self, pooling: Pooling, rows: Tensor) -> Tensor:
         """(rows, views, dimensions)"""
-        if pooling.spec.kind == "mean":  # the mean of the tokens is all that it would work out
+        if pooling.spec.kind in ("mean", "leaning"):  # the mean of the tokens is all that it would work out
             return pooling.of_means(self.means[rows])
         return pooling(*self._cache.batch(self._rows[rows]))
 
