@@ -2,45 +2,24 @@
 
 import streamlit as st
 
-from pnlm.explanation import explain
-from pnlm.ui import access, explaining
+from pnlm.ui import access
 from pnlm.ui.batch import predict_a_file
-from pnlm.ui.flagging import flag_text
+from pnlm.ui.explain.answer import answer
+from pnlm.ui.explain.text_row import text_row
+from pnlm.ui.explaining import stage_switches
 from pnlm.ui.shell import page
-from pnlm.ui.typed import reading_of, text_boxes
-from pnlm.ui.widgets import messages, show
-from pnlm.ui.words.tying import tying_words
+from pnlm.ui.typed import reading_of
+from pnlm.ui.widgets import messages
 
 with page("explain") as view:
     model = view.model
-    st.title("Why this answer?", anchor=False)
-    text_column, button_column = st.columns([5, 2], vertical_alignment="bottom")
-    with text_column:
-        text_boxes(view, "Your text", tall=True)
-    with button_column.container(gap="xsmall"):
-        st.button("Explain", type="primary", width="stretch")  # leaving the box is what sends its text
-        explaining.disagreement_button(view)
-    explaining.stage_switches(view)
-
-    tying = None
-    with messages():
-        reading = reading_of(view, view.text)
-        top = explain(model, reading, top_k=1)
-        explaining.caution_notes(view, top)
-        explaining.probabilities(model, top)
-        answer = st.container()
-        label, against, top_k = explaining.question(view, top)
-
-        labels = top.predicted if label is None else [label]
-        explanations = [explain(model, reading, name, top_k, against) for name in labels]
-        with answer:
-            show("lead", sentence=explaining.verdict(model, explanations[0], against))
-        for found in explanations:
-            explaining.rankings(view, reading, found, against, headed=len(explanations) > 1)
-        tying = st.container(gap="xsmall")
-        with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-            explaining.downloads(model, reading, explanations, against)
-            flag_text(view, reading.text, top)
+    with st.container(key="explain"):
+        with st.container(horizontal=True, vertical_alignment="center", key="title_row"):
+            st.title("Why this answer?", anchor=False, width="stretch")
+            stage_switches(view)
+        text_row(view)
+        with messages():
+            answer(view, reading_of(view, view.text))
 
     with st.expander("The maths"):
         st.latex(
@@ -49,10 +28,9 @@ with page("explain") as view:
         st.markdown(
             "Ranking by distance $d_j$ ignores the weights. Ranking by contribution $W_{cj} M_j$ doesn't. "
             "“Why A and not B” uses $(W_{Aj} - W_{Bj}) M_j$, and those terms sum to the difference of the scores."
+            if not model.arch.shares
+            else "An example's points are its $W_{cj} M_j$, in hundredths of all the classes' scores together."
         )
     if access.is_host():
         with st.expander("Predict a whole file", icon=":material/upload_file:"), messages():
             predict_a_file(view)
-    if tying is not None:
-        with tying:
-            tying_words(view, reading, explanations[0])

@@ -1,11 +1,29 @@
-"""Numbers as a reader wants them."""
+"""Numbers and quotations as a reader wants them."""
+
+NEGLIGIBLE = 0.001
+LONGEST_QUOTATION = 64  # characters
 
 
 def signed(value: float) -> str:
-    """With a real minus sign, and enough digits to tell a small number from zero."""
-    if value == 0:
-        return "0"
-    return (f"{value:+.2f}" if abs(value) >= 0.1 else f"{value:+#.2g}").replace("-", "−")
+    """With a real minus sign, and enough digits to tell a small number from zero, but never an exponent."""
+    if abs(value) < NEGLIGIBLE:
+        return "≈0" if value else "0"
+    return (f"{value:+,.2f}" if abs(value) >= 0.1 else f"{value:+#.2g}").replace("-", "−")
+
+
+def points(share: float) -> str:
+    """A share of a vote, in hundredths."""
+    return counted(round(100 * share), "point") if round(100 * share) else "under 1 point"
+
+
+def quoted(text: str) -> str:
+    """In quotation marks, on one line, and if it is long, cut short between two words."""
+    text = " ".join(text.split())
+    if len(text) <= LONGEST_QUOTATION:
+        return f"“{text.removesuffix('.') if not text.endswith('..') else text}”"
+    start = text[: LONGEST_QUOTATION - 3]
+    whole_words = start.rpartition(" ")[0]
+    return f"“{(whole_words if len(whole_words) > len(start) / 2 else start).rstrip(' ,;:.')}…”"
 
 
 def change(before: float, after: float) -> str:

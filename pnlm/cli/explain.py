@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> Result:
         warnings.warn(caution, PnlmWarning, stacklevel=1)
     if args.html:
         with atomic_write(args.html) as scratch:
-            scratch.write_bytes(explanation_page(model, reading.text, [found]))
+            scratch.write_bytes(explanation_page(model, reading, [found]))
 
     answer = ", ".join(f"{label} ({found.probabilities[label]:.0%})" for label in found.predicted)
     why = _as_vote(model, reading, found) if model.arch.shares else _as_sum(model, found)

@@ -6,8 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 import torch
 
-from pnlm.explanation import Explanation, Reading, contribution_order, explained_weights
-from pnlm.figures.rankings import Ranked, link_figure, sum_figure
+from pnlm.explanation import Reading, explained_weights
 from pnlm.figures.style import hover_text, literal
 from pnlm.figures.text_map import Cloud, Stars
 from pnlm.figures.weights import contributions_figure
@@ -90,32 +89,3 @@ def contribution_scenes(stages: Sequence[Model], reading: Reading, label: str, h
     names, styles = [first.head.names[column] for column in columns], prototype_styles(first)
     colours, hovers = [styles[column].colour for column in columns], prototype_hovers(first, columns)
     return [contributions_figure(row[columns].numpy(), names, colours, hovers, span, height) for row in values]
-
-
-def link_scene(model: Model, reading: Reading, explanation: Explanation, against: str | None = None) -> go.Figure:
-    distances, weights = (
-        model.distances(reading.encoding)[0],
-        explained_weights(model, explanation.label, against),
-    )
-    by_distance = distances.argsort(stable=True).argsort().tolist()
-    by_contribution = contribution_order(weights, model.arch.similarity(distances)).argsort().tolist()
-    columns = list(dict.fromkeys(item.id for item in (*explanation.by_distance, *explanation.by_contribution)))
-    styles = prototype_styles(model)
-    ranked = [
-        Ranked(
-            model.head.names[c],
-            styles[c],
-            hover,
-            by_distance[c] + 1,
-            by_contribution[c] + 1 if weights[c] else None,
-        )
-        for c, hover in zip(columns, prototype_hovers(model, columns), strict=True)
-    ]
-    return link_figure(ranked, len(explanation.by_distance))
-
-
-def sum_scene(model: Model, explanation: Explanation, total_name: str) -> go.Figure:
-    items = explanation.by_contribution
-    hovers = prototype_hovers(model, [item.id for item in items])
-    names, contributions = [item.name for item in items], [item.contribution for item in items]
-    return sum_figure(names, contributions, hovers, explanation.rest or None, total_name)

@@ -24,7 +24,7 @@ def toy_figure(
     traces: list[dict[str, object]] = []
     for index, (x, y) in enumerate(prototypes):
         colour = NEGATIVE if weights[index] < 0 else POSITIVE
-        label = f"<b>{names[index]}</b>: distance {distances[index]:.1f}<br>weight {weights[index]:.1f}"
+        label = f"<b>{names[index]}</b>: distance {distances[index]:.2f}<br>weight {weights[index]:.1f}"
         line = {"color": GREY, "width": 2, "dash": "dot"}
         if contributions is not None:
             label += f", <b>gives {signed(contributions[index])}</b>"

@@ -6,15 +6,25 @@ from dataclasses import dataclass, replace
 import plotly.graph_objects as go
 
 from pnlm.audit import changed_by_fa
-from pnlm.examples import plain_row, telling_rows
-from pnlm.explanation import Evidence, Explanation, Reading, explain, explained_weights, read_test_row, vote_sentence
+from pnlm.examples import opening_row, plain_row
+from pnlm.explanation import (
+    Evidence,
+    Explanation,
+    Reading,
+    caption_fields,
+    explain,
+    explained_weights,
+    read_test_row,
+    vote_sentence,
+)
 from pnlm.figures import scenes
 from pnlm.figures.scores import scores_figure
 from pnlm.figures.text_map import Marks, map_figure, move_figure
-from pnlm.lesson.toy import NAMES, Toy
+from pnlm.lesson.toy import ARCH, NAMES, Toy
 from pnlm.model import Model
 from pnlm.phrasing import change, counted, signed
 from pnlm.reports import fragment
+from pnlm.reports.reasons import NEGATIVE_SCORES, caption_of
 
 CHOICES = 3
 Picture = Sequence[str | go.Figure]  # HTML and figures, from the top down
@@ -37,8 +47,9 @@ def by_example(model: Model) -> Step:
     reading, found = _example(model, plain_row(model))
     likeliest = sorted(model.labels, key=lambda label: (label != found.label, -found.probabilities[label]))[:CHOICES]
     labels = [label for label in model.labels if label in likeliest]
-    nearest = [next((i for i in found.by_distance if label in model.classes_of(i.id)), None) for label in labels]
-    cards = list({item.id: item for item in nearest if item}.values())
+    order = model.distances(reading.encoding)[0].argsort(stable=True).tolist()
+    nearest = (next((column for column in order if label in model.classes_of(column)), None) for label in labels)
+    cards = [_evidence(model, reading, found, column) for column in dict.fromkeys(nearest) if column is not None]
     return Step(
         "A model that reasons by example",
         f"This model has learned {counted(len(model.head), 'example')}, called prototypes. To classify a text, it "
@@ -46,8 +57,8 @@ def by_example(model: Model) -> Step:
         "Which class will the model choose?",
         labels,
         found.label,
-        f"It gives {found.label} {found.probabilities[found.label]:.0%}. The nearest prototype of all is "
-        f"{found.by_distance[0].name}, at a distance of {found.by_distance[0].distance:.3f}. "
+        f"It gives {found.label} {found.probabilities[found.label]:.0%}. {model.arch.probability_note} "
+        f"The nearest prototype of all is {caption_of(found.by_distance[0])}, at a distance of {found.by_distance[0].distance:.3f}. "
         "“This text is like that one” is the explanation that such a model offers.",
         [_specimen(reading), _cards(model, cards, ())],
         [
@@ -59,15 +70,14 @@ def by_example(model: Model) -> Step:
 
 
 def nearest_or_strongest(model: Model) -> Step:
-    reading, found = _example(model, telling_rows(model)[0])
+    reading, found = _example(model, opening_row(model))
     nearest, strongest = found.by_distance[0], (found.by_contribution or found.by_distance)[0]
     others = [item for item in found.by_distance if item.id != strongest.id][: CHOICES - 1]
     cards = sorted([strongest, *others], key=lambda item: item.distance)
     outcome = (
         "Here the nearest is also the strongest. With other weights it need not be, as the next step shows."
         if nearest.id == strongest.id
-        else f"{nearest.name} is nearer, but has the weight {signed(nearest.weight)} and gives only "
-        f"{signed(nearest.contribution)}. Showing the nearest prototype as the reason is the first flaw."
+        else f"{nearest.name} is nearer, but {_part(nearest)}. Showing it as the reason is the first flaw."
     )
     return Step(
         "Is the nearest the most influential?",
@@ -76,8 +86,7 @@ def nearest_or_strongest(model: Model) -> Step:
         f"Which one counts most towards {found.label}?",
         [item.name for item in cards],
         strongest.name,
-        f"{strongest.name} has the weight {signed(strongest.weight)}, and gives "
-        f"{signed(strongest.contribution)}. {outcome}",
+        f"{strongest.name} {_part(strongest)}. {NEGATIVE_SCORES if strongest.similarity < 0 else ''} {outcome}",
         [_specimen(reading), _cards(model, cards, ("distance",))],
         [_specimen(reading), _cards(model, cards, ("distance", "weight", "contribution"))],
     )
@@ -88,12 +97,12 @@ def toy(model: Model) -> Step:
     nearest, strongest = start.by_distance[0], start.by_contribution[0]
     return Step(
         "Make the two rankings part",
-        "A toy model with three prototypes. In it, a contribution is about the weight divided by the distance.",
+        f"A toy model with three prototypes. Each gives its weight ÷ (its distance + {ARCH.epsilon:g}).",
         "Which prototype gives the most?",
         NAMES,
         strongest,
-        f"{nearest} was nearest, but {strongest} gave the most, {signed(max(start.contributions))}. Now move the "
-        "text and the weights. When do the two rankings agree?",
+        f"{nearest} is nearest, and gives {start.working(nearest)}. But {strongest} gives {start.working(strongest)}. "
+        "Now move the text and the weights. When do the two rankings agree?",
         [start.figure(revealed=False)],
         [],
         has_toy=True,
@@ -101,9 +110,9 @@ def toy(model: Model) -> Step:
 
 
 def negative_weights(model: Model) -> Step:
-    reading, found = _example(model, telling_rows(model)[0])
+    reading, found = _example(model, opening_row(model))
     weights = explained_weights(model, found.label)
-    item = next(item for item in found.by_distance if item.id == int(weights.argmin()))
+    item = _evidence(model, reading, found, int(weights.argmin()))
     options = ["It raises the score", "Nothing", "It lowers the score"]
     negative = int((model.head.weights < 0).sum())
     moral = (
@@ -119,7 +128,7 @@ def negative_weights(model: Model) -> Step:
         f"What does {item.name} do to the score of {found.label}?",
         options,
         options[1 - (item.contribution > 0) + (item.contribution < 0)],
-        f"Its weight towards {found.label} is {signed(item.weight)}, so it gives {signed(item.contribution)}. {moral}",
+        f"Towards {found.label}, it {_part(item)}. {moral}",
         [_specimen(reading), _cards(model, [item], ("distance",))],
         [
             _specimen(reading),
@@ -175,6 +184,13 @@ def cost(model: Model) -> Step:
     options = ["It falls by over a point", "It stays within a point", "It rises by over a point"]
     chance = {"Always the commonest class": model.record.baselines["majority"].main(model.corpus.multi_label)}
     scores = {"As trained": trained, "Faithfully aligned": aligned, "Aligned, then refitted": refit}
+    distinct = model.heads["fa"].distinct_captions
+    remedy = (
+        "Each prototype has a caption of its own. With the weights learned again"
+        if distinct == len(model.head)
+        else f"The {len(model.head):,} prototypes now share {counted(distinct, 'caption')}. With a text of its own "
+        "for each, and the weights learned again"
+    )
     return Step(
         "What does the truth cost?",
         "Training made the model as accurate as it could. Alignment comes afterwards, and changes whatever isn't "
@@ -182,33 +198,44 @@ def cost(model: Model) -> Step:
         f"What happens to its {model.score_name}?",
         options,
         options[(aligned >= trained - 0.01) + (aligned > trained + 0.01)],
-        f"It {change(trained, aligned)}, and the {len(model.head):,} prototypes have "
-        f"{counted(model.heads['fa'].distinct_captions, 'different caption')}. "
+        f"It {change(trained, aligned)}. "
         + (
             "This model had nothing to mend."
             if len(model.distinct_stages()) == 1
-            else f"With a text of its own for each, and the weights learned again, it is {refit:.1%}, and faithful."
+            else f"{remedy}, it is {refit:.1%}, and faithful."
         ),
         [scores_figure({"As trained": trained}, chance, model.score_name, 220)],
         [scores_figure(scores, chance, model.score_name, 340)],
     )
 
 
-def by_construction(model: Model) -> Step:
-    """This step's model must be one that votes."""
-    reading, found = _example(model, plain_row(model))
-    cards = sorted(found.by_contribution[:CHOICES], key=lambda item: item.id)
+def by_construction(model: Model, earlier: Model | None = None) -> Step:
+    """`model` must be one that votes. The `earlier` one is set beside it, if both have the same test texts."""
+    cured = [earlier.at("refit")] if earlier and earlier.corpus.test.texts == model.corpus.test.texts else []
+    row = plain_row(model, *cured)
+    reading, found = _example(model, row)
+    votes = found.by_contribution
+    cards = sorted(votes, key=lambda item: item.id)
+
+    def column(shown: Model, title: str, items: Sequence[Evidence], *numbers: str) -> tuple[object, ...]:
+        return title, f"test {shown.score_name} {shown.test_score():.1%}", items, numbers
+
+    columns = [
+        column(other, f"{other.arch.title}, cured: its top example", _example(other, row)[1].by_contribution[:1])
+        for other in cured
+    ]
+    columns.append(column(model, f"{model.arch.title}: its top examples", votes, "points"))
     return Step(
-        "A model that never needed the cure",
+        "A model that needs no cure",
         f"In {model.arch.title}, every prototype is a real text from the start, and votes only for its own class. "
-        "The nearer it is, the more points of the probability it gives.",
+        "The more it is like the text, the more points of the probability it gives.",
         f"Which example gives {found.label} the most points?",
         [item.name for item in cards],
-        found.by_contribution[0].name,
-        f"{vote_sentence(found)} That sentence is the whole calculation. Trained on {model.corpus.name}, its "
-        f"{model.score_name} is {model.test_score():.1%}.",
+        votes[0].name,
+        f"{vote_sentence(found)} That is the whole calculation."
+        + " Both explanations are true. Which would you rather be given?" * len(cured),
         [_specimen(reading), _cards(model, cards, ())],
-        [_specimen(reading), _cards(model, cards, ("distance", "weight", "points"))],
+        [_specimen(reading), fragment("models_abreast", model.labels, columns=columns)],
     )
 
 
@@ -226,7 +253,29 @@ STEPS: tuple[Callable[[Model], Step], ...] = (
 
 def _example(model: Model, row: int) -> tuple[Reading, Explanation]:
     reading = read_test_row(model, row)
-    return reading, explain(model, reading, top_k=len(model.head))
+    return reading, explain(model, reading, top_k=CHOICES)
+
+
+def _evidence(model: Model, reading: Reading, found: Explanation, column: int) -> Evidence:
+    """Of a prototype that may be far down both rankings."""
+    weight = float(explained_weights(model, found.label)[column])
+    similarity = float(model.similarities(reading.encoding)[0, column])
+    return replace(
+        found.by_distance[0],
+        id=column,
+        name=model.head.names[column],
+        **caption_fields(model.head.captions[column], model.corpus.multi_label),
+        distance=float(model.distances(reading.encoding)[0, column]),
+        similarity=similarity,
+        weight=weight,
+        contribution=weight * similarity,
+    )
+
+
+def _part(item: Evidence) -> str:
+    if not item.weight:
+        return "has no weight, and takes no part"
+    return f"has the weight {signed(item.weight)}, and gives {signed(item.contribution)}"
 
 
 def _specimen(reading: Reading) -> str:

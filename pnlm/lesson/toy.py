@@ -42,6 +42,12 @@ class Toy:
         order = contribution_order(torch.tensor(self.weights), torch.tensor(self.similarities))
         return [NAMES[index] for index in order.tolist()]
 
+    def working(self, name: str) -> str:
+        """One prototype's contribution, worked out."""
+        index = NAMES.index(name)
+        weight, distance = self.weights[index], self.distances[index]
+        return f"{weight:.1f} ÷ ({distance:.2f} + {ARCH.epsilon:g}) = {self.contributions[index]:.2f}"
+
     def figure(self, revealed: bool) -> go.Figure:
         contributions = self.contributions if revealed else None
         return toy_figure(NAMES, PROTOTYPES, self.text, SIZE, self.distances, self.weights, contributions)

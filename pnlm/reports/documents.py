@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from pnlm.audit import MEASURES, Audit, changed_by_fa, confusion, gallery
-from pnlm.data.corpus import Text
-from pnlm.explanation import Explanation, cautions, vote_sentence
+from pnlm.explanation import Explanation, Reading, cautions
 from pnlm.model import Model
+from pnlm.reports.reasons import reasons
 from pnlm.reports.rendering import document
 from pnlm.stages import STAGE_TITLES, stages_title
 
 
 def explanation_page(
-    model: Model, text: Text, explanations: Sequence[Explanation], against: str | None = None
+    model: Model, reading: Reading, explanations: Sequence[Explanation], against: str | None = None
 ) -> bytes:
     """One explanation, or one for each predicted label."""
     return document(
@@ -19,9 +19,8 @@ def explanation_page(
         model.labels,
         model=model,
         stage=STAGE_TITLES[model.stage],
-        text=text,
-        explanations=[(found, None if against else vote_sentence(found)) for found in explanations],
-        against=against,
+        text=reading.text,
+        reasons=[reasons(model, reading, found, against) for found in explanations],
         cautions=cautions(model, explanations[0]),
     )
 

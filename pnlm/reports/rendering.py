@@ -8,10 +8,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pnlm.data.corpus import parts
 from pnlm.palette import class_styles
-from pnlm.phrasing import signed
+from pnlm.phrasing import points, signed
 
 STYLE = files("pnlm.reports").joinpath("templates/style.css").read_text(encoding="utf-8")
-MACRO_FILES = ("parts.html", "words.html", "experiments.html")
+MACRO_FILES = ("parts.html", "reasons.html", "words.html", "experiments.html")
 
 _TEMPLATES = Environment(
     loader=PackageLoader("pnlm.reports"),
@@ -22,6 +22,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "signed": signed,
+    "points": points,
     "parts": parts,
     "percent": lambda share, digits=0: f"{share:.{digits}%}",
 }

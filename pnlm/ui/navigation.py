@@ -6,23 +6,30 @@ import streamlit as st
 
 from pnlm.paths import APP_ROOT
 
-PAGES = {  # file and address: title, icon
-    "start": ("Start", "home"),
-    "map": ("Map", "scatter_plot"),
-    "weights": ("Weights", "grid_on"),
-    "explain": ("Explain", "format_list_numbered"),
-    "audit": ("Audit", "fact_check"),
-    "words": ("Words", "ink_highlighter"),
-    "experiments": ("Experiments", "science"),
-    "models": ("Models", "model_training"),
-    "annotate": ("Annotate", "rate_review"),
+MENU = {  # group: {file and address: (title, icon)}
+    "Learn": {
+        "start": ("Start", "home"),
+        "map": ("Map", "scatter_plot"),
+        "weights": ("Weights", "grid_on"),
+        "explain": ("Explain", "format_list_numbered"),
+    },
+    "Your data": {
+        "models": ("Models", "model_training"),
+        "annotate": ("Annotate", "rate_review"),
+    },
+    "Research": {
+        "audit": ("Audit", "fact_check"),
+        "words": ("Words", "ink_highlighter"),
+        "experiments": ("Experiments", "science"),
+    },
 }
+PAGES = {name: page for group in MENU.values() for name, page in group.items()}
 _DECLARED = "navigation_declared"
 
 
 def navigation() -> Any:
     st.session_state[_DECLARED] = True
-    return st.navigation([page_named(name) for name in PAGES])
+    return st.navigation({group: list(map(page_named, pages)) for group, pages in MENU.items()}, expanded=True)
 
 
 def page_named(name: str) -> Any:
@@ -31,10 +38,9 @@ def page_named(name: str) -> Any:
 
 def icon_style() -> str:
     """The menu's icons, from Streamlit's own font. Given to `st.Page`, each would be fetched from Google."""
-    return "".join(
-        f'[data-testid="stSidebarNavItems"] li:nth-of-type({place}) a::before {{ content: "{icon}" / ""; }}'
-        for place, (_, icon) in enumerate(PAGES.values(), 1)
-    )
+    link = '[data-testid="stSidebarNavLink"]'
+    selectors = {name: link if name == "start" else f'{link}[href$="/{name}"]' for name in PAGES}
+    return "".join(f'{selectors[name]}::before {{ content: "{icon}" / ""; }}' for name, (_, icon) in PAGES.items())
 
 
 def ensure_navigation() -> None:

@@ -1,6 +1,6 @@
 """What every page starts with. A page may be run without app.py, so nothing is left to that."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 
@@ -21,12 +21,12 @@ from pnlm.ui.widgets import messages, plain, warn
 
 ICON = str(ASSETS / "icon.svg")
 PAGE_STYLE = files("pnlm.ui").joinpath("page.css").read_text(encoding="utf-8")
-HISTORY_SCRIPT = files("pnlm.ui").joinpath("history.js").read_text(encoding="utf-8")
+SCRIPTS = "".join(files("pnlm.ui").joinpath(name).read_text(encoding="utf-8") for name in ("history.js", "enter.js"))
 
 
 @contextmanager
-def page(name: str) -> Iterator[View]:
-    """For a page about the model that is chosen in the sidebar."""
+def page(name: str, stand_in: Callable[[View], View] = lambda view: view) -> Iterator[View]:
+    """For a page about the model that is chosen in the sidebar. If the page shows a `stand_in`, so does the sidebar."""
     _dress(name)
     state.arrive_at(name)
     state.read_address()
@@ -34,7 +34,10 @@ def page(name: str) -> Iterator[View]:
         view = _chosen_view()
     state.write_address()
     with st.sidebar:
-        _model_picker(view)
+        shown = stand_in(view)
+        _model_picker(shown)
+        if shown is not view:
+            st.caption(plain(f"It stands in here for {model_title(view.name)}."))
         room_panel()
     with messages():
         yield view
@@ -57,7 +60,7 @@ def _dress(name: str) -> None:
     st.logo(str(ASSETS / "logo.svg"), icon_image=ICON, size="large")
     st.html(f"<style>{STYLE}{PAGE_STYLE}{icon_style()}</style>")
     with st.sidebar.container(key="unseen"):
-        st.html(f"<script>{HISTORY_SCRIPT}</script>", unsafe_allow_javascript=True)
+        st.html(f"<script>{SCRIPTS}</script>", unsafe_allow_javascript=True)
 
 
 def _chosen_view() -> View:

@@ -40,9 +40,13 @@ def read_address() -> None:
     )
 
 
+def too_long_for_address() -> bool:
+    return len(quote((get("text") or "") + (get("pair") or ""), errors="replace")) > LONGEST_IN_ADDRESS
+
+
 def write_address() -> None:
     values = {name: value for name in DEFAULTS if (value := get(name)) and value != DEFAULTS[name]}
-    if len(quote(values.get("text", "") + values.get("pair", ""), errors="replace")) > LONGEST_IN_ADDRESS:
+    if too_long_for_address():
         values = {name: value for name, value in values.items() if name not in ("text", "pair")}
     wanted = {name: value for name, value in st.query_params.items() if name not in DEFAULTS} | values
     if wanted != st.query_params.to_dict():

@@ -23,8 +23,8 @@ _READER = ThreadPoolExecutor(1, "pnlm-reader")
 _ASKED = "text_being_read"
 
 
-def text_boxes(view: View, label: str, optional: bool = False, tall: bool = False) -> None:
-    """One box, or two for pairs. An `optional` box starts empty, not with an example."""
+def text_boxes(view: View, label: str, optional: bool = False, growing: bool = False) -> None:
+    """One box, or two for pairs. An `optional` box starts empty, not with an example. A `growing` one wraps."""
     paired = view.model.corpus.paired
     shown = view.typed if optional else view.text
     keys = ["text_box", "pair_box"][: 1 + paired]
@@ -35,9 +35,9 @@ def text_boxes(view: View, label: str, optional: bool = False, tall: bool = Fals
         show_text((first, second[0]) if paired else first)
 
     labels = ["Your first text", "Your second text"] if paired else [label]
-    for column, key, name in zip(st.columns(len(keys)), keys, labels, strict=True):
-        if tall:
-            column.text_area(name, key=key, on_change=keep, height=88)
+    for column, key, name in zip(st.columns(len(keys), gap="xsmall"), keys, labels, strict=True):
+        if growing:
+            column.text_area(name, key=key, on_change=keep, placeholder=name, label_visibility="collapsed")
         else:
             column.text_input(name, key=key, on_change=keep, placeholder="Type, then press Enter")
 

@@ -11,7 +11,7 @@ from pnlm import library
 from pnlm.architectures import ARCHITECTURES
 from pnlm.data.corpus import Text, both_texts
 from pnlm.errors import PnlmError
-from pnlm.examples import opening_row, telling_rows
+from pnlm.examples import opening_row
 from pnlm.model import Model
 from pnlm.storage import read_model
 from pnlm.ui import access, state
@@ -35,9 +35,6 @@ class View:
 
     def score(self, stage: str) -> float:
         return self.remembered(("score", stage), self.model.at(stage).test_score)
-
-    def telling_rows(self, stage: str) -> list[int]:
-        return self.remembered(("telling", stage), lambda: telling_rows(self.model.at(stage)))
 
     @property
     def typed(self) -> Text | None:

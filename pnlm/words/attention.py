@@ -29,7 +29,7 @@ def attention_times_value_norm(trace: Trace) -> Tensor:
 
 
 def last_layer_relevance(trace: Trace) -> Tensor:
-    return trace.row(trace.layers[-1].needed_relevance().mean(0))
+    return trace.row(trace.layers[-1].relevance.mean(0))
 
 
 def rollout(trace: Trace) -> Tensor:
@@ -40,7 +40,7 @@ def rollout(trace: Trace) -> Tensor:
 
 
 def transformer_attribution(trace: Trace) -> Tensor:
-    return trace.row(_accumulated(layer.gradient.double() * layer.needed_relevance() for layer in trace.layers))
+    return trace.row(_accumulated(layer.gradient.double() * layer.relevance for layer in trace.layers))
 
 
 def generic_attention(trace: Trace) -> Tensor:

@@ -1,54 +1,53 @@
-"""The words that tie a text to one prototype: those that bring the two nearer."""
+"""The few words that tie a text to one prototype, found by cutting out each in turn."""
 
-from contextlib import suppress
+import math
 from dataclasses import dataclass
 
+import regex
 from torch import Tensor
 
 from pnlm.data.corpus import Text
 from pnlm.model import Model
-from pnlm.progress import silent
-from pnlm.words.methods import METHODS
 from pnlm.words.probe import Probe
 from pnlm.words.splitting import Word
-from pnlm.words.tracing import UnavailableError
 
-# The best two of the one-pass methods, by `benchmarks/words.py`, then one for every encoder. None needs relevance.
-TIE_METHODS = ("GenAtt", "AttGrad", "InputGrad")
+MOST_MARKED = 3
+WEAKEST_MARKED = 0.25  # of the largest move
+TOKEN_BUDGET = 4096  # for all the shortened copies of one text
+_PUNCTUATION = regex.compile(r"\p{P}+")
 
 
 @dataclass(frozen=True)
 class Highlight:
     text: Text
     words: list[Word]
-    weights: tuple[float, ...]
+    moves: tuple[float, ...]  # for a marked word, how much the distance grows without it; 0 for the others
+    run: int  # how many words were cut out at a time
 
 
 @dataclass(frozen=True)
 class Ties:
-    method: str
     text: Highlight
     caption: Highlight
 
 
-def nearness_probe(model: Model, text: Text, point: Tensor, column: int, relevance: bool = False) -> Probe:
-    """Explains how near the text is to a point, in the view that prototype `column` is measured in."""
-    view = column * model.arch.per_label
-    return Probe(model, text, lambda encodings: -(encodings[:, view] - point).norm(dim=1), view, relevance)
-
-
 def ties(model: Model, text: Text, encoding: Tensor, column: int) -> Ties:
     """In the text, what draws it to the prototype. In the caption, what draws it to the text's `encoding`."""
-    probes = (
-        nearness_probe(model, text, model.head.prototypes[column], column),
-        nearness_probe(model, model.head.captions[column].text, encoding[0, column * model.arch.per_label], column),
+    view = column * model.arch.per_label
+    return Ties(
+        _highlight(model, text, model.head.prototypes[column], view),
+        _highlight(model, model.head.captions[column].text, encoding[0, view], view),
     )
 
-    def by(name: str) -> Ties:
-        weights = (tuple(METHODS[name].weigh(probe, silent).tolist()) for probe in probes)
-        return Ties(name, *(Highlight(p.text, p.words, found) for p, found in zip(probes, weights, strict=True)))
 
-    for name in TIE_METHODS[:-1]:
-        with suppress(UnavailableError):
-            return by(name)
-    return by(TIE_METHODS[-1])
+def _highlight(model: Model, text: Text, point: Tensor, view: int) -> Highlight:
+    probe = Probe(model, text, lambda encodings: -(encodings[:, view] - point).norm(dim=1), view)
+    places = [place for place, word in enumerate(probe.words) if not _PUNCTUATION.fullmatch(word.text)]
+    places = places or list(range(len(probe.words)))
+    run = math.ceil(len(places) / max(1, TOKEN_BUDGET // len(probe.embeddings)))
+    cuts = [frozenset(places[start : start + run]) for start in range(0, len(places), run)]
+    falls = probe.falls([("cut", words) for words in cuts]).tolist()
+    largest = sorted(zip(falls, cuts, strict=True), key=lambda found: -abs(found[0]))[:MOST_MARKED]
+    least = WEAKEST_MARKED * abs(largest[0][0])
+    moves = {place: fall for fall, words in largest if abs(fall) >= least for place in words}
+    return Highlight(probe.text, probe.words, tuple(moves.get(place, 0.0) for place in range(len(probe.words))), run)

@@ -31,13 +31,8 @@ class UnavailableError(Exception):
 class Attention:
     weights: Tensor  # A: (heads, rows, tokens)
     gradient: Tensor  # G = ∂y/∂A
-    relevance: Tensor | None  # R, unless its backward pass was left out
+    relevance: Tensor  # R
     value_norms: Tensor  # (heads, 1, tokens)
-
-    def needed_relevance(self) -> Tensor:
-        if self.relevance is None:
-            raise UnavailableError("Relevance wasn't traced.")
-        return self.relevance
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +41,7 @@ class Trace:
     pooling: Attention  # of one head and one row
     pooling_attends: bool  # False for a plain mean
     embedding_gradient: Tensor  # (tokens, width)
-    embedding_relevance: Tensor | None  # (tokens,)
+    embedding_relevance: Tensor  # (tokens,)
 
     @property
     def layers(self) -> tuple[Attention, ...]:
@@ -82,9 +77,7 @@ _TWINS: WeakKeyDictionary[Encoder, Any] = WeakKeyDictionary()
 
 
 @torch.enable_grad()
-def trace(
-    encoder: Encoder, pooling: Pooling, inputs: dict[str, Tensor], view: int, target: Target, relevance: bool
-) -> Trace:
+def trace(encoder: Encoder, pooling: Pooling, inputs: dict[str, Tensor], view: int, target: Target) -> Trace:
     """`inputs` hold one text, as `inputs_embeds`. `view` is the one of the pooling's that the methods look at."""
     embeddings, recording = inputs["inputs_embeds"].detach().requires_grad_(), _Recording()
     token = _RECORDING.set(recording)
@@ -99,21 +92,21 @@ def trace(
 
     watched = [embeddings, alpha, *recording.weights]
     recording.weights.clear()  # their graph holds the gates, which hold the recording: a cycle that is never freed
-    plain = torch.autograd.grad(output, watched, retain_graph=relevance)
+    plain = torch.autograd.grad(output, watched, retain_graph=True)
     weights, norms = [tensor.detach() for tensor in watched], values.detach().norm(dim=-1)
     recording.for_relevance = True
-    changed = torch.autograd.grad(output, watched) if relevance else None
+    changed = torch.autograd.grad(output, watched)
 
     def attention(place: int, part: Any, value_norms: Tensor) -> Attention:
         found = weights[place][part]
-        return Attention(found, plain[place][part], found * changed[place][part] if changed else None, value_norms)
+        return Attention(found, plain[place][part], found * changed[place][part], value_norms)
 
     return Trace(
         tuple(attention(place, 0, found[0]) for place, found in enumerate(recording.value_norms, 2)),
         attention(1, (slice(None), view, None), norms[:, None]),
         pooling.attends,
         plain[0][0],
-        (weights[0] * changed[0])[0].sum(1) if changed else None,
+        (weights[0] * changed[0])[0].sum(1),
     )
 
 

@@ -1,0 +1,68 @@
+"""The answer for one text, and the reasons for it."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+
+from pnlm.explanation import Reading, explain
+from pnlm.model import Model
+from pnlm.reports import explanation_page
+from pnlm.reports.reasons import Rankings, Vote, reasons
+from pnlm.ui.explain.question import Question, ask
+from pnlm.ui.explain.text_row import disagreements
+from pnlm.ui.explain.ties import picked_prototype, tying_words
+from pnlm.ui.explaining import caution_notes, probabilities
+from pnlm.ui.flagging import flag_text
+from pnlm.ui.tables import rankings_frame
+from pnlm.ui.view import View
+from pnlm.ui.widgets import download_file, download_table, messages, show
+
+
+def answer(view: View, reading: Reading) -> None:
+    model = view.model
+    top = explain(model, reading, top_k=1)
+    caution_notes(view, top)
+    with st.container(horizontal=True, vertical_alignment="center", key="answer_row"):
+        probabilities(model, top)
+        marking = st.toggle("Mark words", key="mark_words", persist_state="session")
+        question = ask(model, top)
+
+    answers = [_reasons(model, reading, label, question) for label in question.labels]
+    items = [item for shown in answers for item in shown.items]
+    picked = picked_prototype(view, reading, items) if marking and items else None
+    words = st.container(key="ties")
+    for shown in answers:
+        with st.container(gap="xsmall"):
+            show("lead", sentence=shown.headline)
+            show("why", model.labels, shown=shown, picked=picked)
+
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium", key="downloads"):
+        _downloads(model, reading, answers)
+        flag_text(view, reading.text, top)
+    if model.arch.shares:
+        with st.expander("The nearest examples, of any class"):
+            show("nearest_examples", model.labels, found=answers[0].found)
+    elif rows := disagreements(view):
+        st.caption(
+            f"The rankings start with different captions on {len(rows):,} of {len(model.corpus.test):,} test texts."
+        )
+    if picked is not None:
+        with words, messages():  # last, so that the rankings don't wait for it
+            tying_words(view, reading, picked)
+
+
+def _reasons(model: Model, reading: Reading, label: str, question: Question) -> Rankings | Vote:
+    subtracted = None if model.arch.shares else question.against  # points are compared, not subtracted
+    return reasons(model, reading, explain(model, reading, label, question.top_k, subtracted), question.against)
+
+
+def _downloads(model: Model, reading: Reading, answers: Sequence[Rankings | Vote]) -> None:
+    found, against = [shown.found for shown in answers], answers[0].against
+    download_file(
+        "Download as a web page",
+        lambda: explanation_page(model, reading, found, against),
+        "explanation.html",
+        "text/html",
+    )
+    download_table("rankings", lambda: pd.concat(map(rankings_frame, found)))

@@ -1,0 +1,38 @@
+"""The words that tie the text to one prototype. They cost many passes of the encoder, so they wait to be asked for."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from pnlm.encoding import get_encoder
+from pnlm.explanation import Evidence, Reading
+from pnlm.model import Model
+from pnlm.reports.highlights import marked
+from pnlm.ui.session import kept
+from pnlm.ui.view import View
+from pnlm.ui.widgets import show
+from pnlm.ui.words.analysis import LONG_TEXT, turn
+from pnlm.ui.words.picks import on_pick
+from pnlm.words.ties import Ties, ties
+
+
+def picked_prototype(view: View, reading: Reading, items: Sequence[Evidence]) -> int:
+    """The row that was clicked for this text, or else the first."""
+    slot = (view.key, reading.text)
+    on_pick("tie_pick", lambda value: st.session_state.update(tied_to=(slot, value)))
+    picked = st.session_state.get("tied_to")
+    return next((item.id for item in items if picked == (slot, str(item.id))), items[0].id)
+
+
+def tying_words(view: View, reading: Reading, column: int) -> None:
+    model = view.model
+    tied = kept("ties", (view.key, model.stage, reading.text, column), lambda: _ties(model, reading, column))
+    text, caption = (marked(side.text, side.words, side.moves) for side in (tied.text, tied.caption))
+    show("ties", text=text, caption=caption, name=model.head.names[column], run=max(tied.text.run, tied.caption.run))
+
+
+def _ties(model: Model, reading: Reading, column: int) -> Ties:
+    with st.spinner("Cutting out each word in turn…"):
+        texts = get_encoder(model.encoder).tokenizer([reading.text, model.head.captions[column].text])
+        with turn("long" if max(map(len, texts)) > LONG_TEXT else "quick"):
+            return ties(model, reading.text, reading.encoding, column)

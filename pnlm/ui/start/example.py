@@ -1,0 +1,29 @@
+"""One live example. It shows the flaws, so it keeps to the model as trained, whatever stage is set elsewhere."""
+
+from pnlm.explanation import explain
+from pnlm.reports.reasons import VOTES_SHOWN, reasons
+from pnlm.ui.explaining import caution_notes, probabilities
+from pnlm.ui.typed import reading_if_quick, text_boxes
+from pnlm.ui.view import View
+from pnlm.ui.widgets import messages, show
+
+
+def live_example(view: View) -> bool:
+    """True if the encoder has yet to read the text."""
+    model = view.model.at("trained")
+    votes = model.arch.shares
+    text_boxes(view, f"Try a text on {model.arch.title} as trained, {'which needs no' if votes else 'before any'} cure")
+    with messages():
+        reading = reading_if_quick(view, view.text)
+        if reading is None:
+            return True
+        found = explain(model, reading, top_k=VOTES_SHOWN if votes else 1)
+        caution_notes(view, found)
+        probabilities(model, found)
+        shown = reasons(model, reading, found)
+        show("lead", sentence=shown.headline)
+        if votes:
+            show("voters_abreast", model.labels, shown=shown)
+        else:
+            show("rankings", model.labels, shown=shown, summed=False)
+    return False
