@@ -37,7 +37,7 @@ DRAWN = {
     "Audit": ".pn-lead",
     "Words": ".pn-methods",
     "Models": ".pn-lead",
-    "Start": ".pn-card",
+    "Start": ".pn-row",
 }
 LAP = """(control, [title, selector]) => new Promise((done, fail) => {
   const fresh = () => [...document.querySelectorAll(selector)].find((found) => !found.closest('[data-stale="true"]'));

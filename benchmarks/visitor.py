@@ -11,6 +11,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
 from pnlm.model import Model
+from pnlm.ui.explain.question import USUAL_K
 
 PATIENCE_SECONDS = 60
 _DISTANCES = re.compile(r"distance <b>([\d.]+)</b>")
@@ -22,7 +23,7 @@ class Reply:
 
     distances: list[float]  # as the ranking by distance shows them
     answered: float = float("inf")  # the prediction and both rankings
-    finished: float = float("inf")  # the whole page, with its charts and highlights
+    finished: float = float("inf")  # the whole page
     error: str = ""
 
     def is_about(self, distances: list[float]) -> bool:
@@ -32,7 +33,7 @@ class Reply:
 
 def nearest_distances(model: Model, texts: list[str]) -> list[list[float]]:
     """What the page should show for each text."""
-    return model.distances(model.encode(texts).encodings).topk(4, largest=False).values.tolist()
+    return model.distances(model.encode(texts).encodings).topk(USUAL_K, largest=False).values.tolist()
 
 
 class Visitor:

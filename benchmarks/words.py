@@ -3,17 +3,17 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from statistics import mean, median
+from statistics import median
 
-from benchmarks.common import Row, percent, run_tables, time_and_peak
-from pnlm import library, load
+from benchmarks.common import Row, run_tables, time_and_peak
+from pnlm import load
 from pnlm.encoding import get_encoder
 from pnlm.explanation import explain, read_text
-from pnlm.words import METHODS, REMOVALS, Probe, Verdict, judge
-from pnlm.words.ties import nearness_probe, ties
+from pnlm.words import METHODS, Probe, judge
+from pnlm.words.ties import ties
 
 QUICK = [method for method in METHODS.values() if not method.slow]
-TOKENS, TEXTS_TIMED, TEXTS_JUDGED = 25, 9, 30
+TOKENS, TEXTS_TIMED = 25, 9
 LONG_TEXT = """
 from dataclasses import replace
 import pnlm.library, pnlm.storage
@@ -40,7 +40,7 @@ def speed() -> Iterable[Row]:
         reading = read_text(model, text)
         column, began = explain(model, reading).by_contribution[0].id, time.perf_counter()
         ties(model, text, reading.encoding, column)
-        seconds["the highlight on Explain"].append(time.perf_counter() - began)
+        seconds["the marked words on Explain"].append(time.perf_counter() - began)
     yield f"{len(texts) - 1} texts of {TOKENS} tokens", "median, s", "slowest, s"
     for work, (_, *times) in seconds.items():  # the first text pays for the imports
         yield work, f"{median(times):.2f}", f"{max(times):.2f}"
@@ -51,24 +51,5 @@ def memory() -> Iterable[Row]:
     yield "all methods on 256 tokens", f"{time_and_peak('-c', LONG_TEXT)[1]:.2f}"
 
 
-def tie_methods() -> Iterable[Row]:
-    """Which quick method is most faithful about a text's distance to its top prototype? On validation rows."""
-    rates: dict[str, list[float]] = defaultdict(list)
-    falls: dict[str, list[float]] = defaultdict(list)
-    for name in library.DEMOS:
-        model = load(name)
-        for text in model.corpus.validation.texts[:TEXTS_JUDGED]:
-            column = model.explain(text).by_contribution[0].id
-            for method, found in judge(
-                nearness_probe(model, text, model.head.prototypes[column], column, relevance=True), QUICK
-            ).items():
-                assert isinstance(found, Verdict)
-                rates[method] += [found.violates(removal) for removal in REMOVALS]
-                falls[method].append(abs(found.falls["cut"]))
-    yield "method", "violations", "how far cutting its top word moves the distance"
-    for method in sorted(rates, key=lambda method: mean(rates[method])):
-        yield method, percent(mean(rates[method])), f"{mean(falls[method]):.3f}"
-
-
 if __name__ == "__main__":
-    run_tables(__doc__, [speed, memory, tie_methods])
+    run_tables(__doc__, [speed, memory])

@@ -19,9 +19,14 @@ def disagreeing_rows(model: Model) -> list[int]:
     """The test rows whose two rankings start with different captions: the best examples first, then the starkest."""
     found, captions = leaders(model, model.held_out["test"]), model.head.captions
     rows = [row for row in found.disagreeing if captions[found.nearest[row]].text != captions[found.top[row]].text]
-    weights, drawbacks = model.head.weights, _drawbacks(model, found)
-    lead = (weights[found.classes, found.top] - weights[found.classes, found.nearest]).tolist()
-    return sorted(rows, key=lambda row: (*drawbacks[row], -lead[row]))
+    of_nearest, of_top = (model.head.weights[found.classes, column].tolist() for column in (found.nearest, found.top))
+    drawbacks = _drawbacks(model, found)
+
+    def order(row: int) -> tuple[float, ...]:
+        *faults, length = drawbacks[row]
+        return (*faults, of_nearest[row] > 0, length, of_nearest[row] - of_top[row])
+
+    return sorted(rows, key=order)
 
 
 def plain_row(model: Model, *others: Model) -> int:
@@ -34,7 +39,7 @@ def plain_row(model: Model, *others: Model) -> int:
 
 
 def _drawbacks(model: Model, found: Leaders, *others: Model) -> list[tuple[int, ...]]:
-    """What makes each test row a poor example. The worst is a wrong answer, at any stage."""
+    """What makes each test row a poor example. The worst is a wrong answer, at any stage; the least, its length."""
     test, unfamiliar = model.corpus.test, model.familiarity.unfamiliar(model.familiarity.test).tolist()
     stages = [one.at(group[0]) for one in (model, *others) for group in one.distinct_stages()]
     answers = torch.stack([stage.top_classes(stage.probabilities(stage.held_out["test"])) for stage in stages], 1)

@@ -1,7 +1,7 @@
 """Numbers and quotations as a reader wants them."""
 
 NEGLIGIBLE = 0.001
-LONGEST_QUOTATION = 64  # characters
+LONGEST_QUOTATION = 72  # characters
 
 
 def signed(value: float) -> str:

@@ -58,7 +58,8 @@ def by_example(model: Model) -> Step:
         labels,
         found.label,
         f"It gives {found.label} {found.probabilities[found.label]:.0%}. {model.arch.probability_note} "
-        f"The nearest prototype of all is {caption_of(found.by_distance[0])}, at a distance of {found.by_distance[0].distance:.3f}. "
+        f"The nearest prototype of all is {caption_of(found.by_distance[0])}, "
+        f"at a distance of {found.by_distance[0].distance:.3f}. "
         "“This text is like that one” is the explanation that such a model offers.",
         [_specimen(reading), _cards(model, cards, ())],
         [

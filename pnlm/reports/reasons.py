@@ -42,6 +42,10 @@ class Rankings:
         return self.found.scores[self.found.label] - (self.found.scores[self.against] if self.against else 0)
 
     @property
+    def rival_score(self) -> float:
+        return max(score for label, score in self.found.scores.items() if label != self.found.label)
+
+    @property
     def note(self) -> str:
         return NEGATIVE_SCORES if any(item.similarity < 0 for item in self.items) else ""
 
@@ -57,9 +61,7 @@ class Rankings:
         if nearest.id == strongest.id:
             return f"The nearest prototype is {caption_of(nearest)}, and it also {counts} {self.goal}."
         if (nearest.text, nearest.text_pair) == (strongest.text, strongest.text_pair):
-            return (
-                f"The nearest prototype and the one that {counts} {self.goal} share a caption: {caption_of(nearest)}."
-            )
+            return f"The nearest prototype is {caption_of(nearest)}. Another with that caption {counts} {self.goal}."
         part = ", which takes no part" if not nearest.weight else ""
         return (
             f"The nearest prototype is {caption_of(nearest)}{part}. "

@@ -53,7 +53,7 @@ def caution_notes(view: View, explanation: Explanation) -> None:
 
 def probabilities(model: Model, explanation: Explanation) -> None:
     with st.container(gap="xxsmall", key="probabilities"):
-        show("answer", model.labels, explanation=explanation)
+        show("answer", model.labels, explanation=explanation, most=5 if len(model.labels) <= 5 else 3)
         several = "Each label has a threshold of its own, tuned on the validation rows. ✓ marks those that pass."
         if note := f"{model.arch.probability_note} {several * model.corpus.multi_label}".strip():
             st.caption(note)

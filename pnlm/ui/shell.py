@@ -34,10 +34,7 @@ def page(name: str, stand_in: Callable[[View], View] = lambda view: view) -> Ite
         view = _chosen_view()
     state.write_address()
     with st.sidebar:
-        shown = stand_in(view)
-        _model_picker(shown)
-        if shown is not view:
-            st.caption(plain(f"It stands in here for {model_title(view.name)}."))
+        _model_picker(stand_in(view), view)
         room_panel()
     with messages():
         yield view
@@ -82,7 +79,7 @@ def _chosen_view() -> View:
     return view
 
 
-def _model_picker(view: View) -> None:
+def _model_picker(view: View, chosen: View) -> None:
     st.session_state["model_picker"] = view.name
     st.selectbox(
         "Model",
@@ -91,6 +88,8 @@ def _model_picker(view: View) -> None:
         key="model_picker",
         on_change=lambda: state.put(model=st.session_state["model_picker"]),
     )
+    if view is not chosen:
+        st.caption(plain(f"For this step only, in place of {model_title(chosen.name)}."))
     model = view.model
     sizes = f"{counted(len(model.labels), 'class', 'classes')}, {counted(len(model.head), 'prototype')}"
     st.caption(plain(f"{model.arch.title} on {model.corpus.name}: {sizes}."))

@@ -92,7 +92,7 @@ def use_explain(page, model, file):
     page.get_by_text("Prototypes on their captions (FP)").click()
     expect(page).to_have_url(re.compile("stage=fp"))
     found = model.at("fp").explain(TEXT)
-    expect(page.locator(".pn-columns .pn-card").first).to_contain_text(f"{found.by_distance[0].distance:.3f}")
+    expect(page.locator(".pn-row").first).to_contain_text(f"{found.by_distance[0].distance:.3f}")
     assert TEXT.encode() in downloaded(page, "Download as a web page")
 
     page.get_by_text("Predict a whole file").click()
@@ -174,7 +174,7 @@ def test_train_on_an_upload_and_walk_through_every_page(browser, home, tmp_path,
         model = pnlm.load("mine")
 
         open_page(page, "Start")
-        expect(page.locator(".pn-card")).to_have_count(2)
+        expect(page.locator(".pn-row")).to_have_count(2)
         open_page(page, "Map")
         expect(page.locator(".pn-map .trace:last-child .point")).to_have_count(6)
         type_into(page, "Put your own text", TEXT)

@@ -1,4 +1,7 @@
+import re
+
 import pytest
+from markupsafe import escape
 
 from pnlm.architectures import ARCHITECTURES
 from pnlm.lesson import steps
@@ -18,17 +21,16 @@ def test_the_toy_by_hand():
 def test_every_step_has_an_answer_among_its_options(tiny_model, arch, task):
     model = tiny_model(arch, task).at("trained")
     for build in steps.STEPS:
-        if build is not steps.by_construction or model.arch.shares:
+        if (build is steps.by_construction) == model.arch.shares:
             step = build(model)
             assert step.answer in step.options
             assert "nan" not in step.reason.split()
 
 
 def test_the_answers_follow_the_model(tiny_model):
-    flawed, faithful = (tiny_model(arch).at("trained") for arch in ("protolm", "protovote"))
+    flawed, faithful = (tiny_model().at(stage) for stage in ("trained", "refit"))
     assert [steps.captions(model).answer for model in (flawed, faithful)] == ["None", "All of them"]
     assert [steps.negative_weights(model).answer for model in (flawed, faithful)] == ["It lowers the score", "Nothing"]
-    assert steps.cure(faithful).answer == "None"
     assert f"{flawed.at('fa').test_score():.1%}" in steps.cost(flawed).reason
 
 
@@ -52,3 +54,48 @@ def test_moving_a_weight_in_the_toy_brings_the_rankings_together(screen, saved):
 @pytest.mark.parametrize(("asked", "step"), [("0", 1), ("99", 8), ("soon", 1), ("²", 1)])
 def test_a_step_that_does_not_exist_opens_the_nearest(screen, saved, asked, step):
     assert screen("start", model=saved()[0], step=asked).app.main.caption[0].value == f"{step} of 8"
+
+
+def test_the_toys_rule_gives_the_numbers_that_it_shows(tiny_model):
+    sums = re.findall(r"([\d.]+) ÷ \(([\d.]+) \+ ([\d.]+)\) = (\d\.\d+)", steps.toy(tiny_model()).reason)
+    assert len(sums) == 2
+    for weight, distance, epsilon, result in sums:
+        assert f"{float(weight) / (float(distance) + float(epsilon)):.2f}" == result
+
+
+def test_protopatients_oddities_are_explained(tiny_model):
+    model = tiny_model("protopatient").at("trained")
+    assert "needn't sum to 100%" in steps.by_example(model).reason
+    step = steps.nearest_or_strongest(model)
+    assert "minus its distance" in step.reason and "takes no part" in step.after[1]
+
+
+@pytest.mark.parametrize("arch", ["protolm", "prototex", "protopatient"])
+def test_distinct_captions_are_offered_as_a_cure_only_where_some_are_shared(tiny_model, arch):
+    model = tiny_model(arch).at("trained")
+    shared = model.heads["fa"].distinct_captions < len(model.head)
+    assert ("a text of its own for each" in steps.cost(model).reason) == shared
+
+
+def test_the_last_step_sets_two_models_side_by_side_only_if_they_share_their_texts(tiny_model):
+    vote, earlier = tiny_model("protovote"), tiny_model().at("refit")
+    specimen, columns = steps.by_construction(vote, earlier).after
+    text = next(text for text in vote.corpus.test.texts if escape(text) in specimen)
+    for model in (vote, earlier):
+        assert escape(model.explain(text).by_contribution[0].text) in columns
+        assert f"{model.test_score():.1%}" in columns
+    assert earlier.arch.title not in steps.by_construction(vote, tiny_model(task="pairs")).after[1]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "step", "shown"),
+    [("demo", "8", "demo-protovote"), ("demo-protovote", "2", "demo"), ("demo-prototex", "2", "demo-prototex")],
+)
+def test_the_sidebar_names_the_model_that_a_step_shows(screen, home, chosen, step, shown):
+    assert screen("start", model=chosen, step=step).app.selectbox("model_picker").value == shown
+
+
+def test_answers_can_be_reset_for_the_next_class(screen, saved):
+    shown = screen("start", model=saved()[0], step="5").click("Some")
+    assert shown.app.info
+    assert not shown.click("Reset answers").app.info

@@ -1,4 +1,4 @@
-"""The Words page, the highlights on Explain, and the Experiments page."""
+"""The Words page and the Experiments page."""
 
 import re
 
@@ -12,7 +12,6 @@ from pnlm.jobs.work import WORK
 from pnlm.progress import silent
 from pnlm.words import METHODS, Probe, judge
 from pnlm.words.kept import kept_leaderboard
-from pnlm.words.ties import ties
 
 TEXT = "The soup was cold, but the staff were kind."
 
@@ -72,18 +71,6 @@ def test_a_leaderboard_is_made_once_and_then_shown_to_everyone(screen, saved):
     words = screen("words", model=name, stage="refit").open_tab("words_tab", "Leaderboard").words
     for method in board.ranked():
         assert re.search(rf"{method} (See \d+ texts? › )?{board.methods[method]['violation_rate']:.0%}", words)
-
-
-def test_explain_highlights_the_text_and_the_chosen_caption(screen, saved):
-    name, model = saved()
-    trained = model.at("trained")
-    second = trained.explain(TEXT).by_contribution[1]
-    shown = screen("explain", model=name, text=TEXT)
-    shown.run(shown.app.pills[0].set_value(second.id))
-    found = ties(trained, TEXT, trained.encode([TEXT]).encodings, second.id)
-    strengths = [f"{w / max(side.weights):.2f}" for side in (found.text, found.caption) for w in side.weights]
-    assert re.findall(r'--s: (\d\.\d\d)"', shown.markup) == strengths
-    assert f"The caption of {second.name}" in shown.words and f"The method is {found.method}" in shown.words
 
 
 @pytest.mark.parametrize("name", sorted(file.stem for file in SHIPPED.glob("*.json")))

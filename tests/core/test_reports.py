@@ -7,6 +7,7 @@ import pytest
 
 from pnlm import Editor
 from pnlm.audit import MEASURES, audit
+from pnlm.explanation import read_text
 from pnlm.reports import audit_page, explanation_page
 
 MARKUP = '<img src="x.png"> & </style><script>1</script>'
@@ -41,9 +42,9 @@ def marked_up(tiny_model):
 
 def test_an_explanation_shows_markup_as_it_was_typed(marked_up):
     found = [marked_up.explain(f"typed {MARKUP}", label=label) for label in marked_up.labels]
-    page = Page(explanation_page(marked_up, f"typed {MARKUP}", found))
+    page = Page(explanation_page(marked_up, read_text(marked_up, f"typed {MARKUP}"), found))
     page.assert_self_contained()
-    for shown in (f"typed {MARKUP}", f"caption {MARKUP}", f"data {MARKUP}", "Why **up** <i>$1$</i>", "(written)"):
+    for shown in (f"typed {MARKUP}", f"caption {MARKUP}", f"data {MARKUP}", "For **up** <i>$1$</i>", "(written)"):
         assert shown in page.text
 
 
@@ -57,11 +58,14 @@ def test_an_audit_shows_markup_as_it_was_typed(marked_up):
 def test_the_reports_hold_the_models_numbers_and_captions_but_not_its_encoders_folder(any_model):
     text, audits = any_model.corpus.test.texts[0], audit(any_model)
     found = any_model.explain(text)
-    explanation, report = Page(explanation_page(any_model, text, [found])), Page(audit_page("m", any_model, audits))
+    explanation, report = (
+        Page(explanation_page(any_model, read_text(any_model, text), [found])),
+        Page(audit_page("m", any_model, audits)),
+    )
     for item in found.by_contribution + found.by_distance:
         assert item.text in explanation.text and (item.text_pair or "") in explanation.text
-        assert f"{item.distance:.3f}" in explanation.text
         assert item.text in report.text
+    assert all(f"distance {item.distance:.3f}" in explanation.text for item in found.by_distance)
     for measure in MEASURES:
         if estimate := audits["trained"].values.get(measure.key):
             assert measure.question in report.text and measure.show(estimate.value) in report.text

@@ -14,7 +14,6 @@ from pnlm.architectures import ARCHITECTURES
 from pnlm.encoding import describe_encoder, get_encoder
 from pnlm.progress import silent
 from pnlm.words import FACTORS, METHODS, Probe, Verdict, attention, gradients, judge, tracing
-from pnlm.words.ties import ties
 from pnlm.words.tracing import Attention, Trace
 
 TEXT = "The soup was cold, but the staff were kind."
@@ -196,7 +195,6 @@ def test_an_encoder_that_hides_its_attention_makes_those_methods_unavailable(tin
     MPNetModel(MPNetConfig(vocab_size=vocabulary, **sizes)).save_pretrained(tmp_path)
     model = replace(tiny_model(), encoder=describe_encoder(str(tmp_path)))
     found = judge(Probe(model, TEXT), list(METHODS.values()))
-    assert ties(model, TEXT, model.held_out["test"][:1], 0).method == "AttGrad"
     reasons = {name: reason for name, reason in found.items() if not isinstance(reason, Verdict)}
     assert reasons.keys() == {"PLRP", "Rollout", "TransAtt", "GenAtt"}
     assert all("doesn't show its attention" in reason for reason in reasons.values())

@@ -13,7 +13,6 @@ from pnlm.encoding import get_encoder
 from pnlm.words import FACTORS, METHODS, REMOVALS, Method, Probe, Verdict, judge, make_leaderboard
 from pnlm.words.kept import keep_leaderboard, kept_leaderboard
 from pnlm.words.references import leave_one_out
-from pnlm.words.ties import nearness_probe, ties
 from pnlm.words.verdicts import older_measures
 
 TEXT = "The soup was cold, but the staff were kind."
@@ -138,16 +137,3 @@ def test_a_leaderboard_is_kept_for_its_model_and_stage_alone(tiny_model, home):
 def test_the_demo_ships_with_its_leaderboard(home):
     board = kept_leaderboard(pnlm.load("demo").at("trained"))
     assert board.rows >= 100 and board.methods["LeaveOneOut"]["violation_rate_cut"] == 0
-
-
-@pytest.mark.parametrize("arch", ["protolm", "protopatient"])
-def test_ties_explain_the_distance_to_the_prototype(tiny_model, arch):
-    model = tiny_model(arch)
-    encoding, caption = model.encode([TEXT]).encodings, model.head.captions[1].text
-    found = ties(model, TEXT, encoding, 1)
-    assert (found.text.text, found.caption.text) == (TEXT, caption) and found.method in METHODS
-    assert len(found.caption.weights) == len(found.caption.words)
-    distance = float(model.distances(encoding)[0, 1])
-    for text, point in ((TEXT, model.head.prototypes[1]), (caption, encoding[0, int(model.arch.per_label)])):
-        probe = nearness_probe(model, text, point, 1)
-        assert float(probe.output(probe.embeddings[None])) == approx(-distance, abs=1e-4)

@@ -44,9 +44,7 @@ def answer(view: View, reading: Reading) -> None:
         with st.expander("The nearest examples, of any class"):
             show("nearest_examples", model.labels, found=answers[0].found)
     elif rows := disagreements(view):
-        st.caption(
-            f"The rankings start with different captions on {len(rows):,} of {len(model.corpus.test):,} test texts."
-        )
+        st.caption(f"The rankings disagree at the top on {len(rows):,} of the {len(model.corpus.test):,} test texts.")
     if picked is not None:
         with words, messages():  # last, so that the rankings don't wait for it
             tying_words(view, reading, picked)

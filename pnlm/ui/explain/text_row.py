@@ -21,7 +21,7 @@ def text_row(view: View) -> None:
 
 
 def disagreements(view: View) -> list[int]:
-    """None for a vote, which isn't shown as two rankings."""
+    """Empty for a vote, which isn't shown as two rankings."""
     model = view.model
     return [] if model.arch.shares else view.remembered(("disagreeing", model.stage), lambda: disagreeing_rows(model))
 
