@@ -17,17 +17,17 @@ from pnlm.explanation import (
     read_test_row,
     vote_sentence,
 )
-from pnlm.figures import scenes
+from pnlm.figures.map import MapScene, map_scene
+from pnlm.figures.scenes import contribution_scene
 from pnlm.figures.scores import scores_figure
-from pnlm.figures.text_map import Marks, map_figure, move_figure
 from pnlm.lesson.toy import ARCH, NAMES, Toy
 from pnlm.model import Model
 from pnlm.phrasing import change, counted, signed
 from pnlm.reports import fragment
-from pnlm.reports.reasons import NEGATIVE_SCORES, caption_of
+from pnlm.reports.reasons import NEGATIVE_SCORES, caption_of, whole_points
 
 CHOICES = 3
-Picture = Sequence[str | go.Figure]  # HTML and figures, from the top down
+Picture = Sequence[str | go.Figure | MapScene]  # HTML, figures and maps, from the top down
 
 
 @dataclass(frozen=True)
@@ -134,13 +134,13 @@ def negative_weights(model: Model) -> Step:
         [
             _specimen(reading),
             _cards(model, [item], ("distance", "weight", "contribution")),
-            *scenes.contribution_scenes([model], reading, found.label, 250),
+            contribution_scene(model, reading, found.label, 250),
         ],
     )
 
 
 def captions(model: Model) -> Step:
-    gaps, cloud, stars = model.head.gaps, scenes.cloud(model), scenes.stars(model)
+    gaps = model.head.gaps
     apart = int(gaps.count_nonzero())
     options = ["All of them", "Some", "None"]
     return Step(
@@ -155,8 +155,8 @@ def captions(model: Model) -> Step:
         "The model decides with the stars, and explains with texts that it doesn't use. That is the second flaw."
         if apart
         else "This model's prototypes are texts. In most models they aren't, and captions play no part.",
-        [map_figure(cloud, replace(stars, caption_spots=stars.spots), Marks(), height=480)],
-        [map_figure(cloud, stars, Marks(), height=480)],
+        [map_scene(model, lines=False, move=False)],
+        [map_scene(model, move=False)],
     )
 
 
@@ -164,7 +164,7 @@ def cure(model: Model) -> Step:
     changed, rows = len(changed_by_fa(model)), len(model.corpus.test)
     moves = bool(model.head.gaps.any())
     options = ["None", "Up to a quarter", "More than a quarter"]
-    cloud, stars, cured = scenes.cloud(model), scenes.stars(model), model.heads["fa"]
+    cured = model.heads["fa"]
     return Step(
         "The cure: Faithful Alignment",
         "Move each prototype onto its caption. Set each negative weight to zero. Rank by contribution. Now what "
@@ -174,9 +174,9 @@ def cure(model: Model) -> Step:
         options[(changed > 0) + (changed > rows / 4)],
         f"{changed:,} of {rows:,} change. The widest gap is now {cured.gaps.max():.0f}, with "
         f"{counted(int((cured.weights < 0).sum()), 'negative weight')}. "
-        + ("Press Play to watch the move." if moves else "This model was faithful already, so nothing had to move."),
-        [map_figure(cloud, stars, Marks(), height=480)],
-        [move_figure(cloud, stars, height=480) if moves else map_figure(cloud, stars, Marks(), height=480)],
+        + ("Press “After FP” to watch the move." if moves else "The prototypes were on their captions already."),
+        [map_scene(model, move=False)],
+        [map_scene(model)],
     )
 
 
@@ -215,7 +215,7 @@ def by_construction(model: Model, earlier: Model | None = None) -> Step:
     cured = [earlier.at("refit")] if earlier and earlier.corpus.test.texts == model.corpus.test.texts else []
     row = plain_row(model, *cured)
     reading, found = _example(model, row)
-    votes = found.by_contribution
+    votes = whole_points(found)
     cards = sorted(votes, key=lambda item: item.id)
 
     def column(shown: Model, title: str, items: Sequence[Evidence], *numbers: str) -> tuple[object, ...]:

@@ -1,6 +1,6 @@
 """What a reader is shown of one explanation: two rankings, or a vote. The pages and the download share it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pnlm.data.corpus import one_line
 from pnlm.explanation import (
@@ -11,6 +11,7 @@ from pnlm.explanation import (
     explain,
     explained_weights,
     opposition,
+    vote_points,
     vote_sentence,
 )
 from pnlm.model import Model
@@ -75,11 +76,12 @@ class Vote:
 
     found: Explanation
     against: str | None
+    supporting: list[Evidence]
     opposing: list[Evidence]
 
     @property
     def items(self) -> list[Evidence]:
-        return [*self.found.by_contribution, *self.opposing]
+        return [*self.supporting, *self.opposing]
 
     @property
     def headline(self) -> str:
@@ -97,8 +99,8 @@ def reasons(model: Model, reading: Reading, found: Explanation, against: str | N
     if model.arch.shares:
         count = max(VOTES_SHOWN, len(found.by_contribution))
         if against is None:
-            return Vote(found, None, list(opposition(model, reading, found.label, count)))
-        return Vote(found, against, explain(model, reading, against, count).by_contribution)
+            return Vote(found, None, whole_points(found), opposition(model, reading, found.label, count))
+        return Vote(found, against, whole_points(found), whole_points(explain(model, reading, against, count)))
     distances, weights = model.distances(reading.encoding)[0], explained_weights(model, found.label, against)
     by_distance = distances.argsort(stable=True).argsort() + 1
     by_contribution = contribution_order(weights, model.similarities(reading.encoding)[0]).argsort() + 1
@@ -111,6 +113,12 @@ def reasons(model: Model, reading: Reading, found: Explanation, against: str | N
         {column: int(by_distance[column]) for column in shown},
         {column: int(by_contribution[column]) for column in shown if weights[column]},
     )
+
+
+def whole_points(found: Explanation) -> list[Evidence]:
+    """A vote's examples, with their shares rounded as its sentence rounds them."""
+    rounded = zip(found.by_contribution, vote_points(found), strict=False)
+    return [replace(item, share=points / 100) for item, points in rounded]
 
 
 def caption_of(item: Evidence) -> str:

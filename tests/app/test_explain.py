@@ -5,7 +5,7 @@ import re
 import pytest
 
 from pnlm.architectures import ARCHITECTURES
-from pnlm.explanation import opposition, read_text
+from pnlm.explanation import opposition, read_text, vote_points
 from pnlm.phrasing import points, quoted, signed
 
 TEXT = "A slow start, but worth it."
@@ -73,8 +73,9 @@ def test_a_vote_is_shown_as_points_for_and_against(screen, saved):
     found = model.explain(TEXT, top_k=3)
     opposing = opposition(model, read_text(model, TEXT), found.label, 3)
     halves = screen("explain", model=name, text=TEXT).words.split(f"For {found.label}")[1].split("Against")
-    for words, items in zip(halves, (found.by_contribution, opposing), strict=True):
-        assert re.findall(r"(?:under )?\d+ points?", words) == [points(item.share) for item in items]
+    shares = [whole / 100 for whole in vote_points(found)[:-1]], [item.share for item in opposing]
+    for words, items, expected in zip(halves, (found.by_contribution, opposing), shares, strict=True):
+        assert re.findall(r"(?:under )?\d+ points?", words) == list(map(points, expected))
         assert all(f"leaning {item.leaning:.2f} {item.text}" in words for item in items)
 
 

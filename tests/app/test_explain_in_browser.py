@@ -20,6 +20,7 @@ def visit(tmp_path_factory, tiny_model):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PNLM_HOME", str(home))
         library.add("tiny", model_bytes(tiny_model()))
+        library.add("vote", model_bytes(tiny_model("protovote")))
     with Server(home) as server, chromium() as browser:
 
         def open_tab(address, **options):
@@ -39,7 +40,7 @@ def expect_on_first_screen(found, count):
         assert box["y"] >= 0 and box["y"] + box["height"] <= element.page.viewport_size["height"], element.inner_text()
 
 
-@pytest.mark.parametrize("model", ["demo", "demo-prototex", "demo-protovote", "tiny"])
+@pytest.mark.parametrize("model", ["demo", "demo-prototex", "vote", "tiny"])
 def test_the_first_screen_holds_the_answer_and_three_of_each_list(visit, model):
     page = visit(f"/explain?model={model}")
     expect_on_first_screen(page.locator(".pn-columns .pn-row"), 6)
@@ -113,6 +114,20 @@ def test_every_step_fits_a_projector_and_the_last_opens_the_vote(visit):
             page.get_by_role("button", name="Next").click()
     page.get_by_role("link", name="Now try your own texts").click()
     expect(page.locator(".pn-vote")).to_be_visible()
+
+
+def test_the_lessons_tooltips_give_no_gap_after_the_move(visit):
+    page = visit("/?model=tiny&step=6")
+    page.locator(".st-key-option_6_0 button").click()
+    page.get_by_role("radio", name="After FP").click()
+    star, tip = page.locator(".pn-map .trace:last-child .point").first, page.locator(".pn-tip")
+    for _ in range(50):  # the star is on its way
+        box = star.bounding_box()
+        page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=2)
+        page.wait_for_timeout(200)
+        if star.bounding_box() == box:
+            break
+    expect(tip).to_contain_text(re.compile(r"gap\W*0(\.0+)?(?![.\d])", re.IGNORECASE))
 
 
 def test_the_browsers_back_button_goes_back_one_step(visit):

@@ -3,9 +3,11 @@
 import streamlit as st
 
 from pnlm.architectures import ARCHITECTURES
+from pnlm.figures.map import MapScene
 from pnlm.lesson.steps import STEPS, Picture, Step, by_construction
 from pnlm.lesson.toy import NAMES, SIZE, Toy
 from pnlm.library import DEFAULT_MODEL
+from pnlm.ui.map import show_map
 from pnlm.ui.navigation import page_named
 from pnlm.ui.view import View, open_view
 from pnlm.ui.widgets import chart, plain, show
@@ -95,6 +97,8 @@ def _draw(picture: Picture, name: str) -> None:
     for piece in picture:
         if isinstance(piece, str):
             st.html(piece)
+        elif isinstance(piece, MapScene):
+            show_map(piece, key=name, height=520)
         else:
             chart(piece, name, "This step's picture.")
 
