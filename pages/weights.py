@@ -5,18 +5,22 @@ import streamlit as st
 
 from pnlm.ui.shell import page
 from pnlm.ui.tables import prototype_frame
-from pnlm.ui.weights import heatmaps
+from pnlm.ui.weights import heatmaps, voters
 from pnlm.ui.widgets import download_table, heading, messages
 
 with page("weights") as view:
-    heading("Does being unlike something count as evidence?", heatmaps.answer(view))
-    with messages():
-        heatmaps.heatmaps(view)
-    download_table(
-        "weights",
-        lambda: pd.concat(prototype_frame(view.model.at(stage)) for stage in ("trained", "fr", "refit")),
-        "Download the weights",
+    model, trust = view.model, view.model.head.trust
+    heading(
+        "Does being unlike something count as evidence?",
+        heatmaps.answer(view) if trust is None else voters.answer(model, trust),
     )
+    if trust is None:
+        with messages():
+            heatmaps.heatmaps(view)
+    else:
+        voters.voters(view, trust)
+    stages = ("trained", "fr", "refit") if trust is None else ("trained",)
+    download_table("weights", lambda: pd.concat(map(prototype_frame, map(model.at, stages))), "Download the weights")
     with st.expander("The maths"):
-        st.latex(rf"{view.model.arch.formula} \qquad \text{{score}}_c = \sum_j (W_f)_{{cj}} \, M_j")
+        st.latex(rf"{model.arch.formula} \qquad \text{{score}}_c = \sum_j (W_f)_{{cj}} \, M_j")
         st.markdown(r"Each term of the sum is one prototype's contribution. FR sets $W_f \leftarrow \max(W_f, 0)$.")

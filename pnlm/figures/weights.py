@@ -107,14 +107,16 @@ def trust_figure(trusts: Mapping[str, np.ndarray]) -> go.Figure:
         }
         for band, count, colour in zip(TRUST_BANDS.values(), counts.T, colours, strict=True)
     ]
-    ticks = ["<br>".join(map(literal, _label_lines(label))) for label in trusts]
+    above = {"x": 0, "xanchor": "left", "yanchor": "bottom", "showarrow": False}  # so that a long name fits
     return styled(
         bars,
-        130 + len(trusts) * (60 if len(trusts) <= 5 else 38),
+        110 + len(trusts) * (80 if len(trusts) <= 4 else 48),
         barmode="stack",
-        legend={"traceorder": "normal", "xref": "container"},
-        xaxis={"title": {"text": "Share of the class's voters"}, "tickformat": ".0%", "range": [0, 1]},
-        yaxis={"tickvals": list(range(len(ticks))), "ticktext": ticks, "autorange": "reversed"},
+        bargap=0.5,
+        legend={"traceorder": "normal"},
+        annotations=[above | {"y": row - 0.25, "text": literal(label)} for row, label in enumerate(trusts)],
+        xaxis={"title": {"text": "Share of the class's voters"}, "tickformat": ".0%", "range": [0, 1], "dtick": 0.5},
+        yaxis={"visible": False, "range": [len(trusts) - 0.6, -0.8]},
     )
 
 

@@ -18,6 +18,7 @@ def prototype_frame(model: Model) -> pd.DataFrame:
         "caption": [one_line(caption.text) for caption in head.captions],
         "caption_label": ["|".join(caption.labels) for caption in head.captions],
         "gap": head.gaps.tolist(),
+        **({} if head.trust is None else {"trust": head.trust.tolist()}),
     }
     return pd.DataFrame(
         about | {f"weight: {label}": row.tolist() for label, row in zip(model.labels, head.weights, strict=True)}

@@ -33,7 +33,7 @@ def visit(tmp_path_factory, tiny_model):
                 context.close()
             page = visitor(browser, **options)
             page.goto(f"{server.url}/{address}")
-            page.locator(".pn-figure .main-svg, .pn-voters").first.wait_for()
+            page.locator(".pn-figure .main-svg").first.wait_for()
             settle(page)
             return page
 

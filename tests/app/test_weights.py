@@ -6,6 +6,8 @@ import re
 import numpy as np
 import pytest
 
+from pnlm.explanation import leaders
+from pnlm.figures.weights import trust_figure
 from pnlm.ui.weights import heatmaps
 
 TEXT = "A slow start, but worth it."
@@ -63,3 +65,14 @@ def test_protopatient_says_why_its_winner_is_negative_and_what_its_refit_does(sc
     assert "minus its distance" in trained["note"]
     assert "rescales" in refit["note"]
     assert np.array_equal(model.heads["refit"].weights > 0, np.eye(3))
+
+
+def test_a_vote_shows_who_leads_and_who_is_trusted(screen, saved):
+    name, model = saved("protovote")
+    head, shown = model.head, screen("weights", model=name)
+    leading = leaders(model, model.held_out["test"]).top.tolist()
+    assert f"leads {max(map(leading.count, leading))} text" in shown.words
+    assert f"{head.trust.median():.0%} for a typical voter" in shown.words
+    assert head.captions[head.trust.argmin()].text in shown.words
+    trusts = {label: head.trust[head.owners == index].numpy() for index, label in enumerate(model.labels)}
+    assert list(trust_figure(trusts).data[-1].x) == pytest.approx([(t >= 0.75).mean() for t in trusts.values()])

@@ -103,7 +103,7 @@ def _excerpt(model: Model, caption: Caption) -> Excerpt:
 def _stars(model: Model, leads: Tensor | None) -> Stars:
     columns, sizes = torch.arange(len(model.head)), torch.ones(len(model.head))
     if leads is not None:
-        sizes = 0.6 + 0.9 * (leads / leads.max()).sqrt()
+        sizes = 0.5 + 0.8 * (leads / leads.max()).sqrt()
         if is_crowd(model):
             columns = leads.argsort(descending=True, stable=True)[: min(LEADING_VOTERS, int(leads.count_nonzero()))]
     return Stars(
@@ -124,6 +124,7 @@ def _facts(model: Model, leads: Tensor | None) -> dict[str, Any]:
         "rows": [-1 - column if caption.row is None else caption.row for column, caption in enumerate(head.captions)],
         "gaps": _short(head.gaps),
         "leads": None if leads is None else leads.tolist(),
+        "trust": None if head.trust is None else _short(head.trust),
     }
 
 

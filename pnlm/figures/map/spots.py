@@ -16,12 +16,7 @@ def text_spots(model: Model) -> Tensor:
 
 
 def caption_spots(model: Model) -> Tensor:
-    drawn = {row: index for index, row in enumerate(model.map.rows.tolist())}
-    places = torch.tensor([drawn.get(caption.row, -1) for caption in model.head.captions])
-    spots, undrawn = model.map.texts[places], places < 0
-    if undrawn.any():
-        spots[undrawn] = model.map.place(model.head.caption_encodings[undrawn], model.bank.encodings)
-    return _boxed(model, spots)
+    return _boxed(model, model.map.caption_spots(model.head, model.bank))
 
 
 def prototype_spots(model: Model) -> Tensor:

@@ -1,0 +1,66 @@
+"""The weights of a vote. Each voter has just one, which follows from its trust, so a heatmap would say little."""
+
+from collections.abc import Callable
+
+import streamlit as st
+from torch import Tensor
+
+from pnlm.figures.style import quoted
+from pnlm.figures.voters import lead_counts
+from pnlm.figures.weights import trust_figure
+from pnlm.model import Model
+from pnlm.phrasing import counted
+from pnlm.ui.view import View
+from pnlm.ui.widgets import chart, show
+
+MOST_CLASSES, MOST_LISTED = 7, 20
+
+
+def answer(model: Model, trust: Tensor) -> str:
+    least = int(trust.argmin())
+    return (
+        "No. A text votes only for its own class, so Faithful Retrieval (FR) has nothing to do. Its weight grows with "
+        f"the trust in its label: {_percent(trust.median())} for a typical voter, and {_percent(trust[least])} that "
+        f"{quoted(model.head.captions[least].text)} is {model.classes_of(least)[0]}."
+    )
+
+
+def voters(view: View, trust: Tensor) -> None:
+    model = view.model
+    leads = view.remembered("leads", lambda: lead_counts(model))
+    trusts = {label: trust[model.head.owners == index].numpy() for index, label in enumerate(model.labels)}
+    trusts = {label: values for label, values in trusts.items() if len(values)}
+    doubted = sorted(trusts, key=lambda label: trusts[label].mean())[:MOST_CLASSES]
+    many = len(trusts) > MOST_CLASSES
+
+    left, middle, right = st.columns(3, gap="medium")
+    with left.container(gap="xxsmall"):
+        st.subheader("The least trusted classes" if many else "Trust, by class", anchor=False)
+        shown = {label: trusts[label] for label in doubted} if many else trusts
+        chart(trust_figure(shown), "trust", "For each class, the share of its voters in each band of trust.")
+    with middle:
+        busiest = leads.argsort(descending=True, stable=True)[: int(leads.count_nonzero())]
+        _listed(model, "Who leads most", busiest, lambda column: f"leads {counted(int(leads[column]), 'text')}")
+    with right:
+        _listed(
+            model, "Who is trusted least", trust.argsort(stable=True), lambda column: f"trust {_percent(trust[column])}"
+        )
+    st.caption(
+        "Trust is the probability of a text's own label, from a classifier that never saw that text, so a low one "
+        f"often marks a wrong label. A voter leads one of the {len(model.corpus.test):,} test texts when it gives most "
+        "to the answer."
+    )
+    if many:
+        with st.expander(f"Trust in all {len(trusts)} classes"):
+            chart(trust_figure(trusts), "trust-all", "The same, for every class.")
+
+
+def _listed(model: Model, title: str, columns: Tensor, note: Callable[[int], str]) -> None:
+    rows = [(model.head.captions[c].text, model.classes_of(c), note(c)) for c in columns[:MOST_LISTED].tolist()]
+    with st.container(gap="xxsmall"):
+        st.subheader(title, anchor=False)
+        show("texts", model.labels, rows=rows)
+
+
+def _percent(share: Tensor) -> str:
+    return "under 1%" if share < 0.005 else f"{float(share):.0%}"
