@@ -1,5 +1,5 @@
 """PNLM Explorer. Start it with `streamlit run app.py`."""
 
-from pnlm.ui.navigation import navigation
+from pnlm.ui.shell.navigation import navigation
 
 navigation().run()

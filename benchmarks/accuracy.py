@@ -12,20 +12,20 @@ import torch
 
 from benchmarks.common import Row, percent, run_tables
 from pnlm import load
+from pnlm.alignment.stages import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.audit import audit
+from pnlm.common.progress import silent
+from pnlm.corpus import Corpus
 from pnlm.data import make_corpus, read_data
-from pnlm.data.corpus import Corpus
-from pnlm.encoding import DEFAULT_ENCODER, describe_encoder
-from pnlm.encoding.catalogue import PAIR_ENCODER
-from pnlm.explanation import leaders
-from pnlm.model import Model
-from pnlm.progress import silent
-from pnlm.stages import STAGES
-from pnlm.storage import model_bytes
+from pnlm.encoders import DEFAULT_ENCODER, describe_encoder
+from pnlm.encoders.catalogue import PAIR_ENCODER
+from pnlm.explain.explanation import leaders
+from pnlm.model.file import model_bytes
+from pnlm.model.model import Model
 from pnlm.training import Settings, train_model
 from pnlm.training.baselines import baselines
-from pnlm.training.inputs import EncodedCorpus, encode_corpus
+from pnlm.training.states import EncodedCorpus, encode_corpus
 
 TITLES = {
     "sst2": "SST-2",

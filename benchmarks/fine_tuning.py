@@ -17,17 +17,17 @@ from torch import Tensor
 from benchmarks.common import Row, empty_home, percent, run_tables, time_and_peak
 from pnlm import load, train
 from pnlm.architectures import ARCHITECTURES, GradientArchitecture
+from pnlm.common.progress import silent
 from pnlm.data import Corpus, make_corpus, read_data
-from pnlm.encoding import DEFAULT_ENCODER, SUGGESTED_ENCODERS, Encoder, describe_encoder
-from pnlm.encoding.catalogue import PAPER_ENCODER
-from pnlm.progress import silent
+from pnlm.encoders import DEFAULT_ENCODER, SUGGESTED_ENCODERS, Encoder, describe_encoder
+from pnlm.encoders.catalogue import PAPER_ENCODER
 from pnlm.training import Settings, make_plan
-from pnlm.training.contrastive import ContrastiveHead
 from pnlm.training.fine_tuning import batches_of
-from pnlm.training.inputs import encode_corpus
+from pnlm.training.fine_tuning.contrastive import ContrastiveHead
+from pnlm.training.fine_tuning.stepping import MAX_GRADIENT_NORM, Stepper, accelerated
 from pnlm.training.network import Network
 from pnlm.training.plan import TUNING_BATCH_SIZE
-from pnlm.training.stepping import MAX_GRADIENT_NORM, Stepper, accelerated
+from pnlm.training.states import encode_corpus
 
 STEPS_TIMED = 6
 LONGEST_ROWS = 96

@@ -22,7 +22,7 @@ from pnlm.study.design import RANKINGS, Source, draw
 from pnlm.study.store import create_study
 from pnlm.study.tasks import COMPARE
 from pnlm.training import Settings, train_model
-from tests.browser import Server, chromium, settle, visitor
+from tests.support.browser import Server, chromium, settle, visitor
 
 REPEATS = 3
 ITEMS, READING_MILLISECONDS = 40, 600

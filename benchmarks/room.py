@@ -12,8 +12,8 @@ from benchmarks.common import Row, empty_home, run_tables, seconds
 from benchmarks.texts import made_up
 from benchmarks.visitor import Reply, Visitor, nearest_distances
 from pnlm import load
-from pnlm.encoding import get_encoder
-from tests.browser import Server
+from pnlm.encoders import get_encoder
+from tests.support.browser import Server
 
 VISITORS, PAUSE_SECONDS, MINUTES = 30, 10, 5
 TEXTS_ALONE = 30

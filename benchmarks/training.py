@@ -15,9 +15,9 @@ from benchmarks.peers import run_peer
 from benchmarks.texts import made_up
 from pnlm import load
 from pnlm.data import Corpus, make_corpus, read_data
-from pnlm.encoding import DEFAULT_ENCODER, EncoderSpec, describe_encoder, get_encoder
-from pnlm.encoding.encoder import processor_has_bf16
-from pnlm.encoding.spec import fetch
+from pnlm.encoders import DEFAULT_ENCODER, EncoderSpec, describe_encoder, get_encoder
+from pnlm.encoders.encoder import processor_has_bf16
+from pnlm.encoders.spec import fetch
 
 MATRIX_SHAPES = ((2048, 2048, 2048), (2048, 384, 1536), (2048, 1536, 384))  # the last two are the encoder's
 ROWS = (10_000, 100_000)

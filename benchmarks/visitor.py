@@ -10,7 +10,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
-from pnlm.model import Model
+from pnlm.model.model import Model
 from pnlm.ui.explain.question import USUAL_K
 
 PATIENCE_SECONDS = 60

@@ -7,8 +7,8 @@ from statistics import median
 
 from benchmarks.common import Row, run_tables, time_and_peak
 from pnlm import load
-from pnlm.encoding import get_encoder
-from pnlm.explanation import explain, read_text
+from pnlm.encoders import get_encoder
+from pnlm.explain.explanation import explain, read_text
 from pnlm.words import METHODS, Probe, judge
 from pnlm.words.ties import ties
 
@@ -16,9 +16,9 @@ QUICK = [method for method in METHODS.values() if not method.slow]
 TOKENS, TEXTS_TIMED = 25, 9
 LONG_TEXT = """
 from dataclasses import replace
-import pnlm.library, pnlm.storage
+import pnlm.model.library, pnlm.model.file
 from pnlm.words import METHODS, Probe, judge
-model = pnlm.storage.read_model(pnlm.library.path_of("demo"))
+model = pnlm.model.file.read_model(pnlm.model.library.path_of("demo"))
 text = " ".join(model.corpus.test.texts[:40])
 probe = Probe(replace(model, encoder=replace(model.encoder, window=256)), text)
 assert len(probe.embeddings) == 256

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from pnlm.study.store import studies
-from pnlm.ui import access
-from pnlm.ui.shell import page, page_without_model
-from pnlm.ui.studies.entrance import open_studies, take_part
-from pnlm.ui.studies.item import add_style
-from pnlm.ui.studies.making import new_study
-from pnlm.ui.studies.managing import RESULTS_TAB, TAB_KEY, chosen_study, turn_to_new_study
-from pnlm.ui.studies.reporting import flagged_texts, study_results
+from pnlm.ui.annotate.entrance import open_studies, take_part
+from pnlm.ui.annotate.item import add_style
+from pnlm.ui.annotate.new_study import new_study
+from pnlm.ui.annotate.results import flagged_texts, study_results
+from pnlm.ui.annotate.studies import RESULTS_TAB, TAB_KEY, chosen_study, turn_to_new_study
+from pnlm.ui.shell import access
+from pnlm.ui.shell.page import page, page_without_model
 from pnlm.ui.widgets import messages
 
 if "study" in st.query_params:

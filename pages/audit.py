@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from pnlm.ui.auditing import compare, measures
-from pnlm.ui.gallery import prototype_gallery
-from pnlm.ui.mistakes import mistakes
-from pnlm.ui.shell import page
+from pnlm.ui.audit.gallery import prototype_gallery
+from pnlm.ui.audit.measures import compare, measures
+from pnlm.ui.audit.mistakes import mistakes
+from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import messages
 
 with page("audit") as view:

@@ -3,11 +3,11 @@
 import streamlit as st
 
 from pnlm.experiments import EXPERIMENTS
-from pnlm.ui import access
-from pnlm.ui.experimenting import experiment_done, results, small_run
-from pnlm.ui.job_panel import job_panels
-from pnlm.ui.shell import page_without_model
+from pnlm.ui.experiments import experiment_done, results, small_run
+from pnlm.ui.shell import access
+from pnlm.ui.shell.page import page_without_model
 from pnlm.ui.widgets import messages
+from pnlm.ui.widgets.job_panel import job_panels
 
 with page_without_model("experiments"):
     st.title("Do the papers' claims hold?", anchor=False)

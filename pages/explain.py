@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from pnlm.ui import access
-from pnlm.ui.batch import predict_a_file
 from pnlm.ui.explain.answer import answer
+from pnlm.ui.explain.file_predictions import predict_a_file
 from pnlm.ui.explain.text_row import text_row
-from pnlm.ui.explaining import stage_switches
-from pnlm.ui.shell import page
-from pnlm.ui.typed import reading_of
+from pnlm.ui.shell import access
+from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import messages
+from pnlm.ui.widgets.prediction import stage_switches
+from pnlm.ui.widgets.typed import reading_of
 
 with page("explain") as view:
     model = view.model

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from pnlm.data.corpus import parts
-from pnlm.figures.map import map_scene
+from pnlm.corpus import parts
+from pnlm.render.figures.map import map_scene
 from pnlm.ui.map.picture import map_with_cards
 from pnlm.ui.map.summary import answer, gap_summary, how_to_read
-from pnlm.ui.shell import page
-from pnlm.ui.typed import reading_if_quick, rerun_when_read, text_boxes
+from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import heading, messages
+from pnlm.ui.widgets.typed import reading_if_quick, rerun_when_read, text_boxes
 
 with page("map") as view:
     scene = view.remembered("map", lambda: map_scene(view.model, cards=True))

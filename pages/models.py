@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from pnlm.ui import access
-from pnlm.ui.job_panel import job_panels, trained
-from pnlm.ui.managing import cache_line, load_a_model, manage
-from pnlm.ui.model_card import model_card, standing
-from pnlm.ui.shell import page
-from pnlm.ui.training_form import training_form
+from pnlm.ui.models.card import model_card, standing
+from pnlm.ui.models.library import cache_line, load_a_model, manage
+from pnlm.ui.models.training_form import training_form
+from pnlm.ui.shell import access
+from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import heading, messages
+from pnlm.ui.widgets.job_panel import job_panels, trained
 
 with page("models") as view:
     heading("Which model, and how good is it?", standing(view))

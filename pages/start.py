@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from pnlm.ui.navigation import PAGES, page_named
-from pnlm.ui.shell import page
+from pnlm.ui.shell.navigation import PAGES, page_named
+from pnlm.ui.shell.page import page
 from pnlm.ui.start.example import live_example
 from pnlm.ui.start.lesson import lesson_step, stand_in, start_lesson
-from pnlm.ui.typed import rerun_when_read
 from pnlm.ui.widgets import show
+from pnlm.ui.widgets.typed import rerun_when_read
 
 WAYS_ON = {
     "map": "Are the captions real?",

@@ -3,10 +3,10 @@
 import pandas as pd
 import streamlit as st
 
-from pnlm.ui.shell import page
-from pnlm.ui.tables import prototype_frame
+from pnlm.ui.shell.page import page
 from pnlm.ui.weights import heatmaps, voters
 from pnlm.ui.widgets import download_table, heading, messages
+from pnlm.ui.widgets.tables import prototype_frame
 
 with page("weights") as view:
     model, trust = view.model, view.model.head.trust

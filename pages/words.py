@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from pnlm.ui.explaining import stage_switches
-from pnlm.ui.shell import page
+from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import messages
+from pnlm.ui.widgets.prediction import stage_switches
 from pnlm.ui.words.board import leaderboard, stepper
 from pnlm.ui.words.one_text import one_text
 

@@ -6,22 +6,22 @@ The names in `__all__` are public. Every submodule is the explorer's own, and ma
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pnlm.errors import PnlmError, PnlmWarning
+from pnlm.common.errors import PnlmError, PnlmWarning
 
 if TYPE_CHECKING:
     from pnlm.api import load, train
-    from pnlm.editing import Editor
-    from pnlm.explanation import Explanation
-    from pnlm.external import import_model
-    from pnlm.model import Model
+    from pnlm.editing.editor import Editor
+    from pnlm.explain.explanation import Explanation
+    from pnlm.model.model import Model
+    from pnlm.training.importing import import_model
 
 __all__ = ["Editor", "Explanation", "Model", "PnlmError", "PnlmWarning", "import_model", "load", "train"]
 
 _MODULE_OF = {
-    "Editor": "editing",
-    "Explanation": "explanation",
-    "Model": "model",
-    "import_model": "external",
+    "Editor": "editing.editor",
+    "Explanation": "explain.explanation",
+    "Model": "model.model",
+    "import_model": "training.importing",
     "load": "api",
     "train": "api",
 }

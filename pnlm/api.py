@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pnlm import library
+from pnlm.common.errors import PnlmWarning
+from pnlm.common.progress import Reporter, silent
 from pnlm.data import ReadOptions, Source, make_corpus, open_source, read_data
-from pnlm.encoding import local_folder
-from pnlm.errors import PnlmWarning
-from pnlm.model import Model
-from pnlm.progress import Reporter, silent
-from pnlm.storage import read_model
+from pnlm.encoders import local_folder
+from pnlm.model import library
+from pnlm.model.file import read_model
+from pnlm.model.model import Model
 from pnlm.training import Settings, train_model
 from pnlm.training.settings import paper_settings
 

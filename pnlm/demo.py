@@ -5,7 +5,7 @@ from typing import Any
 
 from pnlm import api
 from pnlm.architectures import ARCHITECTURES
-from pnlm.library import DEFAULT_MODEL, path_of
+from pnlm.model.library import DEFAULT_MODEL, path_of
 from pnlm.words import make_leaderboard
 from pnlm.words.kept import KEPT_ROWS, SHIPPED, keep_leaderboard
 

@@ -2,17 +2,23 @@
 
 import csv
 import functools
+import warnings
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from encoders import save_encoder
 
+import pnlm
+from pnlm.architectures import ARCHITECTURES
 from pnlm.data import make_corpus, read_data
 from pnlm.training import Settings, train_model
+from tests.support.encoders import save_encoder
 
 ROOT = Path(__file__).parent.parent
 REVIEWS = ROOT / "assets" / "reviews"
+KINDS = [(arch, task) for arch in ARCHITECTURES for task in ("single", "pairs", "multi")]
+
+pytest_plugins = ["tests.support.pages", "tests.support.studies"]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -90,3 +96,22 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real data sets are not beside this checkout")
     return folder
+
+
+@pytest.fixture(params=KINDS, ids="-".join)
+def any_model(request, tiny_model):
+    """Every architecture, on every kind of task."""
+    return tiny_model(*request.param)
+
+
+@pytest.fixture
+def train(tiny_encoder, tables):
+    """`pnlm.train` on the tiny encoder. By default on so few rows that the map needs no UMAP."""
+
+    def run(arch="protolm", data=None, **settings):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", pnlm.PnlmWarning)
+            rows = tables["single"].head(36) if data is None else data
+            return pnlm.train(rows, arch, **{"encoder": tiny_encoder, "prototypes": 6, "epochs": 2} | settings)
+
+    return run

@@ -8,7 +8,7 @@ from pnlm.architectures.protolm import ProtoLM
 from pnlm.architectures.protopatient import ProtoPatient
 from pnlm.architectures.prototex import ProtoTEx
 from pnlm.architectures.protovote import ProtoVote
-from pnlm.errors import PnlmError
+from pnlm.common.errors import PnlmError
 
 __all__ = [
     "ARCHITECTURES",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from pnlm.architectures.base import Architecture, free_bounds
-from pnlm.errors import PnlmError
+from pnlm.common.errors import PnlmError
 
 # name: (M from d and ε, its LaTeX)
 SIMILARITIES: dict[str, tuple[Callable[[Tensor, float], Tensor], str]] = {

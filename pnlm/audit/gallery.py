@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from pnlm.alignment.head import Caption
 from pnlm.architectures import NO_CLASS
 from pnlm.architectures.pooling import distances
 from pnlm.audit.measures import TOP_K
-from pnlm.explanation import contribution_order
-from pnlm.head import Caption
-from pnlm.model import Model
+from pnlm.explain.explanation import contribution_order
+from pnlm.model.model import Model
 
 DOUBTFUL_TRUST = 0.1
 TWIN_DISTANCE = 0.25  # of the usual distance from a text to its nearest prototype

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pnlm.data.corpus import Text, parts
-from pnlm.encoding import DEFAULT_ENCODER, describe_encoder, get_encoder
-from pnlm.head import Head
-from pnlm.model import Model
-from pnlm.progress import Progress, Reporter
+from pnlm.alignment.head import Head
+from pnlm.common.progress import Progress, Reporter
+from pnlm.corpus import Text, parts
+from pnlm.encoders import DEFAULT_ENCODER, describe_encoder, get_encoder
+from pnlm.model.model import Model
 
 JUDGE = "sentence-transformers/all-MiniLM-L6-v2"
 MOST_TEXTS = 1000  # an even sample; its interval is already far narrower than the effects we look for

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from pnlm.alignment.head import Caption, Head
+from pnlm.alignment.stages import STAGES
 from pnlm.audit.measures import TOP_K
 from pnlm.audit.relevance import RelevanceJudge
-from pnlm.data.corpus import Text
-from pnlm.explanation import contribution_order
-from pnlm.head import Caption, Head
-from pnlm.metrics import decide
-from pnlm.model import GAP_TOLERANCE, Model
-from pnlm.progress import Progress, Reporter, as_step, silent
-from pnlm.stages import STAGES
-from pnlm.statistics import Estimate, mean_with_interval
+from pnlm.common.progress import Progress, Reporter, as_step, silent
+from pnlm.common.statistics import Estimate, mean_with_interval
+from pnlm.corpus import Text
+from pnlm.corpus.metrics import decide
+from pnlm.explain.explanation import contribution_order
+from pnlm.model.model import GAP_TOLERANCE, Model
 
 ROUNDING = 1e-12  # a probability must rise by more than this to count as rising
 MOST_CAPTIONS = 2000  # encoding more would take as long as training did

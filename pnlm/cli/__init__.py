@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from pnlm.cli.common import printable
-from pnlm.errors import PnlmError, PnlmWarning
+from pnlm.common.errors import PnlmError, PnlmWarning
 
 COMMANDS = {
     "train": "train a model, align it, and save it",

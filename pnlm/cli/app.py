@@ -1,9 +1,9 @@
 import argparse
 import sys
 
-from pnlm.errors import PnlmError
-from pnlm.paths import APP_ROOT
-from pnlm.sharing import announce_secret, network_addresses
+from pnlm.common.errors import PnlmError
+from pnlm.common.paths import APP_ROOT
+from pnlm.common.sharing import announce_secret, network_addresses
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

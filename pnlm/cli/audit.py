@@ -2,12 +2,12 @@ import argparse
 from pathlib import Path
 
 from pnlm import api
+from pnlm.alignment.stages import STAGES
 from pnlm.audit import MEASURES, audit
 from pnlm.cli.common import ProgressLines, Result, add_data, add_model, check_output, table
 from pnlm.cli.evaluate import rows_to_measure
-from pnlm.paths import atomic_write
-from pnlm.reports import audit_page
-from pnlm.stages import STAGES
+from pnlm.common.paths import atomic_write
+from pnlm.render.html import audit_page
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

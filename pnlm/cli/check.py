@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pnlm.cli.common import Result, add_data, check_output, column_choices, read_options, table
 from pnlm.data import check_table_path, open_source, read_data, write_table
-from pnlm.encoding import DEFAULT_ENCODER
-from pnlm.encoding.advice import cut_forecast, encoder_advice
+from pnlm.encoders import DEFAULT_ENCODER
+from pnlm.encoders.advice import cut_forecast, encoder_advice
 
 SKIPPED_SHOWN = 20
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pnlm.errors import PnlmError
-from pnlm.paths import check_writable, expanded
-from pnlm.progress import Progress
-from pnlm.stages import DEFAULT_STAGE, STAGES
+from pnlm.alignment.stages import DEFAULT_STAGE, STAGES
+from pnlm.common.errors import PnlmError
+from pnlm.common.paths import check_writable, expanded
+from pnlm.common.progress import Progress
 
 if TYPE_CHECKING:
     from pnlm.data import ReadOptions

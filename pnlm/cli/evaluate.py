@@ -5,10 +5,10 @@ import torch
 
 from pnlm import api
 from pnlm.cli.common import ProgressLines, Result, add_data, add_model, column_choices, read_options
+from pnlm.common.errors import PnlmError
+from pnlm.corpus.metrics import score
 from pnlm.data import Split, measured_rows, open_source, read_data
-from pnlm.errors import PnlmError
-from pnlm.metrics import score
-from pnlm.model import Model
+from pnlm.model.model import Model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

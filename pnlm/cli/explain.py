@@ -5,9 +5,11 @@ from pathlib import Path
 
 from pnlm import api
 from pnlm.cli.common import Result, add_model, check_output, table
-from pnlm.data.corpus import one_line
-from pnlm.errors import PnlmWarning
-from pnlm.explanation import (
+from pnlm.common.errors import PnlmWarning
+from pnlm.common.paths import atomic_write
+from pnlm.common.phrasing import signed
+from pnlm.corpus import one_line
+from pnlm.explain.explanation import (
     Evidence,
     Explanation,
     Reading,
@@ -18,10 +20,8 @@ from pnlm.explanation import (
     vote_points,
     vote_sentence,
 )
-from pnlm.model import Model
-from pnlm.paths import atomic_write
-from pnlm.phrasing import signed
-from pnlm.reports import explanation_page
+from pnlm.model.model import Model
+from pnlm.render.html import explanation_page
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,9 +1,10 @@
 import argparse
 
-from pnlm import api, library
+from pnlm import api
 from pnlm.audit.relevance import JUDGE
 from pnlm.cli.common import Result
-from pnlm.encoding import describe_encoder, get_encoder
+from pnlm.encoders import describe_encoder, get_encoder
+from pnlm.model import library
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

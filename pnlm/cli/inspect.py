@@ -2,9 +2,9 @@ import argparse
 
 from pnlm import api
 from pnlm.cli.common import Result, add_model, table
-from pnlm.data.corpus import one_line
-from pnlm.explanation import caption_fields
-from pnlm.phrasing import signed
+from pnlm.common.phrasing import signed
+from pnlm.corpus import one_line
+from pnlm.explain.explanation import caption_fields
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from pnlm import api
 from pnlm.cli.common import ProgressLines, Result, add_data, add_model, check_output, read_options
+from pnlm.common.errors import PnlmWarning
 from pnlm.data import check_table_path, open_source, read_inputs, write_table
-from pnlm.errors import PnlmWarning
-from pnlm.prediction import prediction_summary, prediction_table
+from pnlm.explain.prediction import prediction_summary, prediction_table
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

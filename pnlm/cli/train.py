@@ -2,11 +2,12 @@ import argparse
 import os
 from dataclasses import asdict
 
-from pnlm import api, library
+from pnlm import api
+from pnlm.alignment.stages import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.cli.common import ProgressLines, Result, add_data, check_output, column_choices, read_options, table
-from pnlm.progress import silent
-from pnlm.stages import STAGES
+from pnlm.common.progress import silent
+from pnlm.model import library
 from pnlm.training import Settings
 from pnlm.training.settings import PRECISIONS
 

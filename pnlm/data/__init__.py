@@ -1,7 +1,7 @@
 """Files, folders, presets and the Hub become one kind of labelled table, with a report."""
 
+from pnlm.corpus import NO_LABEL, Corpus, Split, Text
 from pnlm.data.columns import Columns
-from pnlm.data.corpus import NO_LABEL, Corpus, Split, Text
 from pnlm.data.export import check_table_path, table_bytes, write_table
 from pnlm.data.formats import FORMAT_NAMES
 from pnlm.data.formats.base import ReadOptions

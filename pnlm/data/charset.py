@@ -4,8 +4,8 @@ import re
 
 import chardet
 
+from pnlm.common.errors import PnlmError
 from pnlm.data.phrases import quoted
-from pnlm.errors import PnlmError
 
 # With the charsets of DOS and of mainframes to choose from, Windows files with few accents are misjudged.
 _LIKELY = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC

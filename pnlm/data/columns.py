@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pnlm.common.errors import PnlmError
+from pnlm.corpus import Text
 from pnlm.data import names
-from pnlm.data.corpus import Text
 from pnlm.data.phrases import named, quoted
 from pnlm.data.table import RawTable
-from pnlm.errors import PnlmError
 
 _RUNNING_TEXT = 3  # the wordiness from which a column is surely more than names or labels
 

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pnlm import paths
+from pnlm.common import paths
+from pnlm.common.errors import PnlmError
 from pnlm.data.phrases import listed, quoted
 from pnlm.data.table import as_string, is_list, is_missing, unique_names
-from pnlm.errors import PnlmError
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from pnlm import limits
+from pnlm.common import limits
+from pnlm.common.errors import PnlmError
 from pnlm.data.folders import choose_files
 from pnlm.data.formats import FORMAT_NAMES, read_file
 from pnlm.data.formats.base import DataFile, ReadOptions
 from pnlm.data.formats.workbook import ZIP, broken_workbook
 from pnlm.data.frames import read_dataset
 from pnlm.data.table import RawTable, check_unpacked
-from pnlm.errors import PnlmError
 
 _GZIP = b"\x1f\x8b"
 _FOLDER_DEPTHS = ("*", "*/*", "*/*/*")

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from pnlm import limits
+from pnlm.common import limits
 from pnlm.data.names import split_named
 from pnlm.data.table import RawTable, as_string, unique_names
 

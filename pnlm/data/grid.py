@@ -6,7 +6,7 @@ from itertools import islice, zip_longest
 from statistics import median_high
 from typing import Any
 
-from pnlm import limits
+from pnlm.common import limits
 from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, exact_rank, is_plainly_a_name, rank
 from pnlm.data.phrases import quoted, rows_named
 from pnlm.data.profiles import ColumnProfile, cells_fit, column_profiles, sampling_step, word_count, wordiest

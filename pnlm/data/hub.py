@@ -7,12 +7,12 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
 
-from pnlm import limits
+from pnlm.common import limits
+from pnlm.common.errors import PnlmError
 from pnlm.data.frames import read_dataset
 from pnlm.data.names import split_named
 from pnlm.data.presets import Preset
 from pnlm.data.table import RawTable
-from pnlm.errors import PnlmError
 
 _WAIT_SECONDS = 5
 _INSTEAD = "use the demo data, or upload a file of your own"

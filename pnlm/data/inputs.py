@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from pnlm.common.errors import PnlmError
+from pnlm.corpus import Text, parts
 from pnlm.data.columns import ColumnChooser, Columns, row_texts
-from pnlm.data.corpus import Text, parts
 from pnlm.data.phrases import named, quoted
 from pnlm.data.sources import RawData, Source, open_source
 from pnlm.data.table import RawTable
-from pnlm.errors import PnlmError
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,15 +7,15 @@ from itertools import chain
 
 import pandas as pd
 
-from pnlm import limits
+from pnlm.common import limits
+from pnlm.common.errors import PnlmError
+from pnlm.corpus import NO_LABEL, Text, both_texts, parts
 from pnlm.data.columns import ColumnChooser, Columns, require_column, row_texts
-from pnlm.data.corpus import NO_LABEL, Text, both_texts, parts
 from pnlm.data.labels import Labels, TableLabels, class_order, label_key, merge_spellings, table_labels
 from pnlm.data.phrases import named, quoted
 from pnlm.data.report import DataReport, Skipped, class_warnings, duplicate_warnings
 from pnlm.data.sources import RawData, Source, open_source
 from pnlm.data.table import RawTable
-from pnlm.errors import PnlmError
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 
-from pnlm.data.corpus import NO_LABEL
+from pnlm.common.errors import PnlmError
+from pnlm.corpus import NO_LABEL
 from pnlm.data.label_order import natural_order
 from pnlm.data.phrases import named, quoted
 from pnlm.data.profiles import FALSE_WORDS, TRUE_WORDS
 from pnlm.data.table import LABEL_SEPARATOR, RawTable, as_string, is_list
-from pnlm.errors import PnlmError
 
 Labels = tuple[str, ...]  # of one row
 

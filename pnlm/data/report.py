@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pnlm.data.corpus import NO_LABEL, Text, one_line
+from pnlm.common.phrasing import counted
+from pnlm.corpus import NO_LABEL, Text, one_line
 from pnlm.data.labels import Labels, label_key
 from pnlm.data.phrases import listed, named, quoted
-from pnlm.phrasing import counted
 
 TINY_CLASS = 5  # with fewer rows, a class can't be both learnt and measured
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, TypeAlias, Union
 
 import pandas as pd
 
-from pnlm import limits, paths
+from pnlm.common import limits, paths
+from pnlm.common.errors import PnlmError, PnlmWarning
+from pnlm.corpus import SPLITS
 from pnlm.data.columns import ColumnChooser, Columns, find_column
-from pnlm.data.corpus import SPLITS
 from pnlm.data.files import read_path
 from pnlm.data.formats.base import ReadOptions
 from pnlm.data.frames import read_dataset, read_frame
@@ -18,7 +19,6 @@ from pnlm.data.hub import hub_preset, read_hub
 from pnlm.data.phrases import listed
 from pnlm.data.presets import PRESETS
 from pnlm.data.table import RawTable, as_string
-from pnlm.errors import PnlmError, PnlmWarning
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pnlm.data.corpus import NO_LABEL, SPLITS, Corpus, Split, Text, parts
+from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import counted
+from pnlm.corpus import NO_LABEL, SPLITS, Corpus, Split, Text, parts
 from pnlm.data.labelled import LabelledData
 from pnlm.data.labels import label_key
 from pnlm.data.phrases import listed, named, quoted
 from pnlm.data.report import TINY_CLASS
-from pnlm.errors import PnlmError
-from pnlm.phrasing import counted
 
 _SHARE_OF_TWO = 0.15  # for each of validation and test, when both are made
 _SHARE_OF_ONE = 0.12

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pnlm import limits
+from pnlm.common import limits
 from pnlm.data.profiles import ColumnProfile, sampling_step
 
 LABEL_SEPARATOR = "|"

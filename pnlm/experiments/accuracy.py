@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from pnlm.alignment.stages import STAGES
 from pnlm.architectures import ARCHITECTURES, architecture
+from pnlm.common.progress import Reporter
 from pnlm.experiments.base import (
     Exhibit,
     Experiment,
@@ -19,9 +21,7 @@ from pnlm.experiments.base import (
     seeds,
 )
 from pnlm.experiments.lab import Lab, Run
-from pnlm.model import Model
-from pnlm.progress import Reporter
-from pnlm.stages import STAGES
+from pnlm.model.model import Model
 
 PAPERS_WORST_LOSS = 0.0294  # an architecture's mean change, over all of the paper's encoders
 REFITS_WORST_LOSS = 0.005

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from pnlm.architectures import ARCHITECTURES, architecture
-from pnlm.errors import PnlmError
+from pnlm.common.errors import PnlmError
+from pnlm.common.progress import Reporter
 from pnlm.experiments.lab import DATA_TITLES, Lab, Run
-from pnlm.model import Model
-from pnlm.progress import Reporter
+from pnlm.model.model import Model
 from pnlm.training import Settings
 
 Row = dict[str, Any]  # one tidy observation

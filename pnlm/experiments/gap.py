@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from pnlm.architectures import ARCHITECTURES
+from pnlm.common.progress import Reporter
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, arch_title, data_title, each, seeds
 from pnlm.experiments.lab import Lab, Run
-from pnlm.model import Model
-from pnlm.progress import Reporter
+from pnlm.model.model import Model
 
 
 def runs(lab: Lab, data: str) -> list[Run]:

@@ -6,13 +6,13 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from pnlm.common.progress import Progress, Reporter
+from pnlm.corpus.metrics import decide, score, tune_thresholds, validation_score
 from pnlm.data import Corpus
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes
 from pnlm.experiments.lab import Lab, Run
-from pnlm.metrics import decide, score, tune_thresholds, validation_score
-from pnlm.model import Model
-from pnlm.progress import Progress, Reporter
-from pnlm.training.inputs import encode_corpus
+from pnlm.model.model import Model
+from pnlm.training.states import encode_corpus
 
 PER_CLASS = (1, 5, 25, 100)
 NEIGHBOURS = (1, 3, 5, 10, 25, 50, 100)

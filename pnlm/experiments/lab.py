@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from pnlm.common.errors import PnlmError
+from pnlm.common.paths import expanded
+from pnlm.common.progress import Reporter
 from pnlm.data import PRESETS, Corpus, LabelledData, ReadOptions, Split, make_corpus, open_source, read_data
-from pnlm.encoding import DEFAULT_ENCODER
-from pnlm.errors import PnlmError
-from pnlm.model import Model
-from pnlm.paths import expanded
-from pnlm.progress import Reporter
+from pnlm.encoders import DEFAULT_ENCODER
+from pnlm.model.model import Model
 from pnlm.training import Settings, train_model
 from pnlm.training.settings import paper_settings
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 import pandas as pd
 import torch
 
-from pnlm.alignment import captioned, distinct_projection, faithful_projection, faithful_retrieval
+from pnlm.alignment.faithful import captioned, distinct_projection, faithful_projection, faithful_retrieval
+from pnlm.alignment.head import Bank, Head
+from pnlm.alignment.refit import refitted, with_thresholds
+from pnlm.common.progress import Progress, Reporter
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, points
 from pnlm.experiments.lab import Lab, Run, part_of, sample_rows
-from pnlm.head import Bank, Head
-from pnlm.model import Model
-from pnlm.progress import Progress, Reporter
-from pnlm.refit import refitted, with_thresholds
+from pnlm.model.model import Model
 from pnlm.training.assembly import training_distances
 
 SHARES = (0.01, 0.02, 0.05, 0.1, 0.25, 0.4, 0.5, 0.75, 0.8, 1.0)

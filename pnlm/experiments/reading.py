@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from pnlm.common.phrasing import counted
 from pnlm.experiments.base import Experiment, data_title
 from pnlm.experiments.results import Record, tidy
-from pnlm.phrasing import counted
 
 VERSION_KEYS = ("digest", "window", "rows", "targets", "epochs", "encoder_learning_rate")
 

@@ -9,9 +9,9 @@ import pandas as pd
 import torch
 from filelock import FileLock
 
+from pnlm.common.errors import PnlmError
+from pnlm.common.paths import ASSETS, atomic_write, home, writing_to
 from pnlm.data import table_bytes
-from pnlm.errors import PnlmError
-from pnlm.paths import ASSETS, atomic_write, home, writing_to
 
 SHIPPED = ASSETS / "experiments"
 FORMAT_NAME, FORMAT_VERSION = "pnlm-experiment", 1

@@ -6,14 +6,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from pnlm.errors import PnlmError, PnlmWarning
+from pnlm.common.errors import PnlmError, PnlmWarning
+from pnlm.common.paths import check_writable
+from pnlm.common.phrasing import counted
+from pnlm.common.progress import Progress, Reporter, silent
 from pnlm.experiments.base import Experiment, arch_title, data_title
 from pnlm.experiments.lab import Lab, Options, Run
 from pnlm.experiments.results import Record, add_records, hardware, read_records, result_files
-from pnlm.model import Model
-from pnlm.paths import check_writable
-from pnlm.phrasing import counted
-from pnlm.progress import Progress, Reporter, silent
+from pnlm.model.model import Model
 
 
 def run_experiment(experiment: Experiment, options: Options, folder: Path, report: Reporter = silent) -> list[Path]:

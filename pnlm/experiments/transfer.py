@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from pnlm.common.errors import PnlmError, PnlmWarning
+from pnlm.common.progress import Reporter
+from pnlm.corpus.metrics import score
 from pnlm.data import Corpus, Split, measured_rows
-from pnlm.encoding import cached_states
-from pnlm.errors import PnlmError, PnlmWarning
+from pnlm.encoders import cached_states
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, data_title, each, points
 from pnlm.experiments.lab import Lab, Run, sampled
-from pnlm.metrics import score
-from pnlm.model import Model
-from pnlm.progress import Reporter
-from pnlm.training.inputs import SplitStates
+from pnlm.model.model import Model
+from pnlm.training.states import SplitStates
 
 PER_CLASS = (1, 5, 25, 100, 500)
 TARGETS = ("imdb", "tsatc")

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from pnlm.encoding import get_encoder
-from pnlm.encoding.catalogue import DEEP_ENCODER, SHALLOW_ENCODER
+from pnlm.common.progress import Reporter
+from pnlm.encoders import get_encoder
+from pnlm.encoders.catalogue import DEEP_ENCODER, SHALLOW_ENCODER
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, Table, data_title, each, seeds
 from pnlm.experiments.lab import Lab, Run
-from pnlm.model import Model
-from pnlm.progress import Reporter
+from pnlm.model.model import Model
 from pnlm.training import Settings
 from pnlm.words import FACTORS, METHODS, make_leaderboard
 from pnlm.words.leaderboard import DEFAULT_ROWS, OLDER_TITLES, RATE, VIOLATION_TITLES

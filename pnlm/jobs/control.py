@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 import pnlm
+from pnlm.common.paths import writing_to
 from pnlm.jobs.status import (
     LOG,
     PROCESS,
@@ -28,7 +29,6 @@ from pnlm.jobs.status import (
     read_status,
     write_json,
 )
-from pnlm.paths import writing_to
 
 GRACE_SECONDS = 2
 KILLED = (

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pnlm.paths import atomic_write, home
-from pnlm.progress import Epoch
+from pnlm.common.paths import atomic_write, home
+from pnlm.common.progress import Epoch
 
 REQUEST, STATUS, PROCESS, LOG, UPLOADS = "request.json", "status.json", "process.json", "log.txt", "data"
 

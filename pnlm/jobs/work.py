@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
-from pnlm import api, library
+from pnlm import api
+from pnlm.common.progress import Progress, Reporter
 from pnlm.data import ReadOptions
 from pnlm.experiments import EXPERIMENTS, Options, run_experiment
 from pnlm.experiments.results import own_results
 from pnlm.jobs.status import Kind, Request
-from pnlm.progress import Progress, Reporter
-from pnlm.storage import model_bytes, read_model
+from pnlm.model import library
+from pnlm.model.file import model_bytes, read_model
 from pnlm.words import make_leaderboard
 from pnlm.words.kept import KEPT_ROWS, keep_leaderboard
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pnlm.errors import PnlmError
+from pnlm.common.errors import PnlmError
+from pnlm.common.progress import Progress
 from pnlm.jobs.status import LOG, REQUEST, STATUS, UPLOADS, Request, Status, read_json, write_json
-from pnlm.progress import Progress
 
 SECONDS_BETWEEN_WRITES = 0.3
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import plotly.graph_objects as go
 
 from pnlm.audit import changed_by_fa
-from pnlm.examples import opening_row, plain_row
-from pnlm.explanation import (
+from pnlm.common.phrasing import change, counted, signed
+from pnlm.explain.examples import opening_row, plain_row
+from pnlm.explain.explanation import (
     Evidence,
     Explanation,
     Reading,
@@ -17,14 +18,13 @@ from pnlm.explanation import (
     read_test_row,
     vote_sentence,
 )
-from pnlm.figures.map import MapScene, map_scene
-from pnlm.figures.scenes import contribution_scene
-from pnlm.figures.scores import scores_figure
 from pnlm.lesson.toy import ARCH, NAMES, Toy
-from pnlm.model import Model
-from pnlm.phrasing import change, counted, signed
-from pnlm.reports import fragment
-from pnlm.reports.reasons import NEGATIVE_SCORES, caption_of, whole_points
+from pnlm.model.model import Model
+from pnlm.render.figures.map import MapScene, map_scene
+from pnlm.render.figures.scenes import contribution_scene
+from pnlm.render.figures.scores import scores_figure
+from pnlm.render.html import fragment
+from pnlm.render.html.reasons import NEGATIVE_SCORES, caption_of, whole_points
 
 CHOICES = 3
 Picture = Sequence[str | go.Figure | MapScene]  # HTML, figures and maps, from the top down

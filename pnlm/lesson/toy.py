@@ -7,8 +7,8 @@ import torch
 
 from pnlm.architectures import External
 from pnlm.architectures.pooling import distances
-from pnlm.explanation import contribution_order
-from pnlm.figures.toy import toy_figure
+from pnlm.explain.explanation import contribution_order
+from pnlm.render.figures.toy import toy_figure
 
 NAMES = ("A", "B", "C")
 PROTOTYPES = ((1.0, 1.5), (3.5, 2.5), (4.5, 0.7))

@@ -4,9 +4,9 @@ import secrets
 import sqlite3
 from dataclasses import astuple
 
-from pnlm import codes
-from pnlm.errors import PnlmError
-from pnlm.limits import Limit
+from pnlm.common import codes
+from pnlm.common.errors import PnlmError
+from pnlm.common.limits import Limit
 from pnlm.study.database import bounded, now, transaction
 from pnlm.study.order import turns
 from pnlm.study.records import Annotator, Answer, Study

@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pnlm.errors import PnlmError
-from pnlm.paths import home, writing_to
+from pnlm.common.errors import PnlmError
+from pnlm.common.paths import home, writing_to
 
 FORMAT_VERSION = 1
 SECONDS_TO_WAIT = 15  # for another writer

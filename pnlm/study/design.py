@@ -4,13 +4,13 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pnlm.data.corpus import Text, parts
-from pnlm.errors import PnlmError
-from pnlm.explanation import Evidence, explain, read_test_row, read_text
-from pnlm.model import Model
-from pnlm.phrasing import counted
-from pnlm.progress import Progress, Reporter, silent
-from pnlm.stages import stages_title
+from pnlm.alignment.stages import stages_title
+from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import counted
+from pnlm.common.progress import Progress, Reporter, silent
+from pnlm.corpus import Text, parts
+from pnlm.explain.explanation import Evidence, explain, read_test_row, read_text
+from pnlm.model.model import Model
 from pnlm.study.records import Design, Example, Item, Side
 from pnlm.study.tasks import Task
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from pnlm.data.corpus import both_texts, one_line
+from pnlm.corpus import both_texts, one_line
 from pnlm.study.design import side_titles
 from pnlm.study.flags import Flag
 from pnlm.study.records import Answer

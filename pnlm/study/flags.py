@@ -3,11 +3,11 @@
 import json
 from dataclasses import dataclass
 
-from pnlm.data.corpus import Text
-from pnlm.errors import PnlmError
-from pnlm.explanation import Explanation
-from pnlm.limits import Limit
-from pnlm.model import check_typed_length
+from pnlm.common.errors import PnlmError
+from pnlm.common.limits import Limit
+from pnlm.corpus import Text
+from pnlm.explain.explanation import Explanation
+from pnlm.model.model import check_typed_length
 from pnlm.study.answers import LONGEST_NAME
 from pnlm.study.database import bounded, now, transaction
 from pnlm.study.design import caption_of

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pnlm.data.corpus import Text
+from pnlm.corpus import Text
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-from pnlm.phrasing import counted
-from pnlm.statistics import Estimate, mean_with_interval
+from pnlm.common.phrasing import counted
+from pnlm.common.statistics import Estimate, mean_with_interval
 from pnlm.study.agreement import Agreement, agreement, disagreement
 from pnlm.study.answers import annotators_of, answers_to
 from pnlm.study.design import side_titles

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from pnlm.errors import PnlmError
+from pnlm.common.errors import PnlmError
 from pnlm.study.database import bounded, now, transaction
 from pnlm.study.records import Design, Example, Item, Side, Study
 

@@ -6,22 +6,22 @@ from dataclasses import asdict, replace
 
 import torch
 
-from pnlm import limits
 from pnlm.architectures import GradientArchitecture, architecture
-from pnlm.data.corpus import Corpus
-from pnlm.encoding import describe_encoder
-from pnlm.encoding.advice import encoder_advice
-from pnlm.model import Model, Record
-from pnlm.progress import Progress, Reporter, as_step, silent
+from pnlm.common import limits
+from pnlm.common.progress import Progress, Reporter, as_step, silent
+from pnlm.corpus import Corpus
+from pnlm.encoders import describe_encoder
+from pnlm.encoders.advice import encoder_advice
+from pnlm.model.model import Model, Record
 from pnlm.training.assembly import Trained, aligned, assemble
-from pnlm.training.checkpoints import checkpoint_path
+from pnlm.training.bf16 import encode_in_bf16
 from pnlm.training.fine_tuning import fine_tune
-from pnlm.training.inputs import EncodedCorpus, encode_corpus
+from pnlm.training.fine_tuning.checkpoints import checkpoint_path
 from pnlm.training.loop import fit
 from pnlm.training.network import Network
 from pnlm.training.plan import Plan, make_plan
-from pnlm.training.rough import encode_in_bf16
 from pnlm.training.settings import Settings
+from pnlm.training.states import EncodedCorpus, encode_corpus
 from pnlm.training.voting import build_vote
 
 __all__ = ["Settings", "make_plan", "seeded", "train_model"]

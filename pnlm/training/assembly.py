@@ -5,25 +5,25 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from pnlm.alignment import (
+from pnlm.alignment.faithful import (
     captioned,
     distinct_projection,
     faithful_projection,
     faithful_retrieval,
 )
+from pnlm.alignment.head import Bank, Head
+from pnlm.alignment.refit import refit_rows, refitted, with_thresholds
 from pnlm.architectures import Architecture
 from pnlm.architectures.pooling import Pooling, distances
-from pnlm.encoding.advice import cut_note
-from pnlm.familiarity import Familiarity
-from pnlm.head import Bank, Head
-from pnlm.model import Model, Record
-from pnlm.progress import Progress, Reporter
-from pnlm.refit import refit_rows, refitted, with_thresholds
-from pnlm.text_map import lay_out
+from pnlm.common.progress import Progress, Reporter
+from pnlm.encoders.advice import cut_note
+from pnlm.model.familiarity import Familiarity
+from pnlm.model.model import Model, Record
+from pnlm.model.text_map import lay_out
 from pnlm.training.baselines import baselines
-from pnlm.training.inputs import EncodedCorpus, SplitStates
+from pnlm.training.bf16 import with_exact_captions
 from pnlm.training.network import Learned
-from pnlm.training.rough import with_exact_captions
+from pnlm.training.states import EncodedCorpus, SplitStates
 
 
 @dataclass(frozen=True, eq=False)

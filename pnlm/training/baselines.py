@@ -1,7 +1,7 @@
 """What a model has to beat: always giving the commonest answer, and a logistic regression."""
 
-from pnlm.metrics import Scores, decide, score, tune_thresholds
-from pnlm.training.inputs import EncodedCorpus
+from pnlm.corpus.metrics import Scores, decide, score, tune_thresholds
+from pnlm.training.states import EncodedCorpus
 
 
 def baselines(data: EncodedCorpus) -> dict[str, Scores]:

@@ -5,11 +5,11 @@ from functools import cache
 
 import torch
 
-from pnlm.data.corpus import Corpus, Split, parts
-from pnlm.encoding import describe_encoder, local_folder
-from pnlm.encoding.cache import is_cached
-from pnlm.encoding.catalogue import size_of
-from pnlm.encoding.spec import LONGEST_DEFAULT_WINDOW
+from pnlm.corpus import Corpus, Split, parts
+from pnlm.encoders import describe_encoder, local_folder
+from pnlm.encoders.cache import is_cached
+from pnlm.encoders.catalogue import size_of
+from pnlm.encoders.spec import LONGEST_DEFAULT_WINDOW
 from pnlm.training.plan import Plan
 
 EFFICIENCY = 0.65  # of a bare matrix product's rate, that an encoder reaches

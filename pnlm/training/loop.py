@@ -5,11 +5,11 @@ import math
 
 import torch
 
-from pnlm.errors import PnlmError
-from pnlm.progress import Epoch, Progress, Reporter
-from pnlm.training.inputs import EncodedCorpus
+from pnlm.common.errors import PnlmError
+from pnlm.common.progress import Epoch, Progress, Reporter
 from pnlm.training.network import WORST, Network
 from pnlm.training.plan import Plan
+from pnlm.training.states import EncodedCorpus
 
 
 def fit(network: Network, plan: Plan, data: EncodedCorpus, report: Reporter) -> tuple[tuple[Epoch, ...], int]:

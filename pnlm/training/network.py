@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from pnlm.architectures import NO_CLASS, GradientArchitecture
 from pnlm.architectures.pooling import Pooling, PoolingSpec, distances
-from pnlm.data.corpus import Corpus
-from pnlm.metrics import validation_score
-from pnlm.training.inputs import SplitStates
+from pnlm.corpus import Corpus
+from pnlm.corpus.metrics import validation_score
 from pnlm.training.plan import Plan
+from pnlm.training.states import SplitStates
 
 
 class Validation(NamedTuple):

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from pnlm import limits
 from pnlm.architectures import Architecture, GradientArchitecture, architecture
-from pnlm.data.corpus import Corpus
-from pnlm.encoding import EncoderSpec
-from pnlm.encoding.encoder import processor_has_bf16
-from pnlm.errors import PnlmError
+from pnlm.common import limits
+from pnlm.common.errors import PnlmError
+from pnlm.corpus import Corpus
+from pnlm.encoders import EncoderSpec
+from pnlm.encoders.encoder import processor_has_bf16
 from pnlm.training.settings import RATES, Settings
 
 DEFAULT_PROTOTYPES, DEFAULT_PER_CLASS = 50, (5, 25)  # about this many in all, within these bounds for each class

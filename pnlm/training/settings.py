@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from pnlm import limits
 from pnlm.architectures import architecture
-from pnlm.encoding import DEFAULT_ENCODER
-from pnlm.encoding.catalogue import PAPER_ENCODER
-from pnlm.errors import PnlmError
+from pnlm.common import limits
+from pnlm.common.errors import PnlmError
+from pnlm.encoders import DEFAULT_ENCODER
+from pnlm.encoders.catalogue import PAPER_ENCODER
 
 RATES = ("learning_rate", "prototype_learning_rate", "weight_learning_rate")
 PAPER_EPOCHS = 15

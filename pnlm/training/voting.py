@@ -6,21 +6,21 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from pnlm.alignment.head import Bank, Head
+from pnlm.alignment.refit import with_thresholds
+from pnlm.alignment.stages import STAGES
 from pnlm.architectures import Architecture, ProtoVote
 from pnlm.architectures.base import cross_entropy
 from pnlm.architectures.pooling import Pooling, PoolingSpec, distances
-from pnlm.data.corpus import Corpus
-from pnlm.head import Bank, Head
-from pnlm.model import Record
-from pnlm.progress import Progress, Reporter
-from pnlm.refit import with_thresholds
-from pnlm.stages import STAGES
+from pnlm.common.progress import Progress, Reporter
+from pnlm.corpus import Corpus
+from pnlm.model.model import Record
 from pnlm.training.assembly import Trained
-from pnlm.training.contrastive import ContrastiveHead
 from pnlm.training.fine_tuning import fine_tune
-from pnlm.training.inputs import EncodedCorpus
+from pnlm.training.fine_tuning.contrastive import ContrastiveHead
 from pnlm.training.plan import Plan
 from pnlm.training.regression import out_of_fold_probabilities, principal_axes
+from pnlm.training.states import EncodedCorpus
 
 # The validation rows choose among these. More of s or γ than this would make the examples visibly less alike.
 LEANING_WEIGHTS = (0.75, 1.5, 3.0)  # s: what likeness in leaning counts, where likeness in meaning counts 1

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from pnlm.progress import Progress, Reporter
+from pnlm.common.progress import Progress, Reporter
 from pnlm.words.probe import TOKENS_PER_PASS, Probe
 
 STEPS = (16, 32, 64)  # more, until the weights add up

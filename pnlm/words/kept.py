@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from pnlm.model import Model
-from pnlm.paths import ASSETS, atomic_write, home
+from pnlm.common.paths import ASSETS, atomic_write, home
+from pnlm.model.model import Model
 from pnlm.words.leaderboard import Leaderboard
 from pnlm.words.methods import FACTORS, METHODS
 

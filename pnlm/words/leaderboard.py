@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from pnlm.data.corpus import Split
-from pnlm.errors import PnlmError
-from pnlm.model import Model
-from pnlm.progress import Progress, Reporter, silent
-from pnlm.statistics import mean_with_interval
+from pnlm.common.errors import PnlmError
+from pnlm.common.progress import Progress, Reporter, silent
+from pnlm.common.statistics import mean_with_interval
+from pnlm.corpus import Split
+from pnlm.model.model import Model
 from pnlm.words.methods import FACTORS, METHODS
 from pnlm.words.probe import REMOVAL_TITLES, REMOVALS, Probe
 from pnlm.words.verdicts import Verdict, judge, older_measures

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from pnlm.progress import Reporter
+from pnlm.common.progress import Reporter
 from pnlm.words import attention, gradients, references
 from pnlm.words.probe import Probe
 from pnlm.words.tracing import Trace

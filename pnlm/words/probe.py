@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from pnlm.data.corpus import Text
-from pnlm.encoding import get_encoder
-from pnlm.errors import PnlmError
-from pnlm.model import Model
-from pnlm.progress import Progress, Reporter, silent
+from pnlm.common.errors import PnlmError
+from pnlm.common.progress import Progress, Reporter, silent
+from pnlm.corpus import Text
+from pnlm.encoders import get_encoder
+from pnlm.model.model import Model
 from pnlm.words.splitting import split_words
 from pnlm.words.tracing import Target, Trace, trace
 

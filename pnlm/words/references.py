@@ -5,7 +5,7 @@ import zlib
 import torch
 from torch import Tensor
 
-from pnlm.progress import Reporter
+from pnlm.common.progress import Reporter
 from pnlm.words.probe import Probe
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import regex
 
-from pnlm.data.corpus import Text, parts
+from pnlm.corpus import Text, parts
 
 if TYPE_CHECKING:
     from tokenizers import Encoding

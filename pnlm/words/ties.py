@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import regex
 from torch import Tensor
 
-from pnlm.data.corpus import Text
-from pnlm.model import Model
+from pnlm.corpus import Text
+from pnlm.model.model import Model
 from pnlm.words.probe import Probe
 from pnlm.words.splitting import Word
 

@@ -15,8 +15,8 @@ import torch
 from torch import Tensor, nn
 
 from pnlm.architectures.pooling import Pooling
-from pnlm.encoding import Encoder
-from pnlm.encoding.spec import LOADING
+from pnlm.encoders import Encoder
+from pnlm.encoders.spec import LOADING
 
 ATTENTION_NAME = "pnlm_traced"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from pnlm.progress import Reporter, silent
+from pnlm.common.progress import Reporter, silent
 from pnlm.words.methods import Method
 from pnlm.words.probe import REMOVALS, UNCHANGED, Change, Probe, Removal
 from pnlm.words.references import leave_one_out

@@ -9,9 +9,9 @@ import pytest
 from pytest import approx
 
 import pnlm
+from pnlm.alignment.stages import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.cli import COMMANDS, main
-from pnlm.stages import STAGES
 
 ROOT = Path(__file__).parents[2]
 FILES = ROOT / "tests" / "data" / "files"
@@ -137,7 +137,7 @@ def test_audit_judges_relevance_when_asked(cli, model_file, make_encoder, tmp_pa
 
 
 def test_fetch_loads_each_encoder(cli, tiny_encoder, monkeypatch):
-    monkeypatch.setattr("pnlm.library.DEMOS", ())
+    monkeypatch.setattr("pnlm.model.library.DEMOS", ())
     monkeypatch.setattr("pnlm.cli.fetch.JUDGE", tiny_encoder)
     assert cli.json("fetch") == {"encoders": [tiny_encoder]}
     assert "no encoder 'nobody/nothing'" in cli.refusal("fetch", "nobody/nothing")

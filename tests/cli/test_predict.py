@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from pnlm import prediction
 from pnlm.data import read_inputs
+from pnlm.explain import prediction
 
 TEXTS = ["the food was cold", "", "=1+1 stars", "good " * 100, "the food was cold", "@everyone loved it"]
 

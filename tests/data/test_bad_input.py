@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from pnlm.common.errors import PnlmError
 from pnlm.data import read_data, table_bytes
-from pnlm.errors import PnlmError
 
 FORMATS = ["csv", "xlsx", "json", "jsonl", "parquet"]
 

@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
+from pnlm.common.errors import PnlmError
 from pnlm.data import ReadOptions, open_source, read_data
-from pnlm.errors import PnlmError
 
 RUSSIAN = "Очень вкусный суп"
 

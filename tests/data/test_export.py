@@ -7,8 +7,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from pnlm.common.errors import PnlmError
 from pnlm.data import check_table_path, table_bytes, write_table
-from pnlm.errors import PnlmError
 
 FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1+1", "\t=1", "-1+1", "{=1+1}"]
 MIXED = pd.DataFrame(

@@ -10,8 +10,8 @@ import huggingface_hub.constants
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict, Features, List, Value
 
+from pnlm.common.errors import PnlmError
 from pnlm.data import Columns, make_corpus, read_data
-from pnlm.errors import PnlmError
 
 NAMES = ["not_entailment", "entailment"]
 

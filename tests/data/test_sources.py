@@ -9,9 +9,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from pnlm import paths
+from pnlm.common import paths
+from pnlm.common.errors import PnlmError
 from pnlm.data import Columns, make_corpus, open_source, read_data, read_inputs
-from pnlm.errors import PnlmError
 
 ROOT = Path(__file__).parents[2]
 REAL_DATA = ROOT.parent / "shared" / "data"

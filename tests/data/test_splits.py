@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pnlm.common.errors import PnlmError
 from pnlm.data import make_corpus, measured_rows, read_data
-from pnlm.errors import PnlmError
 
 
 def frame(prefix="Text", **sizes):

@@ -7,8 +7,8 @@ import pytest
 import pnlm
 from pnlm import PnlmError
 from pnlm.architectures import ARCHITECTURES
-from pnlm.explanation import explain, read_test_row
-from pnlm.model import Model
+from pnlm.explain.explanation import explain, read_test_row
+from pnlm.model.model import Model
 from pnlm.study.design import Source, draw, side_titles
 from pnlm.study.store import create_study, items_of
 from pnlm.study.tasks import COMPARE, RATE, SIMULATE, instructions

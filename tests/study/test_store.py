@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pnlm import PnlmError
-from pnlm.explanation import explain, read_test_row
+from pnlm.explain.explanation import explain, read_test_row
 from pnlm.study.answers import annotators_of, answers_by, answers_to, find_annotator, join, record
 from pnlm.study.database import FORMAT_VERSION, database_path, transaction
 from pnlm.study.flags import add_flag, delete_flags, flags

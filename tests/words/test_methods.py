@@ -7,14 +7,14 @@ from dataclasses import replace
 
 import pytest
 import torch
-from encoders import FAMILIES
 from pytest import approx
 
 from pnlm.architectures import ARCHITECTURES
-from pnlm.encoding import describe_encoder, get_encoder
-from pnlm.progress import silent
+from pnlm.common.progress import silent
+from pnlm.encoders import describe_encoder, get_encoder
 from pnlm.words import FACTORS, METHODS, Probe, Verdict, attention, gradients, judge, tracing
 from pnlm.words.tracing import Attention, Trace
+from tests.support.encoders import FAMILIES
 
 TEXT = "The soup was cold, but the staff were kind."
 

@@ -4,16 +4,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from encoders import WINDOW
 from pytest import approx
 
 import pnlm
 from pnlm.data import Split
-from pnlm.encoding import get_encoder
+from pnlm.encoders import get_encoder
 from pnlm.words import FACTORS, METHODS, REMOVALS, Method, Probe, Verdict, judge, make_leaderboard
 from pnlm.words.kept import keep_leaderboard, kept_leaderboard
 from pnlm.words.references import leave_one_out
 from pnlm.words.verdicts import older_measures
+from tests.support.encoders import WINDOW
 
 TEXT = "The soup was cold, but the staff were kind."
 LIAR = Method("Liar", "", lambda probe, report: -leave_one_out(probe, report), signed=True)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from pnlm.common.errors import PnlmError
 from pnlm.data.formats import delimited, fasttext, json_records, parquet, workbook
 from pnlm.data.formats.base import DataFile
 from pnlm.data.table import RawTable
-from pnlm.errors import PnlmError
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from pnlm.common.errors import PnlmError
 from pnlm.data.charset import check_charset, decode
-from pnlm.errors import PnlmError
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from pnlm import limits
+from pnlm.common import limits
 from pnlm.data.formats.base import DataFile
 from pnlm.data.table import LABEL_SEPARATOR, RawTable
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pnlm import limits
+from pnlm.common import limits
+from pnlm.common.errors import PnlmError
 from pnlm.data.formats.base import DataFile
 from pnlm.data.grid import table_from_grid
 from pnlm.data.names import split_named
 from pnlm.data.phrases import named
 from pnlm.data.table import RawTable, check_cell_count, unique_names
-from pnlm.errors import PnlmError
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 _BETWEEN_VALUES = re.compile(r"(?:[\s,]+|//.*)*")

@@ -6,11 +6,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pnlm import limits
+from pnlm.common import limits
+from pnlm.common.errors import PnlmError
 from pnlm.data.formats.base import DataFile
 from pnlm.data.frames import read_arrow
 from pnlm.data.table import RawTable, check_cell_count, check_unpacked
-from pnlm.errors import PnlmError
 
 
 def recognises(file: DataFile) -> bool:

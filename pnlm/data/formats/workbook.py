@@ -6,13 +6,13 @@ import zipfile
 from dataclasses import replace
 from typing import Any
 
-from pnlm import limits
+from pnlm.common import limits
+from pnlm.common.errors import PnlmError
 from pnlm.data.formats.base import DataFile
 from pnlm.data.grid import HEADER_SEARCH_ROWS, table_from_grid
 from pnlm.data.names import split_named
 from pnlm.data.phrases import named, quoted
 from pnlm.data.table import RawTable, check_cell_count, check_unpacked
-from pnlm.errors import PnlmError
 
 ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how the two kinds of workbook start
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from pnlm.explanation import Reading, explain
-from pnlm.model import Model
-from pnlm.reports import explanation_page
-from pnlm.reports.reasons import Rankings, Vote, reasons
+from pnlm.explain.explanation import Reading, explain
+from pnlm.model.model import Model
+from pnlm.render.html import explanation_page
+from pnlm.render.html.reasons import Rankings, Vote, reasons
+from pnlm.ui.explain.flag import flag_text
 from pnlm.ui.explain.question import Question, ask
 from pnlm.ui.explain.text_row import disagreements
 from pnlm.ui.explain.ties import picked_prototype, tying_words
-from pnlm.ui.explaining import caution_notes, probabilities
-from pnlm.ui.flagging import flag_text
-from pnlm.ui.tables import rankings_frame
-from pnlm.ui.view import View
+from pnlm.ui.shell.visit import View
 from pnlm.ui.widgets import download_file, download_table, messages, show
+from pnlm.ui.widgets.prediction import caution_notes, probabilities
+from pnlm.ui.widgets.tables import rankings_frame
 
 
 def answer(view: View, reading: Reading) -> None:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from pnlm.explanation import Explanation
-from pnlm.model import Model
+from pnlm.explain.explanation import Explanation
+from pnlm.model.model import Model
 
 USUAL_K, LARGEST_K = 3, 20
 

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from pnlm.examples import disagreeing_rows
-from pnlm.ui import state
+from pnlm.explain.examples import disagreeing_rows
 from pnlm.ui.explain.question import ask_about_the_answer
-from pnlm.ui.typed import text_boxes
-from pnlm.ui.view import View, show_text
+from pnlm.ui.shell import state
+from pnlm.ui.shell.visit import View, show_text
+from pnlm.ui.widgets.typed import text_boxes
 
 
 def text_row(view: View) -> None:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from pnlm.encoding import get_encoder
-from pnlm.explanation import Evidence, Reading
-from pnlm.model import Model
-from pnlm.reports.highlights import marked
-from pnlm.ui.session import kept
-from pnlm.ui.view import View
+from pnlm.encoders import get_encoder
+from pnlm.explain.explanation import Evidence, Reading
+from pnlm.model.model import Model
+from pnlm.render.html.highlights import marked
+from pnlm.ui.shell.session import kept
+from pnlm.ui.shell.visit import View
 from pnlm.ui.widgets import show
+from pnlm.ui.widgets.picks import on_pick
 from pnlm.ui.words.analysis import LONG_TEXT, turn
-from pnlm.ui.words.picks import on_pick
 from pnlm.words.ties import Ties, ties
 
 

@@ -3,16 +3,16 @@
 import pandas as pd
 import streamlit as st
 
-from pnlm.data.corpus import one_line
-from pnlm.explanation import Reading
-from pnlm.figures.map import MapScene, map_json
-from pnlm.figures.map.scene import excerpts
-from pnlm.figures.map.spots import typed_spot
-from pnlm.model import Model
-from pnlm.phrasing import counted
-from pnlm.ui.component import interactive
-from pnlm.ui.view import View
+from pnlm.common.phrasing import counted
+from pnlm.corpus import one_line
+from pnlm.explain.explanation import Reading
+from pnlm.model.model import Model
+from pnlm.render.figures.map import MapScene, map_json
+from pnlm.render.figures.map.scene import excerpts
+from pnlm.render.figures.map.spots import typed_spot
+from pnlm.ui.shell.visit import View
 from pnlm.ui.widgets import download_table
+from pnlm.ui.widgets.component import interactive
 
 MOST_LISTED = 100  # as in map.js
 REST_OF_SCREEN = "clamp(400px, 100vh - 240px, 760px)"

@@ -3,14 +3,14 @@
 import pandas as pd
 import streamlit as st
 
-from pnlm.figures.map import MapScene, gap_figure
-from pnlm.figures.map.scene import STAGE_TITLES
-from pnlm.figures.style import quoted
-from pnlm.figures.voters import is_crowd
-from pnlm.phrasing import change, counted, signed
-from pnlm.ui.tables import prototype_frame
-from pnlm.ui.view import View
+from pnlm.common.phrasing import change, counted, signed
+from pnlm.render.figures.map import MapScene, gap_figure
+from pnlm.render.figures.map.scene import STAGE_TITLES
+from pnlm.render.figures.style import quoted
+from pnlm.render.figures.voters import is_crowd
+from pnlm.ui.shell.visit import View
 from pnlm.ui.widgets import chart, download_table, show
+from pnlm.ui.widgets.tables import prototype_frame
 
 MOST_IN_LEGEND = 5  # as in map.js
 

@@ -1,11 +1,11 @@
 """One live example. It shows the flaws, so it keeps to the model as trained, whatever stage is set elsewhere."""
 
-from pnlm.explanation import explain
-from pnlm.reports.reasons import VOTES_SHOWN, reasons
-from pnlm.ui.explaining import caution_notes, probabilities
-from pnlm.ui.typed import reading_if_quick, text_boxes
-from pnlm.ui.view import View
+from pnlm.explain.explanation import explain
+from pnlm.render.html.reasons import VOTES_SHOWN, reasons
+from pnlm.ui.shell.visit import View
 from pnlm.ui.widgets import messages, show
+from pnlm.ui.widgets.prediction import caution_notes, probabilities
+from pnlm.ui.widgets.typed import reading_if_quick, text_boxes
 
 
 def live_example(view: View) -> bool:

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from pnlm.architectures import ARCHITECTURES
-from pnlm.figures.map import MapScene
 from pnlm.lesson.steps import STEPS, Picture, Step, by_construction
 from pnlm.lesson.toy import NAMES, SIZE, Toy
-from pnlm.library import DEFAULT_MODEL
+from pnlm.model.library import DEFAULT_MODEL
+from pnlm.render.figures.map import MapScene
 from pnlm.ui.map import show_map
-from pnlm.ui.navigation import page_named
-from pnlm.ui.view import View, open_view
+from pnlm.ui.shell.navigation import page_named
+from pnlm.ui.shell.visit import View, open_view
 from pnlm.ui.widgets import chart, plain, show
 
 

@@ -5,16 +5,16 @@ from collections.abc import Callable
 import streamlit as st
 from torch import Tensor
 
-from pnlm.explanation import Reading, explain
-from pnlm.figures.style import quoted
-from pnlm.figures.weights_scene import contributions, weights_json
-from pnlm.model import Model
-from pnlm.phrasing import change, counted
-from pnlm.ui.component import interactive
-from pnlm.ui.explaining import caution_notes
-from pnlm.ui.typed import reading_of, text_boxes
-from pnlm.ui.view import View
+from pnlm.common.phrasing import change, counted
+from pnlm.explain.explanation import Reading, explain
+from pnlm.model.model import Model
+from pnlm.render.figures.style import quoted
+from pnlm.render.figures.weights_scene import contributions, weights_json
+from pnlm.ui.shell.visit import View
 from pnlm.ui.widgets import one_page_of
+from pnlm.ui.widgets.component import interactive
+from pnlm.ui.widgets.prediction import caution_notes
+from pnlm.ui.widgets.typed import reading_of, text_boxes
 
 MOST_COLUMNS, MOST_ROWS = 36, 4
 EFFECT = "Effect on this text"

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import streamlit as st
 from torch import Tensor
 
-from pnlm.figures.style import quoted
-from pnlm.figures.voters import lead_counts
-from pnlm.figures.weights import trust_figure
-from pnlm.model import Model
-from pnlm.phrasing import counted
-from pnlm.ui.view import View
+from pnlm.common.phrasing import counted
+from pnlm.model.model import Model
+from pnlm.render.figures.style import quoted
+from pnlm.render.figures.voters import lead_counts
+from pnlm.render.figures.weights import trust_figure
+from pnlm.ui.shell.visit import View
 from pnlm.ui.widgets import chart, show
 
 MOST_CLASSES, MOST_LISTED = 7, 20

@@ -6,10 +6,10 @@ from contextlib import contextmanager, nullcontext
 
 import streamlit as st
 
-from pnlm.data.corpus import Text
-from pnlm.model import Model, check_typed_length
-from pnlm.progress import Reporter
-from pnlm.ui.view import View
+from pnlm.common.progress import Reporter
+from pnlm.corpus import Text
+from pnlm.model.model import Model, check_typed_length
+from pnlm.ui.shell.visit import View
 from pnlm.words import METHODS, Method, Probe, Verdict, judge
 
 LONG_TEXT = 64  # tokens; the slow methods' work grows with the square of the length

@@ -4,12 +4,12 @@ import pandas as pd
 import streamlit as st
 
 from pnlm import jobs
-from pnlm.ui import access
-from pnlm.ui.job_panel import job_panels, start_job
-from pnlm.ui.view import View, model_title, show_text
+from pnlm.ui.shell import access
+from pnlm.ui.shell.visit import View, model_title, show_text
 from pnlm.ui.widgets import download_table, show
+from pnlm.ui.widgets.job_panel import job_panels, start_job
+from pnlm.ui.widgets.picks import on_pick
 from pnlm.ui.words.one_text import JUST_STEPPED
-from pnlm.ui.words.picks import on_pick
 from pnlm.words import FACTORS, METHODS, Leaderboard
 from pnlm.words.kept import KEPT_ROWS, kept_leaderboard
 from pnlm.words.leaderboard import OLDER_TITLES, RATE, VIOLATION_TITLES

@@ -5,18 +5,18 @@ import time
 import pandas as pd
 import streamlit as st
 
-from pnlm.explanation import Reading, explain
-from pnlm.progress import Progress, silent
-from pnlm.reports.highlights import marked
-from pnlm.ui import access
-from pnlm.ui.explaining import probabilities
-from pnlm.ui.session import kept
-from pnlm.ui.tasks import progress_line
-from pnlm.ui.typed import text_boxes
-from pnlm.ui.view import View
+from pnlm.common.progress import Progress, silent
+from pnlm.explain.explanation import Reading, explain
+from pnlm.render.html.highlights import marked
+from pnlm.ui.shell import access
+from pnlm.ui.shell.session import kept
+from pnlm.ui.shell.visit import View
 from pnlm.ui.widgets import download_table, show, warn
+from pnlm.ui.widgets.background import progress_line
+from pnlm.ui.widgets.picks import on_pick
+from pnlm.ui.widgets.prediction import probabilities
+from pnlm.ui.widgets.typed import text_boxes
 from pnlm.ui.words.analysis import Analysis, analysis_of
-from pnlm.ui.words.picks import on_pick
 from pnlm.words import METHODS, REMOVALS, Method, Probe, Verdict
 from pnlm.words.probe import REMOVAL_MEANING, REMOVAL_TITLES, UNCHANGED, Removal
 

@@ -6,7 +6,8 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
-from pnlm import limits
+from pnlm.common import limits
+from pnlm.common.errors import PnlmError
 from pnlm.data.formats.base import DataFile
 from pnlm.data.formats.delimited.long_rows import rejoin_long_rows
 from pnlm.data.formats.delimited.quoting import Row, split_rows, usual_width
@@ -15,7 +16,6 @@ from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, exact_rank, is_plainly_a_na
 from pnlm.data.phrases import rows_named
 from pnlm.data.profiles import ColumnProfile, column_profiles
 from pnlm.data.table import RawTable, check_cell_count
-from pnlm.errors import PnlmError
 
 _SEPARATORS = "\t;,|"  # on a tie, the one that texts and labels are least likely to hold
 _NO_SEPARATOR = "\x00"  # `decode` leaves none of these

@@ -1,0 +1,1 @@
+"""Faithful Alignment: the five stages of a model, from `trained` to `refit`."""

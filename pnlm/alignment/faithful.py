@@ -1,0 +1,62 @@
+"""Faithful Alignment. Each function returns a new head, and changes none."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pnlm.alignment.head import Bank, Head
+
+FIRST_SEARCH_DEPTH = 256
+OUT_OF_REACH = 1e9
+
+
+def captioned(prototypes: Tensor, weights: Tensor, owners: Tensor, bank: Bank) -> Head:
+    """Eq. 2: caption each prototype with the nearest training text."""
+    rows = bank.nearest(prototypes, owners)[1][:, 0]
+    captions = tuple(map(bank.caption, rows.tolist()))
+    return Head(prototypes, weights, owners, torch.arange(len(owners)), captions, bank.encodings[rows])
+
+
+def faithful_retrieval(head: Head) -> Head:
+    """FR, Eq. 4: W ← ReLU(W). (Its other half, ranking by contribution, is in `explanation`.)"""
+    return replace(head, weights=head.weights.relu())
+
+
+def faithful_projection(head: Head) -> Head:
+    """FP, Eq. 5: p_j ← S_i of its caption."""
+    return replace(head, prototypes=head.caption_encodings)
+
+
+def distinct_projection(head: Head, bank: Bank) -> Head:
+    """FP with no text used twice."""
+    return projected_onto(head, distinct_rows(head.prototypes, head.owners, bank), bank)
+
+
+def projected_onto(head: Head, rows: Tensor, bank: Bank) -> Head:
+    captions = tuple(map(bank.caption, rows.tolist()))
+    return faithful_projection(replace(head, captions=captions, caption_encodings=bank.encodings[rows]))
+
+
+def distinct_rows(prototypes: Tensor, owners: Tensor, bank: Bank) -> Tensor:
+    """A row of the bank for each prototype, all different texts, with the least distance in total.
+
+    Only where two classes have no text but one that they share does a prototype get a used text.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    depth = FIRST_SEARCH_DEPTH
+    while True:
+        distances, rows = bank.nearest(prototypes, owners, depth)
+        texts, columns = bank.text_ids[rows].unique(return_inverse=True)
+        cost = torch.full((len(prototypes), len(texts)), OUT_OF_REACH, dtype=distances.dtype)
+        cost.scatter_reduce_(1, columns, distances, "amin")
+        placed, column = linear_sum_assignment(cost.numpy())
+        given = np.full(len(prototypes), -1)
+        given[placed] = np.where(cost.numpy()[placed, column] < OUT_OF_REACH, column, -1)
+        if (given >= 0).all() or depth >= len(bank):
+            # The nearest row that holds the given text; with none given, the nearest of all.
+            rank = (columns == torch.from_numpy(given)[:, None]).int().argmax(1, keepdim=True)
+            return rows.gather(1, rank)[:, 0]
+        depth *= 4

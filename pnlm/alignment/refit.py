@@ -1,0 +1,106 @@
+"""Learning W again, with W ≥ 0 and everything else frozen, so that it is accurate and many prototypes get to lead."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pnlm.alignment.head import Head
+from pnlm.architectures import Architecture
+from pnlm.architectures.pooling import distances
+from pnlm.corpus import Corpus
+from pnlm.corpus.metrics import tune_thresholds
+
+ITERATIONS = 200
+CHECK_EVERY = 10
+MOST_SIMILARITIES = 30_000_000  # past this, an even sample of the training rows is enough to fit W
+PULL_TO_START = 3e-4  # near-twin prototypes leave W undetermined; this keeps them all in use
+SPREAD = 0.03  # what it costs when one prototype leads all the texts of its class
+LEAD_SOFTNESS = 0.01  # contributions within about this part of the largest share the lead, which gives it a gradient
+
+
+def refitted(
+    head: Head, arch: Architecture, corpus: Corpus, train_distances: Tensor, validation_encodings: Tensor
+) -> Head:
+    """The head with the non-negative W that does best on the validation rows.
+
+    `train_distances` is (rows, prototypes), for the training rows that `refit_rows` names.
+    """
+    from scipy.optimize import Bounds, minimize
+    from threadpoolctl import threadpool_limits
+
+    rows = refit_rows(corpus, head)
+    targets, itself = torch.from_numpy(corpus.train.targets)[rows], _own_prototype(corpus, rows, head)
+    held_out = distances(validation_encodings, head.prototypes)
+    held_out_targets = torch.from_numpy(corpus.validation.targets)
+
+    lowest, highest = arch.refit_bounds(head.owners, len(corpus.labels))
+    free = highest > 0
+    # Under softmax, taking a column's minimum from it changes no probability.
+    start = (head.weights - head.weights.amin(0).clamp_max(0)).clamp(lowest, highest)
+    if arch.owned:  # a class's prototypes start level, since one that is far behind gets no gradient to lead
+        start = (start.sum(1, keepdim=True) / free.sum(1, keepdim=True)).expand_as(start)
+    start = start[free]
+
+    def as_weights(values: Tensor) -> Tensor:
+        return torch.zeros_like(head.weights).masked_scatter(free, values)
+
+    def objective(weights: Tensor, to_prototypes: Tensor, labels: Tensor, removed: Tensor | None = None) -> Tensor:
+        output = arch.forward(to_prototypes, weights, removed)
+        concentration = _concentration(output.similarities, weights, free, labels)
+        return arch.classification_loss(output, labels) + SPREAD * concentration
+
+    def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+        values = torch.tensor(point, dtype=torch.float32, requires_grad=True)
+        with torch.enable_grad():
+            loss = objective(as_weights(values), train_distances, targets, itself)
+            loss = loss + PULL_TO_START * (values - start).square().sum() / len(corpus.labels)
+            (gradient,) = torch.autograd.grad(loss, values)
+        return loss.item(), gradient.double().numpy()
+
+    path = [start.double().numpy()]
+    with threadpool_limits(1, "blas"):  # SciPy's idle threads would fight torch's for the cores
+        minimize(
+            loss_and_gradient,
+            path[0],
+            jac=True,
+            method="L-BFGS-B",
+            bounds=Bounds(lowest[free].double().numpy(), np.inf),
+            callback=lambda point: path.append(point.astype(np.float32)),
+            options={"maxiter": ITERATIONS},
+        )
+    candidates = (as_weights(torch.from_numpy(point).float()) for point in [*path[::CHECK_EVERY], path[-1]])
+    best = min(candidates, key=lambda weights: float(objective(weights, held_out, held_out_targets)))
+    return with_thresholds(replace(head, weights=best), arch, corpus, validation_encodings)
+
+
+def _concentration(similarities: Tensor, weights: Tensor, free: Tensor, targets: Tensor) -> Tensor:
+    """The chance that two texts of a class are led by the same prototype, in a form that has a gradient."""
+    total = torch.zeros(())
+    for row, own, members in zip(weights, free, targets.T, strict=True):
+        if own.sum() > 1 and members.any():
+            contributions = similarities[members][:, own] * row[own]
+            scale = LEAD_SOFTNESS * contributions.abs().amax(1, keepdim=True).clamp_min(1e-9)
+            total = total + (contributions / scale).softmax(1).mean(0).square().sum()
+    return total / len(weights)
+
+
+def refit_rows(corpus: Corpus, head: Head) -> Tensor:
+    count = min(len(corpus.train), max(1, MOST_SIMILARITIES // len(head)))
+    return torch.arange(count) * len(corpus.train) // count
+
+
+def with_thresholds(head: Head, arch: Architecture, corpus: Corpus, validation_encodings: Tensor) -> Head:
+    """Multi-label thresholds belong to one set of prototypes and weights, so every change tunes them anew."""
+    if not corpus.multi_label:
+        return head
+    output = arch.forward(distances(validation_encodings, head.prototypes).double(), head.weights.double())
+    return replace(head, thresholds=tune_thresholds(output.probabilities, corpus))
+
+
+def _own_prototype(corpus: Corpus, rows: Tensor, head: Head) -> Tensor:
+    """(rows, prototypes): a training text that counted itself would teach W to trust a perfect match."""
+    ids = {caption.text: index for index, caption in enumerate(head.captions)}
+    texts = torch.tensor([ids.get(corpus.train.texts[row], -1) for row in rows.tolist()])
+    return texts[:, None] == torch.tensor([ids[caption.text] for caption in head.captions])

@@ -1,0 +1,1 @@
+"""What every other package uses: errors, limits, paths, progress, and how numbers are worded."""

@@ -1,0 +1,1 @@
+"""Removing, swapping and writing prototypes, and what each edit does to the model."""

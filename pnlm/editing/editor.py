@@ -1,0 +1,267 @@
+"""Editing the prototypes of a model at `refit`. Every edit keeps the gap at zero and W non-negative."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from pnlm.alignment.head import Caption, Head
+from pnlm.alignment.refit import refitted, with_thresholds
+from pnlm.alignment.stages import STAGES
+from pnlm.architectures import NO_CLASS, Architecture
+from pnlm.architectures.pooling import distances
+from pnlm.common import limits
+from pnlm.common.errors import PnlmError
+from pnlm.corpus import Text, one_line
+from pnlm.corpus.metrics import Scores, score, validation_score
+from pnlm.encoders import cached_states
+from pnlm.explain.explanation import class_index
+from pnlm.model.model import Model, check_typed_length
+from pnlm.training.assembly import training_distances
+from pnlm.training.states import SplitStates
+from pnlm.training.voting import calibrated
+
+CANDIDATES_TRIED = 30
+
+
+@dataclass(frozen=True)
+class Flip:
+    text: Text
+    truth: tuple[str, ...]
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What an edit did on the validation rows. The test rows are kept for reporting."""
+
+    description: str
+    before: Scores
+    after: Scores
+    flips: tuple[Flip, ...]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    text: Text
+    distance: float  # from the prototype as it is
+    validation: float  # the accuracy, or macro-F1, with this text in its place
+
+
+class Editor:
+    """A series of edits that can be undone. The model that it starts from never changes."""
+
+    def __init__(self, model: Model) -> None:
+        if model.stage != "refit":
+            raise PnlmError(f"Prototypes are edited at the stage refit, not {model.stage}. Use model.at('refit').")
+        self._models = [model]
+        self._effects: list[Effect] = []
+
+    @property
+    def model(self) -> Model:
+        """The model with every edit so far."""
+        return self._models[-1]
+
+    @property
+    def effects(self) -> tuple[Effect, ...]:
+        return tuple(self._effects)
+
+    def remove(self, prototype: int | str) -> Effect:
+        """`prototype` is a name such as "P12", or its number."""
+        head, index = self.model.head, self._column(prototype)
+        for label in self.model.classes_of(index):
+            if not any(label in self.model.classes_of(other) for other in range(len(head)) if other != index):
+                raise PnlmError(
+                    f"{head.names[index]} is the last prototype of the class '{label}', which would have no "
+                    "example left to stand on. Swap its caption, or write another prototype instead."
+                )
+        kept = [column for column in range(len(head)) if column != index]
+        description = f"Removed {head.names[index]}: “{one_line(head.captions[index].text)}”"
+        return self._apply(description, _columns(head, kept), self.model.familiarity.captions[kept])
+
+    def candidates(self, prototype: int | str, count: int = 8, containing: str = "") -> list[Candidate]:
+        """Training texts near the prototype that could take its place, the best on validation rows first."""
+        model, index = self.model, self._column(prototype)
+        head, own = model.head, slice(index, index + 1)
+        near, rows = model.bank.nearest(head.prototypes[own], head.owners[own], len(model.bank))
+        seen, score_with = set(self._taken(index)), self._swap_scorer(index)
+        found: list[Candidate] = []
+        for distance, row in zip(near[0].tolist(), rows[0].tolist(), strict=True):
+            if distance == torch.inf or len(found) >= max(count, CANDIDATES_TRIED):
+                break
+            words = _plain(model.bank.texts[row])
+            if words not in seen and _plain(containing) in words:
+                seen.add(words)
+                found.append(Candidate(model.bank.texts[row], distance, score_with(row)))
+        return sorted(found, key=lambda candidate: -candidate.validation)[:count]
+
+    def swap(self, prototype: int | str, text: Text) -> Effect:
+        """Move a prototype onto another training text, of its own class if it has one. It keeps its weights.
+
+        In a vote that text may be a voter already. It then gives up its own weight for this one.
+        """
+        model, index = self.model, self._column(prototype)
+        text = self._new_text(text, index)
+        wanted = _plain(text)
+        rows = [row for row, known in enumerate(model.bank.texts) if _plain(known) == wanted]
+        if not rows:
+            raise PnlmError("That isn't one of the training texts. Pick a candidate, or write it as a new prototype.")
+        owner = int(model.head.owners[index])
+        rows = [row for row in rows if owner == NO_CLASS or model.bank.targets[row, owner]]
+        if not rows:
+            raise PnlmError(f"{model.head.names[index]} stands for '{model.labels[owner]}'. Pick a text of that class.")
+        row = next((row for row in rows if model.bank.texts[row] == text), rows[0])  # this spelling before others
+        caption = model.bank.caption(row)
+        description = f"Swapped the caption of {model.head.names[index]} for “{one_line(caption.text)}”"
+        if model.bank.means is None:
+            encoded = model.encode([caption.text])  # afresh, since the bank may have been encoded in bf16
+            encoding, mean = encoded.encodings[0, model.bank.views[row]], encoded.means[0]
+        else:
+            encoding, mean = model.bank.encodings[row], model.bank.means[row]
+        head = _with_caption(model.head, index, caption, encoding)
+        means = model.familiarity.captions.index_copy(0, torch.tensor([index]), mean[None])
+        kept = (~self._displaced(index, row)).nonzero()[:, 0].tolist()
+        return self._apply(description, _columns(head, kept), means[kept])
+
+    def write(self, text: Text, label: str) -> Effect:
+        """Add a prototype in your own words. Where a class can have only one, this takes its place."""
+        model, target = self.model, class_index(self.model, label)
+        text, label = self._new_text(text), model.labels[target]
+        head, means = model.head, model.familiarity.captions
+        encoded = model.encode([text])
+        if model.arch.per_label:
+            index = view = target
+        else:
+            limits.PROTOTYPES.check(len(head) + 1, "One more prototype")
+            index, view = len(head), 0
+            if head.trust is None:  # it starts with the weights that are usual for its class
+                peers = [column for column in range(len(head)) if label in self.model.classes_of(column)]
+                weights, trust = head.weights[:, peers or list(range(len(head)))].mean(1, keepdim=True), None
+            else:  # its author vouches for it, and full trust gives a weight of 1
+                weights, trust = torch.eye(len(model.labels))[:, [target]], torch.cat([head.trust, torch.ones(1)])
+            number = 1 + max(int(past.head.numbers.max()) for past in self._models)
+            head = replace(
+                _columns(head, [*range(len(head)), 0]),
+                weights=torch.cat([head.weights, weights], dim=1),
+                trust=trust,
+                owners=torch.cat([head.owners, torch.tensor([target if model.arch.owned else NO_CLASS])]),
+                numbers=torch.cat([head.numbers, torch.tensor([number])]),
+            )
+            means = torch.cat([means, encoded.means])
+        head = _with_caption(head, index, Caption(text, (label,), None), encoded.encodings[0, view])
+        description = f"Wrote P{int(head.numbers[index])} for '{label}': “{one_line(text)}”"
+        return self._apply(description, head, means.index_copy(0, torch.tensor([index]), encoded.means))
+
+    def refit(self) -> Effect:
+        """Learn the weights again, for the prototypes as they now are. In a vote, choose τ and γ again."""
+        model, corpus = self.model, self.model.corpus
+        if model.head.trust is not None:
+            arch, head = calibrated(model.arch, model.head, corpus, model.held_out["validation"])
+            description = f"Refitted the vote: τ is {arch.temperature:g}, and γ {arch.trust_exponent:g}"
+            return self._apply(description, head, model.familiarity.captions, arch)
+        train = SplitStates(cached_states(model.encoder, corpus.texts), corpus.train) if model.bank.per_label else None
+        to_prototypes = training_distances(model.head, model.bank, train, model.pooling)
+        head = refitted(model.head, model.arch, corpus, to_prototypes, model.held_out["validation"])
+        return self._apply("Refitted the weights", head, model.familiarity.captions)
+
+    def undo(self) -> None:
+        if not self._effects:
+            raise PnlmError("There is no edit to undo.")
+        self._models.pop()
+        self._effects.pop()
+
+    def save(self, path: str | Path) -> None:
+        self.model.save(path)
+
+    def _apply(self, description: str, head: Head, caption_means: Tensor, arch: Architecture | None = None) -> Effect:
+        old, encodings, arch = self.model, self.model.held_out["validation"], arch or self.model.arch
+        head = with_thresholds(head, arch, old.corpus, encodings)
+        new = replace(
+            old,
+            arch=arch,
+            heads={**old.heads, **dict.fromkeys(STAGES if arch.shares else ["refit"], head)},
+            familiarity=replace(old.familiarity, captions=caption_means),
+            record=replace(old.record, edits=(*old.record.edits, description)),
+        )
+        if arch.shares:
+            new = replace(new, map=replace(old.map, prototypes=old.map.caption_spots(head, old.bank)))
+        before, after = old.decisions(encodings), new.decisions(encodings)
+        split, names = old.corpus.validation, old.corpus.label_names
+        flips = tuple(
+            Flip(
+                split.texts[row],
+                names(split.targets[row]),
+                names(before[row].numpy()),
+                names(after[row].numpy()),
+            )
+            for row in (before != after).any(1).nonzero()[:, 0].tolist()
+        )
+        targets = torch.from_numpy(split.targets)
+        self._models.append(new)
+        self._effects.append(Effect(description, score(before, targets), score(after, targets), flips))
+        return self._effects[-1]
+
+    def _column(self, prototype: int | str) -> int:
+        numbers = [str(number) for number in self.model.head.numbers.tolist()]
+        number = str(prototype).upper().removeprefix("P").split(" ")[0]
+        if number not in numbers:
+            raise PnlmError(f"This model has no prototype '{prototype}'. Give a name such as P{numbers[0]}.")
+        return numbers.index(number)
+
+    def _new_text(self, text: Text, replacing: int | None = None) -> Text:
+        (text,) = self.model.checked([text])
+        check_typed_length(text)
+        if name := self._taken(replacing).get(_plain(text)):
+            raise PnlmError(f"{name} already is that text, and a copy would add nothing. Use a different one.")
+        return text
+
+    def _taken(self, replacing: int | None) -> dict[str, str]:
+        """The texts that a new caption may not be, with their prototypes' names. Voters may take each other's place."""
+        head = self.model.head
+        columns = range(len(head)) if replacing is None or head.trust is None else [replacing]
+        return {_plain(head.captions[column].text): head.names[column] for column in reversed(columns)}
+
+    def _displaced(self, index: int, row: int) -> Tensor:
+        """(prototypes,) of bool: the one of its class, if any, that is this row of the bank already."""
+        head, text = self.model.head, self.model.bank.texts[row]
+        return torch.tensor([caption.text == text for caption in head.captions]) & (head.owners == head.owners[index])
+
+    def _swap_scorer(self, index: int) -> Callable[[int], float]:
+        """From a row of the bank to the validation score with that row as this prototype."""
+        model, encodings = self.model, self.model.held_out["validation"]
+        view = encodings[:, index : index + 1] if model.arch.per_label else encodings
+        before, weights = model.forward(encodings), model.head.weights.double()
+        # Only the scores that it has a weight in can change, and in a vote most prototypes have no part in those.
+        classes = weights[:, index] != 0
+        columns = (weights[classes] != 0).any(0).index_fill(0, torch.tensor(index), True)
+        to_prototypes, place = before.distances[:, columns], int(columns[:index].sum())
+
+        def score_with(row: int) -> float:
+            to_prototypes[:, place] = distances(view, model.bank.encodings[row : row + 1])[:, 0]
+            after = model.arch.forward(
+                to_prototypes, weights[classes][:, columns], self._displaced(index, row)[columns]
+            )
+            scores = before.scores.clone()
+            scores[:, classes] = after.scores
+            return validation_score(model.arch.probabilities(scores), model.corpus)
+
+        return score_with
+
+
+def _plain(text: Text) -> str:
+    return " ".join(one_line(text).casefold().split())
+
+
+def _columns(head: Head, columns: list[int]) -> Head:
+    points, captions = head.prototypes[columns], tuple(head.captions[column] for column in columns)
+    weights, trust = head.weights[:, columns], None if head.trust is None else head.trust[columns]
+    return Head(points, weights, head.owners[columns], head.numbers[columns], captions, points, trust=trust)
+
+
+def _with_caption(head: Head, index: int, caption: Caption, encoding: Tensor) -> Head:
+    points = head.prototypes.index_copy(0, torch.tensor([index]), encoding[None])
+    captions = (*head.captions[:index], caption, *head.captions[index + 1 :])
+    return replace(head, prototypes=points, captions=captions, caption_encodings=points)

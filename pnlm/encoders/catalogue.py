@@ -1,0 +1,59 @@
+"""A short list of encoders to offer, and how much work any encoder is."""
+
+import json
+from dataclasses import dataclass
+
+from pnlm.encoders.spec import DEFAULT_ENCODER, local_folder
+
+PAIR_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+PAPER_ENCODER = "google-bert/bert-base-uncased"
+SHALLOW_ENCODER, DEEP_ENCODER = "sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L12-v2"
+
+
+@dataclass(frozen=True)
+class Size:
+    layers: int
+    hidden: int
+    megabytes: int  # to download
+
+    @property
+    def work(self) -> int:
+        """Operations for one token. A layer has about 12 · hidden² weights, and each takes two."""
+        return 24 * self.layers * self.hidden**2
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    family: str
+    purpose: str
+    size: Size
+
+
+SUGGESTED_ENCODERS = {
+    DEFAULT_ENCODER: Suggestion("BERT", "English, the best all-rounder", Size(12, 384, 133)),
+    SHALLOW_ENCODER: Suggestion("BERT", "English, weaker on sentiment", Size(6, 384, 91)),
+    MULTILINGUAL_ENCODER: Suggestion("BERT", "other languages and scripts", Size(12, 384, 471)),
+    PAIR_ENCODER: Suggestion("BERT", "pairs of texts", Size(6, 384, 91)),
+    PAPER_ENCODER: Suggestion("BERT", "the paper's; best fine-tuned", Size(12, 768, 440)),
+    "FacebookAI/roberta-base": Suggestion("RoBERTa", "English; best fine-tuned", Size(12, 768, 499)),
+    "facebook/bart-base": Suggestion("BART", "English; its encoder half is used", Size(6, 768, 558)),
+    "HuggingFaceTB/SmolLM2-135M-Instruct": Suggestion("Llama", "English; reads left to right", Size(30, 576, 269)),
+}
+
+
+def size_of(name: str) -> Size | None:
+    """None for an encoder that is neither on the list nor on this machine."""
+    if name in SUGGESTED_ENCODERS:
+        return SUGGESTED_ENCODERS[name].size
+    if (folder := local_folder(name)) is None:
+        return None
+    try:
+        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+        layers = next(config[key] for key in ("encoder_layers", "num_hidden_layers", "n_layers") if key in config)
+        hidden = next(config[key] for key in ("hidden_size", "d_model", "dim") if key in config)
+        return Size(
+            int(layers), int(hidden), sum(path.stat().st_size for path in folder.glob("*.safetensors")) // 10**6
+        )
+    except (OSError, ValueError, TypeError, StopIteration):
+        return None

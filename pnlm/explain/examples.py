@@ -1,0 +1,55 @@
+"""Test texts worth showing. They come from stored encodings, so no page waits for the encoder to get one."""
+
+import torch
+
+from pnlm.corpus import parts
+from pnlm.explain.explanation import Leaders, leaders
+from pnlm.model.model import Model
+
+READABLE_LENGTH = 65  # characters
+
+
+def opening_row(model: Model) -> int:
+    """The test row that pages open on: a flaw where there is one to show, or else a clear answer."""
+    telling = [] if model.arch.shares else disagreeing_rows(model)
+    return telling[0] if telling else plain_row(model)
+
+
+def disagreeing_rows(model: Model) -> list[int]:
+    """The test rows whose two rankings start with different captions: the best examples first, then the starkest."""
+    found, captions = leaders(model, model.held_out["test"]), model.head.captions
+    rows = [row for row in found.disagreeing if captions[found.nearest[row]].text != captions[found.top[row]].text]
+    of_nearest, of_top = (model.head.weights[found.classes, column].tolist() for column in (found.nearest, found.top))
+    drawbacks = _drawbacks(model, found)
+
+    def order(row: int) -> tuple[float, ...]:
+        *faults, length = drawbacks[row]
+        return (*faults, of_nearest[row] > 0, length, of_nearest[row] - of_top[row])
+
+    return sorted(rows, key=order)
+
+
+def plain_row(model: Model, *others: Model) -> int:
+    """A test row for a first look: it lies close to a prototype of the class that it gets, here and in the `others`."""
+    found = leaders(model, model.held_out["test"])
+    pairs = zip(found.classes.tolist(), found.nearest.tolist(), strict=True)
+    puzzling = [model.corpus.labels[label] not in model.classes_of(column) for label, column in pairs]
+    drawbacks, nearness = _drawbacks(model, found, *others), model.distances(model.held_out["test"]).amin(1).tolist()
+    return min(range(len(puzzling)), key=lambda row: (puzzling[row], *drawbacks[row], nearness[row]))
+
+
+def _drawbacks(model: Model, found: Leaders, *others: Model) -> list[tuple[int, ...]]:
+    """What makes each test row a poor example. The worst is a wrong answer, at any stage; the least, its length."""
+    test, unfamiliar = model.corpus.test, model.familiarity.unfamiliar(model.familiarity.test).tolist()
+    stages = [one.at(group[0]) for one in (model, *others) for group in one.distinct_stages()]
+    answers = torch.stack([stage.top_classes(stage.probabilities(stage.held_out["test"])) for stage in stages], 1)
+    wrong = (~torch.from_numpy(test.targets).gather(1, answers)).sum(1).tolist()
+    return [
+        (
+            wrong[row],
+            label == model.corpus.blank_class,
+            unfamiliar[row],
+            abs(sum(map(len, parts(test.texts[row]))) - READABLE_LENGTH) // 35,
+        )
+        for row, label in enumerate(found.classes.tolist())
+    ]

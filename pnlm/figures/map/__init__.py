@@ -1,6 +1,0 @@
-"""The map of prototype space: what is on it, and its figure."""
-
-from pnlm.figures.map.figure import gap_figure, map_figure, map_json
-from pnlm.figures.map.scene import MapScene, map_scene
-
-__all__ = ["MapScene", "gap_figure", "map_figure", "map_json", "map_scene"]

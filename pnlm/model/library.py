@@ -1,0 +1,191 @@
+"""Models by name: the demos, and the user's own in PNLM_HOME."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from pnlm.architectures import ARCHITECTURES
+from pnlm.common.errors import PnlmError
+from pnlm.common.paths import ASSETS, atomic_write, expanded, home, writing_to
+from pnlm.model.file import SUFFIX
+
+DEFAULT_MODEL = "demo"
+DEMO_FILES = {f"demo-{arch}": ASSETS / "models" / f"demo-{arch}{SUFFIX}" for arch in ARCHITECTURES}
+DEMOS = (DEFAULT_MODEL, *list(DEMO_FILES)[1:])  # "demo" is the first architecture's
+LONGEST_NAME = 60
+SHARE_MARK = ".shared"
+
+_FORBIDDEN = re.compile(r'[\\/:*?"<>|\x00-\x1f\x7f]')
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+
+def models_folder() -> Path:
+    return home() / "models"
+
+
+def saved_names() -> list[str]:
+    """The user's models, the newest first."""
+    names = (path.stem for path in models_folder().glob(f"*{SUFFIX}"))
+    return sorted((name for name in names if not is_demo(name)), key=saved_at, reverse=True)
+
+
+def saved_at(name: str) -> float:
+    try:
+        return (models_folder() / f"{name}{SUFFIX}").stat().st_mtime
+    except OSError:  # deleted since it was listed
+        return 0
+
+
+def is_demo(name: str) -> bool:
+    return name == DEFAULT_MODEL or name in DEMO_FILES
+
+
+def canonical(name: str) -> str:
+    """The one name of a model that has two: the default demo."""
+    return DEFAULT_MODEL if name == next(iter(DEMO_FILES)) else name
+
+
+def path_of(name: str) -> Path:
+    """The file of a demo or a saved model. A name is never taken as a path."""
+    if is_demo(name):
+        return DEMO_FILES.get(name) or next(iter(DEMO_FILES.values()))
+    if name not in saved_names():
+        raise PnlmError(f"There is no model '{name}'. It may have been renamed or deleted. Choose another.")
+    return models_folder() / f"{name}{SUFFIX}"
+
+
+def locate(model: str | Path) -> Path:
+    """What the command line and Python take: a file, a saved model's name, or a demo."""
+    try:
+        if expanded(model).is_file():
+            return expanded(model)
+    except OSError:  # too long for a path
+        pass
+    known = [*DEMOS, *saved_names()]
+    if canonical(str(model)) not in known:
+        raise PnlmError(f"There is no model '{model}'. Give a {SUFFIX} file, or one of: {', '.join(known)}.")
+    return path_of(str(model))
+
+
+def destination(out: str) -> Path:
+    """Where `--out` means: a path if it looks like one, or else a name among the saved models."""
+    if out.lower().endswith(SUFFIX) or "/" in out or "\\" in out:
+        if expanded(out).is_dir():
+            raise PnlmError(f"{out} is a folder. Name a file in it, such as {Path(out) / f'model{SUFFIX}'}.")
+        return expanded(out)
+    return models_folder() / f"{check_name(out)}{SUFFIX}"
+
+
+def check_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name.strip())
+    if not name:
+        raise PnlmError("The model has no name. Give it one.")
+    if _FORBIDDEN.search(name) or name[0] == "." or name[-1] == "." or _WINDOWS_DEVICE.fullmatch(name):
+        raise PnlmError(
+            f"'{name}' can't be a file's name on every system. "
+            'Leave out \\ / : * ? " < > | and any dot at the start or the end.'
+        )
+    if len(name) > LONGEST_NAME:
+        raise PnlmError(f"The name is {len(name)} characters long. Shorten it to {LONGEST_NAME}.")
+    if is_demo(name.lower()):
+        raise PnlmError(f"'{name}' is the name of a demo. Choose another.")
+    return name
+
+
+def usable_name(wanted: str) -> str:
+    base = _FORBIDDEN.sub(" ", unicodedata.normalize("NFC", wanted))[:LONGEST_NAME].strip(" .") or "model"
+    return f"my {base}" if is_demo(base.lower()) or _WINDOWS_DEVICE.fullmatch(base) else base
+
+
+def free_name(wanted: str) -> str:
+    """A usable name near `wanted` that no saved model has."""
+    base = usable_name(wanted)
+    taken = {name.casefold() for name in saved_names()}
+    name, number = base, 1
+    while name.casefold() in taken:
+        number += 1
+        name = f"{base[: LONGEST_NAME - 5]} {number}"
+    return name
+
+
+def add(wanted: str, content: bytes) -> str:
+    """Keep a model file, without replacing any other. Returns the name that it got."""
+    with _exclusively():
+        name = free_name(wanted)
+        with atomic_write(models_folder() / f"{name}{SUFFIX}") as scratch:
+            scratch.write_bytes(content)
+    return name
+
+
+def rename(name: str, new_name: str) -> str:
+    new_name = check_name(new_name)
+    with _exclusively():
+        source = _own_path(name)
+        if new_name.casefold() in {other.casefold() for other in saved_names() if other != name}:
+            raise PnlmError(f"There is already a model called '{new_name}'. Choose another name.")
+        shared = is_shared(name)
+        set_shared(name, False)
+        source.rename(source.with_name(f"{new_name}{SUFFIX}"))
+        set_shared(new_name, shared)
+    return new_name
+
+
+def delete(name: str) -> None:
+    with _exclusively():
+        set_shared(name, False)
+        _own_path(name).unlink()
+
+
+def version_of(name: str) -> str:
+    """Changes whenever the model's file does."""
+    try:
+        state = path_of(name).stat()
+    except OSError as error:
+        raise PnlmError(f"The model '{name}' can't be opened: {error.strerror}. Choose another.") from error
+    return f"{state.st_size}-{state.st_mtime_ns}"
+
+
+def is_shared(name: str) -> bool:
+    """Whether guests may see a saved model. The mark is for one version: a new file of that name is private."""
+    try:
+        return _share_mark(name).read_text(encoding="utf-8") == version_of(name)
+    except (OSError, ValueError, PnlmError):
+        return False
+
+
+def shared_names() -> list[str]:
+    """Asked on each run of a guest's page, so only models that have a mark are looked into."""
+    marked = {path.stem for path in models_folder().glob(f"*{SHARE_MARK}")}
+    return [name for name in saved_names() if name in marked and is_shared(name)]
+
+
+def set_shared(name: str, shared: bool) -> None:
+    mark = _share_mark(name)
+    with writing_to(mark):
+        if shared:
+            mark.write_text(version_of(name), encoding="utf-8")
+        else:
+            mark.unlink(missing_ok=True)
+
+
+def _share_mark(name: str) -> Path:
+    return _own_path(name).with_suffix(SHARE_MARK)
+
+
+def _own_path(name: str) -> Path:
+    if is_demo(name):
+        raise PnlmError("The demos are part of the explorer, and can't be changed.")
+    return path_of(name)
+
+
+@contextmanager
+def _exclusively() -> Iterator[None]:
+    """So that two trainings that end together don't both find one name free."""
+    with writing_to(models_folder()):
+        models_folder().mkdir(parents=True, exist_ok=True)
+        with FileLock(models_folder() / ".lock"):
+            yield

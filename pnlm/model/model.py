@@ -1,0 +1,247 @@
+"""A trained model, seen at one stage."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pnlm.alignment.head import Bank, Head
+from pnlm.alignment.stages import DEFAULT_STAGE, STAGES, check_stage
+from pnlm.architectures import NO_CLASS, Architecture, Output
+from pnlm.architectures.pooling import Pooling, distances
+from pnlm.common import limits
+from pnlm.common.errors import PnlmError, PnlmWarning
+from pnlm.common.paths import expanded
+from pnlm.common.progress import Epoch, Progress, Reporter, silent
+from pnlm.corpus import Corpus, Text, parts
+from pnlm.corpus.metrics import Scores, decide, main_score_name, score
+from pnlm.encoders import EncoderSpec, get_encoder
+from pnlm.model.familiarity import Familiarity
+from pnlm.model.text_map import TextMap
+
+if TYPE_CHECKING:
+    from pnlm.explain.explanation import Explanation
+
+GAP_TOLERANCE = 1e-3  # rounding moves an encoding by far less than this
+TEXTS_CHECKED = 4
+
+
+@dataclass(frozen=True)
+class Record:
+    """How a model came to be."""
+
+    settings: Mapping[str, Any]
+    history: tuple[Epoch, ...] = ()
+    best_epoch: int = 0
+    baselines: Mapping[str, Scores] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    cut_test_rows: tuple[int, ...] = ()  # those longer than the encoder's window
+    edits: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    encodings: Tensor  # (texts, views, dimensions): z, in prototype space
+    means: Tensor  # (texts, hidden): in the encoder's own space
+    cut: Tensor  # (texts,), True where the text was longer than the encoder's window
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    arch: Architecture
+    encoder: EncoderSpec
+    pooling: Pooling
+    bank: Bank
+    held_out: Mapping[str, Tensor]  # the encodings of the validation and test rows
+    heads: Mapping[str, Head]
+    map: TextMap
+    familiarity: Familiarity
+    record: Record
+    stage: str = DEFAULT_STAGE
+    _encoder_check: list[str | None] = field(default_factory=list)  # its result, shared by all views
+
+    def __repr__(self) -> str:
+        return f"<{self.arch.title} at {self.stage}: {len(self.head)} prototypes, {len(self.labels)} classes>"
+
+    # The public calls.
+
+    @property
+    def labels(self) -> list[str]:
+        """The classes, in the order of `predict_proba`'s columns."""
+        return list(self.corpus.labels)
+
+    def at(self, stage: str) -> "Model":
+        """The same model, seen at another stage."""
+        return replace(self, stage=check_stage(stage))
+
+    def predict_proba(self, texts: Iterable[Text]) -> np.ndarray:
+        """(texts, classes). A pair is a tuple of two strings."""
+        return self.probabilities(self.encode(self.checked(texts)).encodings).numpy()
+
+    def predict(self, texts: Iterable[Text]) -> list[str] | list[list[str]]:
+        """A label for each text; for a multi-label model, a list of labels for each."""
+        predicted = self.decisions(self.encode(self.checked(texts)).encodings).numpy()
+        names = [list(self.corpus.label_names(row)) for row in predicted]
+        return names if self.corpus.multi_label else [labels[0] for labels in names]
+
+    def explain(
+        self, text: Text, pair: str | None = None, *, label: str | None = None, top_k: int = 5
+    ) -> "Explanation":
+        """Why this text gets `label`, by default its top one."""
+        from pnlm.explain.explanation import explain, read_text  # they build on this module
+
+        typed = text if pair is None or not isinstance(text, str) else (text, pair)
+        return explain(self, read_text(self, typed), label, top_k)
+
+    def save(self, path: str | Path) -> None:
+        """Write all five stages to one `.pnlm` file."""
+        from pnlm.model.file import write_model  # it builds on this module
+
+        write_model(self, expanded(path))
+
+    # What the rest of the package builds on.
+
+    @property
+    def corpus(self) -> Corpus:
+        return self.bank.corpus
+
+    @property
+    def head(self) -> Head:
+        return self.heads[self.stage]
+
+    def classes_of(self, column: int) -> tuple[str, ...]:
+        """A prototype's own class or, if it has none, its caption's."""
+        owner = int(self.head.owners[column])
+        return self.head.captions[column].labels if owner == NO_CLASS else (self.corpus.labels[owner],)
+
+    def distinct_stages(self) -> list[tuple[str, ...]]:
+        """The stages, with those that are the same model grouped together."""
+        groups: dict[str, tuple[str, ...]] = {}
+        for stage in STAGES:
+            first = next((seen for seen in groups if self.heads[seen].same_as(self.heads[stage])), stage)
+            groups[first] = (*groups.get(first, ()), stage)
+        return list(groups.values())
+
+    def distances(self, encodings: Tensor) -> Tensor:
+        """d: (texts, prototypes)."""
+        return distances(encodings, self.head.prototypes).double()
+
+    def forward(self, encodings: Tensor) -> Output:
+        return self.arch.forward(self.distances(encodings), self.head.weights.double())
+
+    def similarities(self, encodings: Tensor) -> Tensor:
+        """M: (texts, prototypes)."""
+        return self.forward(encodings).similarities
+
+    def batched(self, encodings: Tensor) -> tuple[Tensor, ...]:
+        """In batches whose `forward` takes little memory."""
+        return encodings.split(max(1, 2**21 // len(self.head)))
+
+    def probabilities(self, encodings: Tensor) -> Tensor:
+        return torch.cat([self.forward(batch).probabilities for batch in self.batched(encodings)])
+
+    def decisions(self, encodings: Tensor) -> Tensor:
+        """The predicted labels: (texts, classes) of bool."""
+        return decide(self.probabilities(encodings), self.head.thresholds)
+
+    def top_classes(self, probabilities: Tensor) -> Tensor:
+        """For each text, the most probable of its predicted labels."""
+        return probabilities.masked_fill(~decide(probabilities, self.head.thresholds), -1).argmax(1)
+
+    def measure(self, split: str = "test") -> Scores:
+        """Scores on the stored validation or test rows. Needs no encoder."""
+        return score(self.decisions(self.held_out[split]), torch.from_numpy(self.corpus.split(split).targets))
+
+    @property
+    def score_name(self) -> str:
+        return main_score_name(self.corpus.multi_label)
+
+    def test_answers(self, rows: Sequence[int]) -> list[tuple[str, ...]]:
+        """The predicted labels of some test rows."""
+        return list(map(self.corpus.label_names, self.decisions(self.held_out["test"][list(rows)]).numpy()))
+
+    def test_score(self) -> float:
+        return self.measure().main(self.corpus.multi_label)
+
+    def checked(self, texts: Iterable[Text]) -> list[Text]:
+        """The texts as this model reads them, or a message about the first that it can't."""
+        if isinstance(texts, str):
+            raise PnlmError("Give a list of texts, not one string: model.predict([text]).")
+        return [self._checked(text) for text in texts]
+
+    def encode(self, texts: Sequence[Text], report: Reporter = silent) -> Encoded:
+        """Run the encoder and the pooling afresh."""
+        if not self._encoder_check:
+            self.warn_if_encoder_changed()
+        return self._encode(texts, report)
+
+    def warn_if_encoder_changed(self) -> None:
+        if change := self.encoder_change():
+            warnings.warn(change, PnlmWarning, stacklevel=3)
+
+    @property
+    def known_encoder_change(self) -> str | None:
+        """The result of `encoder_change` if it is there yet. Never waits for the encoder."""
+        return self._encoder_check[0] if self._encoder_check else None
+
+    def encoder_change(self) -> str | None:
+        """A message if the encoder no longer gives the encodings that this model stored."""
+        if not self._encoder_check:
+            texts = self.corpus.test.texts
+            rows = sorted(range(len(texts)), key=lambda row: len("".join(texts[row])))
+            rows = rows[:: max(1, len(rows) // (2 * TEXTS_CHECKED))][:TEXTS_CHECKED]  # short ones are quick
+            stored = self.held_out["test"][rows]
+            moved = float((self._encode([texts[row] for row in rows]).encodings - stored).norm(dim=2).max())
+            message = (
+                f"The encoder {self.encoder.name} no longer gives the encodings that this model stored: they "
+                f"moved by up to {moved:.3g}. Predictions and explanations of new texts can't be trusted. "
+                "Restore the encoder that it was trained with, or train the model again."
+            )
+            allowed = GAP_TOLERANCE * max(1.0, float(stored.norm(dim=2).max()))
+            self._encoder_check.append(None if moved <= allowed else message)
+        return self._encoder_check[0]
+
+    @torch.no_grad()
+    def _encode(self, texts: Sequence[Text], report: Reporter = silent) -> Encoded:
+        spec = self.pooling.spec
+        encoded = Encoded(
+            torch.empty(len(texts), spec.views, spec.dimensions),
+            torch.empty(len(texts), spec.hidden),
+            torch.empty(len(texts), dtype=torch.bool),
+        )
+        done = 0
+        for batch in get_encoder(self.encoder).batches(texts):
+            if batch.states.shape[2] != spec.hidden:
+                raise PnlmError(
+                    f"The encoder {self.encoder.name} is no longer the one that this model was trained with: it "
+                    f"gives {batch.states.shape[2]} numbers a token, not {spec.hidden}. Restore it, or train again."
+                )
+            encoded.encodings[batch.rows] = self.pooling(batch.states, batch.mask)
+            encoded.means[batch.rows] = batch.means
+            encoded.cut[batch.rows] = batch.cut
+            done += len(batch.rows)
+            report(Progress("Encoding the texts", done / len(texts)))
+        return encoded
+
+    def _checked(self, text: Text) -> Text:
+        if not isinstance(text, str | tuple | list) or not all(isinstance(part, str) for part in parts(text)):
+            raise PnlmError(f"{text!r:.60} is not a text. Give a string, or two strings for a pair.")
+        halves = tuple(part.strip() for part in parts(text))
+        if self.corpus.paired and len(halves) != 2:
+            raise PnlmError("This model reads pairs of texts. Give the second one too (--pair, or a tuple).")
+        if not self.corpus.paired and len(halves) != 1:
+            raise PnlmError("This model reads single texts, not pairs. Leave out the second text.")
+        if not all(halves):
+            which = "One of the two texts" if self.corpus.paired else "The text"
+            raise PnlmError(f"{which} is empty. Type a few words.")
+        return (halves[0], halves[1]) if self.corpus.paired else halves[0]
+
+
+def check_typed_length(text: Text) -> None:
+    longest = max(map(len, parts(text)))
+    limits.TYPED_TEXT.check(longest, f"A text of {longest:,} characters")

@@ -1,0 +1,1 @@
+"""Figures, HTML and the palette. Nothing here knows of Streamlit."""

@@ -1,0 +1,42 @@
+"""The scripts that make figures interactive. They need a page with plotly.js, and know nothing of Streamlit."""
+
+import json
+import re
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from pnlm.render.palette import ClassStyle
+
+_IMPORT = re.compile(r'^import .* from "\./(.+)";\n', re.MULTILINE)
+
+
+def source(name: str) -> str:
+    return files(__name__).joinpath(name).read_text(encoding="utf-8")
+
+
+def bundle(name: str) -> str:
+    """A module and those that it imports, as one module: an inline script has nowhere to import from."""
+    return "".join(_IMPORT.sub("", source(module)) for module in dict.fromkeys(_modules(name)))
+
+
+def as_json(styles: Mapping[str, ClassStyle], **data: Any) -> str:
+    """What a script is given: `data`, and the look of each class."""
+    classes = [{"label": label, "colour": style.colour, "glyph": style.glyph} for label, style in styles.items()]
+    return json.dumps({"classes": classes, **data}, default=_plain, separators=(",", ":"))
+
+
+def _modules(name: str) -> list[str]:
+    return [*(module for imported in _IMPORT.findall(source(name)) for module in _modules(imported)), name]
+
+
+def _plain(value: Any) -> Any:
+    """Piece by piece, since a whole figure packs its arrays into base64, which the scripts would have to undo."""
+    if isinstance(value, go.Figure):
+        return {"data": value.data, "layout": value.layout.to_plotly_json() | {"template": {}}, "frames": value.frames}
+    if isinstance(value, np.ndarray):
+        return np.where(np.isnan(value), None, value).tolist()  # type: ignore[call-overload]
+    return value.to_plotly_json()

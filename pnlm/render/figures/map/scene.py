@@ -1,0 +1,164 @@
+"""From a model to all that its map shows, as plain data."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pnlm.alignment.head import Caption
+from pnlm.corpus import parts
+from pnlm.model.model import Model
+from pnlm.render.figures.map.spots import caption_spots, prototype_spots, text_spots
+from pnlm.render.figures.style import clipped
+from pnlm.render.figures.voters import is_crowd, lead_counts
+from pnlm.render.palette import ClassStyle, class_styles
+
+STAGE_TITLES = {"trained": "As trained", "fp": "After FP", "refit": "Refit"}
+NEIGHBOURS, MOST_WEIGHTS = 4, 5  # on a card
+LEADING_VOTERS = 60  # of a crowd, only these get a star
+TEXTS_MEASURED = 300  # enough for the median distance between neighbours
+CHARACTERS_SENT, SHORTEST_EXCERPT = 2_000_000, 240
+
+Excerpt = tuple[list[str], list[int]]  # a text's one or two parts, and its classes
+
+
+@dataclass(frozen=True, eq=False)
+class Stars:
+    """The prototypes that are drawn, at one stage."""
+
+    columns: list[int]
+    names: list[str]
+    classes: list[int]
+    spots: np.ndarray  # (stars, 2)
+    caption_spots: np.ndarray
+    sizes: np.ndarray  # relative to a usual star
+
+
+@dataclass(frozen=True, eq=False)
+class MapScene:
+    styles: dict[str, ClassStyle]
+    rows: np.ndarray  # of the bank: the texts that are drawn
+    spots: np.ndarray  # (rows, 2)
+    classes: np.ndarray
+    texts: dict[int, Excerpt]  # by row. A caption that a user wrote has a negative one
+    stars: dict[str, Stars]  # by stage
+    facts: dict[str, dict[str, Any]]  # by stage: for each thing that is said of prototypes, a list by column
+    lines: bool
+    neighbour_distance: float  # the gap's scale
+    held_out: int  # the texts that `leads` counts among
+    opening: int  # the column that is chosen at first
+
+
+def map_scene(model: Model, *, lines: bool = True, move: bool = True, cards: bool = False) -> MapScene:
+    """`lines` shows the gaps, `move` offers the later stages, and `cards` adds weights and nearest texts."""
+    trained, bank, rows = model.at("trained"), model.bank, model.map.rows
+    gaps, later = trained.head.gaps, ("fp", "refit") if trained.head.gaps.any() else ("refit",)
+    stages = ["trained", *(stage for stage in later if move and not model.heads[stage].same_as(trained.head))]
+    texts = excerpts(model, rows.tolist())
+    stars, facts = {}, {}
+    for stage in stages:
+        staged = model.at(stage)
+        leads = None if gaps.any() else lead_counts(staged)
+        stars[stage] = _stars(staged, leads)
+        facts[stage] = _facts(staged, leads) | (_card_facts(staged, stars[stage].columns) if cards else {})
+        near = {row for found in facts[stage].get("nearest", {}).values() for row, _ in found}
+        texts = excerpts(model, near.union(row for row in facts[stage]["rows"] if row >= 0) - texts.keys()) | texts
+        texts |= {facts[stage]["rows"][c]: _excerpt(model, staged.head.captions[c]) for c in stars[stage].columns}
+    first = stars["trained"]
+    return MapScene(
+        class_styles(model.labels),
+        rows.numpy(),
+        text_spots(model).numpy(),
+        (bank.targets[rows] / bank.targets.sum(0)).argmax(1).numpy(),  # of several labels, the rarest
+        texts,
+        stars,
+        facts,
+        lines,
+        _neighbour_distance(model),
+        len(model.corpus.test),
+        int(gaps.argmax()) if gaps.any() else first.columns[int(first.sizes.argmax())],
+    )
+
+
+def excerpts(model: Model, rows: Iterable[int]) -> dict[int, Excerpt]:
+    """Whole texts, unless the map's would add up to more than a browser takes in at once."""
+    length = max(SHORTEST_EXCERPT, CHARACTERS_SENT // len(model.map.rows))
+    text_rows, targets = model.bank.text_rows.tolist(), model.corpus.train.targets
+    return {
+        row: (
+            [clipped(part, length) for part in parts(model.bank.texts[row])],
+            targets[text_rows[row]].nonzero()[0].tolist(),
+        )
+        for row in rows
+    }
+
+
+def _excerpt(model: Model, caption: Caption) -> Excerpt:
+    return list(parts(caption.text)), [model.corpus.labels.index(label) for label in caption.labels]
+
+
+def _stars(model: Model, leads: Tensor | None) -> Stars:
+    columns, sizes = torch.arange(len(model.head)), torch.ones(len(model.head))
+    if leads is not None:
+        sizes = 0.5 + 0.8 * (leads / leads.max()).sqrt()
+        if is_crowd(model):
+            columns = leads.argsort(descending=True, stable=True)[: min(LEADING_VOTERS, int(leads.count_nonzero()))]
+    return Stars(
+        columns.tolist(),
+        [model.head.names[column] for column in columns.tolist()],
+        [model.corpus.labels.index(model.classes_of(column)[0]) for column in columns.tolist()],
+        prototype_spots(model)[columns].numpy(),
+        caption_spots(model)[columns].numpy(),
+        sizes[columns].numpy(),
+    )
+
+
+def _facts(model: Model, leads: Tensor | None) -> dict[str, Any]:
+    head = model.head
+    return {
+        "title": STAGE_TITLES[model.stage],
+        "names": head.names,
+        "rows": [-1 - column if caption.row is None else caption.row for column, caption in enumerate(head.captions)],
+        "gaps": _short(head.gaps),
+        "leads": None if leads is None else leads.tolist(),
+        "trust": None if head.trust is None else _short(head.trust),
+    }
+
+
+def _card_facts(model: Model, columns: list[int]) -> dict[str, Any]:
+    """By column, for the stars alone: each one's largest weights, and the nearest texts besides its caption."""
+    head, weights = model.head, model.head.weights[:, columns].T
+    classes = weights.abs().topk(min(MOST_WEIGHTS, weights.shape[1])).indices
+    if weights.shape[1] <= MOST_WEIGHTS:
+        classes = classes.sort().values  # a few classes keep their own order, which may be a scale
+    owners = head.owners[columns] if model.arch.per_label else None
+    distances, rows = model.bank.nearest(head.prototypes[columns], owners, NEIGHBOURS + 1)
+    largest = zip(columns, classes.tolist(), map(_short, weights.gather(1, classes)), strict=True)
+    nearest = zip(columns, rows.tolist(), map(_short, distances), strict=True)
+    return {
+        "weights": {column: list(zip(labels, values, strict=True)) for column, labels, values in largest},
+        "nearest": {
+            column: [
+                (row, distance)
+                for row, distance in zip(found, apart, strict=True)
+                if row != head.captions[column].row and distance < np.inf
+            ][:NEIGHBOURS]
+            for column, found, apart in nearest
+        },
+    }
+
+
+def _neighbour_distance(model: Model) -> float:
+    """The median distance from a training text to the nearest different one."""
+    bank = model.bank
+    rows = torch.arange(0, len(bank), max(1, len(bank) // TEXTS_MEASURED))
+    distances, found = bank.nearest(bank.encodings[rows], bank.views[rows] if bank.per_label else None, NEIGHBOURS)
+    apart = distances.masked_fill(bank.text_ids[found] == bank.text_ids[rows, None], torch.inf).amin(1)
+    return float(apart[apart.isfinite()].median().nan_to_num())
+
+
+def _short(values: Tensor) -> list[float]:
+    return [float(f"{value:.5g}") for value in values.tolist()]

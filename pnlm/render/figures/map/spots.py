@@ -1,0 +1,43 @@
+"""Where things are drawn: in a box that is `ASPECT` wide and 1 high."""
+
+import torch
+from torch import Tensor
+
+from pnlm.explain.explanation import Reading
+from pnlm.model.model import Model
+
+ASPECT = 1.55
+LONGEST_LINE = 0.2  # of the box's height ...
+FEW_PROTOTYPES = 30  # ... and less with more than these, or a thousand lines would hide the map
+
+
+def text_spots(model: Model) -> Tensor:
+    return _boxed(model, model.map.texts)
+
+
+def caption_spots(model: Model) -> Tensor:
+    return _boxed(model, model.map.caption_spots(model.head, model.bank))
+
+
+def prototype_spots(model: Model) -> Tensor:
+    """UMAP puts every point right beside its nearest neighbour, however far off that really is, and so would
+    hide the very gap that the map is for. Each line keeps UMAP's direction, but is as long as its gap, to one scale.
+    """
+    gaps, captions = model.head.gaps, caption_spots(model)
+    if not gaps.any():
+        return captions
+    longest = LONGEST_LINE * min(1.0, (FEW_PROTOTYPES / len(gaps)) ** 0.4)
+    across, up = (_boxed(model, model.map.prototypes) - captions).T
+    angles = torch.atan2(up, across)
+    return captions + torch.stack([angles.cos(), angles.sin()], 1) * (longest * gaps / gaps.max())[:, None]
+
+
+def typed_spot(model: Model, reading: Reading) -> list[float]:
+    """Where each label has a view, the text is drawn as encoded for the predicted one."""
+    view = int(model.top_classes(model.probabilities(reading.encoding))) if model.arch.per_label else 0
+    return _boxed(model, model.map.place(reading.encoding[:, view], model.bank.encodings))[0].tolist()
+
+
+def _boxed(model: Model, spots: Tensor) -> Tensor:
+    low, high = model.map.texts.aminmax(dim=0)
+    return (spots - low) / (high - low).clamp_min(1e-6) * torch.tensor([ASPECT, 1])

@@ -1,0 +1,19 @@
+"""What is worth knowing about prototypes that are training texts, of which there may be thousands."""
+
+import torch
+from torch import Tensor
+
+from pnlm.explain.explanation import leaders
+from pnlm.model.model import Model
+
+MOST_SHOWN_SINGLY = 300
+
+
+def is_crowd(model: Model) -> bool:
+    """Whether the prototypes are texts, and too many to show one by one."""
+    return len(model.head) > MOST_SHOWN_SINGLY and not model.heads["trained"].gaps.any()
+
+
+def lead_counts(model: Model) -> Tensor:
+    """For each prototype, the number of test texts to whose answer it contributes most."""
+    return torch.bincount(leaders(model, model.held_out["test"]).top, minlength=len(model.head))

@@ -1,0 +1,73 @@
+"""From a model and a text to the panels of the Weights page."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor
+
+from pnlm.corpus import parts
+from pnlm.explain.explanation import Reading, contribution_order, explain, explained_weights
+from pnlm.model.model import Model
+from pnlm.render.figures.browser import as_json
+from pnlm.render.figures.weights import DIVERGING, weights_figure
+from pnlm.render.palette import class_styles
+
+FEW_CLASSES = 3  # of more, an answer names only those that are predicted
+
+
+def contributions(model: Model, reading: Reading, label: str) -> Tensor:
+    return explained_weights(model, label) * model.similarities(reading.encoding)[0]
+
+
+def weights_json(
+    stages: Mapping[str, Model],
+    rows: Sequence[int],
+    columns: Sequence[int],
+    reading: Reading,
+    label: str,
+    note: str = "",
+) -> str:
+    """What the script `weights.js` takes: a panel for each titled stage, all on the same axes and colour scale.
+
+    The stages share their prototypes. `rows` and `columns` are the part of W_f to show.
+    """
+    first, rows, columns = next(iter(stages.values())), list(rows), list(columns)
+    labels, styles = first.labels, class_styles(first.labels)
+    terms = torch.stack([contributions(model, reading, label) for model in stages.values()])[:, columns]
+    span = (min(0.0, float(terms.min())), max(0.0, float(terms.max())))
+    before, limit = first.head.weights[rows][:, columns], float(first.head.weights.abs().max())
+    looks = [styles[first.classes_of(column)[0]] for column in columns]
+    panels = []
+    for (title, model), values in zip(stages.items(), terms.numpy(), strict=True):
+        weights, found = model.head.weights[rows][:, columns], explain(model, reading, top_k=1)
+        zeroed = ((before < 0) & (weights == 0)).numpy()
+        shown = found.predicted if len(labels) > FEW_CLASSES else labels
+        panels.append(
+            {
+                "title": title,
+                "stage": model.stage,
+                "figure": weights_figure(
+                    weights.numpy(), zeroed, limit, [labels[row] for row in rows], looks, values, span
+                ),
+                "answer": [(labels.index(name), found.probabilities[name], name in found.predicted) for name in shown],
+            }
+        )
+    captions = [first.head.captions[column] for column in columns]
+    return as_json(
+        styles,
+        panels=panels,
+        rows=rows,
+        towards=labels.index(label),
+        names=[first.head.names[column] for column in columns],
+        captions=[(parts(caption.text), list(map(labels.index, caption.labels))) for caption in captions],
+        opening=_telling(explained_weights(first, label)[columns], first.similarities(reading.encoding)[0, columns]),
+        scale=DIVERGING,
+        note=note,
+    )
+
+
+def _telling(weights: Tensor, similarities: Tensor) -> int:
+    """The column whose loss to ReLU matters most or, if none is lost, the one that contributes most."""
+    if (weights < 0).any():
+        return int((weights.clamp_max(0) * similarities).abs().argmax())
+    return int(contribution_order(weights, similarities)[0])

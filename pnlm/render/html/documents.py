@@ -1,0 +1,54 @@
+"""The pages that can be downloaded."""
+
+from collections.abc import Sequence
+
+from pnlm.alignment.stages import STAGE_TITLES, stages_title
+from pnlm.audit import MEASURES, Audit, changed_by_fa, confusion, gallery
+from pnlm.explain.explanation import Explanation, Reading, cautions
+from pnlm.model.model import Model
+from pnlm.render.html.reasons import reasons
+from pnlm.render.html.rendering import document
+
+
+def explanation_page(
+    model: Model, reading: Reading, explanations: Sequence[Explanation], against: str | None = None
+) -> bytes:
+    """One explanation, or one for each predicted label."""
+    return document(
+        "explanation.html",
+        model.labels,
+        model=model,
+        stage=STAGE_TITLES[model.stage],
+        text=reading.text,
+        reasons=[reasons(model, reading, found, against) for found in explanations],
+        cautions=cautions(model, explanations[0]),
+    )
+
+
+def audit_page(name: str, model: Model, audits: dict[str, Audit]) -> bytes:
+    """The measures at every stage; the mistakes and the prototypes at the model's own."""
+    changed = changed_by_fa(model)
+    answers = [model.at(stage).test_answers(changed) for stage in ("trained", "fa")]
+    test = model.corpus.test
+    return document(
+        "audit.html",
+        model.labels,
+        name=name,
+        model=model,
+        stage=STAGE_TITLES[model.stage],
+        measures=MEASURES,
+        columns={stages_title(group): audits[group[0]] for group in model.distinct_stages()},
+        scores=[model.at(group[0]).test_score() for group in model.distinct_stages()],
+        score_name=model.score_name,
+        counts=confusion(model).counts.tolist(),
+        portraits=gallery(model),
+        changed=[
+            {
+                "text": test.texts[row],
+                "truth": model.corpus.label_names(test.targets[row]),
+                "before": before,
+                "after": after,
+            }
+            for row, before, after in zip(changed, *answers, strict=True)
+        ],
+    )

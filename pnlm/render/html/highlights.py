@@ -1,0 +1,38 @@
+"""A text in pieces, for the templates: its words with their weights, and what stands between them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from pnlm.corpus import Text, parts
+from pnlm.words.splitting import Word
+
+LONGEST_TAIL = 40  # characters shown of what the encoder didn't read
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    place: int | None = None  # among the words; None between them
+    weight: float = 0.0
+    strength: float = 0.0  # from 0 to 1, of the largest weight in the text
+    removed: bool = False
+    top: bool = False
+
+
+def marked(
+    text: Text, words: Sequence[Word], weights: Sequence[float] = (), removed: Collection[int] = (), top: int = -1
+) -> list[list[Piece]]:
+    """The pieces of each half of the text."""
+    weights = weights or [0.0] * len(words)
+    largest = max(map(abs, weights)) or 1
+    halves = []
+    for part, half in enumerate(parts(text)):
+        pieces, reached = [], 0
+        for place, (word, weight) in enumerate(zip(words, weights, strict=True)):
+            if word.part == part:
+                pieces.append(Piece(half[reached : word.start]))
+                pieces.append(Piece(word.text, place, weight, abs(weight) / largest, place in removed, place == top))
+                reached = word.end
+        tail = half[reached:]
+        halves.append([*pieces, Piece(tail if len(tail) <= LONGEST_TAIL else f"{tail[:LONGEST_TAIL]}…")])
+    return halves

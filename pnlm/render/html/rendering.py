@@ -1,0 +1,40 @@
+"""The template environment."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from pnlm.common.phrasing import points, signed
+from pnlm.corpus import parts
+from pnlm.render.palette import class_styles
+
+STYLE = files("pnlm.render.html").joinpath("templates/style.css").read_text(encoding="utf-8")
+MACRO_FILES = ("parts.html", "reasons.html", "words.html", "experiments.html")
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("pnlm.render.html"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "signed": signed,
+    "points": points,
+    "parts": parts,
+    "percent": lambda share, digits=0: f"{share:.{digits}%}",
+}
+
+
+def fragment(macro: str, labels: Sequence[str], /, **values: Any) -> str:
+    """One macro of the templates. `labels` are the model's classes, which decide the colours."""
+    modules = (_TEMPLATES.get_template(file).make_module({"styles": class_styles(labels)}) for file in MACRO_FILES)
+    return str(next(getattr(module, macro) for module in modules if hasattr(module, macro))(**values))
+
+
+def document(template: str, labels: Sequence[str], /, **values: Any) -> bytes:
+    """A whole page, which needs no other file and runs no script."""
+    page = _TEMPLATES.get_template(template).render(styles=class_styles(labels), css=STYLE, **values)
+    return page.encode(errors="replace")

@@ -1,7 +1,0 @@
-"""The `.pnlm` file: a zip of JSON, safetensors and a table of texts. Nothing in it can run."""
-
-from pnlm.storage.archive import FORMAT_VERSION, SUFFIX
-from pnlm.storage.reading import read_model
-from pnlm.storage.writing import model_bytes, write_model
-
-__all__ = ["FORMAT_VERSION", "SUFFIX", "model_bytes", "read_model", "write_model"]

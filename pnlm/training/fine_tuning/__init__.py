@@ -1,0 +1,148 @@
+"""Training the encoder together with the prototypes, epoch by epoch, with a checkpoint after each."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pnlm.common.errors import PnlmError
+from pnlm.common.paths import check_writable
+from pnlm.common.progress import Epoch, Progress, Reporter, as_step
+from pnlm.corpus import Corpus, Text
+from pnlm.encoders import Encoder
+from pnlm.encoders.loading import snapshot
+from pnlm.model.model import Record
+from pnlm.training.fine_tuning.checkpoints import Checkpoint, checkpoint_path, read_checkpoint, write_checkpoint
+from pnlm.training.fine_tuning.stepping import Stepper, accelerated
+from pnlm.training.network import Trainable, Validation
+from pnlm.training.plan import Plan
+from pnlm.training.states import EncodedCorpus, encode_corpus
+
+WARM_UP = 0.1  # the part of the steps in which the learning rates rise
+BATCHES_SORTED_TOGETHER = 20
+
+OUT_OF_MEMORY = (
+    "it ran out of memory. Raise the accumulation, which takes each batch in smaller pieces. "
+    "Or train only the top layers, shorten the window, or choose a smaller encoder."
+)
+NOT_FINITE = "the loss is no longer a finite number. Try a smaller encoder learning rate, or no mixed precision."
+
+
+def fine_tune(
+    head: Trainable, plan: Plan, data: EncodedCorpus, record: Record, report: Reporter
+) -> tuple[EncodedCorpus, Record]:
+    """The corpus on the encoder of the best epoch, and the record with that run in it. `head` is left at that epoch.
+
+    Resumes from a checkpoint, if there is one. Where several processes share the run, only the first returns.
+    """
+    path = checkpoint_path(plan, data)
+    check_writable(path)
+    encoder = Encoder(data.encoder)  # a copy of its own: others may be using the shared one
+    checkpoint, device, breakdown = _run(encoder, head, data.corpus, plan, path, report)
+    torch.nn.ModuleDict({"encoder": encoder.network, "network": head}).load_state_dict(checkpoint.best, strict=False)
+    encoder.network.requires_grad_(False).zero_grad()
+    head.cpu().zero_grad()
+    encoder.spec = replace(data.encoder, tuned=snapshot(encoder.network, encoder.tokenizer.vocabulary))
+    settings, notes = {**record.settings, "device": device}, record.notes
+    if breakdown:
+        settings["stopped"] = breakdown
+        notes += (f"{breakdown} This model is from epoch {checkpoint.best_epoch}, the best before that.",)
+    afresh = as_step("Encoding the texts afresh", report)
+    data = encode_corpus(data.corpus, encoder.spec, afresh, encoder, tokens=plan.frozen is not None)
+    return data, Record(settings, checkpoint.history, checkpoint.best_epoch, notes=notes)
+
+
+def _run(
+    encoder: Encoder, head: Trainable, corpus: Corpus, plan: Plan, path: Path, report: Reporter
+) -> tuple[Checkpoint, str, str]:
+    """The last checkpoint, the device, and why the run stopped early, if it did."""
+    schedule, seed = plan.fine_tuning, plan.settings.seed
+    assert schedule is not None
+    with accelerated(plan.settings) as accelerator:
+        checkpoint, breakdown = _shared(accelerator, read_checkpoint(path)), ""
+        try:
+            stepper = Stepper(accelerator, encoder, head, plan.settings)
+            stepper.restore(checkpoint.last, checkpoint.moments)
+            while len(checkpoint.history) < schedule.epochs:
+                number = len(checkpoint.history) + 1
+                batches = batches_of(head.train_states.lengths, schedule.batch_size, seed + number)
+                loss = _epoch(stepper, corpus.train.texts, batches, number, schedule.epochs, report)
+                validation = head.validate(_encodings(encoder, head, corpus.validation.texts), corpus)
+                if not math.isfinite(validation.negative_loss):
+                    raise FloatingPointError
+                checkpoint = _advanced(checkpoint, stepper, Epoch(number, loss, validation.score), validation)
+                if accelerator.is_main_process:
+                    write_checkpoint(path, checkpoint)
+                report(Progress("Fine-tuning", number / schedule.epochs, checkpoint.history[-1]))
+        except (FloatingPointError, MemoryError, RuntimeError) as error:
+            breakdown = f"Fine-tuning stopped in epoch {len(checkpoint.history) + 1}: {_advice(error)}"
+            # A process that ran out of memory can't tell the others, which are waiting for it.
+            alone = accelerator.num_processes == 1 or isinstance(error, FloatingPointError)
+            if not (checkpoint.history and alone):
+                raise PnlmError(breakdown + " Its last checkpoint is kept." * bool(checkpoint.history)) from error
+        device = f"{accelerator.num_processes} × " * (accelerator.num_processes > 1) + accelerator.device.type
+        device += f", {accelerator.mixed_precision}" * (accelerator.mixed_precision != "no")
+        first = accelerator.is_main_process
+        accelerator.end_training()
+    if not first:
+        raise SystemExit(0)
+    return checkpoint, device, breakdown
+
+
+def batches_of(lengths: Tensor, size: int, seed: int) -> list[Tensor]:
+    """The rows in a random order, but with texts of like length together, so that little work goes into padding."""
+    generator = torch.Generator().manual_seed(seed)
+    groups = torch.randperm(len(lengths), generator=generator).split(size * BATCHES_SORTED_TOGETHER)
+    batches = [batch for rows in groups for batch in rows[lengths[rows].argsort(stable=True)].split(size)]
+    return [batches[index] for index in torch.randperm(len(batches), generator=generator)]
+
+
+def _epoch(
+    stepper: Stepper, texts: Sequence[Text], batches: list[Tensor], number: int, epochs: int, report: Reporter
+) -> float:
+    steps, total = len(batches) * epochs, 0.0
+    for step, rows in enumerate(batches, (number - 1) * len(batches)):
+        report(Progress("Fine-tuning", step / steps))
+        loss = stepper.step(texts, rows, min(1, (step + 1) / (WARM_UP * steps), (1 - step / steps) / (1 - WARM_UP)))
+        if not math.isfinite(loss):
+            raise FloatingPointError
+        total += loss * len(rows)
+    return total / len(texts)
+
+
+@torch.no_grad()
+def _encodings(encoder: Encoder, head: Trainable, texts: Sequence[Text]) -> Tensor:
+    device, rows, encodings = head.targets.device, [], []
+    for batch in encoder.batches(texts):
+        rows += batch.rows
+        encodings.append(head.encode(batch.states.to(device), batch.mask.to(device)))
+    return torch.cat(encodings)[torch.tensor(rows).argsort()]
+
+
+def _advanced(checkpoint: Checkpoint, stepper: Stepper, epoch: Epoch, validation: Validation) -> Checkpoint:
+    last = stepper.parameters()
+    checkpoint = replace(checkpoint, history=(*checkpoint.history, epoch), last=last, moments=stepper.moments())
+    if validation > checkpoint.best_validation:
+        return replace(checkpoint, best_epoch=epoch.number, best_validation=validation, best=last)
+    return checkpoint
+
+
+def _shared(accelerator: Any, checkpoint: Checkpoint) -> Checkpoint:
+    """The first process's checkpoint: another machine doesn't have the file."""
+    from accelerate.utils import broadcast_object_list
+
+    return broadcast_object_list([checkpoint])[0] if accelerator.num_processes > 1 else checkpoint
+
+
+def _advice(error: Exception) -> str:
+    from accelerate.utils.memory import should_reduce_batch_size
+
+    if isinstance(error, FloatingPointError):
+        return NOT_FINITE
+    if isinstance(error, MemoryError | torch.OutOfMemoryError) or should_reduce_batch_size(error):
+        return OUT_OF_MEMORY
+    raise error

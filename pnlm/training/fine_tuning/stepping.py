@@ -1,0 +1,132 @@
+"""One step of fine-tuning, on Accelerate: the device, mixed precision, accumulation and several processes."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from pnlm.common.errors import PnlmError
+from pnlm.corpus import Text
+from pnlm.encoders import Encoder
+from pnlm.encoders.encoder import processor_has_bf16
+from pnlm.encoders.loading import UNUSED_PARTS
+from pnlm.training.network import Trainable
+from pnlm.training.settings import Settings
+
+WEIGHT_DECAY = 0.01
+MAX_GRADIENT_NORM = 1.0
+
+
+@contextmanager
+def accelerated(settings: Settings) -> Iterator[Any]:
+    from accelerate import Accelerator, DistributedDataParallelKwargs
+    from accelerate.state import AcceleratorState
+
+    try:
+        accelerator = Accelerator(
+            mixed_precision=settings.mixed_precision
+            or os.environ.get("ACCELERATE_MIXED_PRECISION")
+            or best_precision(),
+            gradient_accumulation_steps=settings.accumulation or 1,
+            # Not every architecture learns W.
+            kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
+        )
+        if accelerator.mixed_precision == "fp16" and accelerator.device.type == "cpu":
+            raise PnlmError("Mixed precision in fp16 needs a GPU, and none was found. Choose bf16 or no.")
+        yield accelerator
+    finally:
+        AcceleratorState._reset_state()  # it is global, and would hold the next run to this precision
+
+
+def best_precision() -> str:
+    """bf16 where the hardware has it. Anywhere else it is slower than fp32."""
+    if torch.cuda.is_available():
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    return "bf16" if processor_has_bf16() else "no"
+
+
+class EncoderWithHead(nn.Module):
+    """The encoder and the network as one module, whose output is the loss.
+
+    Dropout stays off. Its noise would lengthen every distance, so training would not see what the model will.
+    """
+
+    def __init__(self, encoder: nn.Module, network: Trainable, layers: int | None) -> None:
+        super().__init__()
+        self.encoder, self.network = encoder, network
+        for name, parameter in (encoder if layers is None else _top_layers(encoder, layers)).named_parameters():
+            parameter.requires_grad_(not name.startswith(UNUSED_PARTS))
+
+    def forward(self, inputs: dict[str, Tensor], rows: Tensor) -> Tensor:
+        states = self.encoder(**inputs).last_hidden_state.float()
+        with states.device, torch.autocast(states.device.type, enabled=False):  # distances need full precision
+            return self.network.loss(rows, self.network.encode(states, inputs["attention_mask"].bool()))
+
+    def trained(self) -> dict[str, nn.Parameter]:
+        return {name: parameter for name, parameter in self.named_parameters() if parameter.requires_grad}
+
+
+class Stepper:
+    """Takes steps on the encoder and the network, and moves both to the accelerator's device."""
+
+    def __init__(self, accelerator: Any, encoder: Encoder, network: Trainable, settings: Settings) -> None:
+        self._accelerator, self._tokenizer = accelerator, encoder.tokenizer
+        self.module = EncoderWithHead(encoder.network, network, settings.layers).to(accelerator.device)
+        tuned = [parameter for parameter in encoder.network.parameters() if parameter.requires_grad]
+        groups = network.parameter_groups()
+        groups.append({"params": tuned, "lr": settings.encoder_learning_rate, "weight_decay": WEIGHT_DECAY})
+        self._rates = [group["lr"] for group in groups]
+        self._adam = torch.optim.AdamW(groups, weight_decay=0, fused=True)
+        self._prepared, self._optimiser = accelerator.prepare(self.module, self._adam)
+
+    def step(self, texts: Sequence[Text], rows: Tensor, speed: float) -> float:
+        """Learn from these rows of `texts`, at `speed` times the learning rates. Returns their loss.
+
+        The batch is shared out among the processes, and each takes its part in `accumulation` pieces.
+        """
+        accelerator, device = self._accelerator, self._accelerator.device
+        for group, rate in zip(self._adam.param_groups, self._rates, strict=True):
+            group["lr"] = rate * speed
+        pieces = rows.tensor_split(accelerator.num_processes * accelerator.gradient_accumulation_steps)
+        total = torch.zeros((), device=device)
+        for piece in pieces[accelerator.process_index :: accelerator.num_processes]:
+            share = len(piece) / len(rows)
+            piece = piece if len(piece) else rows[:1]  # the others wait for this process's gradient, even of zero
+            inputs = self._tokenizer.inputs(self._tokenizer([texts[row] for row in piece.tolist()]))
+            with accelerator.accumulate(self._prepared):
+                loss = share * self._prepared({name: ids.to(device) for name, ids in inputs.items()}, piece.to(device))
+                accelerator.backward(loss * len(pieces))  # Accelerate averages over pieces and processes
+                if accelerator.sync_gradients:
+                    accelerator.clip_grad_norm_(self.module.parameters(), MAX_GRADIENT_NORM)
+                self._optimiser.step()
+                self._optimiser.zero_grad()
+            total += loss.detach()
+        with device:
+            self.module.network.constrain()
+        return float(accelerator.reduce(total, "sum"))
+
+    def parameters(self) -> dict[str, Tensor]:
+        return {name: parameter.detach().to("cpu", copy=True) for name, parameter in self.module.trained().items()}
+
+    def moments(self) -> dict[str, Tensor]:
+        state = self._adam.state_dict()["state"]
+        return {f"{index}.{name}": value.cpu() for index, values in state.items() for name, value in values.items()}
+
+    def restore(self, parameters: dict[str, Tensor], moments: dict[str, Tensor]) -> None:
+        self.module.load_state_dict(parameters, strict=False)
+        state: dict[int, dict[str, Tensor]] = {}
+        for key, value in moments.items():
+            index, name = key.split(".")
+            state.setdefault(int(index), {})[name] = value
+        self._adam.load_state_dict(self._adam.state_dict() | {"state": state})
+
+
+def _top_layers(encoder: Any, count: int) -> nn.Module:
+    stacks = [module for module in encoder.modules() if isinstance(module, nn.ModuleList)]
+    stack = max(stacks, key=len, default=nn.ModuleList())
+    if count > len(stack):
+        raise PnlmError(f"The encoder has {len(stack)} layers, so its top {count} can't be trained. Ask for fewer.")
+    return stack[-count:]

@@ -1,0 +1,118 @@
+"""The host's form for a new study, beside a live item of it."""
+
+import streamlit as st
+
+from pnlm.alignment.stages import STAGES, stages_title
+from pnlm.common.phrasing import counted
+from pnlm.common.progress import Progress
+from pnlm.study.design import MOST_CAPTIONS, MOST_ITEMS, RANKINGS, Draft, Source, draw, left_out
+from pnlm.study.store import LONGEST_INSTRUCTIONS, LONGEST_TITLE, create_study, studies
+from pnlm.study.tasks import COMPARE, RATE, SIMULATE, TASKS, Task, choices
+from pnlm.ui.annotate.item import show_item
+from pnlm.ui.annotate.studies import show_new_study
+from pnlm.ui.shell import access
+from pnlm.ui.shell.session import kept
+from pnlm.ui.shell.visit import View, model_title, open_view
+from pnlm.ui.widgets import messages, plain, show
+
+CONTRASTS = ("Two rankings", "Two stages", "Two models")
+# Annotators read the title, so none names a model or a side.
+TITLES = {COMPARE: "Compare two explanations", RATE: "Rate an explanation", SIMULATE: "Guess the model's answer"}
+CHOICES_PREVIEWED = 9
+
+Pick = tuple[View, str, str]  # a model, a stage, a ranking
+
+
+def new_study(view: View) -> None:
+    lead = st.container(horizontal=True, vertical_alignment="center")
+    form, preview = st.columns([2, 3], gap="medium")
+    with form:
+        name = st.segmented_control(
+            "Task", list(TASKS), default=COMPARE.name, required=True, format_func=str.capitalize, width="stretch"
+        )
+        task = TASKS[name or COMPARE.name]
+        picks = _two_sides(view) if task is COMPARE else [_side(view, "", view.model.stage)]
+        with st.container(horizontal=True):
+            size = st.number_input("Texts", 1, MOST_ITEMS, 20, 5, help="A random sample of the model's test texts.")
+            captions = st.number_input("Captions", 1, MOST_CAPTIONS, 3, help="How many each explanation shows.")
+        title = st.text_input("Title, which annotators see", _free_title(task), LONGEST_TITLE)
+        with st.expander("Instructions and seed"):
+            instructions = st.text_area("Your instructions, shown after the task's", max_chars=LONGEST_INSTRUCTIONS)
+            seed = st.number_input("Seed", 0, 10**6, 0, help="The same seed draws the same texts.")
+        st.caption("Every guest can take part in an open study, and so read its texts and captions.")
+    with preview, messages():
+        key = (task.name, [(side.key, stage, ranking) for side, stage, ranking in picks], size, captions, seed)
+        draft = kept("study_draft", key, lambda: _draft(task, picks, size, captions, seed))
+        with lead:
+            show("lead", sentence=_summary(draft, size))
+            make = st.button("Make the study", type="primary")
+        with messages():
+            if make and access.is_host():
+                show_new_study(create_study(title, draft, instructions))
+        _preview(task, draft)
+
+
+def _two_sides(view: View) -> list[Pick]:
+    contrast = st.selectbox("What to compare", CONTRASTS)
+    if contrast == "Two rankings":
+        stage = _stage_box("Stage", view.model.stage)
+        return [(view, stage, ranking) for ranking in RANKINGS]
+    if contrast == "Two stages":
+        return [_side(view, "First ", "trained"), _side(view, "Second ", "refit")]
+    first = _side(view, "First ", view.model.stage)
+    others = [name for name in access.visible_models() if name != view.name]
+    other = st.selectbox("Second model", others, format_func=model_title, help="The first is the sidebar's.")
+    return [first, _side(open_view(other), "Second ", view.model.stage)]
+
+
+def _side(view: View, which: str, stage: str) -> Pick:
+    with st.container(horizontal=True):
+        stage = _stage_box(f"{which}stage".capitalize(), stage)
+        ranking = st.selectbox(f"{which}ranking".capitalize(), sorted(RANKINGS))
+    return view, stage, ranking
+
+
+def _stage_box(label: str, default: str) -> str:
+    return st.selectbox(label, STAGES, STAGES.index(default), format_func=lambda stage: stages_title((stage,)))
+
+
+def _free_title(task: Task) -> str:
+    taken = {study.title for study in studies()}
+    titles = [TITLES[task], *(f"{TITLES[task]} {number}" for number in range(2, len(taken) + 2))]
+    return next(title for title in titles if title not in taken)
+
+
+def _draft(task: Task, picks: list[Pick], size: int, captions: int, seed: int) -> Draft:
+    sources = [Source(model_title(view.name), view.model.at(stage), ranking) for view, stage, ranking in picks]
+    if all(sources[0].test_rows.keys() <= source.test_rows.keys() for source in sources):
+        return draw(task, sources, size, captions, seed)
+    bar = st.empty()
+
+    def report(progress: Progress) -> None:
+        bar.progress(progress.done, "The second model has other test texts, so its encoder is reading these…")
+
+    try:
+        report(Progress("Starting the encoder"))
+        return draw(task, sources, size, captions, seed, report)
+    finally:
+        bar.empty()
+
+
+def _summary(draft: Draft, wanted: int) -> str:
+    found = len(draft.items)
+    texts = counted(found, "text") + (f", all that could be found of the {wanted} asked for" if found < wanted else "")
+    return f"Find out with a blind study of {texts}. " + (
+        left_out(draft.design) if len(draft.design.sides) == 2 else ""
+    )
+
+
+def _preview(task: Task, draft: Draft) -> None:
+    with st.container(border=True, gap="xsmall"):
+        st.caption("An item, as an annotator would see it")
+        st.subheader(task.question, anchor=False)
+        show_item(draft.design, draft.items[0])
+        offered = list(choices(draft.design).values())
+        more = len(offered) - CHOICES_PREVIEWED
+        st.caption(
+            plain(f"They choose: {' · '.join(offered[:CHOICES_PREVIEWED])}") + f" · and {more} more" * (more > 0)
+        )

@@ -1,0 +1,143 @@
+"""A study's results, and the flags from Explain. For the host alone."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from pnlm.alignment.stages import stages_title
+from pnlm.common.phrasing import counted
+from pnlm.corpus import one_line
+from pnlm.data import table_bytes
+from pnlm.render.figures.study import tally_figure
+from pnlm.study.design import left_out, side_titles
+from pnlm.study.export import answers_frame, flags_frame, progress_frame
+from pnlm.study.flags import delete_flags, flags
+from pnlm.study.records import Study
+from pnlm.study.results import Results, results_of
+from pnlm.study.tasks import COMPARE
+from pnlm.ui.annotate.item import show_item
+from pnlm.ui.shell import access
+from pnlm.ui.widgets import chart, messages, one_page_of, plain, show
+
+REFRESH_SECONDS = 10
+ITEMS_PER_PAGE, NOTES_PER_PAGE = 3, 10
+
+
+@st.fragment(run_every=REFRESH_SECONDS)
+def study_results(study: Study) -> None:
+    if not access.is_host():
+        return
+    with messages():
+        results = results_of(study)
+        show("lead", sentence=results.sentence())
+        st.caption(plain(_settings(results)))
+        if not results.annotators:
+            return
+        left, right = st.columns(2, gap="large")
+        with left:
+            st.subheader("Answers", anchor=False)
+            chart(tally_figure(results.tally()), "answers", "How often each answer was given")
+            st.markdown(_agreement_line(results))
+        with right:
+            st.subheader("Progress", anchor=False)
+            bar = st.column_config.ProgressColumn(min_value=0, max_value=study.size, format=f"%d of {study.size}")
+            frame = progress_frame(results)
+            st.dataframe(
+                frame,
+                hide_index=True,
+                height="auto" if len(frame) < 6 else 230,
+                column_config={"answered": bar},
+                alt="How far each annotator is",
+            )
+            _downloads("answers", f"study-{study.id}", lambda: answers_frame(results_of(study)))
+        _splitting_items(results)
+        _comments(results)
+
+
+def flagged_texts() -> None:
+    found = flags()
+    where = "Anyone can flag a text on the Explain page, with a note on what they noticed."
+    show(
+        "lead", sentence=f"{counted(len(found), 'flag')} from the Explain page." if found else f"No flags yet. {where}"
+    )
+    if not found:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _downloads("flags", "flags", lambda: flags_frame(found))
+        with st.popover("Delete all", icon=":material/delete:", type="tertiary"):
+            everything = st.button(f"Delete {counted(len(found), 'flag')} for good", type="primary")
+    doomed = [flag.id for flag in found] if everything else []
+    for flag in one_page_of(found, NOTES_PER_PAGE, "flags_page"):
+        with st.container(border=True, gap="xsmall"):
+            about = f"{flag.model}, {stages_title((flag.stage,))}: {', '.join(flag.predicted)}"
+            show("specimen", text=flag.text, title=about)
+            st.caption(plain(f"Contributed most: {' | '.join(map(one_line, flag.captions)) or 'no prototype'}"))
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.markdown(f"**{plain(flag.name or 'No name')}**: {plain(flag.note)}", width="stretch")
+                if st.button("Delete", key=f"delete_flag_{flag.id}", type="tertiary", icon=":material/delete:"):
+                    doomed.append(flag.id)
+    if doomed and access.is_host():
+        delete_flags(doomed)
+        st.rerun()
+
+
+def _settings(results: Results) -> str:
+    study = results.study
+    said = f"{'Open' if study.is_open else 'Closed'}. {counted(study.size, 'item')}: "
+    said += " against ".join(f"“{title}”" for title in side_titles(study.design, in_full=True)) + "."
+    return said + (f" “Neither” counts half for each. {left_out(study.design)}" if results.task is COMPARE else "")
+
+
+def _agreement_line(results: Results) -> str:
+    found = results.agreement
+    if found.alpha is None:
+        return f"**Krippendorff's α is undefined:** {found.why_undefined}."
+    alpha = f"{round(found.alpha, 2) + 0:.2f}".replace("-", "−")
+    return (
+        f"**Agreement: Krippendorff's α = {alpha}** ({results.task.scale}, over {counted(found.items, 'item')}).  \n"
+        "Full agreement gives 1, and chance gives 0."
+    )
+
+
+def _splitting_items(results: Results) -> None:
+    splitting = results.splitting_items()
+    if not splitting:
+        return
+    design = results.study.design
+    st.subheader(f"The annotators split on {counted(len(splitting), 'item')}", anchor=False)
+    for number in one_page_of(splitting, ITEMS_PER_PAGE, f"splitting_{results.study.id}"):
+        with st.container(border=True, gap="xsmall"):
+            votes = Counter(results.values[number]).most_common()
+            said = ", ".join(f"{count} for “{results.wording[value]}”" for value, count in votes)
+            st.markdown(f"**Item {number + 1}:** {plain(said)}")
+            show_item(design, results.items[number], revealed=side_titles(design))
+
+
+def _comments(results: Results) -> None:
+    commented = [answer for answer in results.answers if answer.comment]
+    if not commented:
+        return
+    st.subheader(counted(len(commented), "comment"), anchor=False)
+    for answer in one_page_of(commented, NOTES_PER_PAGE, f"comments_{results.study.id}"):
+        given = "skipped" if answer.value is None else f"“{results.wording[answer.value]}”"
+        about = f"Item {answer.item + 1}, {given}: {one_line(results.items[answer.item].text)}"
+        with st.container(gap=None):
+            st.markdown(f"**{plain(results.names[answer.annotator])}**: {plain(answer.comment)}")
+            st.caption(plain(about))
+
+
+def _downloads(what: str, name: str, frame: Callable[[], pd.DataFrame]) -> None:
+    with st.container(horizontal=True, width="content"):
+        for title, form, kind in (("CSV", "csv", "text/csv"), ("JSON Lines", "jsonl", "application/jsonl")):
+            st.download_button(
+                f"All {what} as {title}",
+                partial(lambda form: table_bytes(frame(), form), form),
+                f"{name}.{form}",
+                kind,
+                on_click="ignore",
+                type="tertiary",
+                icon=":material/download:",
+            )

@@ -1,0 +1,95 @@
+"""A model's card: its data, its settings, and its scores beside two baselines."""
+
+import pandas as pd
+import streamlit as st
+
+from pnlm.alignment.stages import STAGE_TITLES
+from pnlm.corpus import SPLITS
+from pnlm.model.library import is_demo
+from pnlm.render.figures.scores import history_figure, scores_figure
+from pnlm.ui.shell.visit import View, model_title
+from pnlm.ui.widgets import chart, download_table, plain, show, warn
+
+BASELINE_TITLES = {"logistic_regression": "Logistic regression", "majority": "Always the commonest class"}
+DEMO_CREDIT = "Short reviews of films, food, products and places. They are model-written and model-labelled."
+
+
+def standing(view: View) -> str:
+    model = view.model
+    baseline = model.record.baselines["logistic_regression"].main(model.corpus.multi_label)
+    as_trained = f"{view.score('trained'):.1%} as trained, and " if len(model.distinct_stages()) > 1 else ""
+    return (
+        f"“{model_title(view.name)}” has a test {model.score_name} of {as_trained}{view.score('refit'):.1%} with "
+        f"faithful explanations. A logistic regression on the same encodings has {baseline:.1%}."
+    )
+
+
+def model_card(view: View) -> None:
+    model, record, corpus = view.model, view.model.record, view.model.corpus
+    if model.known_encoder_change:
+        warn(model.known_encoder_change)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        st.subheader("Scores", anchor=False)
+        groups = model.distinct_stages()
+        stages = (
+            {"Every stage": "refit"} if len(groups) == 1 else {title: stage for stage, title in STAGE_TITLES.items()}
+        )
+        baselines = {title: record.baselines[name] for name, title in BASELINE_TITLES.items()}
+        figure = scores_figure(
+            {title: view.score(stage) for title, stage in stages.items()},
+            {title: found.main(corpus.multi_label) for title, found in baselines.items()},
+            model.score_name,
+        )
+        chart(figure, "scores", "The test score at each stage, beside two baselines.")
+
+        def scores() -> pd.DataFrame:
+            found = {title: model.at(stage).measure() for title, stage in stages.items()} | baselines
+            return pd.DataFrame({"model": title, **vars(values)} for title, values in found.items())
+
+        download_table("scores", scores)
+        if record.history:
+            st.subheader("Training", anchor=False)
+            chart(
+                history_figure(record.history, model.score_name, record.best_epoch),
+                "training",
+                "The loss and the validation score in each epoch.",
+            )
+    with right:
+        st.subheader("Data", anchor=False)
+        task = ("Pairs" if corpus.paired else "Single texts") + (
+            ", several labels each" if corpus.multi_label else ", one label each"
+        )
+        rows = ", ".join(f"{len(corpus.split(name)):,} {name}" for name in SPLITS)
+        show(
+            "facts",
+            pairs=[
+                ("Source", DEMO_CREDIT if is_demo(view.name) else corpus.name),
+                ("Task", task),
+                ("Rows", rows),
+            ],
+        )
+        show("class_counts", model.labels, counts=corpus.class_sizes)
+        for note in record.notes:
+            st.caption(plain(note))
+        if record.edits:
+            st.subheader("Edits", anchor=False)
+            show("facts", pairs=list(enumerate(record.edits, 1)))
+        st.subheader("Settings", anchor=False)
+        settings = {
+            **record.settings,
+            "arch": f"{model.arch.title}. {model.arch.summary}",
+            "encoder": model.encoder.title,
+        }
+        show(
+            "facts",
+            pairs=[
+                (_title(name), value)
+                for name, value in settings.items()
+                if value not in ("", None) and value is not False
+            ],
+        )
+
+
+def _title(setting: str) -> str:
+    return {"arch": "Architecture", "relu": "ReLU in training"}.get(setting, setting.replace("_", " ").capitalize())

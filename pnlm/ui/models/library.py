@@ -1,0 +1,112 @@
+"""Loading, downloading, renaming, sharing and deleting models. For the host alone."""
+
+import time
+
+import streamlit as st
+
+from pnlm.common import limits
+from pnlm.encoders.cache import cache_bytes, clear_cache
+from pnlm.model import library
+from pnlm.model.file import SUFFIX, read_model
+from pnlm.ui.shell import access, state
+from pnlm.ui.shell.visit import View, model_title
+from pnlm.ui.widgets import messages, one_page_of, plain
+
+MODELS_PER_PAGE = 10
+
+
+def manage(view: View) -> None:
+    name, path = view.name, library.path_of(view.name)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.popover("Download", icon=":material/download:"):
+            st.warning(
+                f"This file holds all {len(view.model.corpus.texts):,} of its training, validation and test texts, "
+                "word for word. Give it only to people who may read them.",
+                icon=":material/warning:",
+            )
+            st.download_button("Download the model", path.read_bytes, path.name, "application/zip", on_click="ignore")
+        if library.is_demo(name):
+            return
+        if st.button("Rename", icon=":material/edit:"):
+            _rename(name)
+        if st.button("Delete", icon=":material/delete:"):
+            _delete(name)
+        st.session_state["shared"] = library.is_shared(name)
+        st.toggle(
+            "Shared with guests",
+            key="shared",
+            help="When the explorer is shared with a room, guests can explore this model and read its texts.",
+            on_change=_share,
+            args=(name,),
+        )
+
+
+def load_a_model(view: View) -> None:
+    left, right = st.columns(2, gap="large")
+    with left:
+        st.subheader("Saved on this machine", anchor=False)
+        for name in one_page_of([*library.saved_names(), *library.DEMOS], MODELS_PER_PAGE, "saved_page"):
+            with st.container(horizontal=True, vertical_alignment="center"), messages():
+                st.text(model_title(name), width="stretch")
+                if not library.is_demo(name):
+                    st.caption(
+                        time.strftime("%d %b %Y, %H:%M", time.localtime(library.saved_at(name))),
+                        width="content",
+                    )
+                st.button("Open", key=f"open_{name}", disabled=name == view.name, on_click=open_model, args=(name,))
+    with right:
+        st.subheader("From a file", anchor=False)
+        uploads = st.session_state.get("models_uploaded", 0)  # a new key empties the box
+        if file := st.file_uploader(f"A {SUFFIX} file", key=f"model_file_{uploads}"):
+            read_model(file, file.name)
+            st.session_state["models_uploaded"] = uploads + 1
+            open_model(library.add(file.name.removesuffix(SUFFIX), file.getvalue()))
+            st.rerun()
+
+
+def cache_line() -> None:
+    used, most = cache_bytes(), limits.CACHE.value
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(
+            f"The cache of encoded texts takes {used / limits.MEGABYTE:,.0f} MB, of at most {most:,}. "
+            "It only makes a second training on the same texts quick. No model needs it.",
+            width="content",
+        )
+        st.button("Clear the cache", icon=":material/mop:", disabled=not used, on_click=_clear_cache)
+
+
+def _clear_cache() -> None:
+    if access.is_host():
+        clear_cache()
+
+
+def open_model(name: str) -> None:
+    state.put(model=name)
+    st.session_state["show_model_card"] = True
+
+
+def _share(name: str) -> None:
+    with messages():
+        if access.is_host():
+            library.set_shared(name, st.session_state["shared"])
+
+
+@st.dialog("Rename this model")
+def _rename(name: str) -> None:
+    with st.form("rename", border=False), messages():
+        new_name = st.text_input("New name", name)
+        if st.form_submit_button("Save the name", type="primary") and access.is_host():
+            state.put(model=library.rename(name, new_name))
+            st.rerun()
+
+
+@st.dialog("Delete this model?")
+def _delete(name: str) -> None:
+    st.markdown(plain(f"“{name}” will be gone for good. Studies that were made from it are kept."))
+    with st.container(horizontal=True), messages():
+        if st.button("Delete it", type="primary") and access.is_host():
+            library.delete(name)
+            state.put(model=library.DEFAULT_MODEL)
+            st.rerun()
+        if st.button("Keep it"):
+            st.rerun()

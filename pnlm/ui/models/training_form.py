@@ -1,0 +1,79 @@
+"""Choosing what to train, and starting it. For the host alone."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import streamlit as st
+import torch
+
+from pnlm import jobs
+from pnlm.architectures import ARCHITECTURES
+from pnlm.common.phrasing import counted, duration
+from pnlm.data import Corpus, make_corpus
+from pnlm.encoders import local_folder
+from pnlm.encoders.advice import cut_forecast, encoder_advice
+from pnlm.model import library
+from pnlm.training import Settings, make_plan
+from pnlm.training.estimate import estimate_seconds
+from pnlm.training.plan import Plan
+from pnlm.ui.shell.session import kept
+from pnlm.ui.widgets import messages, plain, warn
+from pnlm.ui.widgets.data_form import choose_data
+from pnlm.ui.widgets.job_panel import start_job
+from pnlm.ui.widgets.settings_form import choose_settings
+
+
+def training_form(active: bool) -> None:
+    """Its widgets are always drawn, so that they keep their values. Slow checks wait until it is `active`."""
+    chosen = None
+    st.subheader("1. Data", anchor=False)
+    with st.container(), messages():
+        chosen = choose_data()
+    st.subheader("2. Model", anchor=False)
+    settings = choose_settings()
+    if chosen is None:
+        return
+    corpus = kept("corpus_to_train", (chosen.data, settings.seed), lambda: make_corpus(chosen.data, settings.seed))
+    plan = make_plan(settings, corpus)
+    notes = st.container()
+    for note in (*plan.notes, *encoder_advice(settings.encoder, chosen.data.texts, settings.fine_tune)):
+        notes.info(plain(note), icon=":material/lightbulb:")
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        suggestion = library.free_name(f"{Path(chosen.data.name).stem} {ARCHITECTURES[settings.arch].title}")
+        name = st.text_input("Name", placeholder=suggestion, key="model_name", width=360)
+        if st.button("Train", type="primary", icon=":material/play_arrow:"):
+            name, several = library.check_name(name or suggestion), chosen.data.multi_label
+            request = jobs.Request(
+                name, chosen.source, chosen.columns, asdict(settings), several, read_options=asdict(chosen.options)
+            )
+            start_job(request, chosen.uploaded)
+        if active:
+            st.markdown(_time_needed(corpus, settings, plan), width="content")
+    split = (
+        f"{len(corpus.train):,} rows for training, {len(corpus.validation):,} for validation, "
+        f"{len(corpus.test):,} for the test"
+    )
+    epochs = f", {counted(plan.settings.epochs, 'epoch')}" if plan.settings.epochs else ""
+    st.caption(f"{split}; {sum(plan.per_class):,} prototypes{epochs}. You can close this tab while it trains.")
+    if active and local_folder(settings.encoder):
+        asked = (chosen.data, settings.encoder, settings.window)
+        with notes:
+            for note in kept(
+                "cut_forecast",
+                asked,
+                lambda: cut_forecast(settings.encoder, chosen.data.texts, settings.window),
+            ):
+                warn(note)
+    elif active:
+        notes.caption(
+            "This encoder isn't on this machine yet. Training will download it, and count the texts that it cuts."
+        )
+
+
+def _time_needed(corpus: Corpus, settings: Settings, plan: Plan) -> str:
+    seconds = kept("time_needed", (corpus, settings), lambda: estimate_seconds(corpus, plan))
+    if seconds is None:
+        return "The time can't be estimated until this encoder is downloaded."
+    gpu = settings.fine_tune and torch.accelerator.is_available()
+    return f"**About {duration(seconds)}** on this machine's processor{', and far less on its GPU' * gpu}."

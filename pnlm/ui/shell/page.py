@@ -1,0 +1,95 @@
+"""What every page starts with. A page may be run without app.py, so nothing is left to that."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+
+import streamlit as st
+
+from pnlm.alignment.stages import check_stage
+from pnlm.common.errors import PnlmError
+from pnlm.common.paths import ASSETS
+from pnlm.common.phrasing import counted
+from pnlm.model.library import DEFAULT_MODEL
+from pnlm.render.html import STYLE
+from pnlm.ui.shell import access, state
+from pnlm.ui.shell.navigation import PAGES, ensure_navigation, icon_style
+from pnlm.ui.shell.room import room_panel
+from pnlm.ui.shell.visit import View, model_title, open_view
+from pnlm.ui.widgets import messages, plain, warn
+from pnlm.ui.widgets.typed import warm_up
+
+ICON = str(ASSETS / "icon.svg")
+PAGE_STYLE = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
+SCRIPTS = "".join(files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("history.js", "enter.js"))
+
+
+@contextmanager
+def page(name: str, stand_in: Callable[[View], View] = lambda view: view) -> Iterator[View]:
+    """For a page about the model that is chosen in the sidebar. If the page shows a `stand_in`, so does the sidebar."""
+    _dress(name)
+    state.arrive_at(name)
+    state.read_address()
+    with st.container():  # always there, so that a notice doesn't shift what follows
+        view = _chosen_view()
+    state.write_address()
+    with st.sidebar:
+        _model_picker(stand_in(view), view)
+        room_panel()
+    with messages():
+        yield view
+    warm_up(view)
+
+
+@contextmanager
+def page_without_model(name: str) -> Iterator[None]:
+    """For a page about no one model, or for an annotator, who must not see which they are judging."""
+    _dress(name)
+    with st.sidebar:
+        room_panel()
+    with messages():
+        yield
+
+
+def _dress(name: str) -> None:
+    ensure_navigation()
+    st.set_page_config(f"{PAGES[name][0]} · PNLM Explorer", ICON, "wide")
+    st.logo(str(ASSETS / "logo.svg"), icon_image=ICON, size="large")
+    st.html(f"<style>{STYLE}{PAGE_STYLE}{icon_style()}</style>")
+    with st.sidebar.container(key="unseen"):
+        st.html(f"<script>{SCRIPTS}</script>", unsafe_allow_javascript=True)
+
+
+def _chosen_view() -> View:
+    try:
+        stage = check_stage(str(state.get("stage"))[:40])
+    except PnlmError as error:
+        warn(str(error))
+        stage = "trained"
+    try:
+        view = open_view(str(state.get("model")), stage)
+    except PnlmError as error:
+        warn(f"{error} This is the demo instead.")
+        view = open_view(DEFAULT_MODEL, stage)
+    state.put(model=view.name, stage=stage)
+    paired = view.model.corpus.paired
+    if st.session_state.get("reads_pairs", paired) != paired:  # what was typed doesn't fit this model
+        state.put(text=None, pair=None)
+    st.session_state["reads_pairs"] = paired
+    return view
+
+
+def _model_picker(view: View, chosen: View) -> None:
+    st.session_state["model_picker"] = view.name
+    st.selectbox(
+        "Model",
+        list(dict.fromkeys([*access.visible_models(), view.name])),
+        format_func=model_title,
+        key="model_picker",
+        on_change=lambda: state.put(model=st.session_state["model_picker"]),
+    )
+    if view is not chosen:
+        st.caption(plain(f"For this step only, in place of {model_title(chosen.name)}."))
+    model = view.model
+    sizes = f"{counted(len(model.labels), 'class', 'classes')}, {counted(len(model.head), 'prototype')}"
+    st.caption(plain(f"{model.arch.title} on {model.corpus.name}: {sizes}."))

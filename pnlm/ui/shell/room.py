@@ -1,0 +1,64 @@
+"""The sidebar's corner for a shared server: unlocking as the host, and inviting the room."""
+
+import io
+from urllib.parse import urlsplit
+
+import segno
+import streamlit as st
+
+from pnlm.common import sharing
+from pnlm.ui.shell import access
+
+
+def room_panel() -> None:
+    if not access.has_guests():
+        return
+    if access.is_host():
+        if st.button("Invite the room", icon=":material/qr_code:", width="stretch"):
+            _invite_the_room()
+        st.button("Lock, and be a guest", icon=":material/lock:", type="tertiary", on_click=access.lock)
+    else:
+        with (
+            st.expander("You are a guest", icon=":material/person:"),
+            st.form("unlock", clear_on_submit=True, border=False),
+        ):
+            guess = st.text_input(
+                "The host's secret", type="password", help="It is printed where the server was started."
+            )
+            if st.form_submit_button("Unlock"):
+                if access.unlock(guess):
+                    st.session_state["just_unlocked"] = True
+                    st.rerun()
+                st.error("That isn't the secret. Look in the terminal where the server was started.")
+    if st.session_state.pop("just_unlocked", False):
+        _invite_the_room()
+    if token := access.unlocked_token():  # so that a reload doesn't change who this browser is
+        cookie = f"{access.HOST_COOKIE}={token}; path=/; SameSite=Strict"
+        st.html(f"<script>document.cookie = '{cookie}'</script>", unsafe_allow_javascript=True)
+
+
+def invitation(path: str = "") -> None:
+    """The address of a page, as others in the room would open it."""
+    first, *others = (address + path for address in access.room_address())
+    if access.has_guests():
+        picture = io.BytesIO()
+        segno.make(first, micro=False).save(picture, kind="png", scale=10, border=2)
+        with st.container(horizontal_alignment="center"):
+            st.image(picture.getvalue(), width=300, alt="A QR code of the address")
+    st.code(first, language=None, wrap_lines=True)
+    if not access.has_guests():
+        st.info(
+            "Only this computer can open the link for now. Start the explorer with `pnlm app --share`, "
+            "and you get a link and a QR code for the room."
+        )
+    elif urlsplit(first).hostname in ("localhost", "127.0.0.1", "::1"):
+        st.warning(f"This address opens on this machine only. Set `{sharing.ADDRESS_VARIABLE}` to the one for others.")
+    if others:
+        st.caption("If that doesn't open, this machine has other addresses:")
+        st.code("\n".join(others), language=None, wrap_lines=True)
+
+
+@st.dialog("Open the explorer on your own device")
+def _invite_the_room() -> None:
+    invitation()
+    st.caption("Guests see the demos, and the models that you mark as shared on the Models page.")

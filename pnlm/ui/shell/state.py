@@ -1,0 +1,54 @@
+"""What follows a visitor from page to page, kept in their session and mirrored in the address."""
+
+from urllib.parse import quote
+
+import streamlit as st
+
+from pnlm.model.library import DEFAULT_MODEL
+
+# None stands for "nothing typed yet": the page then shows one of the model's own test texts.
+DEFAULTS: dict[str, str | None] = {"model": DEFAULT_MODEL, "stage": "trained", "text": None, "pair": None}
+LONGEST_IN_ADDRESS = 6000  # servers refuse a much longer request
+_MIRRORED = "address_as_written"
+
+
+def get(name: str) -> str | None:
+    return st.session_state.get(f"view_{name}", DEFAULTS[name])
+
+
+def put(**values: str | None) -> None:
+    st.session_state.update({f"view_{name}": value for name, value in values.items()})
+
+
+def arrive_at(page: str) -> None:
+    """A box that was emptied on one page shouldn't greet the visitor with an error on the next."""
+    emptied = any(text is not None and not text.strip() for text in (get("text"), get("pair")))
+    if emptied and st.session_state.get("last_page") != page:
+        put(text=None, pair=None)
+    st.session_state["last_page"] = page
+
+
+def read_address() -> None:
+    """Take up what the address says, unless that is only what we last wrote there."""
+    written = st.session_state.get(_MIRRORED, {})
+    put(
+        **{
+            name: st.query_params[name]
+            for name in DEFAULTS
+            if st.query_params.get(name) not in (None, written.get(name))
+        }
+    )
+
+
+def too_long_for_address() -> bool:
+    return len(quote((get("text") or "") + (get("pair") or ""), errors="replace")) > LONGEST_IN_ADDRESS
+
+
+def write_address() -> None:
+    values = {name: value for name in DEFAULTS if (value := get(name)) and value != DEFAULTS[name]}
+    if too_long_for_address():
+        values = {name: value for name, value in values.items() if name not in ("text", "pair")}
+    wanted = {name: value for name, value in st.query_params.items() if name not in DEFAULTS} | values
+    if wanted != st.query_params.to_dict():
+        st.query_params.from_dict(wanted)
+    st.session_state[_MIRRORED] = values

@@ -1,0 +1,82 @@
+"""The model on a visitor's screen. Models are loaded once for the whole server; they never change."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from pnlm.architectures import ARCHITECTURES
+from pnlm.common.errors import PnlmError
+from pnlm.corpus import Text, both_texts
+from pnlm.explain.examples import opening_row
+from pnlm.model import library
+from pnlm.model.file import read_model
+from pnlm.model.model import Model
+from pnlm.ui.shell import access, state
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    version: str  # changes whenever the model's file does, but not with its name
+    model: Model  # at the visitor's stage
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    def remembered(self, what: Hashable, compute: Callable[[], Value]) -> Value:
+        """Work something out once for all visitors. So it must depend on the model alone, never on a visitor."""
+        return _remembered(self.key, what, compute)
+
+    def score(self, stage: str) -> float:
+        return self.remembered(("score", stage), self.model.at(stage).test_score)
+
+    @property
+    def typed(self) -> Text | None:
+        """What the visitor typed, if they did."""
+        text = state.get("text")
+        if text is None or not self.model.corpus.paired:
+            return text
+        return text, state.get("pair") or ""
+
+    @property
+    def text(self) -> Text:
+        """What the visitor typed, or else a good example."""
+        if self.typed is not None:
+            return self.typed
+        return self.model.corpus.test.texts[self.remembered("opening", lambda: opening_row(self.model.at("trained")))]
+
+
+def open_view(name: str, stage: str = "trained") -> View:
+    name = library.canonical(name)
+    if name not in access.visible_models():  # a guest can't tell a private model from a missing one
+        raise PnlmError(f"There is no model '{name[:80]}' here. It may have been renamed or deleted.")
+    version = library.version_of(name)
+    return View(name, version, _loaded(str(library.path_of(name)), version).at(stage))
+
+
+def model_title(name: str) -> str:
+    if not library.is_demo(name):
+        return name
+    return f"Demo · {ARCHITECTURES[library.path_of(name).stem.removeprefix('demo-')].title}"
+
+
+def show_text(text: Text) -> None:
+    """Make this the text on every page."""
+    first, second = both_texts(text)
+    state.put(text=first, pair=second)
+
+
+@st.cache_resource(max_entries=8, show_spinner="Opening the model…")
+def _loaded(path: str, version: str) -> Model:
+    return read_model(Path(path))
+
+
+@st.cache_resource(max_entries=256, show_spinner=False)
+def _remembered(key: str, what: Hashable, _compute: Callable[[], Any]) -> Any:
+    return _compute()

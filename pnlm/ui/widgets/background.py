@@ -1,0 +1,81 @@
+"""Work of some seconds, in a thread of its own, so that a click elsewhere on the page doesn't undo it."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import streamlit as st
+
+from pnlm.common.phrasing import duration
+from pnlm.common.progress import Progress, Reporter
+
+Value = TypeVar("Value")
+
+_ONE_AT_A_TIME = threading.Lock()  # leaves the processor room for the pages and for typed texts
+
+
+class _CancelledError(Exception):
+    pass
+
+
+class Task(Generic[Value]):
+    def __init__(self, work: Callable[[Reporter], Value]) -> None:
+        self._work = work
+        self._start()
+
+    def result(self, key: str, cancellable: bool = True) -> Value | None:
+        """Shows progress until the work is done. None if it was cancelled."""
+        slot = st.empty()
+        if not self._ended.wait(0.2):
+            with slot.container(horizontal=True, vertical_alignment="bottom"):
+                bar = st.progress(0.0)
+                if cancellable:
+                    st.button("Cancel", key=f"cancel_{key}", on_click=self.cancel)
+            while not self._ended.wait(0.15):
+                bar.progress(min(1.0, self._progress.done), progress_line(self._progress, self._step_started))
+        slot.empty()
+        if isinstance(self._outcome, _CancelledError):
+            slot.button("Cancelled. Start again", key=f"again_{key}", on_click=self._start_again)
+            return None
+        if isinstance(self._outcome, Exception):
+            slot.button("Try again", key=f"again_{key}", on_click=self._start_again)
+            raise self._outcome
+        return self._outcome
+
+    def cancel(self) -> None:
+        self._cancelled = True
+
+    def _start_again(self) -> None:
+        if self._ended.is_set():
+            self._start()
+
+    def _start(self) -> None:
+        self._outcome: Value | Exception | None = None
+        self._progress, self._step_started = Progress("Starting the encoder"), time.time()
+        self._cancelled, self._ended = False, threading.Event()
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def _run(self) -> None:
+        try:
+            with _ONE_AT_A_TIME:
+                self._report(self._progress)
+                self._outcome = self._work(self._report)
+        except Exception as error:
+            self._outcome = error
+        self._ended.set()
+
+    def _report(self, progress: Progress) -> None:
+        if self._cancelled:
+            raise _CancelledError
+        if progress.step != self._progress.step:
+            self._step_started = time.time()
+        self._progress = progress
+
+
+def progress_line(progress: Progress, step_started: float) -> str:
+    """The step, and the time left in it at its pace so far."""
+    if progress.done < 0.02:
+        return f"{progress.step}…"
+    left = (time.time() - step_started) * (1 - progress.done) / progress.done
+    return f"{progress.step}: {progress.done:.0%}, about {duration(max(0, left))} left"

@@ -1,0 +1,151 @@
+"""Choosing data and its columns, and the report on it. For the host alone: it can name paths on the server."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from pnlm.common.errors import PnlmError
+from pnlm.common.paths import expanded
+from pnlm.common.phrasing import counted
+from pnlm.data import PRESETS, Columns, LabelledData, RawData, ReadOptions, open_source, read_data
+from pnlm.ui.models.card import DEMO_CREDIT
+from pnlm.ui.shell.session import kept
+from pnlm.ui.widgets import data_table, plain, show, uploads, warn
+
+DEMO, UPLOAD, FOLDER, HUB = "Demo reviews", "Upload", "On this machine", "Hugging Face Hub"
+PREVIEW_ROWS = 5
+
+
+@dataclass(frozen=True)
+class ChosenData:
+    source: str
+    uploaded: bool
+    options: ReadOptions
+    data: LabelledData
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """As `read_data` takes them."""
+        columns = self.data.columns
+        return {"text": columns.text, "pair": columns.pair or "", "label": columns.label}
+
+
+def choose_data() -> ChosenData | None:
+    kind = st.segmented_control(
+        "Where is it?",
+        [DEMO, UPLOAD, FOLDER, HUB],
+        default=DEMO,
+        required=True,
+        key="data_kind",
+        persist_state="session",
+        label_visibility="collapsed",
+    )
+    source = _source(kind)
+    if not source:
+        return None
+    changed = _last_changed(source)
+    options = uploads.choose_read_options(f"{source}_{changed}") if kind in (UPLOAD, FOLDER) else ReadOptions()
+    version = (source, changed, options)
+    with st.spinner("Reading the data…"):
+        tables = kept("tables_to_train", version, lambda: open_source(source, options))
+    st.dataframe(tables.preview(PREVIEW_ROWS), alt="The first rows of the data.")
+    columns = _columns(tables, str(version))
+    if not columns.text or not columns.label:
+        missing = "label" if columns.text else "text"
+        raise PnlmError(f"No {missing} column was found. Choose one above, or add one to the file.")
+    data = kept(
+        "data_to_train",
+        (version, columns),
+        lambda: read_data(tables, text=columns.text, pair=columns.pair or "", label=columns.label),
+    )
+    _report(data)
+    return ChosenData(source, kind == UPLOAD, options, data)
+
+
+def _source(kind: str) -> str | None:
+    if kind == DEMO:
+        st.caption(DEMO_CREDIT)
+        return "demo"
+    if kind == UPLOAD:
+        files = uploads.file_box(
+            "One file, or several named train, validation and test.", "training_files", several=True
+        )
+        uploaded = uploads.stored(files, "training_files") if files else uploads.earlier("training_files")
+        return str(uploaded) if uploaded else None
+    if kind == FOLDER:
+        path = st.text_input(
+            "A file, or a folder with train, validation and test files", key="training_path", persist_state="session"
+        )
+        path = path.strip().strip('"')
+        return str(expanded(path).resolve()) if path and _last_changed(path) else path
+    chosen = st.selectbox(
+        "A preset, or any data set as owner/name or owner/name:config",
+        PRESETS,
+        None,
+        format_func=lambda name: PRESETS[name].title if name in PRESETS else name,
+        accept_new_options=True,
+        key="training_hub",
+        persist_state="session",
+    )
+    if chosen in PRESETS:
+        st.caption(plain(PRESETS[chosen].credit))
+        return chosen
+    return chosen and f"hf:{chosen.strip().removeprefix('hf:')}"
+
+
+def _last_changed(source: str) -> float:
+    """So that a file which is mended in a spreadsheet is read again. 0 if it is no path."""
+    try:
+        path = expanded(source)
+        return max(entry.stat().st_mtime for entry in [path, *(path.iterdir() if path.is_dir() else ())])
+    except (OSError, ValueError):
+        return 0
+
+
+def _columns(tables: RawData, version: str) -> Columns:
+    try:
+        guess = kept("columns_guessed", version, tables.guess)
+    except PnlmError:
+        guess = Columns("", None, ())
+    names = tables.column_names
+
+    def place(name: str | None) -> int | None:
+        return names.index(name) if name in names else None
+
+    first, second, third = st.columns(3)
+    text = first.selectbox(
+        "Text column", names, place(guess.text), key=f"text_column_{version}", persist_state="session"
+    )
+    pairs = [None, *names]
+    pair = second.selectbox(
+        "Second text, for pairs",
+        pairs,
+        pairs.index(guess.pair),
+        lambda name: name or "(none)",
+        key=f"pair_column_{version}",
+        persist_state="session",
+        placeholder="(none)",
+    )
+    label = third.multiselect(
+        "Label column",
+        names,
+        guess.label,
+        help="Or several columns of 0 and 1, one for each label.",
+        key=f"label_column_{version}",
+        persist_state="session",
+    )
+    return Columns(text or "", pair, tuple(label))
+
+
+def _report(data: LabelledData) -> None:
+    report = data.report
+    task = ", with several labels a row" if data.multi_label else ""
+    st.markdown(f"**{report.rows:,} usable rows** in {counted(len(data.labels), 'class', 'classes')}{task}")
+    show("class_counts", data.labels, counts=report.counts)
+    for warning in report.warnings:
+        warn(warning)
+    if report.skipped:
+        with st.expander(f"Rows skipped: {len(report.skipped):,}", icon=":material/block:"):
+            data_table(pd.DataFrame(map(asdict, report.skipped)), "skipped-rows", "The skipped rows, and why.")

@@ -1,0 +1,99 @@
+"""Jobs under way or just ended. They are read from disk, so a reload or a new tab finds them too."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from pnlm import jobs
+from pnlm.common.progress import Progress
+from pnlm.corpus.metrics import main_score_name
+from pnlm.jobs.status import Kind
+from pnlm.model import library
+from pnlm.render.figures.scores import history_figure
+from pnlm.ui.models.library import open_model
+from pnlm.ui.shell import access, state
+from pnlm.ui.widgets import chart, messages, plain
+from pnlm.ui.widgets.background import progress_line
+
+REFRESH_SECONDS = 0.7
+_SCROLL_UP = "<script>setTimeout(() => document.querySelector('[data-testid=stMain]')?.scrollTo(0, 0), 400)</script>"
+_TITLES: dict[Kind, str] = {"training": "Training “{}”", "leaderboard": "The leaderboard of “{}”", "experiment": "{}"}
+
+
+def start_job(request: jobs.Request, copy_source: bool = False) -> None:
+    st.session_state["started_job"] = jobs.start_job(request, copy_source)
+    st.session_state["just_started"] = True
+    st.rerun()
+
+
+def job_panels(kind: Kind, done: Callable[[jobs.Job], None]) -> list[jobs.Job]:
+    """Returns those that are running. `done` deals with one that has succeeded."""
+    found = [job for job in jobs.list_jobs() if job.request.kind == kind]
+    running = [job for job in found if job.status.state == "running"]
+    if running:
+        _running([job.id for job in running])
+        if st.session_state.pop("just_started", False):  # the button that starts one is a long way down
+            st.html(_SCROLL_UP, unsafe_allow_javascript=True)
+    for job in found:
+        if job.status.state == "done":
+            done(job)
+        elif job not in running:
+            _stopped(job)
+    return running
+
+
+def trained(job: jobs.Job) -> None:
+    name = job.status.model
+    if st.session_state.get("started_job") == job.id:
+        del st.session_state["started_job"]
+        open_model(name)
+        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.success(plain(f"“{name}” is trained and saved."), icon=":material/check:")
+        if name == state.get("model"):
+            jobs.dismiss(job.id)  # it has been seen
+            return
+        if name in library.saved_names():
+            st.button("Open it", key=f"open_{job.id}", type="primary", on_click=open_model, args=(name,))
+        st.button("Dismiss", key=f"dismiss_{job.id}", on_click=jobs.dismiss, args=(job.id,))
+
+
+@st.fragment(run_every=REFRESH_SECONDS)
+def _running(ids: list[str]) -> None:
+    found = [job for job in jobs.list_jobs() if job.id in ids and job.status.state == "running"]
+    if len(found) < len(ids) or not access.is_host():
+        st.rerun()
+    for job in found:
+        status = job.status
+        with st.container(border=True), messages():
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.markdown(f"**{plain(_title(job))}**", width="stretch")
+                if st.button("Cancel", key=f"cancel_{job.id}", icon=":material/stop:"):
+                    jobs.cancel(job.id)
+                    st.rerun()
+            line = progress_line(Progress(status.step, status.done), status.step_started)
+            st.progress(min(1.0, status.done), plain(line))
+            if status.epochs:
+                figure = history_figure(status.epochs, main_score_name(job.request.multi_label), height=220)
+                chart(figure, "training-so-far", "The loss and the validation score so far.", key=f"curve_{job.id}")
+
+
+def _stopped(job: jobs.Job) -> None:
+    request = job.request
+    resumes = request.kind == "experiment" or request.settings.get("fine_tune")
+    after = " Started again with the same data and settings, it resumes." if resumes else ""
+    if job.status.state == "cancelled":
+        st.info(plain(f"{_title(job)} was cancelled.{after or ' Nothing was saved.'}"))
+        jobs.dismiss(job.id)
+        return
+    with st.container(horizontal=True, vertical_alignment="center"), messages():
+        st.error(plain(f"{_title(job)} failed. {job.status.message}"), icon=":material/error:")
+        label = "Resume" if resumes else "Try again"
+        if job.status.message == jobs.KILLED and st.button(label, key=f"again_{job.id}", type="primary"):
+            st.session_state["started_job"] = jobs.start_again(job)
+            st.rerun()
+        st.button("Dismiss", key=f"dismiss_{job.id}", on_click=jobs.dismiss, args=(job.id,))
+
+
+def _title(job: jobs.Job) -> str:
+    return _TITLES[job.request.kind].format(job.request.name)

@@ -1,0 +1,59 @@
+"""What the pages that explain a text have in common."""
+
+import streamlit as st
+
+from pnlm.explain.explanation import Explanation, cautions
+from pnlm.model.model import Model
+from pnlm.ui.shell import state
+from pnlm.ui.shell.visit import View
+from pnlm.ui.widgets import show, warn
+
+SWITCHES = {  # name: label, help
+    "fr": ("No negative weights (FR)", "Faithful Retrieval sets every negative weight to zero."),
+    "fp": ("Prototypes on their captions (FP)", "Faithful Projection moves each prototype onto its caption."),
+    "refit": ("Refit", "Both, with no caption used twice and the weights learned again."),
+}
+SWITCHED_ON = {
+    "trained": set(),
+    "fr": {"fr"},
+    "fp": {"fp"},
+    "fa": {"fr", "fp"},
+    "refit": {"fr", "fp", "refit"},
+}
+
+
+def stage_switches(view: View) -> None:
+    """The three switches write the one `stage`."""
+    model = view.model
+    if len(model.distinct_stages()) == 1:
+        st.caption(f"{model.arch.title} is faithful as trained, so there is no FR or FP to switch on.", width="content")
+        return
+
+    def flip(name: str) -> None:
+        on = SWITCHED_ON[model.stage] ^ {name}
+        stage = (
+            "refit"
+            if name == "refit" and name in on
+            else next(s for s in SWITCHED_ON if SWITCHED_ON[s] == on - {"refit"})
+        )
+        state.put(stage=stage)
+
+    with st.container(horizontal=True, key="stage_switches", width="content"):
+        for name, (label, meaning) in SWITCHES.items():
+            st.session_state[f"switch_{name}"] = name in SWITCHED_ON[model.stage]
+            idle = name == "fr" and model.arch.no_clamp_reason
+            st.toggle(label, key=f"switch_{name}", help=idle or meaning, on_change=flip, args=(name,))
+
+
+def caution_notes(view: View, explanation: Explanation) -> None:
+    with st.container(key="cautions", gap="xxsmall"):
+        for note in filter(None, [view.model.known_encoder_change, *cautions(view.model, explanation)]):
+            warn(note)
+
+
+def probabilities(model: Model, explanation: Explanation) -> None:
+    with st.container(gap="xxsmall", key="probabilities"):
+        show("answer", model.labels, explanation=explanation, most=5 if len(model.labels) <= 5 else 3)
+        several = "Each label has a threshold of its own, tuned on the validation rows. ✓ marks those that pass."
+        if note := f"{model.arch.probability_note} {several * model.corpus.multi_label}".strip():
+            st.caption(note)

@@ -1,0 +1,159 @@
+"""The widgets that choose what to train."""
+
+from typing import Any
+
+import streamlit as st
+
+from pnlm.architectures import ARCHITECTURES, Architecture
+from pnlm.encoders import DEFAULT_ENCODER, SUGGESTED_ENCODERS
+from pnlm.experiments.base import data_title
+from pnlm.training import Settings
+from pnlm.training.plan import idle_settings
+from pnlm.training.settings import PRECISIONS, paper_settings
+
+FROZEN, TOP_LAYERS, WHOLE = "Frozen", "Top layers", "Whole"
+USUAL_TOP_LAYERS = 2
+
+
+def choose_settings() -> Settings:
+    left, right = st.columns(2, gap="medium")
+    arch = ARCHITECTURES[
+        left.radio(
+            "Architecture",
+            ARCHITECTURES,
+            format_func=_recommendation,
+            captions=[a.summary for a in ARCHITECTURES.values()],
+            key="arch",
+            persist_state="session",
+        )
+    ]
+    with right:
+        encoder = choose_encoder()
+        tuning = _tuning()
+        prototypes = st.number_input(
+            "Prototypes, in all",
+            min_value=1,
+            value=None,
+            placeholder="one a class" if arch.per_label else "every text" if arch.shares else "automatic",
+            disabled=arch.per_label,
+            key="prototypes",
+            persist_state="session",
+        )
+    with st.expander("Advanced"):
+        advanced = _advanced(arch, tuning["fine_tune"])
+    return Settings(arch.name, encoder, None if arch.per_label else prototypes, **tuning, **advanced)
+
+
+def choose_encoder() -> str:
+    encoder = st.selectbox(
+        "Encoder",
+        SUGGESTED_ENCODERS,
+        format_func=_with_size,
+        accept_new_options=True,
+        help="Choose one, or type a Hugging Face id or a folder: BERT, RoBERTa, BART, ELECTRA or Llama.",
+        key="encoder",
+        persist_state="session",
+    )
+    found = SUGGESTED_ENCODERS.get(encoder)
+    st.caption(f"A {found.family} of {found.size.layers} layers: {found.purpose}." if found else "Your own choice.")
+    return encoder.strip()
+
+
+def _with_size(name: str) -> str:
+    if name not in SUGGESTED_ENCODERS:
+        return name
+    size = SUGGESTED_ENCODERS[name].size
+    ratio = size.work / SUGGESTED_ENCODERS[DEFAULT_ENCODER].size.work
+    speed = "quick" if ratio == 1 else f"{ratio:.0f}× slower" if ratio > 1 else f"{1 / ratio:.0f}× quicker"
+    return f"{name.split('/')[-1]} · {size.megabytes} MB · {speed}"
+
+
+def _tuning() -> dict[str, Any]:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        part = st.segmented_control(
+            "Fine-tune the encoder",
+            [FROZEN, TOP_LAYERS, WHOLE],
+            default=FROZEN,
+            required=True,
+            help="A frozen encoder trains in seconds. Fine-tuning takes far longer, and helps most on pairs.",
+            key="tuning",
+            persist_state="session",
+        )
+        if part != TOP_LAYERS:
+            return {"fine_tune": part == WHOLE}
+        layers = st.number_input("How many", 1, 999, USUAL_TOP_LAYERS, key="layers", persist_state="session", width=130)
+    return {"fine_tune": True, "layers": layers}
+
+
+def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
+    idle = idle_settings(arch, fine_tune)
+
+    def hint(name: str) -> str:
+        unknown = name not in arch.defaults or name == "epochs" or (fine_tune and name == "batch_size")
+        return "automatic" if unknown else f"{arch.defaults[name]:g}"
+
+    def whole(name: str, label: str, least: int, **options: Any) -> None:
+        if name not in idle:
+            chosen[name] = st.number_input(
+                label, least, 10**6, None, placeholder=hint(name), **kept_as(name), **options
+            )
+
+    def rate(name: str, label: str, step: float = 0.001) -> None:
+        if name not in idle:
+            chosen[name] = st.number_input(label, 0.0, 1.0, None, step, "%g", placeholder=hint(name), **kept_as(name))
+
+    def kept_as(name: str) -> dict[str, Any]:
+        return {"key": name, "persist_state": "session"}
+
+    if arch.published:
+        st.pills(
+            "Fill in the paper's settings (BERT-base, fine-tuned) for",
+            arch.published,
+            format_func=data_title,
+            key="paper_settings",
+            on_change=_fill_in,
+            args=(arch,),
+        )
+    with st.grid(4, min_column_width=170, vertical_alignment="bottom"):
+        chosen: dict[str, Any] = {"seed": st.number_input("Seed", 0, 2**31, 0, **kept_as("seed"))}
+        whole("epochs", "Epochs", 1)
+        whole("batch_size", "Batch size", 1)
+        whole("dimensions", "Dimensions", 2)
+        rate("learning_rate", "Learning rate")
+        rate("prototype_learning_rate", "… of the prototypes")
+        rate("weight_learning_rate", "… of the weights")
+        if fine_tune:
+            rate("encoder_learning_rate", "The encoder's learning rate", 1e-5)
+            whole("accumulation", "Accumulation", 1, help="Take each batch in this many pieces, to save memory.")
+        if "mixed_precision" not in idle:
+            chosen["mixed_precision"] = st.selectbox(
+                "Mixed precision",
+                PRECISIONS,
+                None,
+                placeholder="automatic" if fine_tune else "no",
+                help="bf16 is quicker where the hardware has it. Captions and typed texts stay in full precision.",
+                **kept_as("mixed_precision"),
+            )
+        whole("window", "Window, in tokens", 8)
+        if "relu" not in idle:
+            chosen["relu"] = st.checkbox(
+                "ReLU in training",
+                help="Clamp the weights in every forward pass, as the paper's ProtoTEx with FA does.",
+                **kept_as("relu"),
+            )
+    return chosen
+
+
+def _fill_in(arch: Architecture) -> None:
+    """The widgets are keyed by the settings' names. The pills work as buttons, so none stays chosen."""
+    if data := st.session_state["paper_settings"]:
+        settings = paper_settings(arch.name, data)
+        del settings["fine_tune"]
+        st.session_state.update(settings | {"tuning": WHOLE, "paper_settings": None})
+
+
+def _recommendation(name: str) -> str:
+    arch = ARCHITECTURES[name]
+    return f"**{arch.title}** " + (
+        ":green-badge[recommended for real use]" if arch.shares else ":gray-badge[for study]"
+    )

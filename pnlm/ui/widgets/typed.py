@@ -1,0 +1,104 @@
+"""Typing a text, and having the encoder read it.
+
+One thread reads all visitors' texts, in the order they came, and each visitor holds one place in its
+queue. So nobody can stall the room, however fast they type.
+"""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+
+import streamlit as st
+
+from pnlm.common.errors import PnlmError
+from pnlm.corpus import Text, parts
+from pnlm.explain.explanation import Reading, read_test_row, read_text
+from pnlm.model.model import check_typed_length
+from pnlm.ui.shell.visit import View, show_text
+
+PATIENCE_SECONDS = 0.4  # then the page says what it is waiting for
+DRAWING_SECONDS = 2  # a browser on this same machine needs the processor for its first charts
+_READER = ThreadPoolExecutor(1, "pnlm-reader")
+_ASKED = "text_being_read"
+
+
+def text_boxes(view: View, label: str, optional: bool = False, growing: bool = False) -> None:
+    """One box, or two for pairs. An `optional` box starts empty, not with an example. A `growing` one wraps."""
+    paired = view.model.corpus.paired
+    shown = view.typed if optional else view.text
+    keys = ["text_box", "pair_box"][: 1 + paired]
+    st.session_state.update(dict(zip(keys, parts(shown) if shown else ("", ""), strict=False)))
+
+    def keep() -> None:
+        first, *second = (st.session_state[key] for key in keys)
+        show_text((first, second[0]) if paired else first)
+
+    labels = ["Your first text", "Your second text"] if paired else [label]
+    for column, key, name in zip(st.columns(len(keys), gap="xsmall"), keys, labels, strict=True):
+        if growing:
+            column.text_area(name, key=key, on_change=keep, placeholder=name, label_visibility="collapsed")
+        else:
+            column.text_input(name, key=key, on_change=keep, placeholder="Type, then press Enter")
+
+
+def reading_of(view: View, text: Text) -> Reading:
+    """Waits for the encoder if it must. Raises a PnlmError for a text that can't be read."""
+    asked = _ask(view, text)
+    if not wait([asked], PATIENCE_SECONDS).done:
+        with st.spinner("Starting the encoder. The first time, it has to be downloaded.", show_time=True):
+            pulse = st.empty()
+            while not wait([asked], 0.1).done:
+                pulse.empty()  # gives Streamlit the chance to stop this run for a newer one
+    return asked.result()
+
+
+def reading_if_quick(view: View, text: Text) -> Reading | None:
+    """For a page that must draw at once. If it gets None, it ends with `rerun_when_read`."""
+    asked = _ask(view, text)
+    return asked.result() if wait([asked], PATIENCE_SECONDS).done else None
+
+
+def rerun_when_read(view: View, text: Text) -> None:
+    reading_of(view, text)
+    st.rerun()
+
+
+def warm_up(view: View) -> None:
+    """Load the encoder in the background, so that it is ready by the time that anyone types."""
+
+    def load() -> None:
+        with suppress(PnlmError):  # whoever types will be told
+            view.model.encoder_change()
+
+    view.remembered("warm-up", lambda: _start_soon(load))
+
+
+def _start_soon(work: Callable[[], None]) -> None:
+    """On the reader's thread, which Python waits for at exit. A daemon that is stopped inside torch aborts it."""
+
+    def hand_over() -> None:
+        with suppress(RuntimeError):  # Python is already exiting
+            _READER.submit(work)
+
+    timer = threading.Timer(DRAWING_SECONDS, hand_over)
+    timer.daemon = True
+    timer.start()
+
+
+def _ask(view: View, text: Text) -> "Future[Reading]":
+    model = view.model
+    (text,) = model.checked([text])
+    check_typed_length(text)
+    question, asked = st.session_state.get(_ASKED, (None, None))
+    if question == (view.key, text) and not (asked.done() and asked.exception()):
+        return asked
+    if asked is not None:
+        asked.cancel()
+    if (row := model.corpus.test.row_of.get(text)) is not None:
+        asked = Future()
+        asked.set_result(read_test_row(model, row))
+    else:
+        asked = _READER.submit(read_text, model, text)
+    st.session_state[_ASKED] = ((view.key, text), asked)
+    return asked

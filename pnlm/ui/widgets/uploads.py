@@ -1,0 +1,75 @@
+"""Uploaded data files, on disk for as long as their session lasts."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from pnlm.common import limits
+from pnlm.common.paths import writing_to
+from pnlm.data import FORMAT_NAMES, ReadOptions
+from pnlm.ui.shell.session import kept
+from pnlm.ui.widgets import plain
+
+CHARSETS = ("utf-8", "utf-16", "windows-1252", "windows-1250", "windows-1251", "mac_roman", "shift_jis", "gb18030")
+_UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
+
+
+def file_box(label: str, key: str, several: bool = False) -> Any:
+    """The browser refuses a file past the limit before it is sent."""
+    limit = limits.DATA_FILE
+    raising = f"The limit of {limit.value:,} MB a file can be raised with the variable `{limit.variable}`."
+    return st.file_uploader(
+        f"{FORMAT_NAMES}. {label}",
+        accept_multiple_files=several,
+        key=key,
+        max_upload_size=max(1, limit.value),
+        help=raising,
+        on_change=lambda: st.session_state.pop(f"upload_{key}", None),
+    )
+
+
+def choose_read_options(key: str) -> ReadOptions:
+    """Give each file a `key` of its own, so that a choice for one isn't applied to the next."""
+    charset = st.selectbox(
+        "Charset",
+        CHARSETS,
+        None,
+        placeholder="guessed",
+        accept_new_options=True,
+        help="How a text file stores its letters. If accents look wrong, choose a charset or type its name.",
+        key=f"charset_{key}",
+        persist_state="session",
+        width=240,
+    )
+    return ReadOptions(charset)
+
+
+def stored(files: Sequence[UploadedFile], key: str) -> Path:
+    """One file's path, or a folder with several. Only the latest upload to the box of this `key` is kept."""
+    return kept(f"upload_{key}", [file.file_id for file in files], lambda: _write(files))[1]
+
+
+def earlier(key: str) -> Path | None:
+    """Streamlit empties a box when its page is left, but the upload is still on disk."""
+    _, (_, path) = st.session_state.get(f"upload_{key}", (None, (None, None)))
+    if path is not None:
+        names = ", ".join(sorted(file.name for file in path.iterdir())) if path.is_dir() else path.name
+        st.caption(plain(f"Until you upload another, this is your earlier upload: {names}"))
+    return path
+
+
+def _write(files: Sequence[UploadedFile]) -> tuple[object, Path]:
+    scratch = tempfile.TemporaryDirectory(prefix="pnlm-")  # removes itself when the session lets go of it
+    folder = Path(scratch.name, "the upload")
+    paths = [folder / (_UNSAFE.sub("_", file.name).strip(". ")[-100:] or "data") for file in files]
+    with writing_to(folder):
+        folder.mkdir()
+        for file, path in zip(files, paths, strict=True):
+            limits.DATA_FILE.check(file.size / limits.MEGABYTE, file.name)
+            path.write_bytes(file.getbuffer())
+    return scratch, paths[0] if len(paths) == 1 else folder

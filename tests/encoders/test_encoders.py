@@ -1,0 +1,206 @@
+"""The cache of token states, threads that share an encoder, and an encoder that has changed."""
+
+import os
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+import torch
+from pytest import approx
+
+import pnlm
+from pnlm import PnlmError, PnlmWarning
+from pnlm.encoders import Encoder, cached_states, describe_encoder, get_encoder
+from pnlm.encoders.advice import cut_forecast
+
+TEXTS = ["good", "a slow start, but worth it", "the food was cold"]
+
+
+@pytest.fixture
+def spec(tiny_encoder):
+    return describe_encoder(tiny_encoder)
+
+
+@pytest.fixture
+def encoded(monkeypatch, home):
+    """Every text that reaches an encoder, starting from an empty cache."""
+    seen, batches = [], Encoder.batches
+
+    def counting(encoder, texts):
+        seen.extend(texts)
+        return batches(encoder, texts)
+
+    monkeypatch.setattr(Encoder, "batches", counting)
+    return seen
+
+
+def states_of(spec, texts=TEXTS):
+    cache = cached_states(spec, texts)
+    return cache.batch(cache.rows(texts))[0]
+
+
+def test_the_cache_holds_what_transformers_gives(tiny_encoder, home):
+    from transformers import AutoModel, AutoTokenizer
+
+    pairs = list(zip(TEXTS, reversed(TEXTS), strict=True))
+    inputs = AutoTokenizer.from_pretrained(tiny_encoder)(
+        [f"so {first}" for first, _ in pairs], [second for _, second in pairs], padding=True, return_tensors="pt"
+    )
+    expected = AutoModel.from_pretrained(tiny_encoder)(**inputs).last_hidden_state * inputs.attention_mask[..., None]
+    assert torch.allclose(states_of(describe_encoder(tiny_encoder, prefix="so "), pairs), expected, atol=1e-5)
+
+
+def test_a_second_model_on_the_same_data_skips_the_encoder(train, encoded):
+    texts = train().corpus.texts
+    train("prototex", seed=1)
+    assert sorted(encoded) == sorted(texts)
+
+
+@pytest.mark.parametrize("change", [{"prefix": "so "}, {"window": 8}, {"precision": "bfloat16"}], ids=str)
+def test_other_settings_are_another_entry(spec, encoded, change):
+    first, second = states_of(spec), states_of(replace(spec, **change))
+    assert len(encoded) == 2 * len(TEXTS)
+    assert not torch.equal(first, second)
+
+
+def test_another_encoder_is_another_entry_even_in_the_same_folder(make_encoder, tmp_path, spec, home):
+    first = states_of(describe_encoder(make_encoder(tmp_path / "encoder", seed=1)))
+    second = states_of(describe_encoder(make_encoder(tmp_path / "encoder", seed=2)))
+    assert not torch.equal(first, second) and not torch.equal(first, states_of(spec))
+
+
+@pytest.mark.parametrize("part", ["states", "index"])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda content: content[: len(content) // 2], lambda content: b"", lambda content: content[:-20] + b"\xff" * 20],
+    ids=["cut off", "empty", "overwritten"],
+)
+def test_a_damaged_entry_is_encoded_again(spec, encoded, home, part, damage):
+    expected = states_of(spec)
+    (file,) = (home / "cache").glob(f"*.{part}")
+    file.write_bytes(damage(file.read_bytes()))
+    assert torch.equal(states_of(spec), expected)
+    assert len(encoded) == 2 * len(TEXTS)
+
+
+def test_interrupted_encoding_leaves_no_entry(spec, home):
+    def interrupt(progress):
+        if progress.done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cached_states(spec, TEXTS, interrupt)
+    assert {path.suffix for path in (home / "cache").iterdir()} <= {".lock"}
+
+
+def test_past_its_limit_the_cache_drops_what_was_used_longest_ago(spec, encoded, home, monkeypatch):
+    monkeypatch.setenv("PNLM_MAX_CACHE_MB", "1")
+    first, second, third = ([f"{word} " * 70 + str(row) for row in range(70)] for word in ("good", "bad", "food"))
+    for texts in (first, second):  # 0.4 MB each
+        cached_states(spec, texts)
+    for file in (home / "cache").iterdir():
+        os.utime(file, (0, 0))
+    for texts in (first, third):
+        cached_states(spec, texts)
+    encoded.clear()
+    for texts in (first, third, second):
+        cached_states(spec, texts)
+    assert sorted(encoded) == sorted(second)
+
+
+def test_an_entry_larger_than_the_limit_is_still_served(spec, home, monkeypatch):
+    monkeypatch.setenv("PNLM_MAX_CACHE_MB", "0")
+    cached_states(spec, ["good"])
+    assert len(states_of(spec)) == len(TEXTS)
+    assert len(list((home / "cache").glob("*.states"))) == 1
+
+
+def test_threads_share_one_encoder_and_get_their_own_answers(spec, tiny_model, reviews):
+    model, unloaded = tiny_model(), replace(spec, window=33)
+    batches = [list(reviews.text[start : start + 1 + start % 5]) for start in range(40)]
+    with ThreadPoolExecutor(8) as pool:
+        assert len(set(pool.map(get_encoder, [unloaded] * 8))) == 1
+        answers = list(pool.map(model.predict_proba, batches))
+    for texts, answer in zip(batches, answers, strict=True):
+        assert answer == approx(model.predict_proba(texts), abs=1e-5)
+
+
+def test_half_an_emoji_does_not_stop_the_tokenizer(tiny_model):
+    assert tiny_model().predict_proba(["good \ud83d"]) == approx(tiny_model().predict_proba(["good ?"]))
+
+
+def test_e5_gets_its_prefix(make_encoder, tmp_path, spec):
+    assert describe_encoder(make_encoder(tmp_path / "e5-tiny")).prefix == "query: "
+    assert (spec.prefix, spec.window) == ("", 64)
+
+
+def test_the_texts_that_will_be_cut_are_counted_before_training(tiny_encoder):
+    (note,) = cut_forecast(tiny_encoder, ["good " * 62, "good " * 63, "bad " * 99, "good"])
+    assert note.startswith("2 texts are longer")
+
+
+def test_a_window_past_the_encoders_is_refused(tiny_encoder):
+    with pytest.raises(PnlmError, match="at most 64 tokens"):
+        describe_encoder(tiny_encoder, window=65)
+
+
+def test_pickled_weights_are_never_loaded(make_encoder, tmp_path):
+    from safetensors.torch import load_file
+
+    folder = tmp_path / "pickled"
+    make_encoder(folder)
+    torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    with pytest.raises(PnlmError, match="safetensors"):
+        get_encoder(describe_encoder(str(folder)))
+
+
+def test_an_encoder_saved_without_its_tokenizer_is_refused(make_encoder, tmp_path):
+    make_encoder(tmp_path)
+    for file in [*tmp_path.glob("tokenizer*"), *tmp_path.glob("vocab*")]:
+        file.unlink()
+    with pytest.raises(PnlmError, match="tokenizer"):
+        get_encoder(describe_encoder(str(tmp_path)))
+
+
+def test_an_encoder_that_lacks_some_of_its_weights_is_refused(make_encoder, tmp_path):
+    from safetensors.torch import load_file, save_file
+
+    file = tmp_path / "model.safetensors"
+    make_encoder(tmp_path)
+    weights = {name: value.clone() for name, value in load_file(file).items() if not name.startswith("pooler")}
+    save_file(weights, file)
+    get_encoder(describe_encoder(str(tmp_path)))  # many checkpoints lack the pooler, which is never used
+    save_file({name: value for name, value in weights.items() if "layer.1" not in name}, file)
+    with pytest.raises(PnlmError, match="weights"):
+        get_encoder(describe_encoder(str(tmp_path)))
+
+
+def test_loading_warns_only_once_the_encoder_has_changed(train, make_encoder, tmp_path):
+    folder, file = tmp_path / "encoder", tmp_path / "model.pnlm"
+    train(encoder=make_encoder(folder)).save(file)
+    make_encoder(folder)  # new files, the same weights
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", PnlmWarning)
+        pnlm.load(file)
+    make_encoder(folder, seed=1)
+    with pytest.warns(PnlmWarning, match="no longer gives the encodings"):
+        pnlm.load(file)
+    make_encoder(folder, hidden=16)
+    with pytest.raises(PnlmError, match="16 numbers a token, not 24"):
+        pnlm.load(file)
+
+
+@pytest.mark.parametrize("kind", ["bart", "electra", "llama"])
+def test_other_kinds_of_network_read_a_text_the_same_alone_and_padded(make_encoder, tmp_path, home, kind):
+    from transformers import AutoConfig, AutoModel
+
+    vocabulary = AutoConfig.from_pretrained(make_encoder(tmp_path)).vocab_size
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+    if kind == "bart":
+        sizes |= {"decoder_layers": 1, "decoder_attention_heads": 2}
+    AutoModel.from_config(AutoConfig.for_model(kind, vocab_size=vocabulary, **sizes)).save_pretrained(tmp_path)
+    spec = describe_encoder(str(tmp_path))
+    alone = states_of(spec, TEXTS[:1])[0]
+    assert torch.allclose(states_of(spec)[0, : len(alone)], alone, atol=1e-5)

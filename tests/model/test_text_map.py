@@ -1,0 +1,49 @@
+"""Laying out the map, and placing new points on it."""
+
+import sys
+
+import pytest
+import torch
+from pytest import approx
+
+from pnlm.model import text_map
+from pnlm.model.text_map import TextMap, lay_out
+from tests.support.by_hand import points, tensor
+
+ENCODINGS = torch.randn(60, 4, generator=torch.Generator().manual_seed(0))
+
+
+@pytest.mark.parametrize("rows", [2, 60], ids=["too few for UMAP", "UMAP"])
+def test_equal_points_get_one_place(rows):
+    texts = torch.cat([ENCODINGS[:rows], ENCODINGS[:1]])
+    found = lay_out(texts, texts[1:2], torch.tensor([1]), seed=0)
+    assert torch.equal(found.texts[0], found.texts[-1]) and torch.equal(found.prototypes[0], found.texts[1])
+    assert len(found.texts.unique(dim=0)) == rows
+
+
+def test_a_sample_of_the_texts_has_every_caption(monkeypatch):
+    monkeypatch.setattr(text_map, "MOST_TEXTS", 5)
+    rows = lay_out(ENCODINGS, ENCODINGS[:2] + 1, torch.tensor([7, 59, 7]), seed=0).rows.tolist()
+    assert len(rows) == 5 and {7, 59} <= set(rows)
+
+
+def test_a_new_point_is_placed_among_its_neighbours_and_not_between_islands():
+    islands = TextMap(torch.arange(3), tensor([[0, 0], [1, 0], [100, 0]]), torch.empty(0, 2))
+    # Its neighbours at the distances 1 and 2 pull by 1 and 1/4.
+    assert islands.place(points([1]), points([0, 3, -1.5]))[0].tolist() == approx([0.2, 0])
+
+
+def test_the_layout_leaves_torch_its_number_of_threads(monkeypatch):
+    from umap import UMAP
+
+    threads = torch.get_num_threads()
+
+    class FirstImport:
+        @property
+        def UMAP(self):
+            torch.set_num_threads(threads + 1)  # as the real one does, but only once in a process
+            return UMAP
+
+    monkeypatch.setitem(sys.modules, "umap", FirstImport())
+    lay_out(ENCODINGS, ENCODINGS[:1], torch.tensor([0]), seed=0)
+    assert torch.get_num_threads() == threads

@@ -1,0 +1,56 @@
+"""Pages as AppTest runs them."""
+
+import html
+import json
+import re
+from pathlib import Path
+
+from streamlit.testing.v1 import AppTest
+
+APP = str(Path(__file__).parents[2] / "app.py")
+
+
+class Screen:
+    """A page as AppTest ran it, with ways to read it as a visitor would."""
+
+    def __init__(self, page, **address):
+        self.app = AppTest.from_file(APP, default_timeout=120)
+        self.app.query_params.update(address)
+        if page != "start":
+            self.app.switch_page(f"pages/{page}.py")
+        self.run()
+
+    def run(self, changed_widget=None):
+        (changed_widget or self.app).run()
+        assert not self.app.exception, self.app.exception[0].stack_trace
+        return self
+
+    def click(self, label):
+        return self.run(self.widget("button", label).click())
+
+    def widget(self, kind, label):
+        return next(widget for widget in getattr(self.app, kind) if widget.label.startswith(label))
+
+    def open_tab(self, key, title):
+        self.app.session_state[key] = title
+        return self.run()
+
+    @property
+    def markup(self):
+        return "\n".join(element.proto.body for element in self.app.main.get("html"))
+
+    @property
+    def words(self):
+        return " ".join(html.unescape(re.sub(r"<style>.*?</style>|<[^>]+>", " ", self.markup, flags=re.S)).split())
+
+    @property
+    def errors(self):
+        return [message.value for message in self.app.error]
+
+    @property
+    def warnings(self):
+        return [message.value for message in self.app.warning]
+
+    @property
+    def figures(self):
+        return [json.loads(chart.proto.spec) for chart in self.app.get("plotly_chart")]

@@ -1,0 +1,63 @@
+"""The shipped corpus and models."""
+
+import pytest
+
+from pnlm.architectures import ARCHITECTURES
+from pnlm.audit import audit
+from pnlm.data import make_corpus, read_data
+from pnlm.encoders import DEFAULT_ENCODER, local_folder
+from pnlm.explain.explanation import leaders
+from pnlm.model import library
+from pnlm.model.file import read_model
+
+PROJECTED = ("fp", "fa", "refit")
+
+
+def demo(name="demo"):
+    return read_model(library.path_of(name))
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return make_corpus(read_data("demo"), 0)
+
+
+def test_the_corpus_has_900_different_reviews(corpus):
+    assert len({text.casefold() for text in corpus.texts}) == len(corpus.texts) >= 900
+    assert corpus.labels == ("negative", "mixed", "positive")
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES)
+def test_each_demo_was_built_from_this_corpus_and_has_learned_it(corpus, arch):
+    model = demo(f"demo-{arch}")
+    assert (model.arch.name, model.encoder.name) == (arch, DEFAULT_ENCODER)
+    assert model.corpus.texts == corpus.texts
+    assert model.measure().accuracy > model.record.baselines["majority"].accuracy + 0.2
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES)
+def test_on_the_real_encoder_each_demos_captions_are_its_prototypes(arch):
+    if not local_folder(DEFAULT_ENCODER):
+        pytest.skip("the default encoder isn't on this machine: run `pnlm fetch`")
+    model = demo(f"demo-{arch}")
+    assert model.encoder_change() is None
+    assert max(found.values["gap_max"].value for found in audit(model, PROJECTED).values()) < 1e-3
+
+
+def test_the_default_demo_has_a_clear_gap():
+    model = demo().at("trained")
+    usual_distance = model.distances(model.held_out["test"]).amin(1).median()
+    assert model.head.gaps.min() > 0.01 and model.head.gaps.mean() > 0.25 * usual_distance
+    assert model.head.distinct_captions >= len(model.head) / 2
+
+
+def test_the_default_demo_has_negative_weights_of_varied_size():
+    weights = demo().heads["trained"].weights
+    sizes = -weights[weights < 0]
+    assert len(sizes) >= weights.numel() / 4
+    assert sizes.max() > 1.5 * sizes.min() and sizes.std() > 0.1 * sizes.mean()
+
+
+def test_the_default_demos_two_rankings_often_disagree():
+    model = demo().at("trained")
+    assert len(leaders(model, model.held_out["test"]).disagreeing) >= len(model.corpus.test) / 4

@@ -1,0 +1,150 @@
+"""Explain, Start and the lesson on a projector and on a phone."""
+
+import re
+from itertools import pairwise
+
+import pytest
+from playwright.sync_api import expect
+
+from pnlm.lesson.steps import STEPS
+from pnlm.model import library
+from pnlm.model.file import model_bytes
+from tests.support.browser import Server, chromium, settle, visitor
+
+TEXT = "A slow start, but worth it."
+
+
+@pytest.fixture(scope="module")
+def visit(tmp_path_factory, tiny_model):
+    home = tmp_path_factory.mktemp("explain") / "home"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PNLM_HOME", str(home))
+        library.add("tiny", model_bytes(tiny_model()))
+        library.add("vote", model_bytes(tiny_model("protovote")))
+    with Server(home) as server, chromium() as browser:
+
+        def open_tab(address, **options):
+            page = visitor(browser, **options)
+            page.goto(address if address.startswith("http") else server.url + address)
+            page.locator(".pn-lead").first.wait_for()
+            settle(page)
+            return page
+
+        yield open_tab
+
+
+def expect_on_first_screen(found, count):
+    expect(found).to_have_count(count)
+    for element in found.all():
+        box = element.bounding_box()
+        assert box["y"] >= 0 and box["y"] + box["height"] <= element.page.viewport_size["height"], element.inner_text()
+
+
+@pytest.mark.parametrize("model", ["demo", "demo-prototex", "vote", "tiny"])
+def test_the_first_screen_holds_the_answer_and_three_of_each_list(visit, model):
+    page = visit(f"/explain?model={model}")
+    expect_on_first_screen(page.locator(".pn-columns .pn-row"), 6)
+    expect_on_first_screen(page.locator("h1, .pn-answer, .pn-lead, .pn-sum, .pn-key"), 4)
+    sizes = page.locator(".pn-columns *").evaluate_all(
+        "all => all.filter(e => e.tagName !== 'I').map(e => parseFloat(getComputedStyle(e).fontSize))"
+    )
+    assert min(sizes) >= 14
+
+
+def test_each_line_runs_between_the_middles_of_one_prototypes_rows(visit):
+    page = visit("/explain?model=tiny&k=12")
+    left, right = (
+        {
+            row.locator(".pn-head > b").inner_text(): (box := row.bounding_box())["y"] + box["height"] / 2
+            for row in section.locator(".pn-row").all()
+        }
+        for section in page.locator(".pn-columns section").all()
+    )
+    for name, line in zip(left, page.locator(".pn-join").all(), strict=True):
+        box, slope = line.bounding_box(), line.get_attribute("class").rpartition("-")[2]
+        ends = {"down": (0, 1), "up": (1, 0), "level": (0.5, 0.5)}[slope]
+        assert [box["y"] + end * box["height"] for end in ends] == pytest.approx([left[name], right[name]], abs=2)
+
+
+def test_a_copied_address_shows_its_recipient_the_same(visit, tiny_model):
+    found = tiny_model().at("fr").explain(TEXT)
+    other = next(label for label in found.scores if label != found.label)
+    page = visit("/explain?model=tiny&stage=fr&k=2")
+    page.get_by_role("textbox", name="Your text").fill(TEXT)
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile("text=A"))
+    settle(page)
+    page.get_by_role("button", name="Ask more").click()
+    for title, label, name in (("Why this class", other, "class"), ("and not that one", found.label, "against")):
+        page.get_by_role("combobox", name=title).click()
+        page.get_by_role("option", name=label).click()
+        expect(page).to_have_url(re.compile(f"{name}={label}"))
+        settle(page)
+    expect(page.locator(".pn-lead")).to_contain_text(f"{other} rather than {found.label}")
+    copy = visit(page.url)
+    for part in (".pn-lead", ".pn-columns"):
+        assert copy.locator(part).inner_text() == page.locator(part).inner_text()
+
+
+def test_a_click_on_a_row_marks_its_words_on_the_first_screen(visit):
+    page = visit("/explain?model=tiny")
+    page.get_by_text("Mark words").click()
+    expect_on_first_screen(page.locator(".pn-ties"), 1)
+    settle(page)
+    row = page.locator(".pn-row:not(.pn-picked)").first
+    name = row.get_by_role("button").inner_text()
+    row.locator(".pn-caption").click()
+    expect(page.locator(".pn-ties")).to_contain_text(f"The caption of {name}.")
+
+
+def test_every_step_fits_a_projector_and_the_last_opens_the_vote(visit):
+    page = visit("/")
+    expect_on_first_screen(page.locator('.pn-row, [class*="st-key-way_on_"]'), 8)
+    page.get_by_role("button", name="Take the ten-minute lesson").click()
+    for number in range(1, len(STEPS) + 1):
+        option = page.locator(f".st-key-option_{number}_0 button")
+        option.wait_for()
+        settle(page)
+        expect_on_first_screen(page.locator(".st-key-lesson"), 1)
+        option.click()
+        option.wait_for(state="detached")
+        settle(page)
+        expect_on_first_screen(page.locator(".st-key-lesson"), 1)
+        if number < len(STEPS):
+            page.get_by_role("button", name="Next").click()
+    page.get_by_role("link", name="Now try your own texts").click()
+    expect(page.locator(".pn-vote")).to_be_visible()
+
+
+def test_the_lessons_tooltips_give_no_gap_after_the_move(visit):
+    page = visit("/?model=tiny&step=6")
+    page.locator(".st-key-option_6_0 button").click()
+    page.get_by_role("radio", name="After FP").click()
+    star, tip = page.locator(".pn-map .trace:last-child .point").first, page.locator(".pn-tip")
+    for _ in range(50):  # the star is on its way
+        box = star.bounding_box()
+        page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=2)
+        page.wait_for_timeout(200)
+        if star.bounding_box() == box:
+            break
+    expect(tip).to_contain_text(re.compile(r"gap\W*0(\.0+)?(?![.\d])", re.IGNORECASE))
+
+
+def test_the_browsers_back_button_goes_back_one_step(visit):
+    page = visit("/?model=tiny")
+    for number, button in enumerate(("Take the ten-minute lesson", "Next", "Next"), 1):
+        page.get_by_role("button", name=button).click()
+        expect(page.get_by_text(f"{number} of {len(STEPS)}")).to_be_visible()
+        settle(page)
+    for number in (2, 1):
+        page.go_back()
+        expect(page.get_by_text(f"{number} of {len(STEPS)}")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("button", name="Take the ten-minute lesson")).to_be_visible()
+
+
+def test_on_a_phone_the_title_is_clear_and_the_text_comes_before_the_answers(visit):
+    page = visit("/?step=2", width=390, height=844)
+    parts = ('[data-testid="stHeader"]', "h1", ".pn-lead", ".pn-specimen", ".pn-stack", ".st-key-option_2_0")
+    boxes = [page.locator(part).bounding_box() for part in parts]
+    assert all(above["y"] + above["height"] <= below["y"] + 1 for above, below in pairwise(boxes))

@@ -1,0 +1,72 @@
+"""The map's scene and page show the model's own numbers."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from pnlm.explain.explanation import leaders
+from pnlm.render.figures import voters
+from pnlm.render.figures.map import map_figure, map_scene
+from pnlm.render.figures.map.spots import LONGEST_LINE
+
+
+def sent(shown):
+    """What the page gave its script."""
+    return json.loads(shown.app.get("bidi_component")[0].proto.json)
+
+
+@pytest.mark.parametrize("arch", ["protolm", "prototex", "protopatient"])
+def test_lines_are_in_proportion_to_the_gaps_and_end_on_the_captions(tiny_model, arch):
+    model = tiny_model(arch)
+    scene = map_scene(model)
+    drawn_at = dict(zip(scene.rows.tolist(), scene.spots, strict=True))
+    for stage in ("fp", "refit"):
+        assert np.array_equal(scene.stars[stage].spots, [drawn_at[c.row] for c in model.heads[stage].captions])
+        assert not any(scene.facts[stage]["gaps"])
+    gaps = model.heads["trained"].gaps.numpy()
+    lengths = np.linalg.norm(scene.stars["trained"].spots - scene.stars["fp"].spots, axis=1)
+    assert lengths == pytest.approx(LONGEST_LINE * gaps / gaps.max(), abs=1e-5)
+
+
+def test_the_gaps_scale_is_the_median_distance_between_neighbours(screen, saved):
+    name, model = saved()
+    apart = torch.cdist(model.bank.encodings.double(), model.bank.encodings.double()).fill_diagonal_(torch.inf)
+    assert map_scene(model).neighbour_distance == pytest.approx(float(apart.amin(1).median()))
+    shown, trained = screen("map", model=name), model.heads["trained"]
+    assert f"“{trained.captions[trained.gaps.argmax()].text[:20]}" in shown.words
+    assert f"is {trained.gaps.max():.2f} from the prototype" in shown.words
+    assert [metric.value for metric in shown.app.metric][2::3] == [
+        f"{model.at(stage).test_score():.1%}" for stage in ("trained", "fp", "refit")
+    ]
+
+
+def test_a_scene_can_hide_the_gaps_and_the_move(tiny_model):
+    figure = map_figure(map_scene(tiny_model(), lines=False, move=False))
+    assert [frame.name for frame in figure.frames] == ["trained"]
+    assert [len(trace.x) for trace in figure.data[3:]] == [0, 0, 0, 12]
+
+
+def test_a_search_covers_every_text_in_any_case(screen, saved):
+    name, model = saved()
+    shown = screen("map", model=name, text="A slow start, but worth it.")
+    marks = sent(shown.run(shown.widget("text_input", "Search").set_value("THE ")))["marks"]
+    assert marks["found"]["rows"] == [row for row, text in enumerate(model.bank.texts) if "the" in text.lower()]
+    assert len(marks["typed"]) == 2
+
+
+def test_a_model_that_is_faithful_as_trained_has_nothing_to_move(screen, saved):
+    shown = screen("map", model=saved("protovote")[0])
+    assert "nothing to move" in shown.words
+    assert list(json.loads(sent(shown)["scene"])["facts"]) == ["trained"]
+
+
+def test_of_a_crowd_only_those_that_lead_get_a_star(tiny_model, monkeypatch):
+    monkeypatch.setattr(voters, "MOST_SHOWN_SINGLY", 5)
+    model = tiny_model("protovote").at("trained")
+    leading = leaders(model, model.held_out["test"]).top.tolist()
+    scene = map_scene(model, cards=True)
+    assert set(scene.stars["trained"].columns) == set(leading)
+    assert scene.facts["trained"]["leads"] == [leading.count(column) for column in range(len(model.head))]
+    assert leading.count(scene.opening) == max(map(leading.count, leading))

@@ -1,0 +1,188 @@
+"""Map and Weights as people use them: with a mouse, a finger and a keyboard."""
+
+import csv
+import io
+import math
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+import pnlm
+from pnlm.common.phrasing import signed
+from tests.support.browser import Server, chromium, settle, visitor
+
+STARS = ".pn-map .trace:last-child .point"
+SCROLLED = "document.querySelector('[data-testid=stMain]').scrollTop"
+PHONE = {"width": 390, "height": 844, "has_touch": True, "is_mobile": True}
+WITH_GAPS = ["demo-protolm", "demo-prototex", "demo-protopatient"]
+SMALLEST_TYPE = """() => Math.min(...[...document.querySelectorAll(".pn-figure *")]
+  .filter((one) => [...one.childNodes].some((node) => node.nodeType === 3 && /\\w/.test(node.data)))
+  .map((one) => parseFloat(getComputedStyle(one).fontSize)))"""
+
+
+@pytest.fixture(scope="module")
+def visit(tmp_path_factory, tiny_model):
+    home = tmp_path_factory.mktemp("server") / "home"
+    tiny_model("protolm", "markup").save(home / "models" / "markup.pnlm")
+    with Server(home) as server, chromium() as browser:
+
+        def open_page(address, **options):
+            for context in browser.contexts:
+                context.close()
+            page = visitor(browser, **options)
+            page.goto(f"{server.url}/{address}")
+            page.locator(".pn-figure .main-svg").first.wait_for()
+            settle(page)
+            return page
+
+        yield open_page
+
+
+def star_spots(page):
+    return page.locator(STARS).evaluate_all("(stars) => stars.map((s) => s.getScreenCTM()).map(({ e, f }) => [e, f])")
+
+
+def chosen(page):
+    return page.get_by_role("combobox", name="Prototype").locator("option:checked").inner_text()
+
+
+def swipe_up(page, target):
+    """Fails unless the page scrolls."""
+    box, touch = target.bounding_box(), page.context.new_cdp_session(page)
+    before = page.evaluate(SCROLLED)
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    for step in range(8):
+        kind = "touchMove" if step else "touchStart"
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y - 20 * step}]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.wait_for_function(f"() => {SCROLLED} > {before} + 50")
+
+
+@pytest.mark.parametrize("name", WITH_GAPS)
+def test_every_stars_tooltip_names_that_star(visit, name):
+    page, head = visit(f"map?model={name}"), pnlm.load(name).heads["trained"]
+    spots = star_spots(page)
+    assert len(spots) == len(head)
+    for spot in spots:
+        page.mouse.move(*spot)
+        column = head.names.index(page.locator(".pn-tip b").inner_text())
+        assert math.dist(spots[column], spot) < 1.5  # itself, or one that no pointer could tell from it
+        assert page.locator(".pn-tip .pn-text").text_content() == head.captions[column].text
+
+
+def test_after_the_move_the_gap_reads_0_and_every_star_of_a_pile_can_be_chosen(visit):
+    page, head = visit("map"), pnlm.load("demo").heads["trained"]
+    expect(page.locator(".pn-gap b").first).to_have_text(signed(float(head.gaps.max()))[1:])
+    page.get_by_role("radio", name="After FP").click()
+    expect(page.locator(".pn-gap b").first).to_have_text("0")
+    page.wait_for_function(
+        """() => {
+          const spots = (trace) => [...trace.querySelectorAll(".point")].map((point) => point.getCTM());
+          const [captions, , stars] = [...document.querySelectorAll(".pn-map .trace")].slice(-3).map(spots);
+          return stars.every((star, i) => Math.hypot(star.e - captions[i].e, star.f - captions[i].f) < 0.1);
+        }"""
+    )
+    spots = star_spots(page)
+    for name, spot in zip(head.names, spots, strict=True):
+        page.mouse.move(*spot)
+        expect(page.locator(".pn-tip .pn-head")).to_contain_text(re.compile(r"gap 0$"))
+        assert any(page.mouse.click(*spot) or chosen(page) == name for _ in spots)
+
+
+def test_a_tap_selects_a_star_and_a_swipe_scrolls_the_page(visit):
+    page, head = visit("map?model=demo-protopatient", **PHONE), pnlm.load("demo-protopatient").heads["trained"]
+    page.locator(".pn-picture").scroll_into_view_if_needed()
+    for column, (x, y) in enumerate(star_spots(page)):
+        page.touchscreen.tap(x + 4, y - 4)
+        expect(page.locator(".pn-caption")).to_have_text(head.captions[column].text)
+    drawn = page.locator(STARS).first.get_attribute("transform")
+    swipe_up(page, page.locator(".pn-picture"))
+    assert page.locator(STARS).first.get_attribute("transform") == drawn
+
+
+def test_a_choice_by_keyboard_survives_typing_and_a_reload(visit):
+    page = visit("map?prototype=P1")
+    page.locator(".pn-picture").press("ArrowRight")
+    page.get_by_role("radio", name="Refit").click()
+    page.get_by_role("textbox", name="Put your own text").fill(pnlm.load("demo").corpus.test.texts[0])
+    page.keyboard.press("Enter")
+    expect(page.locator(".pn-map").get_by_text("your text")).to_be_visible()
+    expect(page).to_have_url(re.compile(r"(?=.*text=)(?=.*prototype=P2)(?=.*after=refit)"))
+    page.reload()
+    expect(page.get_by_role("radio", name="Refit")).to_be_checked()
+    assert chosen(page) == "P2"
+
+
+def test_lassoed_and_found_texts_are_listed_beside_the_map_and_can_be_downloaded(visit):
+    page, texts = visit("map"), pnlm.load("demo").corpus.train.texts
+    box = page.locator(".pn-picture").bounding_box()
+    for index, (x, y) in enumerate([(0.005, 0.02), (0.995, 0.02), (0.995, 0.98), (0.005, 0.98)]):
+        page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=3)
+        if index == 0:
+            page.mouse.down()
+    page.mouse.up()
+    expect(page.locator(".pn-side")).to_contain_text(f"{len(texts):,} texts selected")
+    expect(page.get_by_role("button", name=f"Download {len(texts):,} texts")).to_be_in_viewport()
+
+    page.get_by_label("Search the texts").fill("film")
+    page.keyboard.press("Enter")
+    found = [text for text in texts if "film" in text.lower()]
+    expect(page.locator(".pn-side")).to_contain_text(f"{len(found):,} texts with “film”")
+    button = page.get_by_role("button", name=f"Download {len(found):,} texts")
+    button.wait_for()
+    settle(page)
+    with page.expect_download() as table:
+        button.click()
+    rows = csv.DictReader(io.StringIO(Path(table.value.path()).read_text(encoding="utf-8-sig")))
+    assert [row["text"] for row in rows] == found
+    with page.expect_download() as picture:
+        page.get_by_role("button", name="Download the picture").click()
+    assert picture.value.suggested_filename == "map.png"
+
+
+@pytest.mark.parametrize("name", [*WITH_GAPS, "demo-protovote"])
+def test_the_maps_first_screen_holds_the_question_the_picture_and_the_card(visit, name):
+    page = visit(f"map?model={name}")
+    for part in ("h1", ".pn-lead", "input[type=search]", ".pn-picture", ".pn-legend", ".pn-side", ".pn-row >> nth=0"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert page.evaluate(SMALLEST_TYPE) >= 14
+
+
+@pytest.mark.parametrize("name", WITH_GAPS)
+def test_the_first_screen_of_weights_holds_the_heatmaps_the_text_and_a_caption(visit, name):
+    page = visit(f"weights?model={name}")
+    for part in ("h1", ".pn-lead", "[data-testid=stTextInput]", ".pn-weights >> nth=0", ".pn-chosen .pn-text >> nth=0"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert page.evaluate(SMALLEST_TYPE) >= 14
+
+
+def test_a_zeroed_cell_tells_what_it_was_and_a_click_or_a_key_shows_a_caption(visit):
+    page, head = visit("weights"), pnlm.load("demo").heads["trained"]
+    row, column = divmod(int(head.weights[:, :-1].argmin()), len(head) - 1)
+    cells = page.locator(".pn-weights .hm image").nth(1).bounding_box()
+    x = cells["x"] + cells["width"] * (column + 0.5) / len(head)
+    page.mouse.click(x, cells["y"] + cells["height"] * (row + 0.5) / len(head.weights))
+    was = signed(float(head.weights[row, column]))
+    expect(page.locator(".pn-tip:visible")).to_contain_text(f": 0, was {was}")
+    expect(page.locator(".pn-chosen").first).to_contain_text(f"{was} → 0")
+    expect(page.locator(".pn-chosen .pn-text").first).to_have_text(head.captions[column].text)
+    page.keyboard.press("ArrowRight")
+    page.reload()
+    expect(page.locator(".pn-chosen .pn-text").first).to_have_text(head.captions[column + 1].text)
+
+
+def test_on_a_phone_a_tap_shows_a_columns_caption_and_a_swipe_scrolls(visit):
+    page, head = visit("weights", **PHONE), pnlm.load("demo").heads["trained"]
+    cells = page.locator(".pn-cells").first
+    cells.tap(position={"x": 4, "y": 20})
+    expect(page.locator(".pn-chosen .pn-text").first).to_have_text(head.captions[0].text)
+    swipe_up(page, cells)
+
+
+@pytest.mark.parametrize("address", ["map", "weights"])
+def test_markup_in_texts_and_labels_stays_text(visit, address):
+    figure = visit(f"{address}?model=markup").locator(".pn-figure").first
+    expect(figure).to_contain_text("**up** <i>$1$</i>")
+    assert figure.locator("img, a, script").count() == 0

@@ -1,0 +1,114 @@
+"""The training form's report and refusals, and editing in the gallery."""
+
+from pathlib import Path
+
+import pytest
+
+import pnlm
+from pnlm.encoders import cached_states, describe_encoder
+from pnlm.encoders.cache import cache_bytes
+from pnlm.model import library
+from pnlm.training.settings import paper_settings
+
+FILES = Path(__file__).parents[1] / "data" / "files"
+
+
+@pytest.fixture
+def form(screen, saved):
+    def fill(path):
+        shown = screen("models", model=saved()[0])
+        shown.app.session_state["data_kind"] = "On this machine"
+        return shown.run(shown.run().app.text_input("training_path").set_value(str(path)))
+
+    return fill
+
+
+def test_the_card_sets_each_stage_beside_the_baselines(screen, saved):
+    name, model = saved()
+    baselines = [model.record.baselines[kind].accuracy for kind in ("logistic_regression", "majority")]
+    stages = [model.at(stage).measure().accuracy for stage in ("trained", "fr", "fp", "fa", "refit")]
+    shown = screen("models", model=name)
+    assert shown.figures[0]["data"][0]["x"] == stages + baselines
+    assert "word for word" in shown.warnings[0]
+
+
+def test_columns_are_guessed_and_skipped_rows_reported(form):
+    shown = form(FILES / "empty-cells.csv")
+    assert shown.widget("selectbox", "Text column").value == "text"
+    assert "**12 usable rows** in 2 classes" in [text.value for text in shown.app.markdown]
+    assert len(shown.app.dataframe[1].value) == 2
+
+
+@pytest.mark.parametrize(("file", "message"), [("one-class.csv", "two classes"), ("absent.csv", "no file or folder")])
+def test_data_that_cannot_train_gets_a_message_and_no_button(form, file, message):
+    shown = form(FILES / file)
+    assert message in shown.errors[0]
+    assert "Train" not in [button.label for button in shown.app.button]
+
+
+def test_a_missing_label_column_is_named(form, tmp_path, reviews):
+    reviews[["text"]].head(30).to_csv(tmp_path / "texts.csv", index=False)
+    assert "No label column" in form(tmp_path / "texts.csv").errors[0]
+
+
+def test_the_charset_field_overrules_the_guess_and_reaches_the_job(form, monkeypatch):
+    requests = []
+    monkeypatch.setattr("pnlm.jobs.start_job", lambda request, copy: requests.append(request))
+    shown = form(FILES / "excel-europe.csv")
+    shown.run(shown.widget("selectbox", "Charset").set_value("utf-8"))
+    assert "can't be read as utf" in shown.errors[0]
+    shown.run(shown.widget("selectbox", "Charset").set_value("windows-1252")).click("Train")
+    assert requests[0].read_options == {"charset": "windows-1252"}
+
+
+def test_more_prototypes_than_rows_are_refused_before_training(form):
+    shown = form(FILES / "clean.csv")
+    assert "500 prototypes were asked for" in shown.run(shown.app.number_input("prototypes").set_value(500)).errors[0]
+
+
+def test_pairs_get_advice_on_the_encoder(form, tmp_path, tables):
+    tables["pairs"].to_csv(tmp_path / "pairs.csv", index=False)
+    assert any("weak on pairs" in note.value for note in form(tmp_path / "pairs.csv").app.info)
+
+
+def test_the_papers_settings_fill_the_form_and_the_estimate_follows(screen, saved, monkeypatch):
+    requests = []
+    monkeypatch.setattr("pnlm.jobs.start_job", lambda request, copy: requests.append(request))
+    shown = screen("models", model=saved()[0])
+
+    def estimate():
+        shown.open_tab("models_tab", "Train a new one")
+        return next(text.value for text in shown.app.markdown if text.value.startswith("**About"))
+
+    frozen = estimate()
+    shown.app.pills("paper_settings").set_value("sst5")
+    assert estimate() != frozen
+    shown.click("Train")
+    assert requests[0].settings.items() >= paper_settings("protolm", "sst5").items()
+
+
+def test_clearing_the_cache_frees_it_and_leaves_the_models(screen, saved, tiny_encoder):
+    name, model = saved()
+    in_use = cached_states(describe_encoder(tiny_encoder), model.corpus.texts)
+    assert cache_bytes() > 0
+    shown = screen("models", model=name).click("Clear the cache")
+    assert cache_bytes() == 0 and shown.widget("button", "Clear the cache").disabled
+    assert library.saved_names() == [name] and in_use.batch(in_use.rows(model.corpus.texts[:2]))[0].any()
+
+
+def test_an_edit_shows_its_effect_and_can_be_undone(screen, saved):
+    name, model = saved()
+    original = library.path_of(name).read_bytes()
+    effect = pnlm.Editor(model).remove("P0")
+    shown = screen("audit", model=name).open_tab("audit_tab", "Prototypes")
+
+    def press(button):
+        button.click()
+        return shown.open_tab("audit_tab", "Prototypes")
+
+    said = " ".join(text.value for text in press(shown.app.button("remove_P0")).app.markdown)
+    assert "Removed P0" in said
+    assert f"{effect.after.accuracy:.1%}, and {len(effect.flips)} prediction" in said
+    assert "of 11 prototypes" in shown.words
+    assert "of 12 prototypes" in press(shown.widget("button", "Undo")).words
+    assert library.path_of(name).read_bytes() == original

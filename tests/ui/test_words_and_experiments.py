@@ -1,0 +1,96 @@
+"""The Words page and the Experiments page."""
+
+import re
+
+import pytest
+
+from pnlm import jobs
+from pnlm.common.progress import silent
+from pnlm.experiments import EXPERIMENTS
+from pnlm.experiments.reading import set_ups
+from pnlm.experiments.results import SHIPPED, own_results, read_records
+from pnlm.jobs.work import WORK
+from pnlm.words import METHODS, Probe, judge
+from pnlm.words.kept import kept_leaderboard
+
+TEXT = "The soup was cold, but the staff were kind."
+
+
+@pytest.fixture
+def jobs_run_at_once(monkeypatch):
+    """Their child process is tested elsewhere, and takes seconds to start."""
+    monkeypatch.setattr(jobs, "start_job", lambda request, copy: WORK[request.kind](request, silent))
+
+
+@pytest.mark.parametrize("removal", ["cut", "zero"])
+def test_each_method_shows_its_top_word_and_both_probabilities(screen, saved, removal):
+    name, model = saved()
+    shown = screen("words", model=name, text=TEXT)
+    shown.run(shown.app.selectbox("removal").set_value(removal))
+    probe, before = Probe(model.at("trained"), TEXT), model.at("trained").predict_proba([TEXT]).max()
+    expected = [
+        (
+            "Violation" if found.violates(removal) else "Holds",
+            f"{before:.1%}",
+            f"{before - found.falls[removal]:.1%}",
+            probe.words[found.top].text,
+        )
+        for found in judge(probe, list(METHODS.values())).values()
+    ]
+    assert re.findall(r"(Violation|Holds) (\S+) → (\S+) said “ (\S+) ”", shown.words) == expected
+
+
+@pytest.mark.parametrize("text", ["good", "?!…", "👍🏽", "这部电影", "<img src=x onerror=alert(1)> **a** $b$"])
+def test_odd_texts_get_a_verdict_from_every_method_and_stay_text(screen, saved, text):
+    shown = screen("words", model=saved()[0], text=text)
+    assert (shown.errors, shown.words.count("said “")) == ([], len(METHODS))
+    assert "<img" not in shown.markup
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("\u200b", "nothing to read"), ("a" * 20_001, "past the limit")], ids=["blank", "huge"]
+)
+def test_a_text_that_cannot_be_read_gets_a_message(screen, saved, text, message):
+    assert message in screen("words", model=saved()[0], text=text).errors[0]
+
+
+def test_a_long_text_is_cut_and_its_slow_methods_wait_to_be_asked(screen, saved, monkeypatch):
+    monkeypatch.setattr("pnlm.ui.words.analysis.LONG_TEXT", 30)
+    shown = screen("words", model=saved()[0], text="good food " * 100)
+    assert "first 62 words" in shown.warnings[0] and shown.words.count("Not run") == 2
+    assert shown.click("Run the slow methods too").words.count("said “") == len(METHODS)
+
+
+@pytest.mark.usefixtures("jobs_run_at_once")
+def test_a_leaderboard_is_made_once_and_then_shown_to_everyone(screen, saved):
+    name, model = saved()
+    shown = screen("words", model=name, stage="refit").open_tab("words_tab", "Leaderboard")
+    shown.widget("button", "Test the methods").click()
+    shown.open_tab("words_tab", "Leaderboard")
+    board = kept_leaderboard(model)
+    words = screen("words", model=name, stage="refit").open_tab("words_tab", "Leaderboard").words
+    for method in board.ranked():
+        assert re.search(rf"{method} (See \d+ texts? › )?{board.methods[method]['violation_rate']:.0%}", words)
+
+
+@pytest.mark.parametrize("name", sorted(file.stem for file in SHIPPED.glob("*.json")))
+def test_a_shipped_experiment_shows_each_claim_with_its_verdict(screen, home, name):
+    shown, experiment = screen("experiments").open_tab("experiment", name), EXPERIMENTS[name]
+    for found in experiment.findings(set_ups(experiment, read_records(SHIPPED, name))[0].results):
+        assert f"{'Held' if found.held else 'Did not hold'} {found.claim}" in shown.words
+    assert shown.figures and experiment.differences[0] in shown.words and not shown.errors
+
+
+@pytest.mark.usefixtures("jobs_run_at_once")
+def test_a_small_experiment_runs_on_the_users_data(screen, home, tiny_encoder, tables, tmp_path, monkeypatch):
+    monkeypatch.setattr("pnlm.ui.experiments.choose_encoder", lambda: tiny_encoder)  # AppTest can't type an option
+    tables["single"].to_csv(tmp_path / "<b>mine.csv", index=False)
+    shown = screen("experiments")
+    state = {"data_kind": "On this machine", "training_path": str(tmp_path / "<b>mine.csv"), "experiment": "gap"}
+    for key, value in state.items():
+        shown.app.session_state[key] = value
+    shown.open_tab("own_run_open", True).widget("button", "Run it").click()
+    shown.open_tab("own_run_open", True)
+    assert len(read_records(own_results() / "b mine", "gap")) == 3
+    shown.open_tab("results_to_show", "b mine")
+    assert "Medians on <b>mine" in shown.words and "<b>mine" not in shown.markup
