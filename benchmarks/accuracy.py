@@ -64,7 +64,9 @@ class Trainer:
 
     def model(self, name: str, arch: str) -> Model:
         if (name, arch) not in self._models:
-            self._models[name, arch] = train_model(self.corpus(name), Settings(arch, self.encoder(name)), bare=True)
+            self._models[name, arch] = train_model(
+                self.corpus(name), Settings(arch, self.encoder(name)), scores_only=True
+            )
         return self._models[name, arch]
 
     def regression(self, name: str) -> str:

@@ -18,7 +18,7 @@ import numpy as np
 import pnlm
 from benchmarks.common import Row, empty_home, run_tables, seconds
 from pnlm.data import Split, make_corpus, read_data
-from pnlm.study.design import RANKINGS, Source, draw
+from pnlm.study.design import RANKINGS, Explainer, draw
 from pnlm.study.store import create_study
 from pnlm.study.tasks import COMPARE
 from pnlm.training import Settings, train_model
@@ -145,7 +145,9 @@ def edits() -> Iterable[Row]:
 def annotating() -> Iterable[Row]:
     with empty_home() as home, Server(home, PNLM_BEHIND_PROXY="1") as server, chromium() as browser:
         model = pnlm.load("demo").at("trained")
-        study = create_study("Timing", draw(COMPARE, [Source("demo", model, ranking) for ranking in RANKINGS], ITEMS))
+        study = create_study(
+            "Timing", draw(COMPARE, [Explainer("demo", model, ranking) for ranking in RANKINGS], ITEMS)
+        )
         page = visitor(browser)
         page.goto(f"{server.url}/annotate?study={study.id}")
         page.get_by_label("Your name").fill("script")

@@ -43,11 +43,11 @@ def sst5(folder: Path) -> Iterable[Row]:
         if not processor_has_bf16():
             yield "encoding in bf16", "", "", "this processor has no bf16"
             return
-        time_and_peak(*train, "rough", "--mixed-precision", "bf16")
-        exact, rough = load("protolm"), load("rough")
-        gap = rough.encode([caption.text for caption in rough.head.captions]).encodings[:, 0] - rough.head.prototypes
+        time_and_peak(*train, "bf16", "--mixed-precision", "bf16")
+        exact, bf16 = load("protolm"), load("bf16")
+        gap = bf16.encode([caption.text for caption in bf16.head.captions]).encodings[:, 0] - bf16.head.prototypes
         note = (
-            f"gap {gap.norm(dim=1).max():.4f}, accuracy {percent(rough.test_score())} for {percent(exact.test_score())}"
+            f"gap {gap.norm(dim=1).max():.4f}, accuracy {percent(bf16.test_score())} for {percent(exact.test_score())}"
         )
         yield row("encoding in bf16", _encoding_seconds(replace(spec, precision="bfloat16"), corpus), note)
 

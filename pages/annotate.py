@@ -20,13 +20,13 @@ elif not access.is_host():
     with page_without_model("annotate"):
         open_studies()
 else:
-    with page("annotate") as view:
+    with page("annotate") as visit:
         add_style()
         st.title("Do the explanations help people?", anchor=False)
         found = studies()
         sections = {
             RESULTS_TAB: lambda: study_results(chosen_study(found)),
-            "New study": lambda: new_study(view),
+            "New study": lambda: new_study(visit),
             "Flags": flagged_texts,
         }
         if not found:

@@ -8,7 +8,7 @@ from pnlm.ui.audit.mistakes import mistakes
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import messages
 
-with page("audit") as view:
+with page("audit") as visit:
     st.title("Are the explanations true?", anchor=False)
     sections = {
         "Measures": measures,
@@ -21,4 +21,4 @@ with page("audit") as view:
     ):
         if tab.open:
             with tab, messages():
-                section(view)
+                section(visit)

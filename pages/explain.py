@@ -11,15 +11,15 @@ from pnlm.ui.widgets import messages
 from pnlm.ui.widgets.prediction import stage_switches
 from pnlm.ui.widgets.typed import reading_of
 
-with page("explain") as view:
-    model = view.model
+with page("explain") as visit:
+    model = visit.model
     with st.container(key="explain"):
         with st.container(horizontal=True, vertical_alignment="center", key="title_row"):
             st.title("Why this answer?", anchor=False, width="stretch")
-            stage_switches(view)
-        text_row(view)
+            stage_switches(visit)
+        text_row(visit)
         with messages():
-            answer(view, reading_of(view, view.text))
+            answer(visit, reading_of(visit, visit.text))
 
     with st.expander("The maths"):
         st.latex(
@@ -33,4 +33,4 @@ with page("explain") as view:
         )
     if access.is_host():
         with st.expander("Predict a whole file", icon=":material/upload_file:"), messages():
-            predict_a_file(view)
+            predict_a_file(visit)

@@ -10,11 +10,11 @@ from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import heading, messages
 from pnlm.ui.widgets.job_panel import job_panels, trained
 
-with page("models") as view:
-    heading("Which model, and how good is it?", standing(view))
+with page("models") as visit:
+    heading("Which model, and how good is it?", standing(visit))
     if not access.is_host():
         st.caption("Only the host can train, load or download models. Choose among theirs in the sidebar.")
-        model_card(view)
+        model_card(visit)
     else:
         with st.container():
             job_panels("training", trained)
@@ -23,11 +23,11 @@ with page("models") as view:
         card, train, load = st.tabs(["This model", "Train a new one", "Load"], key="models_tab", on_change="rerun")
         with card:
             with messages():
-                manage(view)
-            model_card(view)
+                manage(visit)
+            model_card(visit)
         with train, messages():
             training_form(active=bool(train.open))
         with load, messages():
             with messages():
-                load_a_model(view)
+                load_a_model(visit)
             cache_line()

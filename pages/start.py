@@ -18,9 +18,9 @@ WAYS_ON = {
     "models": "Try your own data.",
 }
 
-with page("start", stand_in) as view:
+with page("start", stand_in) as visit:
     if "step" in st.query_params:
-        lesson_step(view)
+        lesson_step(visit)
     else:
         with st.container(horizontal=True, vertical_alignment="center", key="title_row"):
             st.title("“This text is like that one.” Is it?", anchor=False, width="stretch")
@@ -32,7 +32,7 @@ with page("start", stand_in) as view:
             "they caption it with a text that the model never uses. Here you can see both flaws, and their cure.",
         )
         with st.container(border=True, gap="xsmall"):
-            waiting = live_example(view)
+            waiting = live_example(visit)
             slot = st.container()
 
         with st.grid(len(WAYS_ON), min_column_width=130, gap="xsmall"):
@@ -42,4 +42,4 @@ with page("start", stand_in) as view:
                     st.caption(question)
         if waiting:
             with slot:
-                rerun_when_read(view, view.text)
+                rerun_when_read(visit, visit.text)

@@ -8,17 +8,17 @@ from pnlm.ui.weights import heatmaps, voters
 from pnlm.ui.widgets import download_table, heading, messages
 from pnlm.ui.widgets.tables import prototype_frame
 
-with page("weights") as view:
-    model, trust = view.model, view.model.head.trust
+with page("weights") as visit:
+    model, trust = visit.model, visit.model.head.trust
     heading(
         "Does being unlike something count as evidence?",
-        heatmaps.answer(view) if trust is None else voters.answer(model, trust),
+        heatmaps.answer(visit) if trust is None else voters.answer(model, trust),
     )
     if trust is None:
         with messages():
-            heatmaps.heatmaps(view)
+            heatmaps.heatmaps(visit)
     else:
-        voters.voters(view, trust)
+        voters.voters(visit, trust)
     stages = ("trained", "fr", "refit") if trust is None else ("trained",)
     download_table("weights", lambda: pd.concat(map(prototype_frame, map(model.at, stages))), "Download the weights")
     with st.expander("The maths"):

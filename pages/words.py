@@ -8,13 +8,13 @@ from pnlm.ui.widgets.prediction import stage_switches
 from pnlm.ui.words.board import leaderboard, stepper
 from pnlm.ui.words.one_text import one_text
 
-with page("words") as view:
+with page("words") as visit:
     st.title("Which words mattered, and is that true?", anchor=False)
-    stage_switches(view)
+    stage_switches(visit)
     this_text, many_texts = st.tabs(["This text", "Leaderboard"], key="words_tab", on_change="rerun")
     if this_text.open:
         with this_text, st.container(gap="xsmall"), messages():
-            one_text(view, stepper(view))
+            one_text(visit, stepper(visit))
     if many_texts.open:
         with many_texts, messages():
-            leaderboard(view)
+            leaderboard(visit)

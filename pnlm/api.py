@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from pnlm.common.errors import PnlmWarning
-from pnlm.common.progress import Reporter, silent
+from pnlm.common.progress import OnProgress, silent
 from pnlm.data import ReadOptions, Source, make_corpus, open_source, read_data
 from pnlm.encoders import local_folder
 from pnlm.model import library
 from pnlm.model.file import read_model
 from pnlm.model.model import Model
 from pnlm.training import Settings, train_model
-from pnlm.training.settings import paper_settings
+from pnlm.training.paper import paper_settings
 
 
 def train(
@@ -30,7 +30,7 @@ def train(
     pair: str | None = None,
     label: str | Sequence[str] | None = None,
     charset: str | None = None,
-    progress: Reporter = silent,
+    progress: OnProgress = silent,
     **advanced: Any,
 ) -> Model:
     """Train a model on a file, a folder, a preset, a DataFrame or a `datasets.Dataset`.

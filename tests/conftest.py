@@ -85,7 +85,7 @@ def tiny_model(family_encoder, tables):
     @functools.cache
     def train(arch="protolm", task="single", family="bert"):
         settings = Settings(arch, family_encoder(family), 4 if task == "markup" else 12, epochs=6, batch_size=16)
-        return train_model(make_corpus(read_data(tables[task]), 0), settings, bare=family != "bert")
+        return train_model(make_corpus(read_data(tables[task]), 0), settings, scores_only=family != "bert")
 
     return train
 

@@ -61,7 +61,7 @@ def test_a_disk_that_fills_at_a_checkpoint_says_so(home, tiny_encoder, tables):
     corpus = make_corpus(read_data(tables["single"]), 0)
     cached_states(describe_encoder(tiny_encoder), corpus.texts)
     with pytest.raises(pnlm.PnlmError, match=r"checkpoints.*Check that there is room"), room_for(10_000):
-        train_model(corpus, Settings(encoder=tiny_encoder, prototypes=3, fine_tune=True), bare=True)
+        train_model(corpus, Settings(encoder=tiny_encoder, prototypes=3, fine_tune=True), scores_only=True)
     assert not list((home / "checkpoints").iterdir())
 
 

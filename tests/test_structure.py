@@ -19,6 +19,7 @@ LAYERS = """
     render lesson ui cli __main__ __init__
 """.split()  # noqa: SIM905 (a list would hide the layers)
 CONVENIENCES = {("model", "explain")}  # `Model.explain` imports on first use what builds on the model
+ABOUT_EACH_ARCHITECTURE = ("demo.py", "paper.py", "wording.py", "voting.py")  # tables by name; ProtoVote's training
 
 
 def imported_by(tree):
@@ -58,7 +59,7 @@ def test_no_code_asks_which_architecture_it_has():
     classes = {type(arch).__name__ for arch in ARCHITECTURES.values()}
     asking = set()
     for path, tree in SOURCES.items():
-        if path.parts[1] in ("architectures", "demo.py") or path.name == "voting.py":  # that is ProtoVote's training
+        if path.parts[1] == "architectures" or path.name in ABOUT_EACH_ARCHITECTURE:
             continue
         tests = [node for node in ast.walk(tree) if isinstance(node, ast.Compare | ast.MatchValue | ast.Subscript)]
         tests += [key for node in ast.walk(tree) if isinstance(node, ast.Dict) for key in node.keys if key]

@@ -1,15 +1,35 @@
 """Faithful Alignment. Each function returns a new head, and changes none."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pnlm.alignment.head import Bank, Head
+from pnlm.alignment.bank import Bank
+from pnlm.alignment.head import Head
+from pnlm.alignment.refit import refitted, with_thresholds
+from pnlm.architectures import Architecture
 
 FIRST_SEARCH_DEPTH = 256
 OUT_OF_REACH = 1e9
+
+
+def five_stages(
+    trained: Head, arch: Architecture, bank: Bank, train_distances: Callable[[Head], Tensor], validation: Tensor
+) -> dict[str, Head]:
+    """`train_distances` gives what `refitted` needs for a head, and `validation` holds those rows' encodings."""
+    papers = {
+        "trained": trained,
+        "fr": faithful_retrieval(trained),
+        "fp": faithful_projection(trained),
+        "fa": faithful_retrieval(faithful_projection(trained)),
+    }
+    distinct = distinct_projection(trained, bank)
+    return {stage: with_thresholds(head, arch, bank.corpus, validation) for stage, head in papers.items()} | {
+        "refit": refitted(distinct, arch, bank.corpus, train_distances(distinct), validation)
+    }
 
 
 def captioned(prototypes: Tensor, weights: Tensor, owners: Tensor, bank: Bank) -> Head:
@@ -20,7 +40,7 @@ def captioned(prototypes: Tensor, weights: Tensor, owners: Tensor, bank: Bank) -
 
 
 def faithful_retrieval(head: Head) -> Head:
-    """FR, Eq. 4: W ← ReLU(W). (Its other half, ranking by contribution, is in `explanation`.)"""
+    """FR, Eq. 4: W ← ReLU(W). (Its other half, ranking by contribution, is in `explain`.)"""
     return replace(head, weights=head.weights.relu())
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pnlm.alignment.bank import Bank
 from pnlm.alignment.head import Head
 from pnlm.architectures import Architecture
 from pnlm.architectures.pooling import distances
@@ -89,6 +90,11 @@ def _concentration(similarities: Tensor, weights: Tensor, free: Tensor, targets:
 def refit_rows(corpus: Corpus, head: Head) -> Tensor:
     count = min(len(corpus.train), max(1, MOST_SIMILARITIES // len(head)))
     return torch.arange(count) * len(corpus.train) // count
+
+
+def bank_distances(bank: Bank, head: Head) -> Tensor:
+    """The training distances for `refitted`, from a bank that has every view."""
+    return distances(bank.encodings[refit_rows(bank.corpus, head), None], head.prototypes)
 
 
 def with_thresholds(head: Head, arch: Architecture, corpus: Corpus, validation_encodings: Tensor) -> Head:

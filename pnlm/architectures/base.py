@@ -15,17 +15,6 @@ NO_CLASS = -1  # the owner of a prototype that belongs to no class
 SMALLEST_OWN_WEIGHT = 1e-3
 
 
-@dataclass(frozen=True)
-class Published:
-    """One cell of the paper's Table 2, and the same of its Table 1. Both are for BERT-base."""
-
-    learning_rate: float
-    batch_size: int
-    prototypes: int | None
-    with_fa: float  # accuracy, in percent
-    without_fa: float
-
-
 @dataclass(frozen=True, eq=False)
 class Output:
     """What an architecture makes of some texts, step by step."""
@@ -43,18 +32,10 @@ class Architecture(ABC):
 
     name: ClassVar[str]
     title: ClassVar[str]
-    summary: ClassVar[str]
-    pooling_kind: ClassVar[PoolingKind]
+    pooling_kind: ClassVar[PoolingKind] = "mean"
     defaults: ClassVar[dict[str, Any]] = {}  # for the training settings of these names
-    published: ClassVar[dict[str, Published]] = {}  # by data set; empty if it is not one of the paper's
-
     owned: ClassVar[bool] = True  # each prototype belongs to one class
-    per_label: ClassVar[bool] = False  # a text is encoded once per label, and each has one prototype
     shares: ClassVar[bool] = False  # prototypes are texts that vote: contributions are shares, and all stages are one
-    fa_needs_relu: ClassVar[bool] = False  # the paper's FA for it is a second model, trained with ReLU
-    probability_note: ClassVar[str] = ""  # what a reader must know about its probabilities
-    no_clamp_reason: ClassVar[str] = ""  # why FR has nothing to do, if it never has
-    no_removal_reason: ClassVar[str] = ""  # why a prototype can't be taken out, if it can't
 
     @property
     @abstractmethod
@@ -62,19 +43,20 @@ class Architecture(ABC):
         """The similarity, in LaTeX."""
 
     @property
-    def relation(self) -> str:
-        """How a text stands to the prototype that contributes most, given a positive weight."""
-        return "similar to"
+    def one_per_class(self) -> bool:
+        """Each class reads the text in its own way, and so has exactly one prototype."""
+        return self.pooling_kind == "label_attention"
 
     @property
-    def rule(self) -> str:
-        """How a contribution comes about, for a beginner."""
-        near, far = self.similarity(torch.tensor([0.1, 1.0])).tolist()
-        if far > near:
-            return "Here it is the weight times the distance itself, so being far away is what counts."
-        if far < 0:
-            return "Here it is the weight times minus the distance. A prototype with no weight takes no part."
-        return "It grows with the weight, and shrinks with the distance."
+    def rewards_distance(self) -> bool:
+        """M grows with d, so being far from a prototype is what counts."""
+        near, far = self.similarity(torch.tensor([0.1, 1.0]))
+        return bool(far > near)
+
+    @property
+    def negative_similarity(self) -> bool:
+        """M is below 0, so taking a prototype away raises the score."""
+        return bool(self.similarity(torch.ones(())) < 0)
 
     def forward(self, distances: Tensor, weights: Tensor, removed: Tensor | None = None) -> Output:
         """Eq. 1, from d and W to the probabilities. `removed` marks the prototypes that each text does without."""

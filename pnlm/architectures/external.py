@@ -26,7 +26,6 @@ class External(Architecture):
 
     name = "external"
     title = "Imported PNLM"
-    summary = "Trained with other code, and opened here."
 
     def __post_init__(self) -> None:
         if self.kind not in SIMILARITIES:
@@ -39,22 +38,12 @@ class External(Architecture):
         return self.has_owners
 
     @property
-    def no_removal_reason(self) -> str:  # type: ignore[override]
-        if self.kind != "negative_distance":
-            return ""
-        return "This model's similarity is negative, so taking a prototype away would raise the score."
-
-    @property
     def formula(self) -> str:
         return "M_j = " + SIMILARITIES[self.kind][1].replace(r"\varepsilon", f"{self.epsilon:g}")
 
-    @property
-    def relation(self) -> str:
-        return "far from" if self.kind == "distance" else "similar to"
-
     def refit_bounds(self, owners: Tensor, classes: int) -> tuple[Tensor, Tensor]:
         """Where M is a distance, being far from a class's prototype is evidence for the others."""
-        if self.kind == "distance":
+        if self.rewards_distance:
             return free_bounds(classes, len(owners))
         return super().refit_bounds(owners, classes)
 

@@ -73,6 +73,10 @@ class Pooling(nn.Module):
             return self.finished(weights @ self.values(states))
         return self.finished(self.values(weights @ states))
 
+    def view_of(self, index: int) -> int:
+        """The view in which a class, or a prototype, is measured. Where classes have views, prototype j is class j."""
+        return index if self.spec.views > 1 else 0
+
     def of_means(self, means: Tensor) -> Tensor:
         """Pool texts as if each were one token, its mean."""
         return self(means[:, None], torch.ones(len(means), 1, dtype=torch.bool))
@@ -110,6 +114,10 @@ class Pooling(nn.Module):
         """layer((states − centre) / scale), folded into the layer to spare a pass over every token."""
         weight = layer.weight / self.scale
         return functional.linear(states, weight, layer.bias - weight @ self.centre)
+
+
+def view_count(kind: PoolingKind, classes: int) -> int:
+    return classes if kind == "label_attention" else 1
 
 
 def distances(encodings: Tensor, prototypes: Tensor, exact: bool = True) -> Tensor:

@@ -6,7 +6,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from pnlm.architectures.base import GradientArchitecture, Output, Published, own_class
+from pnlm.architectures.base import GradientArchitecture, Output, own_class
 
 SEPARATION_CAP = 2.0  # a squared distance; as published, Eq. 9 can fall without end
 
@@ -17,15 +17,7 @@ class ProtoLM(GradientArchitecture):
 
     name = "protolm"
     title = "Proto-lm"
-    summary = "Each class has its own prototypes. A near one counts for its class and against the others."
     pooling_kind = "attention"
-    published: ClassVar = {
-        "sst2": Published(3e-6, 64, 1000, 90.8, 90.0),
-        "sst5": Published(3e-6, 16, 200, 50.3, 53.2),
-        "qnli": Published(3e-5, 16, 800, 85.9, 85.8),
-        "rte": Published(3e-5, 16, 200, 67.5, 68.6),
-        "hoc": Published(3e-6, 32, 1100, 94.0, 84.3),
-    }
     defaults: ClassVar = {
         "dimensions": 128,
         "learning_rate": 2e-4,

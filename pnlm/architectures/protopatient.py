@@ -7,34 +7,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pnlm.architectures.base import GradientArchitecture, Output, Published
+from pnlm.architectures.base import GradientArchitecture, Output
 
 
 @dataclass(frozen=True)
 class ProtoPatient(GradientArchitecture):
     name = "protopatient"
     title = "ProtoPatient"
-    summary = "Each label reads the text in its own way, and has one prototype. The nearest one wins."
     pooling_kind = "label_attention"
-    per_label = True
-    probability_note = "ProtoPatient judges each class on its own, so these never pass 50% and needn't sum to 100%."
-    no_clamp_reason = (
-        "In ProtoPatient each class listens to its one prototype, with a weight that training keeps at 1, so there is "
-        "nothing to clamp. That prototype contributes minus its distance from the text: always below zero, and the "
-        "class that comes nearest to zero wins. The other prototypes show 0 because they have no weight here, and "
-        "take no part."
-    )
-    no_removal_reason = (
-        "In ProtoPatient a class's score is minus the distance to its one prototype. "
-        "Taking that prototype away would set the score to 0, which raises it."
-    )
-    published: ClassVar = {
-        "sst2": Published(3e-5, 64, None, 91.7, 91.7),
-        "sst5": Published(3e-5, 64, None, 52.1, 51.0),
-        "qnli": Published(3e-5, 64, None, 82.8, 82.7),
-        "rte": Published(3e-5, 64, None, 67.5, 64.2),
-        "hoc": Published(3e-5, 32, None, 94.5, 93.0),
-    }
     defaults: ClassVar = {
         "learning_rate": 2e-4,
         "prototype_learning_rate": 5e-3,

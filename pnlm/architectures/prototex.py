@@ -6,24 +6,15 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from pnlm.architectures.base import GradientArchitecture, Output, Published
+from pnlm.architectures.base import GradientArchitecture, Output
 
 
 @dataclass(frozen=True)
 class ProtoTEx(GradientArchitecture):
     name = "prototex"
     title = "ProtoTEx"
-    summary = "Prototypes belong to no class. The weights read raw distances, so being far away is evidence."
     pooling_kind = "mean"
     owned = False
-    fa_needs_relu = True
-    published: ClassVar = {
-        "sst2": Published(3e-5, 64, 200, 91.1, 90.8),
-        "sst5": Published(3e-5, 64, 200, 48.7, 50.5),
-        "qnli": Published(3e-5, 16, 200, 82.0, 90.3),
-        "rte": Published(3e-5, 16, 200, 53.0, 66.7),
-        "hoc": Published(3e-7, 64, 220, 89.3, 95.3),
-    }
     defaults: ClassVar = {
         "dimensions": 64,
         "learning_rate": 3e-4,
@@ -38,10 +29,6 @@ class ProtoTEx(GradientArchitecture):
     @property
     def formula(self) -> str:
         return "M_j = d_j"
-
-    @property
-    def relation(self) -> str:
-        return "far from"
 
     def similarity(self, distances: Tensor) -> Tensor:
         return distances

@@ -25,13 +25,8 @@ class ProtoVote(Architecture):
 
     name = "protovote"
     title = "ProtoVote"
-    summary = "Real training texts vote for their own class, and three a class are the whole decision."
     pooling_kind = "leaning"
     shares = True
-    no_clamp_reason = (
-        "In ProtoVote an example can only vote for its own class, and its weight is positive by construction. "
-        "So there is nothing to clamp."
-    )
 
     @property
     def formula(self) -> str:

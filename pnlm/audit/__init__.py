@@ -1,6 +1,6 @@
 """Whether a model's example-based explanations are true, measured on held-out texts."""
 
-from pnlm.audit.gallery import Confusion, Portrait, changed_by_fa, confusion, gallery
+from pnlm.audit.gallery import Confusion, PrototypeSummary, changed_by_fa, confusion, gallery
 from pnlm.audit.measures import MEASURES, Measure
 from pnlm.audit.run import Audit, audit
 
@@ -9,7 +9,7 @@ __all__ = [
     "Audit",
     "Confusion",
     "Measure",
-    "Portrait",
+    "PrototypeSummary",
     "audit",
     "changed_by_fa",
     "confusion",

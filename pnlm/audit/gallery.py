@@ -17,7 +17,7 @@ TWIN_DISTANCE = 0.25  # of the usual distance from a text to its nearest prototy
 
 
 @dataclass(frozen=True)
-class Portrait:
+class PrototypeSummary:
     """One prototype, on the validation rows: those are what edits may be chosen on."""
 
     column: int
@@ -41,7 +41,7 @@ class Portrait:
         return tuple(flag for flag, holds in raised.items() if holds)
 
 
-def gallery(model: Model) -> list[Portrait]:
+def gallery(model: Model) -> list[PrototypeSummary]:
     head, targets = model.head, torch.from_numpy(model.corpus.validation.targets)
     found = []
     for output in map(model.forward, model.batched(model.held_out["validation"])):
@@ -55,7 +55,7 @@ def gallery(model: Model) -> list[Portrait]:
     too_few_texts = len(head) > len(targets)  # then most prototypes can't but go unused
     twins = _twins(model, TWIN_DISTANCE * float(to_nearest.median()))
     return [
-        Portrait(
+        PrototypeSummary(
             column,
             head.names[column],
             head.captions[column],
@@ -72,7 +72,7 @@ def gallery(model: Model) -> list[Portrait]:
 
 
 def _twins(model: Model, within: float) -> dict[int, str]:
-    if model.arch.per_label:  # each lives in a view of its own
+    if model.arch.one_per_class:  # each lives in a view of its own
         return {}
     head = model.head
     twins: dict[int, str] = {}

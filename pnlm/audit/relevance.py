@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from pnlm.alignment.head import Head
-from pnlm.common.progress import Progress, Reporter
+from pnlm.common.progress import OnProgress, Progress
 from pnlm.corpus import Text, parts
 from pnlm.encoders import DEFAULT_ENCODER, describe_encoder, get_encoder
 from pnlm.model.model import Model
@@ -18,10 +18,10 @@ CENTRING_TEXTS = 300
 
 
 class RelevanceJudge:
-    def __init__(self, model: Model, texts: Sequence[Text], report: Reporter) -> None:
-        report(Progress("Loading a second encoder"))
+    def __init__(self, model: Model, texts: Sequence[Text], on_progress: OnProgress) -> None:
+        on_progress(Progress("Loading a second encoder"))
         self._encoder = get_encoder(describe_encoder(DEFAULT_ENCODER if model.encoder.name == JUDGE else JUDGE))
-        self._train, self._report = model.corpus.train, report
+        self._train, self._on_progress = model.corpus.train, on_progress
         self._known: dict[Text, Tensor] = {}
         count = min(len(texts), MOST_TEXTS)
         self._rows = torch.arange(count) * len(texts) // count
@@ -49,5 +49,5 @@ class RelevanceJudge:
         for batch in self._encoder.batches([" ".join(parts(text)) for text in new]):
             self._known.update(zip((new[row] for row in batch.rows), batch.means, strict=True))
             done += len(batch.rows)
-            self._report(Progress("Judging relevance", done / len(new)))
+            self._on_progress(Progress("Judging relevance", done / len(new)))
         return torch.stack([self._known[text] for text in texts])

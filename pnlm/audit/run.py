@@ -10,10 +10,11 @@ from pnlm.alignment.head import Caption, Head
 from pnlm.alignment.stages import STAGES
 from pnlm.audit.measures import TOP_K
 from pnlm.audit.relevance import RelevanceJudge
-from pnlm.common.progress import Progress, Reporter, as_step, silent
+from pnlm.common.progress import OnProgress, Progress, as_step, silent
 from pnlm.common.statistics import Estimate, mean_with_interval
 from pnlm.corpus import Text
 from pnlm.corpus.metrics import decide
+from pnlm.explain import wording
 from pnlm.explain.explanation import contribution_order
 from pnlm.model.model import GAP_TOLERANCE, Model
 
@@ -47,17 +48,17 @@ def audit(
     stages: Sequence[str] = STAGES,
     texts: Sequence[Text] | None = None,
     relevance: bool = False,
-    report: Reporter = silent,
+    on_progress: OnProgress = silent,
 ) -> dict[str, Audit]:
     """Audit each stage on `texts`, by default the model's own test rows."""
-    encodings = model.held_out["test"] if texts is None else model.encode(texts, report).encodings
+    encodings = model.held_out["test"] if texts is None else model.encode(texts, on_progress).encodings
     captions = list(dict.fromkeys(caption.text for stage in stages for caption in _checked(model.heads[stage])))
-    fresh = model.encode(captions, as_step("Encoding the captions afresh", report))
+    fresh = model.encode(captions, as_step("Encoding the captions afresh", on_progress))
     fresh_encoding = dict(zip(captions, fresh.encodings, strict=True))
-    judge = RelevanceJudge(model, texts or model.corpus.test.texts, report) if relevance else None
+    judge = RelevanceJudge(model, texts or model.corpus.test.texts, on_progress) if relevance else None
     audits: dict[str, Audit] = {}
     for done, stage in enumerate(stages):
-        report(Progress("Measuring", done / len(stages)))
+        on_progress(Progress("Measuring", done / len(stages)))
         twin = next((seen for seen in audits if model.heads[seen].same_as(model.heads[stage])), None)
         audits[stage] = audits[twin] if twin else _audit_stage(model.at(stage), encodings, fresh_encoding, judge)
     return audits
@@ -68,7 +69,7 @@ def _audit_stage(model: Model, encodings: Tensor, fresh: dict[Text, Tensor], jud
     shown = head.caption_encodings.clone()
     for column, caption in enumerate(head.captions):
         if caption.text in fresh:
-            shown[column] = fresh[caption.text][column if model.arch.per_label else 0]
+            shown[column] = fresh[caption.text][model.pooling.view_of(column)]
     replayed = replace(model, heads={**model.heads, model.stage: replace(head, prototypes=shown)})
     chunks = [_per_text(model, replayed, chunk) for chunk in model.batched(encodings)]
     per_text = {key: torch.cat([chunk[key] for chunk in chunks]) for key in chunks[0]}
@@ -82,9 +83,9 @@ def _audit_stage(model: Model, encodings: Tensor, fresh: dict[Text, Tensor], jud
     values["negative_weights"] = Estimate(int((head.weights < 0).sum()))
     values["largest_share"] = Estimate(int(top.bincount().max()) / len(top))
     caveats = dict.fromkeys(("comprehensiveness", "sufficiency"), GAP_CAVEAT) if gap > GAP_TOLERANCE else {}
-    if model.arch.no_removal_reason:
+    if wording.no_removal_reason(model.arch):
         values |= dict.fromkeys(REMOVAL_MEASURES)
-        caveats = dict.fromkeys(REMOVAL_MEASURES, model.arch.no_removal_reason)
+        caveats = dict.fromkeys(REMOVAL_MEASURES, wording.no_removal_reason(model.arch))
     if len(head) > MOST_CAPTIONS:
         sample = f"Of the {len(head):,} captions, a sample of {len(_checked(head)):,} was encoded afresh."
         caveats |= dict.fromkeys(("gap_max", "replay_agreement", "replay_distance"), sample)

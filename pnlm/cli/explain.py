@@ -9,6 +9,7 @@ from pnlm.common.errors import PnlmWarning
 from pnlm.common.paths import atomic_write
 from pnlm.common.phrasing import signed
 from pnlm.corpus import one_line
+from pnlm.explain import wording
 from pnlm.explain.explanation import (
     Evidence,
     Explanation,
@@ -60,7 +61,7 @@ def _as_sum(model: Model, found: Explanation) -> str:
 
     score = signed(found.scores[found.label])
     return (
-        f"The score of {found.label} is {score}. What counts is being {model.arch.relation}:\n\n"
+        f"The score of {found.label} is {score}. What counts is being {wording.relation(model.arch)}:\n\n"
         f"{ranking('by contribution', found.by_contribution)}\nThe rest give {signed(found.rest)}.\n\n"
         f"{ranking('by distance', found.by_distance)}"
     )

@@ -50,9 +50,9 @@ def run(args: argparse.Namespace) -> Result | None:
     path = library.destination(args.out)
     check_output(path, args.data)
     settings = {name: getattr(args, name) for name in asdict(Settings())}
-    report = ProgressLines() if first else silent
+    on_progress = ProgressLines() if first else silent
     reading = column_choices(args) | asdict(read_options(args))
-    model = api.train(args.data, **reading, **settings, paper=args.paper, progress=report)
+    model = api.train(args.data, **reading, **settings, paper=args.paper, progress=on_progress)
     model.save(path)
     scores = {stage: model.at(stage).measure() for stage in STAGES}
     rows = [

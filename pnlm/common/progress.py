@@ -18,13 +18,13 @@ class Progress:
     epoch: Epoch | None = None  # one that has just ended
 
 
-Reporter = Callable[[Progress], None]
+OnProgress = Callable[[Progress], None]
 
 
 def silent(progress: Progress) -> None:
     """The reporter for when nobody is watching."""
 
 
-def as_step(step: str, report: Reporter) -> Reporter:
+def as_step(step: str, on_progress: OnProgress) -> OnProgress:
     """Report other work under this name."""
-    return lambda progress: report(Progress(step, progress.done))
+    return lambda progress: on_progress(Progress(step, progress.done))

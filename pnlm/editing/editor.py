@@ -19,8 +19,7 @@ from pnlm.corpus.metrics import Scores, score, validation_score
 from pnlm.encoders import cached_states
 from pnlm.explain.explanation import class_index
 from pnlm.model.model import Model, check_typed_length
-from pnlm.training.assembly import training_distances
-from pnlm.training.states import SplitStates
+from pnlm.training.states import SplitStates, training_distances
 from pnlm.training.voting import calibrated
 
 CANDIDATES_TRIED = 30
@@ -118,7 +117,7 @@ class Editor:
         description = f"Swapped the caption of {model.head.names[index]} for “{one_line(caption.text)}”"
         if model.bank.means is None:
             encoded = model.encode([caption.text])  # afresh, since the bank may have been encoded in bf16
-            encoding, mean = encoded.encodings[0, model.bank.views[row]], encoded.means[0]
+            encoding, mean = encoded.encodings[0, model.bank.row_views[row]], encoded.means[0]
         else:
             encoding, mean = model.bank.encodings[row], model.bank.means[row]
         head = _with_caption(model.head, index, caption, encoding)
@@ -132,11 +131,11 @@ class Editor:
         text, label = self._new_text(text), model.labels[target]
         head, means = model.head, model.familiarity.captions
         encoded = model.encode([text])
-        if model.arch.per_label:
-            index = view = target
+        if model.arch.one_per_class:
+            index = target
         else:
             limits.PROTOTYPES.check(len(head) + 1, "One more prototype")
-            index, view = len(head), 0
+            index = len(head)
             if head.trust is None:  # it starts with the weights that are usual for its class
                 peers = [column for column in range(len(head)) if label in self.model.classes_of(column)]
                 weights, trust = head.weights[:, peers or list(range(len(head)))].mean(1, keepdim=True), None
@@ -151,7 +150,9 @@ class Editor:
                 numbers=torch.cat([head.numbers, torch.tensor([number])]),
             )
             means = torch.cat([means, encoded.means])
-        head = _with_caption(head, index, Caption(text, (label,), None), encoded.encodings[0, view])
+        head = _with_caption(
+            head, index, Caption(text, (label,), None), encoded.encodings[0, model.pooling.view_of(index)]
+        )
         description = f"Wrote P{int(head.numbers[index])} for '{label}': “{one_line(text)}”"
         return self._apply(description, head, means.index_copy(0, torch.tensor([index]), encoded.means))
 
@@ -162,8 +163,12 @@ class Editor:
             arch, head = calibrated(model.arch, model.head, corpus, model.held_out["validation"])
             description = f"Refitted the vote: τ is {arch.temperature:g}, and γ {arch.trust_exponent:g}"
             return self._apply(description, head, model.familiarity.captions, arch)
-        train = SplitStates(cached_states(model.encoder, corpus.texts), corpus.train) if model.bank.per_label else None
-        to_prototypes = training_distances(model.head, model.bank, train, model.pooling)
+        to_prototypes = training_distances(
+            model.bank,
+            model.pooling,
+            lambda: SplitStates(cached_states(model.encoder, corpus.texts), corpus.train),
+            model.head,
+        )
         head = refitted(model.head, model.arch, corpus, to_prototypes, model.held_out["validation"])
         return self._apply("Refitted the weights", head, model.familiarity.captions)
 
@@ -232,7 +237,7 @@ class Editor:
     def _swap_scorer(self, index: int) -> Callable[[int], float]:
         """From a row of the bank to the validation score with that row as this prototype."""
         model, encodings = self.model, self.model.held_out["validation"]
-        view = encodings[:, index : index + 1] if model.arch.per_label else encodings
+        view = encodings[:, [model.pooling.view_of(index)]]
         before, weights = model.forward(encodings), model.head.weights.double()
         # Only the scores that it has a weight in can change, and in a vote most prototypes have no part in those.
         classes = weights[:, index] != 0

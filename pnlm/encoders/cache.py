@@ -22,7 +22,7 @@ from torch import Tensor
 
 from pnlm.common import limits
 from pnlm.common.paths import atomic_write, home, writing_to
-from pnlm.common.progress import Progress, Reporter, silent
+from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus import Text
 from pnlm.encoders.encoder import Encoder, get_encoder
 from pnlm.encoders.spec import EncoderSpec, fingerprint
@@ -67,7 +67,7 @@ class CachedStates:
 def cached_states(
     spec: EncoderSpec,
     texts: Sequence[Text],
-    report: Reporter = silent,
+    on_progress: OnProgress = silent,
     encoder: Encoder | None = None,
     tokens: bool = True,
 ) -> CachedStates:
@@ -84,8 +84,8 @@ def cached_states(
         with FileLock(entry.with_suffix(".lock")):
             index = _intact_index(states_file, index_file) if _holds(entry, tokens) else None
             if index is None:
-                report(Progress("Loading the encoder"))
-                index = _encode(encoder or get_encoder(spec), distinct, states_file, tokens, report)
+                on_progress(Progress("Loading the encoder"))
+                index = _encode(encoder or get_encoder(spec), distinct, states_file, tokens, on_progress)
                 with atomic_write(index_file) as scratch:
                     scratch.write_bytes(save(index))
             states_file.touch()
@@ -128,7 +128,7 @@ def _key(spec: EncoderSpec, texts: Sequence[Text]) -> str:
 
 
 def _encode(
-    encoder: Encoder, texts: Sequence[Text], states_file: Path, tokens: bool, report: Reporter
+    encoder: Encoder, texts: Sequence[Text], states_file: Path, tokens: bool, on_progress: OnProgress
 ) -> dict[str, Tensor]:
     starts, lengths = torch.zeros(len(texts), dtype=torch.long), torch.zeros(len(texts), dtype=torch.long)
     means, cut = torch.empty(0), torch.zeros(len(texts), dtype=torch.bool)
@@ -152,7 +152,7 @@ def _encode(
                     checksum = zlib.crc32(chunk, checksum)
                 written += int(counts.sum())
                 done += shares[batch.rows].sum()
-                report(Progress("Encoding the texts", float(done)))
+                on_progress(Progress("Encoding the texts", float(done)))
     except BaseException:
         states_file.unlink(missing_ok=True)
         raise

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from pnlm.alignment.stages import STAGES
-from pnlm.architectures import ARCHITECTURES, architecture
-from pnlm.common.progress import Reporter
+from pnlm.architectures import ARCHITECTURES
+from pnlm.common.progress import OnProgress
 from pnlm.experiments.base import (
     Exhibit,
     Experiment,
@@ -22,23 +22,22 @@ from pnlm.experiments.base import (
 )
 from pnlm.experiments.lab import Lab, Run
 from pnlm.model.model import Model
+from pnlm.training.paper import FA_TRAINED_WITH_RELU, PUBLISHED
 
 PAPERS_WORST_LOSS = 0.0294  # an architecture's mean change, over all of the paper's encoders
 REFITS_WORST_LOSS = 0.005
 
 
 def runs(lab: Lab, data: str) -> Iterator[Run]:
-    names = lab.options.archs or [
-        name for name, arch in ARCHITECTURES.items() if arch.published or not lab.options.paper
-    ]
+    names = lab.options.archs or (PUBLISHED if lab.options.paper else ARCHITECTURES)
     for seed in seeds(lab, 1 if lab.options.fine_tune or lab.options.paper else 3):
         for name in names:
             yield Run(data, name, seed)
-            if architecture(name).fa_needs_relu:
+            if name in FA_TRAINED_WITH_RELU:
                 yield Run(data, name, seed, relu=True)
 
 
-def measure(lab: Lab, run: Run, model: Model, report: Reporter) -> Iterator[Row]:
+def measure(lab: Lab, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
     for stage in STAGES:
         found = model.at(stage).measure()
         yield {"stage": stage, "score": found.main(model.corpus.multi_label), **vars(found)}
@@ -77,7 +76,7 @@ def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
     table: dict[str, dict[str, str]] = {}
     changes = []
     for (name, data), cell in found.iterrows():
-        arch, paper = ARCHITECTURES[name], ARCHITECTURES[name].published.get(data)
+        arch, paper = ARCHITECTURES[name], PUBLISHED.get(name, {}).get(data)
         shown = [cell.trained] if arch.shares else [cell.trained, cell.fa, cell.refit]
         column = data_title(data) + ("" if metrics[data] == "accuracy" else f" ({metrics[data]})")
         table.setdefault(column, {})[arch.title] = " / ".join(f"{100 * score:.1f}" for score in shown) + (

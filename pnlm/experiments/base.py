@@ -8,7 +8,7 @@ import pandas as pd
 
 from pnlm.architectures import ARCHITECTURES, architecture
 from pnlm.common.errors import PnlmError
-from pnlm.common.progress import Reporter
+from pnlm.common.progress import OnProgress
 from pnlm.experiments.lab import DATA_TITLES, Lab, Run
 from pnlm.model.model import Model
 from pnlm.training import Settings
@@ -55,7 +55,7 @@ class Experiment:
     sets: tuple[str, ...]
     differences: tuple[str, ...]  # from the source's set-up, whatever the options
     runs: Callable[[Lab, str], Iterable[Run]]  # for one data set
-    measure: Callable[[Lab, Run, Model, Reporter], Iterable[Row]]
+    measure: Callable[[Lab, Run, Model, OnProgress], Iterable[Row]]
     findings: Callable[[pd.DataFrame], Iterable[Finding]]
     exhibits: Callable[[pd.DataFrame], Iterable[Exhibit]]
     tests_elsewhere: bool = False  # it needs a second data set
@@ -70,8 +70,8 @@ def by_prototypes(lab: Lab, data: str, per_class: tuple[int, ...]) -> list[Run]:
     """The runs of an experiment that varies the number of prototypes."""
     name, *others = lab.options.archs or (Settings.arch,)
     arch = architecture(name)
-    if others or arch.per_label or arch.shares:
-        usable = " or ".join(arch.name for arch in ARCHITECTURES.values() if not (arch.per_label or arch.shares))
+    if others or arch.one_per_class or arch.shares:
+        usable = " or ".join(arch.name for arch in ARCHITECTURES.values() if not (arch.one_per_class or arch.shares))
         raise PnlmError(f"This experiment varies the prototypes of one architecture, and aligns them. Choose {usable}.")
     return [Run(data, name, seed, count) for seed in seeds(lab) for count in lab.fitting(data, per_class)]
 

@@ -5,18 +5,19 @@ from collections.abc import Iterator
 import pandas as pd
 
 from pnlm.architectures import ARCHITECTURES
-from pnlm.common.progress import Reporter
+from pnlm.common.progress import OnProgress
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, arch_title, data_title, each, seeds
 from pnlm.experiments.lab import Lab, Run
 from pnlm.model.model import Model
+from pnlm.training.paper import PUBLISHED
 
 
 def runs(lab: Lab, data: str) -> list[Run]:
-    names = lab.options.archs or [name for name, arch in ARCHITECTURES.items() if arch.published]
+    names = lab.options.archs or PUBLISHED
     return [Run(data, name, seed) for seed in seeds(lab) for name in names]
 
 
-def measure(lab: Lab, run: Run, model: Model, report: Reporter) -> Iterator[Row]:
+def measure(lab: Lab, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
     encodings = model.bank.encodings
     spread = float((encodings - encodings.mean(0)).square().sum(1).mean().sqrt())
     for number, gap in enumerate(model.heads["trained"].gaps.tolist()):
@@ -29,7 +30,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
         bool(results.gap.min() > 0),
         f"The smallest of {len(results):,} gaps is {results.gap.min():.3f}, and the median {results.gap.median():.2f}.",
     )
-    single = [name for name in results.arch.unique() if ARCHITECTURES[name].per_label]
+    single = [name for name in results.arch.unique() if ARCHITECTURES[name].one_per_class]
     if not single or results.arch.nunique() < 2:
         return
     claims = {"gap": "gaps are smaller than the others'.", "scaled_gap": "are smaller, once scaled by the spread."}

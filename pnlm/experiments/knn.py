@@ -6,7 +6,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from pnlm.common.progress import Progress, Reporter
+from pnlm.common.progress import OnProgress, Progress
 from pnlm.corpus.metrics import decide, score, tune_thresholds, validation_score
 from pnlm.data import Corpus
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes
@@ -24,11 +24,11 @@ def runs(lab: Lab, data: str) -> list[Run]:
     return by_prototypes(lab, data, PER_CLASS)
 
 
-def measure(lab: Lab, run: Run, model: Model, report: Reporter) -> Iterator[Row]:
+def measure(lab: Lab, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
     corpus, aligned = model.corpus, model.heads["fa"]
     for stage in STAGE_TITLES:
         yield {"method": stage, "k": None, "validation": None, "score": model.at(stage).test_score()}
-    base = encode_corpus(corpus, model.encoder.untuned, report)
+    base = encode_corpus(corpus, model.encoder.untuned, on_progress)
     held_out = [model.held_out[split][:, 0] for split in ("validation", "test")]
     caption_targets = model.bank.targets[[caption.row for caption in aligned.captions]]
     spaces = {
@@ -36,7 +36,7 @@ def measure(lab: Lab, run: Run, model: Model, report: Reporter) -> Iterator[Row]
         "pnlm": (model.bank.encodings, model.bank.targets, *held_out),
         "aligned": (aligned.prototypes, caption_targets, *held_out),
     }
-    report(Progress("Finding neighbours"))
+    on_progress(Progress("Finding neighbours"))
     for method, (known, targets, validation, test) in spaces.items():
         for k, on_validation, on_test in neighbour_scores(known, targets, validation, test, corpus):
             yield {"method": method, "k": k, "validation": on_validation, "score": on_test}

@@ -9,12 +9,12 @@ import numpy as np
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.paths import expanded
-from pnlm.common.progress import Reporter
+from pnlm.common.progress import OnProgress
 from pnlm.data import PRESETS, Corpus, LabelledData, ReadOptions, Split, make_corpus, open_source, read_data
 from pnlm.encoders import DEFAULT_ENCODER
 from pnlm.model.model import Model
 from pnlm.training import Settings, train_model
-from pnlm.training.settings import paper_settings
+from pnlm.training.paper import paper_settings
 
 DATA_TITLES = {
     "sst2": "SST-2",
@@ -114,8 +114,8 @@ class Lab:
         given = {name: value for name, value in chosen.items() if value not in (None, False) or type(value) is int}
         return Settings(run.arch, seed=run.seed, relu=run.relu, **base | given)
 
-    def train(self, run: Run, report: Reporter) -> Model:
-        return train_model(self.corpus(run.data), self.settings(run), report, bare=True)
+    def train(self, run: Run, on_progress: OnProgress) -> Model:
+        return train_model(self.corpus(run.data), self.settings(run), on_progress, scores_only=True)
 
     def fitting(self, name: str, per_class: tuple[int, ...]) -> list[int]:
         """Those counts of prototypes that the data has texts enough for."""

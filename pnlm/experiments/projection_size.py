@@ -6,14 +6,14 @@ from dataclasses import replace
 import pandas as pd
 import torch
 
+from pnlm.alignment.bank import Bank
 from pnlm.alignment.faithful import captioned, distinct_projection, faithful_projection, faithful_retrieval
-from pnlm.alignment.head import Bank, Head
-from pnlm.alignment.refit import refitted, with_thresholds
-from pnlm.common.progress import Progress, Reporter
+from pnlm.alignment.head import Head
+from pnlm.alignment.refit import bank_distances, refitted, with_thresholds
+from pnlm.common.progress import OnProgress, Progress
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, points
 from pnlm.experiments.lab import Lab, Run, part_of, sample_rows
 from pnlm.model.model import Model
-from pnlm.training.assembly import training_distances
 
 SHARES = (0.01, 0.02, 0.05, 0.1, 0.25, 0.4, 0.5, 0.75, 0.8, 1.0)
 PAPER = {  # prototypes a class: the change in points, for each share
@@ -34,7 +34,7 @@ def runs(lab: Lab, data: str) -> list[Run]:
     return by_prototypes(lab, data, tuple(PAPER))
 
 
-def measure(lab: Lab, run: Run, model: Model, report: Reporter) -> Iterator[Row]:
+def measure(lab: Lab, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
     corpus, trained, validation = model.corpus, model.heads["trained"], model.held_out["validation"]
     before = model.at("trained").test_score()
 
@@ -42,15 +42,15 @@ def measure(lab: Lab, run: Run, model: Model, report: Reporter) -> Iterator[Row]
         return None if head is None else replace(model, heads={model.stage: head}).test_score() - before
 
     for place, share in enumerate(SHARES):
-        report(Progress("Projecting", place / len(SHARES)))
+        on_progress(Progress("Projecting", place / len(SHARES)))
         rows = sample_rows(corpus.train.targets, round(share * len(corpus.train)), run.seed)
         opened = replace(corpus, train=part_of(corpus.train, rows))
-        bank = Bank(opened, model.bank.encodings[torch.from_numpy(rows)], per_label=False)
+        bank = Bank(opened, model.bank.encodings[torch.from_numpy(rows)])
         near = captioned(trained.prototypes, trained.weights, trained.owners, bank)
         fa = with_thresholds(faithful_retrieval(faithful_projection(near)), model.arch, corpus, validation)
         refit = distinct_projection(trained, bank) if len(bank) >= len(trained) else None
         if refit is not None and refit.distinct_captions == len(refit):
-            to_prototypes = training_distances(refit, model.bank, None, model.pooling)
+            to_prototypes = bank_distances(model.bank, refit)
             refit = refitted(refit, model.arch, corpus, to_prototypes, validation)
         else:
             refit = None

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pnlm.common.phrasing import counted
 from pnlm.experiments.base import Experiment, data_title
-from pnlm.experiments.results import Record, tidy
+from pnlm.experiments.results import RunRecord, tidy
 
 VERSION_KEYS = ("digest", "window", "rows", "targets", "epochs", "encoder_learning_rate")
 
@@ -18,9 +18,9 @@ class SetUp:
     facts: list[tuple[str, str]]
 
 
-def set_ups(experiment: Experiment, records: list[Record]) -> list[SetUp]:
+def set_ups(experiment: Experiment, records: list[RunRecord]) -> list[SetUp]:
     """Where one data set was run at two sizes, or was changed between runs, the latest counts."""
-    groups: dict[str, list[Record]] = {}
+    groups: dict[str, list[RunRecord]] = {}
     for record in records:
         about = record["about"]
         groups.setdefault(f"{about['encoder']}, " * (not experiment.compares_encoders) + about["training"], []).append(
@@ -35,11 +35,11 @@ def set_ups(experiment: Experiment, records: list[Record]) -> list[SetUp]:
     return found
 
 
-def _version(record: Record) -> list[object]:
+def _version(record: RunRecord) -> list[object]:
     return [record["key"].get(name) for name in VERSION_KEYS]
 
 
-def _facts(results: pd.DataFrame, records: list[Record]) -> list[tuple[str, str]]:
+def _facts(results: pd.DataFrame, records: list[RunRecord]) -> list[tuple[str, str]]:
     sizes = results.groupby("data", sort=False).train_rows.max()
     windows = results.groupby("data", sort=False).window.max()
     machines = dict.fromkeys(record["hardware"]["gpu"] or record["hardware"]["processor"] for record in records)

@@ -17,7 +17,7 @@ SHIPPED = ASSETS / "experiments"
 FORMAT_NAME, FORMAT_VERSION = "pnlm-experiment", 1
 
 # `key`, all that decides the run; `about`, the columns that its rows share; `settings`, `hardware`, `seconds`; `rows`.
-Record = dict[str, Any]
+RunRecord = dict[str, Any]
 
 
 def own_results() -> Path:
@@ -29,7 +29,7 @@ def result_files(folder: Path, name: str) -> tuple[Path, Path]:
     return folder / f"{name}.json", folder / f"{name}.csv"
 
 
-def read_records(folder: Path, name: str) -> list[Record]:
+def read_records(folder: Path, name: str) -> list[RunRecord]:
     path = result_files(folder, name)[0]
     remedy = "Move it away, or choose another folder."
     try:
@@ -46,7 +46,7 @@ def read_records(folder: Path, name: str) -> list[Record]:
         raise PnlmError(f"{path} is damaged, or holds no results of an experiment. {remedy}") from error
 
 
-def add_records(folder: Path, name: str, new: list[Record]) -> None:
+def add_records(folder: Path, name: str, new: list[RunRecord]) -> None:
     """Two commands may work on one experiment at once, so the file is read again under a lock."""
     description, table = result_files(folder, name)
     with writing_to(folder), FileLock(folder / ".lock"):
@@ -60,7 +60,7 @@ def add_records(folder: Path, name: str, new: list[Record]) -> None:
             scratch.write_bytes(table_bytes(tidy(records), "csv"))
 
 
-def tidy(records: list[Record]) -> pd.DataFrame:
+def tidy(records: list[RunRecord]) -> pd.DataFrame:
     return pd.DataFrame([record["about"] | row for record in records for row in record["rows"]])
 
 

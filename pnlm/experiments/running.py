@@ -9,20 +9,22 @@ from typing import Any
 from pnlm.common.errors import PnlmError, PnlmWarning
 from pnlm.common.paths import check_writable
 from pnlm.common.phrasing import counted
-from pnlm.common.progress import Progress, Reporter, silent
+from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.experiments.base import Experiment, arch_title, data_title
 from pnlm.experiments.lab import Lab, Options, Run
-from pnlm.experiments.results import Record, add_records, hardware, read_records, result_files
+from pnlm.experiments.results import RunRecord, add_records, hardware, read_records, result_files
 from pnlm.model.model import Model
 
 
-def run_experiment(experiment: Experiment, options: Options, folder: Path, report: Reporter = silent) -> list[Path]:
+def run_experiment(
+    experiment: Experiment, options: Options, folder: Path, on_progress: OnProgress = silent
+) -> list[Path]:
     """Each run is saved as it ends. Returns the files."""
     files = result_files(folder, experiment.name)
     check_writable(files[0])
     done = [record["key"] for record in read_records(folder, experiment.name)]
     lab = Lab(options)
-    report(Progress("Reading the data"))
+    on_progress(Progress("Reading the data"))
     runs = [run for data in _sets(experiment, lab) for run in experiment.runs(lab, data)]
     keyed = {repr(key): (run, key) for run in runs for key in [_key(lab, run)]}
     if not keyed:
@@ -32,7 +34,7 @@ def run_experiment(experiment: Experiment, options: Options, folder: Path, repor
         where = f"Run {number} of {len(waiting)}, {arch_title(run.arch)} on {data_title(run.data)}"
 
         def within(progress: Progress, where: str = where) -> None:
-            report(Progress(f"{where}: {progress.step[0].lower()}{progress.step[1:]}", progress.done))
+            on_progress(Progress(f"{where}: {progress.step[0].lower()}{progress.step[1:]}", progress.done))
 
         began = time.monotonic()
         model = lab.train(run, within)
@@ -64,7 +66,7 @@ def _key(lab: Lab, run: Run) -> dict[str, Any]:
     return {"data": run.data, "digest": lab.corpus(run.data).digest} | {n: value for n, value in asked.items() if value}
 
 
-def _record(key: dict[str, Any], run: Run, model: Model, rows: list[dict[str, Any]], seconds: float) -> Record:
+def _record(key: dict[str, Any], run: Run, model: Model, rows: list[dict[str, Any]], seconds: float) -> RunRecord:
     settings = model.record.settings
     layers = f", top {settings['layers']} layers" if settings["layers"] else ""
     tuned = f"fine-tuned{layers}, {counted(settings['epochs'] or 0, 'epoch')}"

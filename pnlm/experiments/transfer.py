@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from pnlm.common.errors import PnlmError, PnlmWarning
-from pnlm.common.progress import Reporter
+from pnlm.common.progress import OnProgress
 from pnlm.corpus.metrics import score
 from pnlm.data import Corpus, Split, measured_rows
 from pnlm.encoders import cached_states
@@ -32,10 +32,10 @@ def runs(lab: Lab, data: str) -> list[Run]:
     return by_prototypes(lab, data, PER_CLASS)
 
 
-def measure(lab: Lab, run: Run, model: Model, report: Reporter) -> Iterator[Row]:
+def measure(lab: Lab, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
     for target in _targets(lab):
         split = _rows(lab, target, model.corpus)
-        states = SplitStates(cached_states(model.encoder, split.texts, report), split)
+        states = SplitStates(cached_states(model.encoder, split.texts, on_progress), split)
         encodings = states.encodings(model.pooling)
         for stage in STAGE_TITLES:
             found = score(model.at(stage).decisions(encodings), states.targets).main(model.corpus.multi_label)

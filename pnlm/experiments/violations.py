@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from pnlm.common.progress import Reporter
+from pnlm.common.progress import OnProgress
 from pnlm.encoders import get_encoder
 from pnlm.encoders.catalogue import DEEP_ENCODER, SHALLOW_ENCODER
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, Table, data_title, each, seeds
@@ -25,8 +25,8 @@ def runs(lab: Lab, data: str) -> list[Run]:
     return [Run(data, name, seed, encoder=encoder) for seed in seeds(lab) for name in names for encoder in encoders]
 
 
-def measure(lab: Lab, run: Run, model: Model, report: Reporter) -> Iterator[Row]:
-    found = make_leaderboard(model, model.corpus.test, lab.options.rows or DEFAULT_ROWS, report)
+def measure(lab: Lab, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
+    found = make_leaderboard(model, model.corpus.test, lab.options.rows or DEFAULT_ROWS, on_progress)
     layers = getattr(get_encoder(model.encoder).network.config, "num_hidden_layers", None)
     shared = {"layers": layers, "test_rows": found.rows, "test_score": model.test_score()}
     for method, standing in (found.methods | found.factors).items():

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from pnlm.common.progress import Progress, Reporter, silent
+from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus import Text, one_line
 from pnlm.data import Inputs
 from pnlm.explain.explanation import Reading, explain
@@ -15,7 +15,7 @@ TEXTS_AT_ONCE = 2048
 _PROTOTYPE_COLUMNS = ("", "_text", "_label", "_contribution")
 
 
-def prediction_table(model: Model, inputs: Inputs, report: Reporter = silent) -> pd.DataFrame:
+def prediction_table(model: Model, inputs: Inputs, on_progress: OnProgress = silent) -> pd.DataFrame:
     """The input's own columns, then the prediction, its top prototypes, and two warnings."""
     texts = list(dict.fromkeys(text for text in inputs.texts if text is not None))
     answers: dict[Text | None, list[Any]] = {}
@@ -23,7 +23,7 @@ def prediction_table(model: Model, inputs: Inputs, report: Reporter = silent) ->
         chunk = texts[start : start + TEXTS_AT_ONCE]
 
         def overall(progress: Progress, start: int = start, size: int = len(chunk)) -> None:
-            report(Progress("Predicting", (start + progress.done * size) / len(texts)))
+            on_progress(Progress("Predicting", (start + progress.done * size) / len(texts)))
 
         encoded = model.encode(chunk, overall)
         unfamiliar = model.familiarity.unfamiliar(encoded.means).tolist()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from pnlm import api
-from pnlm.common.progress import Progress, Reporter
+from pnlm.common.progress import OnProgress, Progress
 from pnlm.data import ReadOptions
 from pnlm.experiments import EXPERIMENTS, Options, run_experiment
 from pnlm.experiments.results import own_results
@@ -14,27 +14,29 @@ from pnlm.words import make_leaderboard
 from pnlm.words.kept import KEPT_ROWS, keep_leaderboard
 
 
-def _training(request: Request, report: Reporter) -> str:
-    model = api.train(request.source, **request.columns, **request.read_options, **request.settings, progress=report)
-    report(Progress("Saving"))
+def _training(request: Request, on_progress: OnProgress) -> str:
+    model = api.train(
+        request.source, **request.columns, **request.read_options, **request.settings, progress=on_progress
+    )
+    on_progress(Progress("Saving"))
     return library.add(request.name, model_bytes(model))
 
 
-def _leaderboard(request: Request, report: Reporter) -> str:
+def _leaderboard(request: Request, on_progress: OnProgress) -> str:
     model = read_model(library.path_of(request.source)).at(request.settings["stage"])
-    keep_leaderboard(model, make_leaderboard(model, model.corpus.test, KEPT_ROWS, report))
+    keep_leaderboard(model, make_leaderboard(model, model.corpus.test, KEPT_ROWS, on_progress))
     return request.source
 
 
-def _experiment(request: Request, report: Reporter) -> str:
+def _experiment(request: Request, on_progress: OnProgress) -> str:
     settings = dict(request.settings)
     experiment, folder = EXPERIMENTS[settings.pop("experiment")], settings.pop("folder")
     options = Options(request.source, request.columns, ReadOptions(**request.read_options), **settings)
-    run_experiment(experiment, options, own_results() / folder, report)
+    run_experiment(experiment, options, own_results() / folder, on_progress)
     return folder
 
 
-WORK: dict[Kind, Callable[[Request, Reporter], str]] = {
+WORK: dict[Kind, Callable[[Request, OnProgress], str]] = {
     "training": _training,
     "leaderboard": _leaderboard,
     "experiment": _experiment,

@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 
 from pnlm.audit import changed_by_fa
 from pnlm.common.phrasing import change, counted, signed
+from pnlm.explain import wording
 from pnlm.explain.examples import opening_row, plain_row
 from pnlm.explain.explanation import (
     Evidence,
@@ -57,7 +58,7 @@ def by_example(model: Model) -> Step:
         "Which class will the model choose?",
         labels,
         found.label,
-        f"It gives {found.label} {found.probabilities[found.label]:.0%}. {model.arch.probability_note} "
+        f"It gives {found.label} {found.probabilities[found.label]:.0%}. {wording.probability_note(model.arch)} "
         f"The nearest prototype of all is {caption_of(found.by_distance[0])}, "
         f"at a distance of {found.by_distance[0].distance:.3f}. "
         "“This text is like that one” is the explanation that such a model offers.",
@@ -83,7 +84,7 @@ def nearest_or_strongest(model: Model) -> Step:
     return Step(
         "Is the nearest the most influential?",
         "Each prototype also has a weight for each class. Its part in that class's score is its contribution. "
-        + model.arch.rule,
+        + wording.rule(model.arch),
         f"Which one counts most towards {found.label}?",
         [item.name for item in cards],
         strongest.name,

@@ -10,14 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pnlm.alignment.head import Bank, Head
+from pnlm.alignment.bank import Bank
+from pnlm.alignment.head import Head
 from pnlm.alignment.stages import DEFAULT_STAGE, STAGES, check_stage
 from pnlm.architectures import NO_CLASS, Architecture, Output
 from pnlm.architectures.pooling import Pooling, distances
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError, PnlmWarning
 from pnlm.common.paths import expanded
-from pnlm.common.progress import Epoch, Progress, Reporter, silent
+from pnlm.common.progress import Epoch, OnProgress, Progress, silent
 from pnlm.corpus import Corpus, Text, parts
 from pnlm.corpus.metrics import Scores, decide, main_score_name, score
 from pnlm.encoders import EncoderSpec, get_encoder
@@ -32,7 +33,7 @@ TEXTS_CHECKED = 4
 
 
 @dataclass(frozen=True)
-class Record:
+class TrainingRecord:
     """How a model came to be."""
 
     settings: Mapping[str, Any]
@@ -45,7 +46,7 @@ class Record:
 
 
 @dataclass(frozen=True, eq=False)
-class Encoded:
+class EncodedTexts:
     encodings: Tensor  # (texts, views, dimensions): z, in prototype space
     means: Tensor  # (texts, hidden): in the encoder's own space
     cut: Tensor  # (texts,), True where the text was longer than the encoder's window
@@ -61,9 +62,9 @@ class Model:
     heads: Mapping[str, Head]
     map: TextMap
     familiarity: Familiarity
-    record: Record
+    record: TrainingRecord
     stage: str = DEFAULT_STAGE
-    _encoder_check: list[str | None] = field(default_factory=list)  # its result, shared by all views
+    _encoder_check: list[str | None] = field(default_factory=list)  # its result, shared by all stages
 
     def __repr__(self) -> str:
         return f"<{self.arch.title} at {self.stage}: {len(self.head)} prototypes, {len(self.labels)} classes>"
@@ -174,11 +175,11 @@ class Model:
             raise PnlmError("Give a list of texts, not one string: model.predict([text]).")
         return [self._checked(text) for text in texts]
 
-    def encode(self, texts: Sequence[Text], report: Reporter = silent) -> Encoded:
+    def encode(self, texts: Sequence[Text], on_progress: OnProgress = silent) -> EncodedTexts:
         """Run the encoder and the pooling afresh."""
         if not self._encoder_check:
             self.warn_if_encoder_changed()
-        return self._encode(texts, report)
+        return self._encode(texts, on_progress)
 
     def warn_if_encoder_changed(self) -> None:
         if change := self.encoder_change():
@@ -207,9 +208,9 @@ class Model:
         return self._encoder_check[0]
 
     @torch.no_grad()
-    def _encode(self, texts: Sequence[Text], report: Reporter = silent) -> Encoded:
+    def _encode(self, texts: Sequence[Text], on_progress: OnProgress = silent) -> EncodedTexts:
         spec = self.pooling.spec
-        encoded = Encoded(
+        encoded = EncodedTexts(
             torch.empty(len(texts), spec.views, spec.dimensions),
             torch.empty(len(texts), spec.hidden),
             torch.empty(len(texts), dtype=torch.bool),
@@ -225,7 +226,7 @@ class Model:
             encoded.means[batch.rows] = batch.means
             encoded.cut[batch.rows] = batch.cut
             done += len(batch.rows)
-            report(Progress("Encoding the texts", done / len(texts)))
+            on_progress(Progress("Encoding the texts", done / len(texts)))
         return encoded
 
     def _checked(self, text: Text) -> Text:

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pnlm.alignment.head import Bank, Head
+from pnlm.alignment.bank import Bank
+from pnlm.alignment.head import Head
 from pnlm.architectures.pooling import exact_distances
 
 MOST_TEXTS = 10_000

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pnlm.alignment.stages import stages_title
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import counted
-from pnlm.common.progress import Progress, Reporter, silent
+from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus import Text, parts
+from pnlm.explain import wording
 from pnlm.explain.explanation import Evidence, explain, read_test_row, read_text
 from pnlm.model.model import Model
 from pnlm.study.records import Design, Example, Item, Side
@@ -21,7 +22,7 @@ SPARE_PROTOTYPES = 10  # for each caption wanted, since prototypes can share one
 
 
 @dataclass(frozen=True)
-class Source:
+class Explainer:
     """A model at a stage, and the ranking that explains it."""
 
     name: str
@@ -30,7 +31,7 @@ class Source:
 
     @property
     def relation(self) -> str:
-        return "similar to" if self.ranking == "distance" else self.model.arch.relation
+        return "similar to" if self.ranking == "distance" else wording.relation(self.model.arch)
 
     @property
     def test_rows(self) -> dict[Text, int]:
@@ -54,7 +55,12 @@ class Draft:
 
 
 def draw(
-    task: Task, sources: Sequence[Source], size: int = 20, captions: int = 3, seed: int = 0, report: Reporter = silent
+    task: Task,
+    sources: Sequence[Explainer],
+    size: int = 20,
+    captions: int = 3,
+    seed: int = 0,
+    on_progress: OnProgress = silent,
 ) -> Draft:
     """Up to `size` items, from the first source's test texts in a random order."""
     _check(task, sources, size, captions)
@@ -74,7 +80,7 @@ def draw(
             identical += 1
         elif shown:
             items.append(Item(text, labels[0], sides))
-        report(Progress("Drawing the texts", len(items) / size))
+        on_progress(Progress("Drawing the texts", len(items) / size))
         if len(items) == size:
             break
     corpus = sources[0].model.corpus
@@ -126,7 +132,7 @@ def _written_captions(model: Model) -> frozenset[tuple[str, ...]]:
     return frozenset(parts(caption.text) for caption in model.head.captions if caption.written)
 
 
-def _check(task: Task, sources: Sequence[Source], size: int, captions: int) -> None:
+def _check(task: Task, sources: Sequence[Explainer], size: int, captions: int) -> None:
     if len(sources) != task.sides:
         raise PnlmError(f"To {task.name}, give {counted(task.sides, 'explanation')}, not {len(sources)}.")
     if not (1 <= size <= MOST_ITEMS and 1 <= captions <= MOST_CAPTIONS):

@@ -7,13 +7,14 @@ from dataclasses import asdict, replace
 import torch
 
 from pnlm.architectures import GradientArchitecture, architecture
+from pnlm.architectures.pooling import view_count
 from pnlm.common import limits
-from pnlm.common.progress import Progress, Reporter, as_step, silent
+from pnlm.common.progress import OnProgress, Progress, as_step, silent
 from pnlm.corpus import Corpus
 from pnlm.encoders import describe_encoder
 from pnlm.encoders.advice import encoder_advice
-from pnlm.model.model import Model, Record
-from pnlm.training.assembly import Trained, aligned, assemble
+from pnlm.model.model import Model, TrainingRecord
+from pnlm.training.assembly import TrainedParts, aligned, assemble
 from pnlm.training.bf16 import encode_in_bf16
 from pnlm.training.fine_tuning import fine_tune
 from pnlm.training.fine_tuning.checkpoints import checkpoint_path
@@ -27,45 +28,51 @@ from pnlm.training.voting import build_vote
 __all__ = ["Settings", "make_plan", "seeded", "train_model"]
 
 
-def train_model(corpus: Corpus, settings: Settings, report: Reporter = silent, bare: bool = False) -> Model:
+def train_model(
+    corpus: Corpus, settings: Settings, on_progress: OnProgress = silent, scores_only: bool = False
+) -> Model:
     """Train, align and map. The same corpus and settings give the same model.
 
-    A `bare` model is only to be measured: it has no baselines, and its map is a plain projection.
+    With `scores_only`, the model is only to be measured: it has no baselines, and its map is a plain projection.
     """
     arch, plan = architecture(settings.arch), make_plan(settings, corpus)
-    report(Progress("Finding the encoder"))
+    on_progress(Progress("Finding the encoder"))
     spec = describe_encoder(settings.encoder, settings.prefix, settings.window)
     if plan.settings.encodes_in_bf16:
-        data = encode_in_bf16(corpus, spec, report)
+        data = encode_in_bf16(corpus, spec, on_progress)
     else:
-        data = encode_corpus(corpus, spec, report, tokens=plan.frozen is not None)
+        data = encode_corpus(corpus, spec, on_progress, tokens=plan.frozen is not None)
     plan = plan.for_encoder(spec, data.train.means.shape[1])
     notes = (*plan.notes, *encoder_advice(settings.encoder, corpus.texts, settings.fine_tune))
-    record = Record(asdict(plan.settings), notes=notes)
+    record = TrainingRecord(asdict(plan.settings), notes=notes)
     with seeded(settings.seed):
         if isinstance(arch, GradientArchitecture):
-            trained = _descend(arch, plan, data, record, report)
+            trained = _descend(arch, plan, data, record, on_progress)
         else:
-            trained = build_vote(arch, plan, data, record, report)
-        model = assemble(trained, report, bare)
+            trained = build_vote(arch, plan, data, record, on_progress)
+        model = assemble(trained, on_progress, scores_only)
     if plan.fine_tuning and "stopped" not in model.record.settings:
         checkpoint_path(plan, data).unlink(missing_ok=True)
     return model
 
 
-def _descend(arch: GradientArchitecture, plan: Plan, data: EncodedCorpus, record: Record, report: Reporter) -> Trained:
+def _descend(
+    arch: GradientArchitecture, plan: Plan, data: EncodedCorpus, record: TrainingRecord, on_progress: OnProgress
+) -> TrainedParts:
     """In fine-tuning, the prototypes learn on the frozen encoder first, so that their gradients don't wreck it."""
     corpus = data.corpus
-    if arch.per_label:
-        size = (len(corpus.validation) + len(corpus.test)) * len(corpus.labels) * (plan.settings.dimensions or 0) * 4
+    if (views := view_count(arch.pooling_kind, len(corpus.labels))) > 1:
+        size = (len(corpus.validation) + len(corpus.test)) * views * (plan.settings.dimensions or 0) * 4
         what = f"{arch.title} encodes each held-out text once for each class, and a model of that size"
         limits.MODEL_UNPACKED.check(size / limits.MEGABYTE, what)
     network = Network(arch, plan, data.train)
-    history, best = fit(network, plan, data, as_step("Starting the prototypes", report) if plan.fine_tuning else report)
+    history, best = fit(
+        network, plan, data, as_step("Starting the prototypes", on_progress) if plan.fine_tuning else on_progress
+    )
     record = replace(record, history=history, best_epoch=best)
     if plan.fine_tuning:
-        data, record = fine_tune(network, plan, data, record, report)
-    report(Progress("Aligning"))
+        data, record = fine_tune(network, plan, data, record, on_progress)
+    on_progress(Progress("Aligning"))
     return aligned(arch, network.learned(), data, record)
 
 

@@ -7,24 +7,28 @@ from dataclasses import replace
 
 import torch
 
+from pnlm.alignment.bank import Bank
 from pnlm.alignment.faithful import distinct_rows
-from pnlm.alignment.head import Bank
-from pnlm.common.progress import Reporter, as_step
+from pnlm.common.progress import OnProgress, as_step
 from pnlm.corpus import Corpus
 from pnlm.encoders import EncoderSpec, cached_states, get_encoder
-from pnlm.training.network import Learned
+from pnlm.training.network import LearnedParameters
 from pnlm.training.states import EncodedCorpus, SplitStates
 
 
-def encode_in_bf16(corpus: Corpus, spec: EncoderSpec, report: Reporter) -> EncodedCorpus:
-    train = SplitStates(cached_states(replace(spec, precision="bfloat16"), corpus.train.texts, report), corpus.train)
-    exact = cached_states(spec, corpus.validation.texts + corpus.test.texts, as_step("Encoding held-out texts", report))
+def encode_in_bf16(corpus: Corpus, spec: EncoderSpec, on_progress: OnProgress) -> EncodedCorpus:
+    train = SplitStates(
+        cached_states(replace(spec, precision="bfloat16"), corpus.train.texts, on_progress), corpus.train
+    )
+    exact = cached_states(
+        spec, corpus.validation.texts + corpus.test.texts, as_step("Encoding held-out texts", on_progress)
+    )
     validation, test = SplitStates(exact, corpus.validation), SplitStates(exact, corpus.test)
     return EncodedCorpus(corpus, spec, train, validation, test, train_in_bf16=True)
 
 
 @torch.no_grad()
-def with_exact_captions(bank: Bank, learned: Learned, spec: EncoderSpec) -> Bank:
+def with_exact_captions(bank: Bank, learned: LearnedParameters, spec: EncoderSpec) -> Bank:
     """Encode again each row that a stage would use. It may then be nearest no more, so repeat until none is new."""
     exact = torch.zeros(len(bank), dtype=torch.bool)
     while True:
@@ -36,6 +40,8 @@ def with_exact_captions(bank: Bank, learned: Learned, spec: EncoderSpec) -> Bank
         encodings = bank.encodings.clone()
         for batch in get_encoder(spec).batches([bank.texts[row] for row in rows.tolist()]):
             these = rows[batch.rows]
-            encodings[these] = learned.pooling(batch.states, batch.mask)[torch.arange(len(these)), bank.views[these]]
+            encodings[these] = learned.pooling(batch.states, batch.mask)[
+                torch.arange(len(these)), bank.row_views[these]
+            ]
         exact[rows] = True
         bank = replace(bank, encodings=encodings)

@@ -15,10 +15,10 @@ from pnlm.common.progress import silent
 from pnlm.corpus import SPLITS, Corpus, Split
 from pnlm.data import ReadOptions, Source, make_corpus, open_source, read_data
 from pnlm.encoders import describe_encoder
-from pnlm.model.model import Model, Record
+from pnlm.model.model import Model, TrainingRecord
 from pnlm.training import seeded
 from pnlm.training.assembly import aligned, assemble
-from pnlm.training.network import Learned
+from pnlm.training.network import LearnedParameters
 from pnlm.training.plan import require_held_out_rows
 from pnlm.training.states import encode_corpus
 
@@ -73,9 +73,9 @@ def import_model(
     encoded = encode_corpus(corpus, describe_encoder(str(encoder), prefix, window), silent)
     with seeded(seed):
         layer = _pooling(pooling, linear, encoded.train.means.shape[1], points.shape[1])
-        learned = Learned(layer, points, matrix, owners)
+        learned = LearnedParameters(layer, points, matrix, owners)
         settings = {"pooling": pooling, "similarity": similarity, "prototypes": len(points), "seed": seed}
-        return assemble(aligned(arch, learned, encoded, Record(settings, notes=(SEEN_ROWS_NOTE,))), silent)
+        return assemble(aligned(arch, learned, encoded, TrainingRecord(settings, notes=(SEEN_ROWS_NOTE,))), silent)
 
 
 def _numbers(values: Any, name: str, axes: int) -> Tensor:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from pnlm.architectures import NO_CLASS, GradientArchitecture
-from pnlm.architectures.pooling import Pooling, PoolingSpec, distances
+from pnlm.architectures.pooling import Pooling, PoolingSpec, distances, view_count
 from pnlm.corpus import Corpus
 from pnlm.corpus.metrics import validation_score
 from pnlm.training.plan import Plan
@@ -55,7 +55,7 @@ class Trainable(nn.Module, ABC):
 
 
 @dataclass(frozen=True)
-class Learned:
+class LearnedParameters:
     """A model's parameters, before alignment."""
 
     pooling: Pooling
@@ -74,7 +74,7 @@ class Network(Trainable):
         self.arch, self._settings = arch, plan.settings
         classes, dimensions = len(plan.per_class), plan.settings.dimensions
         assert dimensions is not None
-        views = classes if arch.per_label else 1
+        views = view_count(arch.pooling_kind, classes)
         self.pooling = Pooling(PoolingSpec(arch.pooling_kind, train.means.shape[1], dimensions, views))
         self.pooling.start_from(train.means)
         with torch.no_grad():  # every pooling starts as a mean, so the cached means are enough
@@ -123,8 +123,8 @@ class Network(Trainable):
             for name, parameter in self.named_parameters()
         ]
 
-    def learned(self) -> Learned:
+    def learned(self) -> LearnedParameters:
         """End the training."""
         self.requires_grad_(False)
         prototypes, weights = self.free_prototypes.detach().clone(), self.weights().detach().clone()
-        return Learned(self.pooling, prototypes, weights, self.owners)
+        return LearnedParameters(self.pooling, prototypes, weights, self.owners)

@@ -107,7 +107,7 @@ def _prototypes_per_class(
     asked: int | None, arch: Architecture, corpus: Corpus
 ) -> tuple[tuple[int, ...], tuple[str, ...]]:
     classes = len(corpus.labels)
-    if arch.per_label:
+    if arch.one_per_class:
         note = f"{arch.title} always has one prototype a class, so it has {classes}, not {asked}."
         return (1,) * classes, () if asked in (None, classes) else (note,)
     # A text with several labels can caption only one prototype, so it counts for its rarest.

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,10 +9,8 @@ from pnlm.architectures import architecture
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.encoders import DEFAULT_ENCODER
-from pnlm.encoders.catalogue import PAPER_ENCODER
 
 RATES = ("learning_rate", "prototype_learning_rate", "weight_learning_rate")
-PAPER_EPOCHS = 15
 PRECISIONS = ("no", "bf16", "fp16")
 FOR_TUNING_ONLY = ("layers", "encoder_learning_rate", "accumulation")
 
@@ -69,24 +66,6 @@ class Settings:
     def encodes_in_bf16(self) -> bool:
         """Of the training texts, on a frozen encoder."""
         return self.mixed_precision == "bf16" and not self.fine_tune
-
-
-def paper_settings(arch: str, data: str) -> dict[str, Any]:
-    """The paper's Table 2, as keyword arguments of `Settings`."""
-    chosen = architecture(arch)
-    if not chosen.published:
-        raise PnlmError(f"{chosen.title} is not in the paper, so it has no settings there. Use plain fine-tuning.")
-    if data not in chosen.published:
-        raise PnlmError(f"The paper has no settings for '{data}'. Choose one of {', '.join(chosen.published)}.")
-    cell = chosen.published[data]
-    return {
-        "encoder": PAPER_ENCODER,
-        "fine_tune": True,
-        "epochs": PAPER_EPOCHS,
-        "encoder_learning_rate": cell.learning_rate,
-        "batch_size": cell.batch_size,
-        "prototypes": cell.prototypes,
-    }
 
 
 def _spoken(name: str) -> str:

@@ -1,14 +1,17 @@
 """Each split's token states, as a pooling wants them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
-from pnlm.alignment.head import Bank
-from pnlm.architectures.pooling import Pooling
-from pnlm.common.progress import Reporter
+from pnlm.alignment.bank import Bank
+from pnlm.alignment.head import Head
+from pnlm.alignment.refit import bank_distances, refit_rows
+from pnlm.architectures.pooling import Pooling, distances
+from pnlm.common.progress import OnProgress
 from pnlm.corpus import SPLITS, Corpus, Split
 from pnlm.encoders import CachedStates, Encoder, EncoderSpec, cached_states
 from pnlm.training.regression import Regression, tuned_regression
@@ -53,14 +56,12 @@ class SplitStates:
 
     @torch.no_grad()
     def bank(self, pooling: Pooling, corpus: Corpus) -> Bank:
-        """The training split's bank. Of a text's views, only those of its own labels are kept."""
-        if pooling.spec.views == 1:
-            return Bank(corpus, self.encodings(pooling)[:, 0], per_label=False)
-        slots = self.targets.flatten().cumsum(0).view_as(self.targets) - 1
-        result = torch.empty(int(self.targets.sum()), pooling.spec.dimensions)
-        for rows in self.passes(torch.arange(len(self))):
-            result[slots[rows][self.targets[rows]]] = self.pooled(pooling, rows)[self.targets[rows]]
-        return Bank(corpus, result, per_label=True)
+        """The training split's bank."""
+        text_rows, views = Bank.layout(corpus, pooling.spec.views)
+        encodings = torch.empty(len(text_rows), pooling.spec.dimensions)
+        for rows in self.passes(text_rows):
+            encodings[rows] = self.pooled(pooling, text_rows[rows])[torch.arange(len(rows)), views[rows]]
+        return Bank(corpus, encodings, pooling.spec.views)
 
 
 @dataclass(frozen=True)
@@ -82,9 +83,21 @@ class EncodedCorpus:
 
 
 def encode_corpus(
-    corpus: Corpus, spec: EncoderSpec, report: Reporter, encoder: Encoder | None = None, tokens: bool = True
+    corpus: Corpus, spec: EncoderSpec, on_progress: OnProgress, encoder: Encoder | None = None, tokens: bool = True
 ) -> EncodedCorpus:
     """Without `tokens`, only each text's mean is kept."""
-    cache = cached_states(spec, corpus.texts, report, encoder, tokens)
+    cache = cached_states(spec, corpus.texts, on_progress, encoder, tokens)
     train, validation, test = (SplitStates(cache, corpus.split(name)) for name in SPLITS)
     return EncodedCorpus(corpus, spec, train, validation, test)
+
+
+@torch.no_grad()
+def training_distances(bank: Bank, pooling: Pooling, states: Callable[[], SplitStates], head: Head) -> Tensor:
+    """What a refit needs. The training split's `states` are asked for only if the bank lacks some views."""
+    if bank.has_every_view:
+        return bank_distances(bank, head)
+    train, rows = states(), refit_rows(bank.corpus, head)
+    result = torch.empty(len(rows), len(head))
+    for part in train.passes(rows):
+        result[part] = distances(train.pooled(pooling, rows[part]), head.prototypes)
+    return result

@@ -6,16 +6,17 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from pnlm.alignment.head import Bank, Head
+from pnlm.alignment.bank import Bank
+from pnlm.alignment.head import Head
 from pnlm.alignment.refit import with_thresholds
 from pnlm.alignment.stages import STAGES
 from pnlm.architectures import Architecture, ProtoVote
 from pnlm.architectures.base import cross_entropy
 from pnlm.architectures.pooling import Pooling, PoolingSpec, distances
-from pnlm.common.progress import Progress, Reporter
+from pnlm.common.progress import OnProgress, Progress
 from pnlm.corpus import Corpus
-from pnlm.model.model import Record
-from pnlm.training.assembly import Trained
+from pnlm.model.model import TrainingRecord
+from pnlm.training.assembly import TrainedParts
 from pnlm.training.fine_tuning import fine_tune
 from pnlm.training.fine_tuning.contrastive import ContrastiveHead
 from pnlm.training.plan import Plan
@@ -30,12 +31,14 @@ MOST_VALIDATION_ROWS = 2000  # an even sample is enough to choose three numbers
 WHITENING, VARIANCE_FLOOR = 0.5, 0.3  # see `_meaning_layer`
 
 
-def build_vote(arch: ProtoVote, plan: Plan, data: EncodedCorpus, record: Record, report: Reporter) -> Trained:
-    report(Progress("Checking the labels"))
+def build_vote(
+    arch: ProtoVote, plan: Plan, data: EncodedCorpus, record: TrainingRecord, on_progress: OnProgress
+) -> TrainedParts:
+    on_progress(Progress("Checking the labels"))
     trust = _trust(data)  # first, since a fine-tuned encoder has seen the labels and would trust them all
     if plan.fine_tuning:
-        data, record = fine_tune(ContrastiveHead(data.train), plan, data, record, report)
-    report(Progress("Choosing the voters"))
+        data, record = fine_tune(ContrastiveHead(data.train), plan, data, record, on_progress)
+    on_progress(Progress("Choosing the voters"))
     corpus, means = data.corpus, data.train.means
     poolings = [_pooling(data, weight) for weight in LEANING_WEIGHTS]
     rows, owners = _voters(corpus, poolings[0].of_means(means)[:, 0], trust, plan)
@@ -45,12 +48,12 @@ def build_vote(arch: ProtoVote, plan: Plan, data: EncodedCorpus, record: Record,
         return min(_losses(arch, to_voters, trust[rows, owners], owners, corpus).values())
 
     pooling = min(poolings, key=least_loss)
-    bank = Bank(corpus, pooling.of_means(means)[:, 0], per_label=False, means=means)
+    bank = Bank(corpus, pooling.of_means(means)[:, 0], means=means)
     held_out = {"validation": pooling.of_means(data.validation.means), "test": pooling.of_means(data.test.means)}
     points, captions = bank.encodings[rows], tuple(map(bank.caption, rows.tolist()))
     head = Head(points, torch.empty(0), owners, torch.arange(len(rows)), captions, points, trust=trust[rows, owners])
     arch, head = calibrated(arch, head, corpus, held_out["validation"])
-    return Trained(arch, data, pooling, bank, held_out, dict.fromkeys(STAGES, head), record)
+    return TrainedParts(arch, data, pooling, bank, held_out, dict.fromkeys(STAGES, head), record)
 
 
 def calibrated(arch: Architecture, head: Head, corpus: Corpus, validation: Tensor) -> tuple[ProtoVote, Head]:

@@ -2,21 +2,21 @@
 
 from torch import Tensor
 
-from pnlm.common.progress import Progress, Reporter
+from pnlm.common.progress import OnProgress, Progress
 from pnlm.words.probe import TOKENS_PER_PASS, Probe
 
 STEPS = (16, 32, 64)  # more, until the weights add up
 TOLERANCE = 0.05  # of a probability
 
 
-def input_times_gradient(probe: Probe, report: Reporter) -> Tensor:
+def input_times_gradient(probe: Probe, on_progress: OnProgress) -> Tensor:
     return probe.by_word((probe.embeddings * probe.trace.embedding_gradient).sum(1))
 
 
-def integrated_gradients(probe: Probe, report: Reporter) -> Tensor:
+def integrated_gradients(probe: Probe, on_progress: OnProgress) -> Tensor:
     """From the text with every word's embedding at zero. Special tokens and the prefix stay as they are."""
     for steps in STEPS:
-        weights = _integral(probe, steps, report)
+        weights = _integral(probe, steps, on_progress)
         if shortfall(probe, weights) <= TOLERANCE:
             break
     return weights
@@ -32,14 +32,14 @@ def integration_note(probe: Probe, weights: Tensor) -> str:
     return f"Rough: its sum is still {missing:.2f} off after {STEPS[-1]} steps." if missing > TOLERANCE else ""
 
 
-def _integral(probe: Probe, steps: int, report: Reporter) -> Tensor:
+def _integral(probe: Probe, steps: int, on_progress: OnProgress) -> Tensor:
     from captum.attr import IntegratedGradients
 
     embeddings, done = probe.embeddings[None], 0
 
     def output(points: Tensor) -> Tensor:
         nonlocal done
-        report(Progress(f"Integrating gradients in {steps} steps", done / steps))
+        on_progress(Progress(f"Integrating gradients in {steps} steps", done / steps))
         done += len(points)
         return probe.output(points)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pnlm.common.errors import PnlmError
-from pnlm.common.progress import Progress, Reporter, silent
+from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.common.statistics import mean_with_interval
 from pnlm.corpus import Split
 from pnlm.model.model import Model
@@ -42,7 +42,9 @@ class Leaderboard:
         return sorted(names, key=lambda name: self.methods[name][RATE])
 
 
-def make_leaderboard(model: Model, split: Split, rows: int = DEFAULT_ROWS, report: Reporter = silent) -> Leaderboard:
+def make_leaderboard(
+    model: Model, split: Split, rows: int = DEFAULT_ROWS, on_progress: OnProgress = silent
+) -> Leaderboard:
     """On an even sample of at most `rows` texts."""
     if rows < 1:
         raise PnlmError(f"rows is {rows}. Ask for at least 1 text.")
@@ -52,7 +54,7 @@ def make_leaderboard(model: Model, split: Split, rows: int = DEFAULT_ROWS, repor
     tested = 0
     model.warn_if_encoder_changed()
     for place, row in enumerate((np.arange(count) * len(split) // count).tolist()):
-        report(Progress("Testing the methods", place / count))
+        on_progress(Progress("Testing the methods", place / count))
         try:
             probe = Probe(model, split.texts[row])
         except PnlmError:  # a text of nothing that the encoder reads

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from pnlm.common.progress import Reporter
+from pnlm.common.progress import OnProgress
 from pnlm.words import attention, gradients, references
 from pnlm.words.probe import Probe
 from pnlm.words.tracing import Trace
 
-Weigh = Callable[[Probe, Reporter], Tensor]
+Weigh = Callable[[Probe, OnProgress], Tensor]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Method:
 
 
 def _traced(read: Callable[[Trace], Tensor]) -> Weigh:
-    return lambda probe, report: probe.by_word(read(probe.trace))
+    return lambda probe, on_progress: probe.by_word(read(probe.trace))
 
 
 def _table(*methods: Method) -> dict[str, Method]:

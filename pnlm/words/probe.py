@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from pnlm.common.errors import PnlmError
-from pnlm.common.progress import Progress, Reporter, silent
+from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus import Text
 from pnlm.encoders import get_encoder
 from pnlm.model.model import Model
@@ -54,7 +54,7 @@ class Probe:
 
     @cached_property
     def trace(self) -> Trace:
-        view = self._view if self._view is not None else self.predicted * self.model.arch.per_label
+        view = self._view if self._view is not None else self.model.pooling.view_of(self.predicted)
         inputs = self._inputs | {"inputs_embeds": self.embeddings[None]}
         return trace(self._encoder, self.model.pooling, inputs, view, self.target)
 
@@ -70,12 +70,12 @@ class Probe:
         inputs = {name: value.expand(len(embeddings), -1) for name, value in self._inputs.items()}
         return self.target(self._pooled(inputs | {"inputs_embeds": embeddings}))
 
-    def falls(self, changes: Sequence[Change], report: Reporter = silent) -> Tensor:
+    def falls(self, changes: Sequence[Change], on_progress: OnProgress = silent) -> Tensor:
         """Δ: how much y falls with each change."""
-        return self.target(self.encodings([UNCHANGED])) - self.target(self.encodings(changes, report))
+        return self.target(self.encodings([UNCHANGED])) - self.target(self.encodings(changes, on_progress))
 
     @torch.no_grad()
-    def encodings(self, changes: Sequence[Change], report: Reporter = silent) -> Tensor:
+    def encodings(self, changes: Sequence[Change], on_progress: OnProgress = silent) -> Tensor:
         """Each change is encoded once, in batches of like length."""
         waiting = [change for change in dict.fromkeys(changes) if change not in self._encodings]
         lengths = {change: len(self._changed(*change)["attention_mask"]) for change in waiting}
@@ -88,7 +88,7 @@ class Probe:
             inputs = {name: pad_sequence([row[name] for row in rows], batch_first=True) for name in rows[0]}
             self._encodings.update(zip(batch, self._pooled(inputs), strict=True))
             waiting = waiting[len(batch) :]
-            report(Progress("Removing words", 1 - len(waiting) / len(lengths)))
+            on_progress(Progress("Removing words", 1 - len(waiting) / len(lengths)))
         return torch.stack([self._encodings[change] for change in changes])
 
     def _changed(self, removal: Removal, words: frozenset[int]) -> dict[str, Tensor]:

@@ -33,7 +33,7 @@ class Ties:
 
 def ties(model: Model, text: Text, encoding: Tensor, column: int) -> Ties:
     """In the text, what draws it to the prototype. In the caption, what draws it to the text's `encoding`."""
-    view = column * model.arch.per_label
+    view = model.pooling.view_of(column)
     return Ties(
         _highlight(model, text, model.head.prototypes[column], view),
         _highlight(model, model.head.captions[column].text, encoding[0, view], view),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from pnlm.common.progress import Reporter, silent
+from pnlm.common.progress import OnProgress, silent
 from pnlm.words.methods import Method
 from pnlm.words.probe import REMOVALS, UNCHANGED, Change, Probe, Removal
 from pnlm.words.references import leave_one_out
@@ -27,13 +27,13 @@ class Verdict:
         return self.weights[self.top] * self.falls[removal] < 0
 
 
-def judge(probe: Probe, methods: Sequence[Method], report: Reporter = silent) -> dict[str, Verdict | str]:
+def judge(probe: Probe, methods: Sequence[Method], on_progress: OnProgress = silent) -> dict[str, Verdict | str]:
     """Each method's verdict, or the reason why it can't apply. Their removals are run together."""
     found: dict[str, Verdict | str] = {}
     weighed = {}
     for method in methods:
         try:
-            weighed[method] = method.weigh(probe, report)
+            weighed[method] = method.weigh(probe, on_progress)
         except UnavailableError as reason:
             found[method.name] = str(reason)
     tops = {method: int(weights.abs().argmax()) for method, weights in weighed.items()}

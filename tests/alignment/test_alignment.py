@@ -6,6 +6,7 @@ import torch
 from pytest import approx
 
 from pnlm.alignment import faithful as alignment
+from pnlm.alignment.bank import Bank
 from pnlm.alignment.faithful import (
     captioned,
     distinct_projection,
@@ -13,7 +14,6 @@ from pnlm.alignment.faithful import (
     faithful_projection,
     faithful_retrieval,
 )
-from pnlm.alignment.head import Bank
 from pnlm.alignment.refit import refitted
 from pnlm.architectures import NO_CLASS
 from pnlm.architectures.pooling import distances
@@ -46,7 +46,7 @@ def test_a_prototype_of_a_class_is_captioned_from_that_class():
 
 def test_with_a_view_for_each_label_a_caption_is_encoded_for_its_prototypes_label():
     corpus = corpus_of({"first": "ab", "second": "b"}, multi_label=True)
-    bank = Bank(corpus, points([0, 10, 6]), per_label=True)  # "first" for a, "first" for b, "second" for b
+    bank = Bank(corpus, points([0, 10, 6]), views=2)  # "first" for a, "first" for b, "second" for b
     head = head_at([9, 1], [0, 1], bank=bank)
     assert captions(head) == ["first", "second"]
     assert head.gaps.tolist() == [9, 5]

@@ -10,6 +10,7 @@ from pytest import approx
 from pnlm.architectures.prototex import ProtoTEx
 from pnlm.audit import MEASURES, audit, changed_by_fa, confusion, gallery
 from pnlm.common.statistics import mean_with_interval
+from pnlm.explain import wording
 from tests.support.by_hand import LABELS, corpus_of, model_of, points, tensor
 
 FAITHFUL = [[1, 1, 0, 0], [0, 0, 1, 1]]
@@ -114,7 +115,7 @@ def test_trained_models_keep_what_their_stage_promises(any_model):
         projected = stage in ("fp", "fa", "refit") or any_model.arch.shares
         assert ("gap_max" in passed) == projected
         assert not projected or {"replay_agreement", "replay_distance"} <= passed
-        if stage in ("fr", "fa", "refit") and any_model.arch.owned and not any_model.arch.no_removal_reason:
+        if stage in ("fr", "fa", "refit") and any_model.arch.owned and not wording.no_removal_reason(any_model.arch):
             assert {"negative_weights", "violations_by_contribution"} <= passed
 
 
@@ -135,8 +136,8 @@ def test_the_interval_of_a_mean_is_the_textbook_one():
 
 def test_the_gallery_counts_leads_and_flags_the_unused_and_the_twins():
     corpus = corpus_of(held_out={"1": "a", "-1": "b", "7": "b"})
-    portraits = gallery(model_of([[2, 1, 0, 0], [0, 0, 0, 3]], [0, 0.01, 4, 8], corpus=corpus))
-    assert [(item.labels, item.weight, item.leads, item.leads_wrongly, item.flags) for item in portraits] == [
+    summaries = gallery(model_of([[2, 1, 0, 0], [0, 0, 0, 3]], [0, 0.01, 4, 8], corpus=corpus))
+    assert [(item.labels, item.weight, item.leads, item.leads_wrongly, item.flags) for item in summaries] == [
         (("a",), 2, 2, 1, ()),
         (("a",), 1, 0, 0, ("near-duplicate of P0",)),
         (("b",), 0, 0, 0, ("unused",)),

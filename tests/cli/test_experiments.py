@@ -48,7 +48,7 @@ def run(cli, folder, tiny_encoder, tmp_path):
 def same_model(folder, tiny_encoder):
     def train(data, arch="protolm", **settings):
         corpus = make_corpus(read_data(folder / data), 0)
-        return train_model(corpus, Settings(arch, tiny_encoder, epochs=2, **settings), bare=True)
+        return train_model(corpus, Settings(arch, tiny_encoder, epochs=2, **settings), scores_only=True)
 
     return train
 

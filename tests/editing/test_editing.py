@@ -42,7 +42,7 @@ def test_every_edit_keeps_the_laws_is_saved_and_can_be_undone(any_model, tmp_pat
     edits = [
         lambda: editor.swap("P1", editor.candidates("P1")[0].text),
         lambda: editor.write(written_for(any_model), any_model.labels[0]),
-        *([] if any_model.arch.per_label else [lambda: editor.remove("P0")]),
+        *([] if any_model.arch.one_per_class else [lambda: editor.remove("P0")]),
         editor.refit,
     ]
     for edit in edits:

@@ -9,6 +9,7 @@ from pnlm import PnlmError
 from pnlm.architectures.external import External
 from pnlm.architectures.prototex import ProtoTEx
 from pnlm.architectures.protovote import ProtoVote
+from pnlm.explain import wording
 from pnlm.explain.explanation import cautions, explain, leaders, read_test_row, read_text, vote_sentence
 from pnlm.model.familiarity import Familiarity
 from tests.support.by_hand import model_of, tensor
@@ -61,7 +62,7 @@ def test_a_zero_weight_does_not_win_where_similarities_are_negative():
 def test_where_the_similarity_is_a_distance_the_top_contributor_is_far():
     model = model_of([[1, 1], [1, 0]], [0, 8], [-1, -1], ProtoTEx())
     assert column(model.explain("1").by_contribution, "text") == ["8", "0"]
-    assert model.arch.relation == "far from"
+    assert wording.relation(model.arch) == "far from"
 
 
 def test_a_vote_reads_as_shares_of_the_probability():

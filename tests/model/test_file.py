@@ -52,8 +52,8 @@ def read(content):
 
 def use(model):
     """What the pages do with a model before they need its encoder."""
-    for view in map(model.at, STAGES):
-        json.dumps(explain(view, read_test_row(view, 0)).to_dict(), allow_nan=False)
+    for staged in map(model.at, STAGES):
+        json.dumps(explain(staged, read_test_row(staged, 0)).to_dict(), allow_nan=False)
     assert model.record.baselines.keys() >= {"majority", "logistic_regression"}
     gallery(model)
     confusion(model)
@@ -101,10 +101,10 @@ def test_a_version_1_file_still_answers_as_it_did():
     model = pnlm.load(VERSION_1)
     assert model.labels == expected["labels"]
     assert list(model.head.names) == expected["names"]
-    for view in map(model.at, STAGES):
-        found, stored = view.probabilities(view.held_out["test"]), expected["stages"][view.stage]
+    for staged in map(model.at, STAGES):
+        found, stored = staged.probabilities(staged.held_out["test"]), expected["stages"][staged.stage]
         assert torch.allclose(found, torch.tensor(stored["probabilities"], dtype=found.dtype), atol=1e-5)
-        assert [list(answer) for answer in view.test_answers(range(len(found)))] == stored["predicted"]
+        assert [list(answer) for answer in staged.test_answers(range(len(found)))] == stored["predicted"]
     states = torch.linspace(-1, 1, 3 * model.pooling.spec.hidden).view(1, 3, -1)
     assert model.pooling(states, torch.ones(1, 3, dtype=torch.bool)).flatten().tolist() == approx(
         expected["pooled_ramp"], abs=1e-4
@@ -122,7 +122,7 @@ def test_a_version_2_file_still_reads_a_new_text_as_it_did():
 def test_a_stored_vote_still_explains_as_it_did_also_once_saved_again(name):
     expected = json.loads((FIXTURES / f"{name}.json").read_text(encoding="utf-8"))
     model = pnlm.load(FIXTURES / f"{name}.pnlm")
-    for found in (view.explain(expected["text"]) for view in (model, read(model_bytes(model)))):
+    for found in (staged.explain(expected["text"]) for staged in (model, read(model_bytes(model)))):
         assert list(found.probabilities.values()) == approx(expected["probabilities"], abs=1e-4)
         assert {item.name: item.share for item in found.by_contribution} == approx(expected["shares"], abs=1e-4)
 

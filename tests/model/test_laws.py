@@ -27,7 +27,7 @@ def test_a_projected_prototype_is_its_caption_encoded_afresh(any_model):
     for stage in PROJECTED:
         head = any_model.heads[stage]
         fresh = any_model.encode([caption.text for caption in head.captions]).encodings
-        views = head.owners if any_model.arch.per_label else 0
+        views = head.owners if any_model.arch.one_per_class else 0
         assert (fresh[range(len(head)), views] - head.prototypes).norm(dim=1).max() < 1e-3
         assert not head.gaps.any()
 

@@ -9,13 +9,13 @@ from pnlm import PnlmError
 from pnlm.architectures import ARCHITECTURES
 from pnlm.explain.explanation import explain, read_test_row
 from pnlm.model.model import Model
-from pnlm.study.design import Source, draw, side_titles
+from pnlm.study.design import Explainer, draw, side_titles
 from pnlm.study.store import create_study, items_of
 from pnlm.study.tasks import COMPARE, RATE, SIMULATE, instructions
 
 
 def rankings(model):
-    return [Source("m", model, "distance"), Source("m", model, "contribution")]
+    return [Explainer("m", model, "distance"), Explainer("m", model, "contribution")]
 
 
 def captions(side):
@@ -33,7 +33,7 @@ def test_items_are_the_models_own_explanations_and_need_no_encoder(demo, arch, m
 
 
 def test_every_text_is_either_an_item_or_counted_as_left_out(demo):
-    sources = [Source("m", demo().at(stage), "contribution") for stage in ("trained", "fa")]
+    sources = [Explainer("m", demo().at(stage), "contribution") for stage in ("trained", "fa")]
     draft = draw(COMPARE, sources, size=500, captions=1)
     rows = range(len(demo().corpus.test))
     before, after = (source.model.test_answers(rows) for source in sources)
@@ -85,7 +85,7 @@ def test_a_written_prototype_is_marked_unless_the_mark_would_name_a_side(tiny_mo
         return {example.written for item in items for side in item.sides for example in side if example.text == text}
 
     assert marks(RATE, rankings(editor.model)[:1]) == marks(COMPARE, rankings(editor.model)) == {True}
-    assert marks(COMPARE, [Source("old", model, "distance"), Source("new", editor.model, "distance")]) == {False}
+    assert marks(COMPARE, [Explainer("old", model, "distance"), Explainer("new", editor.model, "distance")]) == {False}
 
 
 @pytest.mark.parametrize("task", ["pairs", "multi"])
@@ -101,7 +101,7 @@ def test_pairs_and_several_labels_survive_the_store(tiny_model, home, task):
 
 def test_a_second_model_reads_the_texts_that_it_has_not_stored(demo, tiny_model):
     other = tiny_model()
-    draft = draw(COMPARE, [Source("demo", demo(), "distance"), Source("tiny", other, "distance")], size=4)
+    draft = draw(COMPARE, [Explainer("demo", demo(), "distance"), Explainer("tiny", other, "distance")], size=4)
     assert not {item.text for item in draft.items} & set(other.corpus.test.texts)
     assert other.predict([item.text for item in draft.items]) == [item.prediction for item in draft.items]
 
@@ -109,8 +109,8 @@ def test_a_second_model_reads_the_texts_that_it_has_not_stored(demo, tiny_model)
 def test_comparisons_that_make_no_sense_are_refused(demo, tiny_model):
     vote = demo("demo-protovote")
     with pytest.raises(PnlmError, match="same model"):
-        draw(COMPARE, [Source("m", vote.at(stage), "distance") for stage in ("trained", "refit")])
+        draw(COMPARE, [Explainer("m", vote.at(stage), "distance") for stage in ("trained", "refit")])
     with pytest.raises(PnlmError, match=r"No text is left.*180 texts where both sides show the same"):
-        draw(COMPARE, [Source(name, vote, "distance") for name in ("one", "its copy")])
+        draw(COMPARE, [Explainer(name, vote, "distance") for name in ("one", "its copy")])
     with pytest.raises(PnlmError, match="pairs"):
-        draw(COMPARE, [Source("a", vote, "distance"), Source("b", tiny_model(task="pairs"), "distance")])
+        draw(COMPARE, [Explainer("a", vote, "distance"), Explainer("b", tiny_model(task="pairs"), "distance")])

@@ -3,14 +3,14 @@
 import numpy as np
 import torch
 
+from pnlm.alignment.bank import Bank
 from pnlm.alignment.faithful import captioned
-from pnlm.alignment.head import Bank
 from pnlm.alignment.stages import STAGES
 from pnlm.architectures.protolm import ProtoLM
 from pnlm.corpus import Corpus, Split
 from pnlm.encoders import EncoderSpec
 from pnlm.model.familiarity import Familiarity
-from pnlm.model.model import Encoded, Model, Record
+from pnlm.model.model import EncodedTexts, Model, TrainingRecord
 
 LABELS = ("a", "b", "c")
 TRAIN = {"0": "a", "3": "a", "4": "b", "8": "b"}
@@ -40,7 +40,7 @@ def corpus_of(train=TRAIN, held_out=HELD_OUT, labels=LABELS[:2], multi_label=Fal
 
 
 def bank_of(corpus):
-    return Bank(corpus, points(corpus.train.texts), per_label=False)
+    return Bank(corpus, points(corpus.train.texts))
 
 
 def means_of(texts):
@@ -48,8 +48,8 @@ def means_of(texts):
 
 
 class NumberLineModel(Model):
-    def _encode(self, texts, report=None):
-        return Encoded(points(texts)[:, None], means_of(texts), torch.zeros(len(texts), dtype=torch.bool))
+    def _encode(self, texts, on_progress=None):
+        return EncodedTexts(points(texts)[:, None], means_of(texts), torch.zeros(len(texts), dtype=torch.bool))
 
 
 def model_of(weights=WEIGHTS, prototypes=(0, 3, 4, 8), owners=(0, 0, 1, 1), arch=INVERSE, corpus=None):
@@ -66,5 +66,5 @@ def model_of(weights=WEIGHTS, prototypes=(0, 3, 4, 8), owners=(0, 0, 1, 1), arch
         heads=dict.fromkeys(STAGES, head),
         map=None,
         familiarity=Familiarity(means_of([caption.text for caption in head.captions]), *[means_of(texts)] * 2),
-        record=Record({}, (), 0, {}),
+        record=TrainingRecord({}, (), 0, {}),
     )

@@ -6,7 +6,7 @@ import pytest
 
 import pnlm
 from pnlm.study.answers import record
-from pnlm.study.design import RANKINGS, Source, draw
+from pnlm.study.design import RANKINGS, Explainer, draw
 from pnlm.study.order import turns
 from pnlm.study.store import create_study
 from pnlm.study.tasks import TASKS
@@ -21,7 +21,7 @@ def demo():
 def make_study(home, demo):
     def make(task="compare", size=6, title=None, model=None, name="demo", **options):
         rankings = list(RANKINGS)[-TASKS[task].sides :]
-        sources = [Source(name, model or demo(), ranking) for ranking in rankings]
+        sources = [Explainer(name, model or demo(), ranking) for ranking in rankings]
         return create_study(title or f"A study to {task}", draw(TASKS[task], sources, size), **options)
 
     return make

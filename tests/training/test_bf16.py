@@ -13,14 +13,14 @@ def afresh(model, texts, views):
 
 def largest_gap(model):
     head = model.head
-    views = torch.arange(len(head)) * model.arch.per_label
+    views = torch.arange(len(head)) * model.arch.one_per_class
     return (afresh(model, [caption.text for caption in head.captions], views) - head.prototypes).norm(dim=1).max()
 
 
 @pytest.mark.parametrize("arch", [name for name, arch in ARCHITECTURES.items() if not arch.shares])
 def test_the_training_rows_are_rough_but_all_that_is_shown_is_exact(train, tmp_path, arch):
-    train(arch, mixed_precision="bf16").save(tmp_path / "rough.pnlm")
-    model = pnlm.load(tmp_path / "rough.pnlm")
+    train(arch, mixed_precision="bf16").save(tmp_path / "bf16.pnlm")
+    model = pnlm.load(tmp_path / "bf16.pnlm")
     bank = model.bank
     assert (afresh(model, bank.texts, bank.views) - bank.encodings).norm(dim=1).max() > 1e-3
     assert max(largest_gap(model.at(stage)) for stage in ("fp", "fa", "refit")) < 1e-4

@@ -22,7 +22,7 @@ from pnlm.model.file import model_bytes, read_model
 from pnlm.training import Settings, make_plan, train_model
 from pnlm.training.estimate import estimate_seconds
 from pnlm.training.fine_tuning.stepping import Stepper
-from pnlm.training.settings import paper_settings
+from pnlm.training.paper import paper_settings
 from tests.support.encoders import FAMILIES
 
 ROOT = Path(__file__).parents[2]
@@ -33,9 +33,9 @@ QUICK = {"prototypes": 6, "epochs": 3, "batch_size": 16, "fine_tune": True, "mix
 def tune(tables, tiny_encoder, home, monkeypatch):
     monkeypatch.setattr("pnlm.training.plan.MOST_DEFAULT_EPOCHS", 1)  # a short start for the prototypes
 
-    def run(arch="protolm", task="single", report=silent, bare=True, **settings):
+    def run(arch="protolm", task="single", on_progress=silent, scores_only=True, **settings):
         chosen = Settings(arch, **{"encoder": tiny_encoder, **QUICK, **settings})
-        return train_model(make_corpus(read_data(tables[task]), 0), chosen, report, bare)
+        return train_model(make_corpus(read_data(tables[task]), 0), chosen, on_progress, scores_only)
 
     return run
 
@@ -50,11 +50,11 @@ def checkpoints(home):
 
 
 def stop_after(epochs):
-    def report(progress):
+    def on_progress(progress):
         if progress.epoch and progress.epoch.number == epochs:
             raise KeyboardInterrupt
 
-    return report
+    return on_progress
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -122,22 +122,22 @@ def test_an_interrupted_run_resumes_and_ends_as_an_unbroken_one(tune, home, arch
     unbroken = tune(arch)
     assert not checkpoints(home)
     with pytest.raises(KeyboardInterrupt):
-        tune(arch, report=stop_after(2))
+        tune(arch, on_progress=stop_after(2))
     epochs = []
-    resumed = tune(arch, report=lambda progress: progress.epoch and epochs.append(progress.epoch.number))
+    resumed = tune(arch, on_progress=lambda progress: progress.epoch and epochs.append(progress.epoch.number))
     assert epochs == [3] and not checkpoints(home)
     assert model_bytes(resumed) == model_bytes(unbroken)
 
 
 def test_a_damaged_checkpoint_or_one_of_other_settings_is_not_used(tune, home):
     with pytest.raises(KeyboardInterrupt):
-        tune(report=stop_after(1))
+        tune(on_progress=stop_after(1))
     (file,) = checkpoints(home)
     with pytest.raises(KeyboardInterrupt):
-        tune(report=stop_after(1), seed=1)
+        tune(on_progress=stop_after(1), seed=1)
     file.write_bytes(file.read_bytes()[:-100])
     with pytest.raises(KeyboardInterrupt):
-        tune(report=stop_after(1))
+        tune(on_progress=stop_after(1))
 
 
 def failing_from(monkeypatch, step, fault):
@@ -170,14 +170,14 @@ def test_a_breakdown_gives_advice_and_keeps_the_best_epoch(tune, home, monkeypat
     assert model.at("trained").measure("validation").accuracy == approx(model.record.history[0].validation)
     assert len(checkpoints(home)) == 1
     epochs = []
-    tune(accumulation=2, report=lambda progress: progress.epoch and epochs.append(progress.epoch.number))
+    tune(accumulation=2, on_progress=lambda progress: progress.epoch and epochs.append(progress.epoch.number))
     assert epochs == [2, 3]
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_model_opens_where_its_encoder_never_was(tune, family_encoder, tmp_path, family):
     folder = shutil.copytree(family_encoder(family), tmp_path / "server")
-    model = tune(encoder=str(folder), epochs=1, bare=family != "bert")
+    model = tune(encoder=str(folder), epochs=1, scores_only=family != "bert")
     model.record.baselines.update(dict.fromkeys(["majority", "logistic_regression"], model.measure()))
     model.save(tmp_path / "tuned.pnlm")
     shutil.rmtree(folder)
@@ -243,7 +243,7 @@ def test_two_processes_on_loopback_train_the_model_that_one_does(tables, tiny_en
     assert json.loads(done.stdout)["path"] == str(tmp_path / "two.pnlm")
     two = pnlm.load(tmp_path / "two.pnlm")
     one = train_model(
-        make_corpus(read_data(tmp_path / "data.csv"), 0), Settings(encoder=tiny_encoder, **QUICK), bare=True
+        make_corpus(read_data(tmp_path / "data.csv"), 0), Settings(encoder=tiny_encoder, **QUICK), scores_only=True
     )
     assert two.record.settings["device"] == "2 × cpu"
     assert [epoch.loss for epoch in two.record.history] == approx([e.loss for e in one.record.history], abs=1e-3)

@@ -10,7 +10,7 @@ from pnlm.common import sharing
 from pnlm.model import library
 from pnlm.model.file import model_bytes
 from pnlm.study.answers import annotators_of, answers_by, answers_to, join
-from pnlm.study.design import Source, draw
+from pnlm.study.design import Explainer, draw
 from pnlm.study.flags import flags
 from pnlm.study.order import turns
 from pnlm.study.store import create_study, item_of, items_of, set_open, studies
@@ -21,7 +21,7 @@ from tests.support.screen import Screen
 
 @pytest.fixture(autouse=True)
 def no_encoder(monkeypatch):
-    monkeypatch.setattr(shell, "warm_up", lambda view: None)
+    monkeypatch.setattr(shell, "warm_up", lambda visit: None)
 
 
 @pytest.fixture
@@ -177,7 +177,7 @@ def test_an_answer_that_was_not_saved_is_not_confirmed(make_study):
 
 
 def test_simulating_hides_every_class_and_offers_many_in_a_list(home, demo):
-    draft = draw(SIMULATE, [Source("demo", demo(), "contribution")], size=2)
+    draft = draw(SIMULATE, [Explainer("demo", demo(), "contribution")], size=2)
     labels = (*draft.design.labels, *(f"class {number}" for number in range(74)))
     study = create_study("Many classes", replace(draft, design=replace(draft.design, labels=labels)))
     screen = started(study)

@@ -16,7 +16,7 @@ from pnlm.words.verdicts import older_measures
 from tests.support.encoders import WINDOW
 
 TEXT = "The soup was cold, but the staff were kind."
-LIAR = Method("Liar", "", lambda probe, report: -leave_one_out(probe, report), signed=True)
+LIAR = Method("Liar", "", lambda probe, on_progress: -leave_one_out(probe, on_progress), signed=True)
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "llama"])

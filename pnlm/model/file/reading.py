@@ -15,11 +15,12 @@ from safetensors import SafetensorError
 from safetensors.torch import load
 from torch import Tensor
 
-from pnlm.alignment.head import Bank, Caption, Head
+from pnlm.alignment.bank import Bank
+from pnlm.alignment.head import Caption, Head
 from pnlm.alignment.stages import STAGES
 from pnlm.architectures import ARCHITECTURES, NO_CLASS, Architecture, External, saved_architecture
 from pnlm.architectures.base import own_class
-from pnlm.architectures.pooling import Pooling, PoolingKind, PoolingSpec
+from pnlm.architectures.pooling import Pooling, PoolingKind, PoolingSpec, view_count
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import Epoch
@@ -29,7 +30,7 @@ from pnlm.encoders import EncoderSpec
 from pnlm.encoders.tuned import TunedEncoder, Vocabulary
 from pnlm.model.familiarity import Familiarity
 from pnlm.model.file.archive import DESCRIPTION, ENCODER_WEIGHTS, FORMAT_NAME, FORMAT_VERSION, TENSORS, TEXTS, TOKENIZER
-from pnlm.model.model import Model, Record
+from pnlm.model.model import Model, TrainingRecord
 from pnlm.model.text_map import TextMap
 
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, SafetensorError, EOFError, OSError, NotImplementedError)
@@ -126,7 +127,7 @@ def _model(description: dict[str, Any], encoder: EncoderSpec, tensors: _Tensors,
     corpus = _corpus(description["data"], table)
     spec = PoolingSpec(**description["pooling"])
     _require(spec.kind in get_args(PoolingKind), "its pooling is unknown")
-    _require(spec.views == (len(corpus.labels) if arch.per_label else 1), "its pooling disagrees with its classes")
+    _require(spec.views == view_count(arch.pooling_kind, len(corpus.labels)), "its pooling disagrees with its classes")
 
     pooling, sizes = _pooling(spec, tensors), {name: len(corpus.split(name)) for name in ("validation", "test")}
     means = {name: tensors.numbers(f"means.{name}", size, spec.hidden) for name, size in sizes.items()}
@@ -134,14 +135,14 @@ def _model(description: dict[str, Any], encoder: EncoderSpec, tensors: _Tensors,
         _require(arch.shares and spec.dimensions == spec.hidden + len(corpus.labels), "its leaning isn't a vote's")
         _require(0 < spec.leaning_weight < math.inf, "its leaning has no weight")
         train_means = tensors.numbers("means.train", len(corpus.train), spec.hidden)
-        bank = Bank(corpus, pooling.of_means(train_means)[:, 0], per_label=False, means=train_means)
+        bank = Bank(corpus, pooling.of_means(train_means)[:, 0], means=train_means)
         held_out = {name: pooling.of_means(values) for name, values in means.items()}
         _require(all(z.isfinite().all() for z in (bank.encodings, *held_out.values())), "its encodings aren't finite")
         head, caption_means = _voters(description["captions"]["refit"], tensors, bank, train_means)
         heads = dict.fromkeys(STAGES, head)
     else:
-        bank_rows = int(corpus.train.targets.sum()) if arch.per_label else len(corpus.train)
-        bank = Bank(corpus, tensors.numbers("encodings.train", bank_rows, spec.dimensions), arch.per_label)
+        bank_rows = len(Bank.layout(corpus, spec.views)[0])
+        bank = Bank(corpus, tensors.numbers("encodings.train", bank_rows, spec.dimensions), spec.views)
         shape = spec.views, spec.dimensions
         held_out = {name: tensors.numbers(f"encodings.{name}", size, *shape) for name, size in sizes.items()}
         heads = {stage: _stage(stage, description["captions"][stage], tensors, bank) for stage in STAGES}
@@ -175,7 +176,7 @@ def _pooling(spec: PoolingSpec, tensors: _Tensors) -> Pooling:
 
 
 def _stage(stage: str, stored: list[Any], tensors: _Tensors, bank: Bank) -> Head:
-    _require(len(stored) == len(bank.corpus.labels) or not bank.per_label, "its prototypes disagree with its classes")
+    _require(bank.views in (1, len(stored)), "its prototypes disagree with its classes")
     shape, captions = (len(stored), bank.encodings.shape[1]), [_caption(caption, bank) for caption in stored]
     points = (tensors.numbers(f"{stage}.{name}", *shape) for name in ("prototypes", "caption_encodings"))
     return _head(stage, tensors, bank.corpus, captions, *points)
@@ -245,13 +246,13 @@ def _corpus(data: dict[str, Any], table: bytes) -> Corpus:
     return corpus
 
 
-def _record(stored: dict[str, Any]) -> Record:
+def _record(stored: dict[str, Any]) -> TrainingRecord:
     history = tuple(Epoch(int(e["number"]), float(e["loss"]), float(e["validation"])) for e in stored["history"])
     baselines = {name: Scores(float(s["accuracy"]), float(s["macro_f1"])) for name, s in stored["baselines"].items()}
     _require(all(math.isfinite(epoch.loss + epoch.validation) for epoch in history), "its history isn't finite")
     _require(baselines.keys() >= {"majority", "logistic_regression"}, "a baseline is missing")
     _require(all(math.isfinite(s.accuracy + s.macro_f1) for s in baselines.values()), "a baseline isn't finite")
-    return Record(
+    return TrainingRecord(
         dict(stored["settings"]),
         history,
         int(stored["best_epoch"]),

@@ -52,7 +52,7 @@ def weights_figure(
     ]
     ticks = [_label_lines(label) for label in labels]
     left = 18 + CHARACTER_PIXELS * max(9, *(len(line) for lines in ticks for line in lines))
-    bare = {"showgrid": False, "zeroline": False, "automargin": False, "ticks": "", "ticklabeloverflow": "allow"}
+    plain_axis = {"showgrid": False, "zeroline": False, "automargin": False, "ticks": "", "ticklabeloverflow": "allow"}
     room = 0.06 * (span[1] - span[0]) or 1
     return styled(
         [heatmap | {"xgap": 1, "ygap": 1, "showscale": False, "colorbar": colourbar}, bars],
@@ -60,7 +60,7 @@ def weights_figure(
         shapes=marks,
         showlegend=False,
         margin={"l": left, "r": 0, "t": 0, "b": 4, "autoexpand": False},
-        xaxis=bare
+        xaxis=plain_axis
         | {
             "range": [-0.5, len(styles) - 0.5],
             "tickvals": columns,
@@ -68,7 +68,7 @@ def weights_figure(
             "tickangle": 0,
             "tickfont": {"size": min(15, 1.1 * USUAL_WIDTH / len(styles))},
         },
-        yaxis=bare
+        yaxis=plain_axis
         | {
             "domain": [1 - heat_height / height, 1],
             "range": [len(labels) - 0.5, -0.5],

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pnlm.alignment.stages import STAGE_TITLES, stages_title
 from pnlm.audit import MEASURES, Audit, changed_by_fa, confusion, gallery
+from pnlm.explain import wording
 from pnlm.explain.explanation import Explanation, Reading, cautions
 from pnlm.model.model import Model
 from pnlm.render.html.reasons import reasons
@@ -19,6 +20,7 @@ def explanation_page(
         model.labels,
         model=model,
         stage=STAGE_TITLES[model.stage],
+        probability_note=wording.probability_note(model.arch),
         text=reading.text,
         reasons=[reasons(model, reading, found, against) for found in explanations],
         cautions=cautions(model, explanations[0]),
@@ -41,7 +43,7 @@ def audit_page(name: str, model: Model, audits: dict[str, Audit]) -> bytes:
         scores=[model.at(group[0]).test_score() for group in model.distinct_stages()],
         score_name=model.score_name,
         counts=confusion(model).counts.tolist(),
-        portraits=gallery(model),
+        summaries=gallery(model),
         changed=[
             {
                 "text": test.texts[row],

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from pnlm.common.phrasing import quoted
 from pnlm.corpus import one_line
+from pnlm.explain import wording
 from pnlm.explain.explanation import (
     Evidence,
     Explanation,
@@ -109,7 +110,7 @@ def reasons(model: Model, reading: Reading, found: Explanation, against: str | N
     return Rankings(
         found,
         against,
-        model.arch.relation if plain else "",
+        wording.relation(model.arch) if plain else "",
         {column: int(by_distance[column]) for column in shown},
         {column: int(by_contribution[column]) for column in shown if weights[column]},
     )

@@ -11,11 +11,11 @@ from torch import Tensor
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.paths import check_writable
-from pnlm.common.progress import Epoch, Progress, Reporter, as_step
+from pnlm.common.progress import Epoch, OnProgress, Progress, as_step
 from pnlm.corpus import Corpus, Text
 from pnlm.encoders import Encoder
 from pnlm.encoders.loading import snapshot
-from pnlm.model.model import Record
+from pnlm.model.model import TrainingRecord
 from pnlm.training.fine_tuning.checkpoints import Checkpoint, checkpoint_path, read_checkpoint, write_checkpoint
 from pnlm.training.fine_tuning.stepping import Stepper, accelerated
 from pnlm.training.network import Trainable, Validation
@@ -33,8 +33,8 @@ NOT_FINITE = "the loss is no longer a finite number. Try a smaller encoder learn
 
 
 def fine_tune(
-    head: Trainable, plan: Plan, data: EncodedCorpus, record: Record, report: Reporter
-) -> tuple[EncodedCorpus, Record]:
+    head: Trainable, plan: Plan, data: EncodedCorpus, record: TrainingRecord, on_progress: OnProgress
+) -> tuple[EncodedCorpus, TrainingRecord]:
     """The corpus on the encoder of the best epoch, and the record with that run in it. `head` is left at that epoch.
 
     Resumes from a checkpoint, if there is one. Where several processes share the run, only the first returns.
@@ -42,7 +42,7 @@ def fine_tune(
     path = checkpoint_path(plan, data)
     check_writable(path)
     encoder = Encoder(data.encoder)  # a copy of its own: others may be using the shared one
-    checkpoint, device, breakdown = _run(encoder, head, data.corpus, plan, path, report)
+    checkpoint, device, breakdown = _run(encoder, head, data.corpus, plan, path, on_progress)
     torch.nn.ModuleDict({"encoder": encoder.network, "network": head}).load_state_dict(checkpoint.best, strict=False)
     encoder.network.requires_grad_(False).zero_grad()
     head.cpu().zero_grad()
@@ -51,13 +51,13 @@ def fine_tune(
     if breakdown:
         settings["stopped"] = breakdown
         notes += (f"{breakdown} This model is from epoch {checkpoint.best_epoch}, the best before that.",)
-    afresh = as_step("Encoding the texts afresh", report)
+    afresh = as_step("Encoding the texts afresh", on_progress)
     data = encode_corpus(data.corpus, encoder.spec, afresh, encoder, tokens=plan.frozen is not None)
-    return data, Record(settings, checkpoint.history, checkpoint.best_epoch, notes=notes)
+    return data, TrainingRecord(settings, checkpoint.history, checkpoint.best_epoch, notes=notes)
 
 
 def _run(
-    encoder: Encoder, head: Trainable, corpus: Corpus, plan: Plan, path: Path, report: Reporter
+    encoder: Encoder, head: Trainable, corpus: Corpus, plan: Plan, path: Path, on_progress: OnProgress
 ) -> tuple[Checkpoint, str, str]:
     """The last checkpoint, the device, and why the run stopped early, if it did."""
     schedule, seed = plan.fine_tuning, plan.settings.seed
@@ -70,14 +70,14 @@ def _run(
             while len(checkpoint.history) < schedule.epochs:
                 number = len(checkpoint.history) + 1
                 batches = batches_of(head.train_states.lengths, schedule.batch_size, seed + number)
-                loss = _epoch(stepper, corpus.train.texts, batches, number, schedule.epochs, report)
+                loss = _epoch(stepper, corpus.train.texts, batches, number, schedule.epochs, on_progress)
                 validation = head.validate(_encodings(encoder, head, corpus.validation.texts), corpus)
                 if not math.isfinite(validation.negative_loss):
                     raise FloatingPointError
                 checkpoint = _advanced(checkpoint, stepper, Epoch(number, loss, validation.score), validation)
                 if accelerator.is_main_process:
                     write_checkpoint(path, checkpoint)
-                report(Progress("Fine-tuning", number / schedule.epochs, checkpoint.history[-1]))
+                on_progress(Progress("Fine-tuning", number / schedule.epochs, checkpoint.history[-1]))
         except (FloatingPointError, MemoryError, RuntimeError) as error:
             breakdown = f"Fine-tuning stopped in epoch {len(checkpoint.history) + 1}: {_advice(error)}"
             # A process that ran out of memory can't tell the others, which are waiting for it.
@@ -102,11 +102,11 @@ def batches_of(lengths: Tensor, size: int, seed: int) -> list[Tensor]:
 
 
 def _epoch(
-    stepper: Stepper, texts: Sequence[Text], batches: list[Tensor], number: int, epochs: int, report: Reporter
+    stepper: Stepper, texts: Sequence[Text], batches: list[Tensor], number: int, epochs: int, on_progress: OnProgress
 ) -> float:
     steps, total = len(batches) * epochs, 0.0
     for step, rows in enumerate(batches, (number - 1) * len(batches)):
-        report(Progress("Fine-tuning", step / steps))
+        on_progress(Progress("Fine-tuning", step / steps))
         loss = stepper.step(texts, rows, min(1, (step + 1) / (WARM_UP * steps), (1 - step / steps) / (1 - WARM_UP)))
         if not math.isfinite(loss):
             raise FloatingPointError

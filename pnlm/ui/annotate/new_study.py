@@ -5,14 +5,14 @@ import streamlit as st
 from pnlm.alignment.stages import STAGES, stages_title
 from pnlm.common.phrasing import counted
 from pnlm.common.progress import Progress
-from pnlm.study.design import MOST_CAPTIONS, MOST_ITEMS, RANKINGS, Draft, Source, draw, left_out
+from pnlm.study.design import MOST_CAPTIONS, MOST_ITEMS, RANKINGS, Draft, Explainer, draw, left_out
 from pnlm.study.store import LONGEST_INSTRUCTIONS, LONGEST_TITLE, create_study, studies
 from pnlm.study.tasks import COMPARE, RATE, SIMULATE, TASKS, Task, choices
 from pnlm.ui.annotate.item import show_item
 from pnlm.ui.annotate.studies import show_new_study
 from pnlm.ui.shell import access
 from pnlm.ui.shell.session import kept
-from pnlm.ui.shell.visit import View, model_title, open_view
+from pnlm.ui.shell.visit import Visit, model_title, open_visit
 from pnlm.ui.widgets import messages, plain, show
 
 CONTRASTS = ("Two rankings", "Two stages", "Two models")
@@ -20,10 +20,10 @@ CONTRASTS = ("Two rankings", "Two stages", "Two models")
 TITLES = {COMPARE: "Compare two explanations", RATE: "Rate an explanation", SIMULATE: "Guess the model's answer"}
 CHOICES_PREVIEWED = 9
 
-Pick = tuple[View, str, str]  # a model, a stage, a ranking
+Pick = tuple[Visit, str, str]  # a model, a stage, a ranking
 
 
-def new_study(view: View) -> None:
+def new_study(visit: Visit) -> None:
     lead = st.container(horizontal=True, vertical_alignment="center")
     form, preview = st.columns([2, 3], gap="medium")
     with form:
@@ -31,7 +31,7 @@ def new_study(view: View) -> None:
             "Task", list(TASKS), default=COMPARE.name, required=True, format_func=str.capitalize, width="stretch"
         )
         task = TASKS[name or COMPARE.name]
-        picks = _two_sides(view) if task is COMPARE else [_side(view, "", view.model.stage)]
+        picks = _two_sides(visit) if task is COMPARE else [_side(visit, "", visit.model.stage)]
         with st.container(horizontal=True):
             size = st.number_input("Texts", 1, MOST_ITEMS, 20, 5, help="A random sample of the model's test texts.")
             captions = st.number_input("Captions", 1, MOST_CAPTIONS, 3, help="How many each explanation shows.")
@@ -52,24 +52,24 @@ def new_study(view: View) -> None:
         _preview(task, draft)
 
 
-def _two_sides(view: View) -> list[Pick]:
+def _two_sides(visit: Visit) -> list[Pick]:
     contrast = st.selectbox("What to compare", CONTRASTS)
     if contrast == "Two rankings":
-        stage = _stage_box("Stage", view.model.stage)
-        return [(view, stage, ranking) for ranking in RANKINGS]
+        stage = _stage_box("Stage", visit.model.stage)
+        return [(visit, stage, ranking) for ranking in RANKINGS]
     if contrast == "Two stages":
-        return [_side(view, "First ", "trained"), _side(view, "Second ", "refit")]
-    first = _side(view, "First ", view.model.stage)
-    others = [name for name in access.visible_models() if name != view.name]
+        return [_side(visit, "First ", "trained"), _side(visit, "Second ", "refit")]
+    first = _side(visit, "First ", visit.model.stage)
+    others = [name for name in access.visible_models() if name != visit.name]
     other = st.selectbox("Second model", others, format_func=model_title, help="The first is the sidebar's.")
-    return [first, _side(open_view(other), "Second ", view.model.stage)]
+    return [first, _side(open_visit(other), "Second ", visit.model.stage)]
 
 
-def _side(view: View, which: str, stage: str) -> Pick:
+def _side(visit: Visit, which: str, stage: str) -> Pick:
     with st.container(horizontal=True):
         stage = _stage_box(f"{which}stage".capitalize(), stage)
         ranking = st.selectbox(f"{which}ranking".capitalize(), sorted(RANKINGS))
-    return view, stage, ranking
+    return visit, stage, ranking
 
 
 def _stage_box(label: str, default: str) -> str:
@@ -83,17 +83,17 @@ def _free_title(task: Task) -> str:
 
 
 def _draft(task: Task, picks: list[Pick], size: int, captions: int, seed: int) -> Draft:
-    sources = [Source(model_title(view.name), view.model.at(stage), ranking) for view, stage, ranking in picks]
+    sources = [Explainer(model_title(visit.name), visit.model.at(stage), ranking) for visit, stage, ranking in picks]
     if all(sources[0].test_rows.keys() <= source.test_rows.keys() for source in sources):
         return draw(task, sources, size, captions, seed)
     bar = st.empty()
 
-    def report(progress: Progress) -> None:
+    def on_progress(progress: Progress) -> None:
         bar.progress(progress.done, "The second model has other test texts, so its encoder is reading these…")
 
     try:
-        report(Progress("Starting the encoder"))
-        return draw(task, sources, size, captions, seed, report)
+        on_progress(Progress("Starting the encoder"))
+        return draw(task, sources, size, captions, seed, on_progress)
     finally:
         bar.empty()
 

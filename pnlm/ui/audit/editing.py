@@ -6,7 +6,7 @@ from dataclasses import asdict
 import pandas as pd
 import streamlit as st
 
-from pnlm.audit import Portrait
+from pnlm.audit import PrototypeSummary
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import change, counted
 from pnlm.corpus import one_line
@@ -15,18 +15,18 @@ from pnlm.model import library
 from pnlm.model.file import model_bytes
 from pnlm.ui.shell import state
 from pnlm.ui.shell.session import kept
-from pnlm.ui.shell.visit import View
+from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table, messages, plain, show
 
 FLIPS_SHOWN = 100
 
 
-def editor_of(view: View) -> Editor:
+def editor_of(visit: Visit) -> Editor:
     """One for each model, so that a look at another model loses no edits."""
-    return kept(f"editor_{view.version}", None, lambda: Editor(view.model.at("refit")))
+    return kept(f"editor_{visit.version}", None, lambda: Editor(visit.model.at("refit")))
 
 
-def toolbar(view: View, editor: Editor) -> None:
+def toolbar(visit: Visit, editor: Editor) -> None:
     model, edited = editor.model, bool(editor.effects)
     with st.container(horizontal=True):
         if st.button("Write a prototype", icon=":material/edit_note:"):
@@ -37,9 +37,9 @@ def toolbar(view: View, editor: Editor) -> None:
             st.rerun()
         st.button("Undo", icon=":material/undo:", disabled=not edited, on_click=_attempt, args=(editor.undo,))
         if st.button("Save as a new model", icon=":material/save:", type="primary", disabled=not edited):
-            _save(view, editor)
+            _save(visit, editor)
     with st.container():
-        if model.arch.per_label:
+        if model.arch.one_per_class:
             st.caption(
                 f"{model.arch.title} has exactly one prototype for each class. So none can be removed, and a "
                 "written one takes the place of its class's."
@@ -53,11 +53,11 @@ def toolbar(view: View, editor: Editor) -> None:
                 show("facts", pairs=list(enumerate(model.record.edits, 1)))
 
 
-def card_buttons(editor: Editor, item: Portrait) -> None:
+def card_buttons(editor: Editor, item: PrototypeSummary) -> None:
     with st.container(horizontal=True, gap="medium"):
         if st.button("Swap", key=f"swap_{item.name}", type="tertiary", icon=":material/swap_horiz:"):
             _swap(editor, item)
-        if not editor.model.arch.per_label:
+        if not editor.model.arch.one_per_class:
             st.button(
                 "Remove",
                 key=f"remove_{item.name}",
@@ -115,7 +115,7 @@ def _write(editor: Editor) -> None:
 
 
 @st.dialog("Swap a caption", width="medium")
-def _swap(editor: Editor, item: Portrait) -> None:
+def _swap(editor: Editor, item: PrototypeSummary) -> None:
     model = editor.model
     show("specimen", text=item.caption.text, title=f"{item.name} is now")
     query = st.text_input("Search the training texts", placeholder="or choose among the nearest, below", type="search")
@@ -138,13 +138,13 @@ def _swap(editor: Editor, item: Portrait) -> None:
 
 
 @st.dialog("Save as a new model")
-def _save(view: View, editor: Editor) -> None:
+def _save(visit: Visit, editor: Editor) -> None:
     with st.form("save_edits", border=False), messages():
-        name = st.text_input("Name", library.free_name(f"{view.name} edited"))
+        name = st.text_input("Name", library.free_name(f"{visit.name} edited"))
         st.caption("The new model lists its edits. The original stays as it was.")
         if st.form_submit_button("Save", type="primary"):
             saved = library.add(library.check_name(name), model_bytes(editor.model))
-            del st.session_state[f"editor_{view.version}"]
+            del st.session_state[f"editor_{visit.version}"]
             st.session_state["edits_saved"] = f"Saved as “{saved}”, which is now the model on screen."
             state.put(model=saved, stage="refit")
             st.rerun()

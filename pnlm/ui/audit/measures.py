@@ -7,26 +7,26 @@ from pnlm.audit import MEASURES, Audit, audit
 from pnlm.model.library import is_demo
 from pnlm.render.html import audit_page
 from pnlm.ui.shell import access
-from pnlm.ui.shell.visit import View, model_title, open_view
+from pnlm.ui.shell.visit import Visit, model_title, open_visit
 from pnlm.ui.widgets import download_file, download_table, show
-from pnlm.ui.widgets.background import Task
+from pnlm.ui.widgets.background import BackgroundWork
 from pnlm.ui.widgets.tables import measures_frame
 
 MOST_COMPARED = 4
 
 
-def measures(view: View) -> None:
-    model, answer = view.model, st.container()
+def measures(visit: Visit) -> None:
+    model, answer = visit.model, st.container()
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         relevance = _relevance_switch()
         downloads = st.container(horizontal=True, width="content", gap="medium")
-    if (audits := _audits(view, relevance)) is None:
+    if (audits := _audits(visit, relevance)) is None:
         return
     groups = model.distinct_stages()
     columns = {stages_title(group): audits[group[0]] for group in groups}
     with answer:
         show("lead", sentence=_verdict(audits["trained"], audits["refit"], len(groups) == 1))
-    scores = [view.score(group[0]) for group in groups]
+    scores = [visit.score(group[0]) for group in groups]
     show("measure_table", measures=MEASURES, columns=columns, scores=scores, score_name=model.score_name)
     st.caption(
         "FR sets negative weights to zero, FP moves each prototype onto its caption, FA does both, and the refit "
@@ -35,16 +35,16 @@ def measures(view: View) -> None:
     with downloads:
         download_file(
             "Download the report",
-            lambda: audit_page(model_title(view.name), model.at("refit"), audits),
+            lambda: audit_page(model_title(visit.name), model.at("refit"), audits),
             "audit.html",
             "text/html",
         )
         download_table("audit", lambda: measures_frame(columns))
 
 
-def compare(view: View) -> None:
-    others = [name for name in access.visible_models() if name != view.name]
-    alike = [name for name in others if is_demo(name) == is_demo(view.name)] or others
+def compare(visit: Visit) -> None:
+    others = [name for name in access.visible_models() if name != visit.name]
+    alike = [name for name in others if is_demo(name) == is_demo(visit.name)] or others
     left, right = st.columns([3, 1], vertical_alignment="bottom")
     chosen = left.multiselect(
         "Compare this model with",
@@ -52,21 +52,21 @@ def compare(view: View) -> None:
         alike[-1:],
         model_title,
         max_selections=MOST_COMPARED - 1,
-        key=f"compare_{view.name}",
+        key=f"compare_{visit.name}",
     )
     with right:
         relevance = _relevance_switch()
-    views = [view, *map(open_view, chosen)]
+    visits = [visit, *map(open_visit, chosen)]
     columns, scores = {}, []
-    for compared in views:
+    for compared in visits:
         if (audits := _audits(compared, relevance)) is None:
             return
         for stage in ["refit"] if len(compared.model.distinct_stages()) == 1 else ["trained", "refit"]:
             columns[f"{model_title(compared.name)}, {stage}"] = audits[stage]
             scores.append(compared.score(stage))
-    if any(compared.model.corpus.test.texts != view.model.corpus.test.texts for compared in views):
+    if any(compared.model.corpus.test.texts != visit.model.corpus.test.texts for compared in visits):
         st.info("These models have different test rows, and each is measured on its own. Compare them with care.")
-    score_name = " or ".join(dict.fromkeys(compared.model.score_name for compared in views))
+    score_name = " or ".join(dict.fromkeys(compared.model.score_name for compared in visits))
     show("measure_table", measures=MEASURES, columns=columns, scores=scores, score_name=score_name)
     download_table("comparison", lambda: measures_frame(columns))
 
@@ -77,12 +77,12 @@ def _relevance_switch() -> bool:
     return access.is_host() and st.toggle("Judge relevance too", help=meaning, key="relevance", persist_state="session")
 
 
-def _audits(view: View, relevance: bool) -> dict[str, Audit] | None:
-    task = view.remembered(
+def _audits(visit: Visit, relevance: bool) -> dict[str, Audit] | None:
+    task = visit.remembered(
         ("audit", relevance),
-        lambda: Task(lambda report: audit(view.model, relevance=relevance, report=report)),
+        lambda: BackgroundWork(lambda on_progress: audit(visit.model, relevance=relevance, on_progress=on_progress)),
     )
-    return task.result(f"audit_{view.name}", cancellable=access.is_host())
+    return task.result(f"audit_{visit.name}", cancellable=access.is_host())
 
 
 def _verdict(trained: Audit, refit: Audit, one_stage: bool) -> str:

@@ -11,7 +11,7 @@ from pnlm.corpus import one_line
 from pnlm.render.figures.scores import confusion_figure
 from pnlm.ui.shell import state
 from pnlm.ui.shell.navigation import page_named
-from pnlm.ui.shell.visit import View, show_text
+from pnlm.ui.shell.visit import Visit, show_text
 from pnlm.ui.widgets import chart, download_table, one_page_of, plain, show
 from pnlm.ui.widgets.tables import test_rows_frame
 
@@ -19,10 +19,10 @@ TITLES = {"trained": "As trained", "refit": "Refitted"}
 TEXTS_PER_PAGE, LONGEST_LINK, MOST_CLASSES_SIDE_BY_SIDE = 8, 1200, 6
 
 
-def mistakes(view: View) -> None:
-    model = view.model
+def mistakes(visit: Visit) -> None:
+    model = visit.model
     stages = ["refit"] if len(model.distinct_stages()) == 1 else ["trained", "refit"]
-    matrices = {stage: view.remembered(("confusion", stage), partial(confusion, model.at(stage))) for stage in stages}
+    matrices = {stage: visit.remembered(("confusion", stage), partial(confusion, model.at(stage))) for stage in stages}
     true, predicted, count = _commonest_mistake(matrices["refit"])
     worst = (
         f"The commonest mistake is to take “{model.labels[true]}” for “{model.labels[predicted]}”: "
@@ -44,29 +44,29 @@ def mistakes(view: View) -> None:
                 f"confusion-{stage}",
                 "True against predicted classes.",
                 key,
-                on_select=partial(_keep_cell, view, stage, key),
+                on_select=partial(_keep_cell, visit, stage, key),
                 selection_mode="points",
             )
     if model.corpus.multi_label:
         st.caption("Each true label of a text counts once: as a hit, or against the label that was predicted instead.")
     download_table("confusion", lambda: _counts_frame(model.labels, matrices), "Download the counts")
 
-    stage, true, predicted = st.session_state.get(f"cell_{view.key}", ("refit", true, predicted))
+    stage, true, predicted = st.session_state.get(f"cell_{visit.key}", ("refit", true, predicted))
     rows = matrices[stage].rows(true, predicted)
     title = f"Truly {model.labels[true]}, predicted {model.labels[predicted]}: {counted(len(rows), 'text')}"
     st.subheader(plain(title + (f" ({TITLES[stage].lower()})" if len(stages) > 1 else "")), anchor=False)
     st.caption("Click a text to open it in Explain.")
     with st.container(gap="xsmall"):
         for row in one_page_of(rows, TEXTS_PER_PAGE, f"cell_page_{stage}_{true}_{predicted}"):
-            _link(view, row, stage, "cell")
+            _link(visit, row, stage, "cell")
     download_table("cell", partial(test_rows_frame, model, rows, [stage]))
     if len(stages) > 1:
-        _changed(view)
+        _changed(visit)
 
 
-def _changed(view: View) -> None:
-    model, test = view.model, view.model.corpus.test
-    changed = view.remembered("changed by FA", partial(changed_by_fa, model))
+def _changed(visit: Visit) -> None:
+    model, test = visit.model, visit.model.corpus.test
+    changed = visit.remembered("changed by FA", partial(changed_by_fa, model))
     st.subheader(f"Predictions that Faithful Alignment changed: {len(changed):,} of {len(test):,}", anchor=False)
     if not changed:
         return
@@ -76,7 +76,7 @@ def _changed(view: View) -> None:
         for row, before, after in zip(rows, *answers, strict=True):
             left, right = st.columns([3, 2], vertical_alignment="center")
             with left:
-                _link(view, row, "fa", "changed")
+                _link(visit, row, "fa", "changed")
             with right:
                 show(
                     "flip",
@@ -88,8 +88,8 @@ def _changed(view: View) -> None:
     download_table("changed-by-fa", partial(test_rows_frame, model, changed, ["trained", "fa"]))
 
 
-def _link(view: View, row: int, stage: str, place: str) -> None:
-    text = view.model.corpus.test.texts[row]
+def _link(visit: Visit, row: int, stage: str, place: str) -> None:
+    text = visit.model.corpus.test.texts[row]
     line = one_line(text)
     label = plain(line if len(line) <= LONGEST_LINK else f"{line[:LONGEST_LINK]} …")
     if st.button(label, key=f"text_link_{place}_{row}", type="tertiary", icon=":material/arrow_outward:", wrap=True):
@@ -104,9 +104,9 @@ def _commonest_mistake(matrix: Confusion) -> tuple[int, int, int]:
     return true, predicted, int(errors[true, predicted])
 
 
-def _keep_cell(view: View, stage: str, key: str) -> None:
+def _keep_cell(visit: Visit, stage: str, key: str) -> None:
     for point in st.session_state[key]["selection"]["points"]:
-        st.session_state[f"cell_{view.key}"] = (stage, int(point["y"]), int(point["x"]))
+        st.session_state[f"cell_{visit.key}"] = (stage, int(point["y"]), int(point["x"]))
 
 
 def _counts_frame(labels: list[str], matrices: dict[str, Confusion]) -> pd.DataFrame:

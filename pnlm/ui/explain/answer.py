@@ -13,16 +13,16 @@ from pnlm.ui.explain.flag import flag_text
 from pnlm.ui.explain.question import Question, ask
 from pnlm.ui.explain.text_row import disagreements
 from pnlm.ui.explain.ties import picked_prototype, tying_words
-from pnlm.ui.shell.visit import View
+from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_file, download_table, messages, show
 from pnlm.ui.widgets.prediction import caution_notes, probabilities
 from pnlm.ui.widgets.tables import rankings_frame
 
 
-def answer(view: View, reading: Reading) -> None:
-    model = view.model
+def answer(visit: Visit, reading: Reading) -> None:
+    model = visit.model
     top = explain(model, reading, top_k=1)
-    caution_notes(view, top)
+    caution_notes(visit, top)
     with st.container(horizontal=True, vertical_alignment="center", key="answer_row"):
         probabilities(model, top)
         marking = st.toggle("Mark words", key="mark_words", persist_state="session")
@@ -30,7 +30,7 @@ def answer(view: View, reading: Reading) -> None:
 
     answers = [_reasons(model, reading, label, question) for label in question.labels]
     items = [item for shown in answers for item in shown.items]
-    picked = picked_prototype(view, reading, items) if marking and items else None
+    picked = picked_prototype(visit, reading, items) if marking and items else None
     words = st.container(key="ties")
     for shown in answers:
         with st.container(gap="xsmall"):
@@ -39,15 +39,15 @@ def answer(view: View, reading: Reading) -> None:
 
     with st.container(horizontal=True, vertical_alignment="center", gap="medium", key="downloads"):
         _downloads(model, reading, answers)
-        flag_text(view, reading.text, top)
+        flag_text(visit, reading.text, top)
     if model.arch.shares:
         with st.expander("The nearest examples, of any class"):
             show("nearest_examples", model.labels, found=answers[0].found)
-    elif rows := disagreements(view):
+    elif rows := disagreements(visit):
         st.caption(f"The rankings disagree at the top on {len(rows):,} of the {len(model.corpus.test):,} test texts.")
     if picked is not None:
         with words, messages():  # last, so that the rankings don't wait for it
-            tying_words(view, reading, picked)
+            tying_words(visit, reading, picked)
 
 
 def _reasons(model: Model, reading: Reading, label: str, question: Question) -> Rankings | Vote:

@@ -9,16 +9,16 @@ from pnlm.alignment.stages import STAGE_TITLES
 from pnlm.data import open_source, read_inputs, table_bytes
 from pnlm.explain.prediction import prediction_summary, prediction_table
 from pnlm.ui.shell.session import kept
-from pnlm.ui.shell.visit import View
+from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import messages, plain, uploads, warn
-from pnlm.ui.widgets.background import Task
+from pnlm.ui.widgets.background import BackgroundWork
 
 ROWS_SHOWN = 100
 EXPORTS = {"CSV": "csv", "Excel": "xlsx", "JSON Lines": "jsonl"}
 
 
-def predict_a_file(view: View) -> None:
-    model = view.model
+def predict_a_file(visit: Visit) -> None:
+    model = visit.model
     file = uploads.file_box("It needs no label column.", "file_to_predict")
     if file is None:
         return
@@ -40,14 +40,14 @@ def predict_a_file(view: View) -> None:
         warn(warning)
     st.caption(plain(f"Reading “{inputs.columns.text}”, at the stage “{STAGE_TITLES[model.stage]}”."))
 
-    request = (path, options, columns, view.key, model.stage)
+    request = (path, options, columns, visit.key, model.stage)
     asked, task = st.session_state.get("prediction_task", (None, None))
     if asked != request:
         if task is not None:
             task.cancel()
         if not st.button(f"Predict {len(inputs.texts):,} rows", type="primary"):
             return
-        task = Task(partial(prediction_table, model, inputs))
+        task = BackgroundWork(partial(prediction_table, model, inputs))
         st.session_state["prediction_task"] = (request, task)
         st.rerun()
     if (predictions := task.result("prediction")) is None:

@@ -9,24 +9,24 @@ from pnlm.explain.explanation import Evidence, Reading
 from pnlm.model.model import Model
 from pnlm.render.html.highlights import marked
 from pnlm.ui.shell.session import kept
-from pnlm.ui.shell.visit import View
+from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import show
 from pnlm.ui.widgets.picks import on_pick
 from pnlm.ui.words.analysis import LONG_TEXT, turn
 from pnlm.words.ties import Ties, ties
 
 
-def picked_prototype(view: View, reading: Reading, items: Sequence[Evidence]) -> int:
+def picked_prototype(visit: Visit, reading: Reading, items: Sequence[Evidence]) -> int:
     """The row that was clicked for this text, or else the first."""
-    slot = (view.key, reading.text)
+    slot = (visit.key, reading.text)
     on_pick("tie_pick", lambda value: st.session_state.update(tied_to=(slot, value)))
     picked = st.session_state.get("tied_to")
     return next((item.id for item in items if picked == (slot, str(item.id))), items[0].id)
 
 
-def tying_words(view: View, reading: Reading, column: int) -> None:
-    model = view.model
-    tied = kept("ties", (view.key, model.stage, reading.text, column), lambda: _ties(model, reading, column))
+def tying_words(visit: Visit, reading: Reading, column: int) -> None:
+    model = visit.model
+    tied = kept("ties", (visit.key, model.stage, reading.text, column), lambda: _ties(model, reading, column))
     text, caption = (marked(side.text, side.words, side.moves) for side in (tied.text, tied.caption))
     show("ties", text=text, caption=caption, name=model.head.names[column], run=max(tied.text.run, tied.caption.run))
 

@@ -10,7 +10,7 @@ from pnlm.model.model import Model
 from pnlm.render.figures.map import MapScene, map_json
 from pnlm.render.figures.map.scene import excerpts
 from pnlm.render.figures.map.spots import typed_spot
-from pnlm.ui.shell.visit import View
+from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table
 from pnlm.ui.widgets.component import interactive
 
@@ -22,14 +22,14 @@ def show_map(scene: MapScene, key: str, height: int = 480) -> None:
     interactive("map", map_json(scene), key, height=f"{height}px")
 
 
-def map_with_cards(view: View, scene: MapScene, reading: Reading | None, query: str) -> None:
-    model = view.model.at("trained")
+def map_with_cards(visit: Visit, scene: MapScene, reading: Reading | None, query: str) -> None:
+    model = visit.model.at("trained")
     found = search(model, query)
     marks = {
         "typed": reading and typed_spot(model, reading),
         "found": {"query": query, "rows": found, "texts": excerpts(model, found[:MOST_LISTED])} if query else None,
     }
-    lassoed = interactive("map", map_json(scene), f"map_{view.version}", marks, REST_OF_SCREEN)
+    lassoed = interactive("map", map_json(scene), f"map_{visit.version}", marks, REST_OF_SCREEN)
     rows = (
         [row for row in lassoed if isinstance(row, int) and 0 <= row < len(model.bank)]
         if isinstance(lassoed, list)

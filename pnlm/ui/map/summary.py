@@ -8,15 +8,15 @@ from pnlm.render.figures.map import MapScene, gap_figure
 from pnlm.render.figures.map.scene import STAGE_TITLES
 from pnlm.render.figures.style import quoted
 from pnlm.render.figures.voters import is_crowd
-from pnlm.ui.shell.visit import View
+from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import chart, download_table, show
 from pnlm.ui.widgets.tables import prototype_frame
 
 MOST_IN_LEGEND = 5  # as in map.js
 
 
-def answer(view: View, scene: MapScene) -> str:
-    head = view.model.heads["trained"]
+def answer(visit: Visit, scene: MapScene) -> str:
+    head = visit.model.heads["trained"]
     caption = quoted(head.captions[scene.opening].text)
     if not head.gaps.any():
         return (
@@ -27,12 +27,12 @@ def answer(view: View, scene: MapScene) -> str:
     return (
         f"No. {caption} is {_distance(float(head.gaps.max()))} from the prototype it stands for, where a text's "
         f"nearest neighbour is {_distance(scene.neighbour_distance)} away. Faithful Projection (FP) closes every gap, "
-        f"and {view.model.score_name} {change(view.score('trained'), view.score('fp'))}."
+        f"and {visit.model.score_name} {change(visit.score('trained'), visit.score('fp'))}."
     )
 
 
-def how_to_read(view: View, scene: MapScene) -> None:
-    model = view.model
+def how_to_read(visit: Visit, scene: MapScene) -> None:
+    model = visit.model
     notes = {
         "Click a star or use the arrow keys to choose a prototype. Drag round some texts to list them.": True,
         "Only the texts that lead most get a star, but a click on any other chooses it too.": is_crowd(model),
@@ -41,7 +41,7 @@ def how_to_read(view: View, scene: MapScene) -> None:
         "Distances between texts on the map (UMAP) are not the model's, so every number comes from the model's own "
         "space.": True,
         f"The map shows a sample of the {len(model.bank):,} texts.": len(scene.rows) < len(model.bank),
-        "A text is drawn once for each of its labels, as encoded for that label.": model.arch.per_label,
+        "A text is drawn once for each of its labels, as encoded for that label.": not model.bank.has_every_view,
         "The refit gives each prototype a different text, and fits the weights again.": "refit" in scene.stars,
     }
     st.caption(" ".join(note for note, applies in notes.items() if applies))
@@ -50,8 +50,8 @@ def how_to_read(view: View, scene: MapScene) -> None:
             show("class_counts", model.labels, counts=model.corpus.class_sizes)
 
 
-def gap_summary(view: View, scene: MapScene) -> None:
-    heads = {stage: view.model.heads[stage] for stage in scene.stars}
+def gap_summary(visit: Visit, scene: MapScene) -> None:
+    heads = {stage: visit.model.heads[stage] for stage in scene.stars}
     if "fp" in heads:
         st.header("How wide are the gaps?", anchor=False)
         left, right = st.columns(2)
@@ -63,10 +63,10 @@ def gap_summary(view: View, scene: MapScene) -> None:
                 st.markdown(f"**{STAGE_TITLES[stage]}**")
                 st.metric("Mean gap", _distance(float(head.gaps.mean())))
                 st.metric("Distinct captions", f"{head.distinct_captions:,}")
-                st.metric(f"Test {view.model.score_name}", f"{view.score(stage):.1%}")
+                st.metric(f"Test {visit.model.score_name}", f"{visit.score(stage):.1%}")
     download_table(
         "prototypes",
-        lambda: pd.concat([prototype_frame(view.model.at(stage)) for stage in heads]),
+        lambda: pd.concat([prototype_frame(visit.model.at(stage)) for stage in heads]),
         "Download the prototypes",
     )
 

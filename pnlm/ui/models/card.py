@@ -5,27 +5,28 @@ import streamlit as st
 
 from pnlm.alignment.stages import STAGE_TITLES
 from pnlm.corpus import SPLITS
+from pnlm.explain import wording
 from pnlm.model.library import is_demo
 from pnlm.render.figures.scores import history_figure, scores_figure
-from pnlm.ui.shell.visit import View, model_title
+from pnlm.ui.shell.visit import Visit, model_title
 from pnlm.ui.widgets import chart, download_table, plain, show, warn
 
 BASELINE_TITLES = {"logistic_regression": "Logistic regression", "majority": "Always the commonest class"}
 DEMO_CREDIT = "Short reviews of films, food, products and places. They are model-written and model-labelled."
 
 
-def standing(view: View) -> str:
-    model = view.model
+def standing(visit: Visit) -> str:
+    model = visit.model
     baseline = model.record.baselines["logistic_regression"].main(model.corpus.multi_label)
-    as_trained = f"{view.score('trained'):.1%} as trained, and " if len(model.distinct_stages()) > 1 else ""
+    as_trained = f"{visit.score('trained'):.1%} as trained, and " if len(model.distinct_stages()) > 1 else ""
     return (
-        f"“{model_title(view.name)}” has a test {model.score_name} of {as_trained}{view.score('refit'):.1%} with "
+        f"“{model_title(visit.name)}” has a test {model.score_name} of {as_trained}{visit.score('refit'):.1%} with "
         f"faithful explanations. A logistic regression on the same encodings has {baseline:.1%}."
     )
 
 
-def model_card(view: View) -> None:
-    model, record, corpus = view.model, view.model.record, view.model.corpus
+def model_card(visit: Visit) -> None:
+    model, record, corpus = visit.model, visit.model.record, visit.model.corpus
     if model.known_encoder_change:
         warn(model.known_encoder_change)
     left, right = st.columns(2, gap="medium")
@@ -37,7 +38,7 @@ def model_card(view: View) -> None:
         )
         baselines = {title: record.baselines[name] for name, title in BASELINE_TITLES.items()}
         figure = scores_figure(
-            {title: view.score(stage) for title, stage in stages.items()},
+            {title: visit.score(stage) for title, stage in stages.items()},
             {title: found.main(corpus.multi_label) for title, found in baselines.items()},
             model.score_name,
         )
@@ -64,7 +65,7 @@ def model_card(view: View) -> None:
         show(
             "facts",
             pairs=[
-                ("Source", DEMO_CREDIT if is_demo(view.name) else corpus.name),
+                ("Source", DEMO_CREDIT if is_demo(visit.name) else corpus.name),
                 ("Task", task),
                 ("Rows", rows),
             ],
@@ -78,7 +79,7 @@ def model_card(view: View) -> None:
         st.subheader("Settings", anchor=False)
         settings = {
             **record.settings,
-            "arch": f"{model.arch.title}. {model.arch.summary}",
+            "arch": f"{model.arch.title}. {wording.summary(model.arch)}",
             "encoder": model.encoder.title,
         }
         show(

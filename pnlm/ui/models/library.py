@@ -9,18 +9,18 @@ from pnlm.encoders.cache import cache_bytes, clear_cache
 from pnlm.model import library
 from pnlm.model.file import SUFFIX, read_model
 from pnlm.ui.shell import access, state
-from pnlm.ui.shell.visit import View, model_title
+from pnlm.ui.shell.visit import Visit, model_title
 from pnlm.ui.widgets import messages, one_page_of, plain
 
 MODELS_PER_PAGE = 10
 
 
-def manage(view: View) -> None:
-    name, path = view.name, library.path_of(view.name)
+def manage(visit: Visit) -> None:
+    name, path = visit.name, library.path_of(visit.name)
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.popover("Download", icon=":material/download:"):
             st.warning(
-                f"This file holds all {len(view.model.corpus.texts):,} of its training, validation and test texts, "
+                f"This file holds all {len(visit.model.corpus.texts):,} of its training, validation and test texts, "
                 "word for word. Give it only to people who may read them.",
                 icon=":material/warning:",
             )
@@ -41,7 +41,7 @@ def manage(view: View) -> None:
         )
 
 
-def load_a_model(view: View) -> None:
+def load_a_model(visit: Visit) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         st.subheader("Saved on this machine", anchor=False)
@@ -53,7 +53,7 @@ def load_a_model(view: View) -> None:
                         time.strftime("%d %b %Y, %H:%M", time.localtime(library.saved_at(name))),
                         width="content",
                     )
-                st.button("Open", key=f"open_{name}", disabled=name == view.name, on_click=open_model, args=(name,))
+                st.button("Open", key=f"open_{name}", disabled=name == visit.name, on_click=open_model, args=(name,))
     with right:
         st.subheader("From a file", anchor=False)
         uploads = st.session_state.get("models_uploaded", 0)  # a new key empties the box

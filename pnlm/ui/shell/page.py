@@ -15,7 +15,7 @@ from pnlm.render.html import STYLE
 from pnlm.ui.shell import access, state
 from pnlm.ui.shell.navigation import PAGES, ensure_navigation, icon_style
 from pnlm.ui.shell.room import room_panel
-from pnlm.ui.shell.visit import View, model_title, open_view
+from pnlm.ui.shell.visit import Visit, model_title, open_visit
 from pnlm.ui.widgets import messages, plain, warn
 from pnlm.ui.widgets.typed import warm_up
 
@@ -25,20 +25,20 @@ SCRIPTS = "".join(files(__package__).joinpath(name).read_text(encoding="utf-8") 
 
 
 @contextmanager
-def page(name: str, stand_in: Callable[[View], View] = lambda view: view) -> Iterator[View]:
+def page(name: str, stand_in: Callable[[Visit], Visit] = lambda visit: visit) -> Iterator[Visit]:
     """For a page about the model that is chosen in the sidebar. If the page shows a `stand_in`, so does the sidebar."""
     _dress(name)
     state.arrive_at(name)
     state.read_address()
     with st.container():  # always there, so that a notice doesn't shift what follows
-        view = _chosen_view()
+        visit = _chosen_view()
     state.write_address()
     with st.sidebar:
-        _model_picker(stand_in(view), view)
+        _model_picker(stand_in(visit), visit)
         room_panel()
     with messages():
-        yield view
-    warm_up(view)
+        yield visit
+    warm_up(visit)
 
 
 @contextmanager
@@ -60,36 +60,36 @@ def _dress(name: str) -> None:
         st.html(f"<script>{SCRIPTS}</script>", unsafe_allow_javascript=True)
 
 
-def _chosen_view() -> View:
+def _chosen_view() -> Visit:
     try:
         stage = check_stage(str(state.get("stage"))[:40])
     except PnlmError as error:
         warn(str(error))
         stage = "trained"
     try:
-        view = open_view(str(state.get("model")), stage)
+        visit = open_visit(str(state.get("model")), stage)
     except PnlmError as error:
         warn(f"{error} This is the demo instead.")
-        view = open_view(DEFAULT_MODEL, stage)
-    state.put(model=view.name, stage=stage)
-    paired = view.model.corpus.paired
+        visit = open_visit(DEFAULT_MODEL, stage)
+    state.put(model=visit.name, stage=stage)
+    paired = visit.model.corpus.paired
     if st.session_state.get("reads_pairs", paired) != paired:  # what was typed doesn't fit this model
         state.put(text=None, pair=None)
     st.session_state["reads_pairs"] = paired
-    return view
+    return visit
 
 
-def _model_picker(view: View, chosen: View) -> None:
-    st.session_state["model_picker"] = view.name
+def _model_picker(visit: Visit, chosen: Visit) -> None:
+    st.session_state["model_picker"] = visit.name
     st.selectbox(
         "Model",
-        list(dict.fromkeys([*access.visible_models(), view.name])),
+        list(dict.fromkeys([*access.visible_models(), visit.name])),
         format_func=model_title,
         key="model_picker",
         on_change=lambda: state.put(model=st.session_state["model_picker"]),
     )
-    if view is not chosen:
+    if visit is not chosen:
         st.caption(plain(f"For this step only, in place of {model_title(chosen.name)}."))
-    model = view.model
+    model = visit.model
     sizes = f"{counted(len(model.labels), 'class', 'classes')}, {counted(len(model.head), 'prototype')}"
     st.caption(plain(f"{model.arch.title} on {model.corpus.name}: {sizes}."))

@@ -20,7 +20,9 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class View:
+class Visit:
+    """What one visitor has on screen: a model, at their stage, and their text."""
+
     name: str
     version: str  # changes whenever the model's file does, but not with its name
     model: Model  # at the visitor's stage
@@ -52,12 +54,12 @@ class View:
         return self.model.corpus.test.texts[self.remembered("opening", lambda: opening_row(self.model.at("trained")))]
 
 
-def open_view(name: str, stage: str = "trained") -> View:
+def open_visit(name: str, stage: str = "trained") -> Visit:
     name = library.canonical(name)
     if name not in access.visible_models():  # a guest can't tell a private model from a missing one
         raise PnlmError(f"There is no model '{name[:80]}' here. It may have been renamed or deleted.")
     version = library.version_of(name)
-    return View(name, version, _loaded(str(library.path_of(name)), version).at(stage))
+    return Visit(name, version, _loaded(str(library.path_of(name)), version).at(stage))
 
 
 def model_title(name: str) -> str:

@@ -2,23 +2,25 @@
 
 from pnlm.explain.explanation import explain
 from pnlm.render.html.reasons import VOTES_SHOWN, reasons
-from pnlm.ui.shell.visit import View
+from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import messages, show
 from pnlm.ui.widgets.prediction import caution_notes, probabilities
 from pnlm.ui.widgets.typed import reading_if_quick, text_boxes
 
 
-def live_example(view: View) -> bool:
+def live_example(visit: Visit) -> bool:
     """True if the encoder has yet to read the text."""
-    model = view.model.at("trained")
+    model = visit.model.at("trained")
     votes = model.arch.shares
-    text_boxes(view, f"Try a text on {model.arch.title} as trained, {'which needs no' if votes else 'before any'} cure")
+    text_boxes(
+        visit, f"Try a text on {model.arch.title} as trained, {'which needs no' if votes else 'before any'} cure"
+    )
     with messages():
-        reading = reading_if_quick(view, view.text)
+        reading = reading_if_quick(visit, visit.text)
         if reading is None:
             return True
         found = explain(model, reading, top_k=VOTES_SHOWN if votes else 1)
-        caution_notes(view, found)
+        caution_notes(visit, found)
         probabilities(model, found)
         shown = reasons(model, reading, found)
         show("lead", sentence=shown.headline)

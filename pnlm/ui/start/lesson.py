@@ -9,7 +9,7 @@ from pnlm.model.library import DEFAULT_MODEL
 from pnlm.render.figures.map import MapScene
 from pnlm.ui.map import show_map
 from pnlm.ui.shell.navigation import page_named
-from pnlm.ui.shell.visit import View, open_view
+from pnlm.ui.shell.visit import Visit, open_visit
 from pnlm.ui.widgets import chart, plain, show
 
 
@@ -17,23 +17,23 @@ def start_lesson() -> None:
     _go_to(1)
 
 
-def stand_in(view: View) -> View:
+def stand_in(visit: Visit) -> Visit:
     """The last step needs a model that votes, and the others one that has the flaws."""
     last = _number() == len(STEPS)
-    if "step" not in st.query_params or view.model.arch.shares == last:
-        return view
+    if "step" not in st.query_params or visit.model.arch.shares == last:
+        return visit
     voting = next(f"demo-{name}" for name, arch in ARCHITECTURES.items() if arch.shares)
-    return open_view(voting if last else DEFAULT_MODEL)
+    return open_visit(voting if last else DEFAULT_MODEL)
 
 
-def lesson_step(chosen: View) -> None:
-    number, view = _number(), stand_in(chosen)
-    last, model = number == len(STEPS), view.model.at("trained")
+def lesson_step(chosen: Visit) -> None:
+    number, visit = _number(), stand_in(chosen)
+    last, model = number == len(STEPS), visit.model.at("trained")
     if last:
-        earlier = open_view(DEFAULT_MODEL) if view is chosen else chosen
-        step = view.remembered(("lesson", number, earlier.key), lambda: by_construction(model, earlier.model))
+        earlier = open_visit(DEFAULT_MODEL) if visit is chosen else chosen
+        step = visit.remembered(("lesson", number, earlier.key), lambda: by_construction(model, earlier.model))
     else:
-        step = view.remembered(("lesson", number), lambda: STEPS[number - 1](model))
+        step = visit.remembered(("lesson", number), lambda: STEPS[number - 1](model))
     answers, slot = st.session_state.setdefault("lesson_answers", {}), (chosen.key, number)
     given = answers.get(slot)
 
@@ -66,7 +66,7 @@ def lesson_step(chosen: View) -> None:
                     page_named("explain"),
                     label=f"Now try your own texts on {model.arch.title}",
                     icon=":material/arrow_forward:",
-                    query_params={"model": view.name},
+                    query_params={"model": visit.name},
                 )
 
 

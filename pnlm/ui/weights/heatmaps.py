@@ -6,11 +6,12 @@ import streamlit as st
 from torch import Tensor
 
 from pnlm.common.phrasing import change, counted
+from pnlm.explain import wording
 from pnlm.explain.explanation import Reading, explain
 from pnlm.model.model import Model
 from pnlm.render.figures.style import quoted
 from pnlm.render.figures.weights_scene import contributions, weights_json
-from pnlm.ui.shell.visit import View
+from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import one_page_of
 from pnlm.ui.widgets.component import interactive
 from pnlm.ui.widgets.prediction import caution_notes
@@ -28,8 +29,8 @@ ORDERS: dict[str, Callable[[Model, Tensor], list[float]]] = {
 }
 
 
-def answer(view: View) -> str:
-    model = view.model.at("trained")
+def answer(visit: Visit) -> str:
+    model = visit.model.at("trained")
     weights = model.head.weights
     negative = int((weights < 0).sum())
     if not negative:
@@ -39,33 +40,33 @@ def answer(view: View) -> str:
         )
     row, column = divmod(int(weights.argmin()), len(model.head))
     return (
-        f"Yes: {negative:,} of the {weights.numel():,} weights are negative. Being {model.arch.relation} "
+        f"Yes: {negative:,} of the {weights.numel():,} weights are negative. Being {wording.relation(model.arch)} "
         f"{quoted(model.head.captions[column].text)} counts against {model.labels[row]}. Faithful Retrieval (FR) sets "
-        f"them to zero with a ReLU, and {model.score_name} {change(view.score('trained'), view.score('fr'))}."
+        f"them to zero with a ReLU, and {model.score_name} {change(visit.score('trained'), visit.score('fr'))}."
     )
 
 
-def heatmaps(view: View) -> None:
-    trained = view.model.at("trained")
+def heatmaps(visit: Visit) -> None:
+    trained = visit.model.at("trained")
     text_column, class_column, order_column = st.columns([10, 5, 4])
     with text_column:
-        text_boxes(view, "Text")
-    reading = reading_of(view, view.text)
+        text_boxes(visit, "Text")
+    reading = reading_of(visit, visit.text)
     found = explain(trained, reading)
     label = class_column.selectbox("Contributions to", trained.labels, trained.labels.index(found.label))
     usual = list(ORDERS).index(EFFECT if len(trained.head) > MOST_COLUMNS else "Class")
     order = order_column.selectbox("Sort the prototypes by", ORDERS, usual, key=f"weight_order_{usual}")
     picture = st.container()
-    caution_notes(view, found)
+    caution_notes(visit, found)
 
     keys = ORDERS[order](trained, contributions(trained, reading, label))
     with st.container(horizontal=True, vertical_alignment="center"):
         columns = one_page_of(sorted(range(len(keys)), key=keys.__getitem__), MOST_COLUMNS, "weight_page")
         rows = _rows(trained, [label, *sorted(trained.labels, key=lambda name: -found.probabilities[name])])
     if (trained.head.weights < 0).any():
-        stages, note = {"as trained": trained, "after ReLU": view.model.at("fr")}, ""
+        stages, note = {"as trained": trained, "after ReLU": visit.model.at("fr")}, ""
     else:
-        stages, note = {"with or without ReLU": trained}, trained.arch.no_clamp_reason
+        stages, note = {"with or without ReLU": trained}, wording.no_clamp_reason(trained.arch)
     with picture:
         interactive("weights", weights_json(stages, rows, columns, reading, label, note), "weights")
     part = f" These are {len(columns)} of the {len(keys):,} prototypes." * (len(columns) < len(keys))
@@ -75,7 +76,7 @@ def heatmaps(view: View) -> None:
         "class. The answer depends on how all the classes' scores compare. "
         f"Click a column, or use the arrow keys, to read its caption.{part}"
     )
-    _refit(view, rows, trained.head.numbers[list(columns)].tolist(), reading, label)
+    _refit(visit, rows, trained.head.numbers[list(columns)].tolist(), reading, label)
 
 
 def _rows(model: Model, by_interest: list[str]) -> list[int]:
@@ -85,9 +86,9 @@ def _rows(model: Model, by_interest: list[str]) -> list[int]:
     return [model.labels.index(label) for label in dict.fromkeys(by_interest)][:MOST_ROWS]
 
 
-def _refit(view: View, rows: list[int], numbers: list[int], reading: Reading, label: str) -> None:
+def _refit(visit: Visit, rows: list[int], numbers: list[int], reading: Reading, label: str) -> None:
     """The same prototypes as above, as far as edits have kept them, and those that edits have added."""
-    refit, trained = view.model.at("refit"), view.model.heads["trained"]
+    refit, trained = visit.model.at("refit"), visit.model.heads["trained"]
     column_of = {number: column for column, number in enumerate(refit.head.numbers.tolist())}
     added = sorted(column_of.keys() - set(trained.numbers.tolist()))
     columns = [column_of[number] for number in (*numbers, *added) if number in column_of]
@@ -95,13 +96,13 @@ def _refit(view: View, rows: list[int], numbers: list[int], reading: Reading, la
         return
     work = (
         "rescales each class's one weight, and leaves the zeros as they are"
-        if refit.arch.per_label
+        if refit.arch.one_per_class
         else "learns the weights again, with none below zero"
     )
     note = (
         f"The refit moves each prototype onto a different training text. Then it {work}.\n\n"
-        f"Its {refit.score_name} is {view.score('refit'):.1%}, against {view.score('trained'):.1%} as trained, and "
-        f"{view.score('fa'):.1%} with FR and FP alone. These weights have a colour scale of their own."
+        f"Its {refit.score_name} is {visit.score('refit'):.1%}, against {visit.score('trained'):.1%} as trained, and "
+        f"{visit.score('fa'):.1%} with FR and FP alone. These weights have a colour scale of their own."
     )
     st.header("What does the refit do to the weights?", anchor=False)
     interactive("weights", weights_json({"after the refit": refit}, rows, columns, reading, label, note), "refit")

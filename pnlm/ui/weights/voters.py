@@ -10,7 +10,7 @@ from pnlm.model.model import Model
 from pnlm.render.figures.style import quoted
 from pnlm.render.figures.voters import lead_counts
 from pnlm.render.figures.weights import trust_figure
-from pnlm.ui.shell.visit import View
+from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import chart, show
 
 MOST_CLASSES, MOST_LISTED = 7, 20
@@ -25,9 +25,9 @@ def answer(model: Model, trust: Tensor) -> str:
     )
 
 
-def voters(view: View, trust: Tensor) -> None:
-    model = view.model
-    leads = view.remembered("leads", lambda: lead_counts(model))
+def voters(visit: Visit, trust: Tensor) -> None:
+    model = visit.model
+    leads = visit.remembered("leads", lambda: lead_counts(model))
     trusts = {label: trust[model.head.owners == index].numpy() for index, label in enumerate(model.labels)}
     trusts = {label: values for label, values in trusts.items() if len(values)}
     doubted = sorted(trusts, key=lambda label: trusts[label].mean())[:MOST_CLASSES]

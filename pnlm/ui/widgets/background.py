@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 import streamlit as st
 
 from pnlm.common.phrasing import duration
-from pnlm.common.progress import Progress, Reporter
+from pnlm.common.progress import OnProgress, Progress
 
 Value = TypeVar("Value")
 
@@ -19,8 +19,8 @@ class _CancelledError(Exception):
     pass
 
 
-class Task(Generic[Value]):
-    def __init__(self, work: Callable[[Reporter], Value]) -> None:
+class BackgroundWork(Generic[Value]):
+    def __init__(self, work: Callable[[OnProgress], Value]) -> None:
         self._work = work
         self._start()
 
@@ -59,13 +59,13 @@ class Task(Generic[Value]):
     def _run(self) -> None:
         try:
             with _ONE_AT_A_TIME:
-                self._report(self._progress)
-                self._outcome = self._work(self._report)
+                self._on_progress(self._progress)
+                self._outcome = self._work(self._on_progress)
         except Exception as error:
             self._outcome = error
         self._ended.set()
 
-    def _report(self, progress: Progress) -> None:
+    def _on_progress(self, progress: Progress) -> None:
         if self._cancelled:
             raise _CancelledError
         if progress.step != self._progress.step:

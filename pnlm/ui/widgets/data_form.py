@@ -60,7 +60,7 @@ def choose_data() -> ChosenData | None:
         (version, columns),
         lambda: read_data(tables, text=columns.text, pair=columns.pair or "", label=columns.label),
     )
-    _report(data)
+    _on_progress(data)
     return ChosenData(source, kind == UPLOAD, options, data)
 
 
@@ -139,7 +139,7 @@ def _columns(tables: RawData, version: str) -> Columns:
     return Columns(text or "", pair, tuple(label))
 
 
-def _report(data: LabelledData) -> None:
+def _on_progress(data: LabelledData) -> None:
     report = data.report
     task = ", with several labels a row" if data.multi_label else ""
     st.markdown(f"**{report.rows:,} usable rows** in {counted(len(data.labels), 'class', 'classes')}{task}")

@@ -2,10 +2,11 @@
 
 import streamlit as st
 
+from pnlm.explain import wording
 from pnlm.explain.explanation import Explanation, cautions
 from pnlm.model.model import Model
 from pnlm.ui.shell import state
-from pnlm.ui.shell.visit import View
+from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import show, warn
 
 SWITCHES = {  # name: label, help
@@ -22,9 +23,9 @@ SWITCHED_ON = {
 }
 
 
-def stage_switches(view: View) -> None:
+def stage_switches(visit: Visit) -> None:
     """The three switches write the one `stage`."""
-    model = view.model
+    model = visit.model
     if len(model.distinct_stages()) == 1:
         st.caption(f"{model.arch.title} is faithful as trained, so there is no FR or FP to switch on.", width="content")
         return
@@ -41,13 +42,13 @@ def stage_switches(view: View) -> None:
     with st.container(horizontal=True, key="stage_switches", width="content"):
         for name, (label, meaning) in SWITCHES.items():
             st.session_state[f"switch_{name}"] = name in SWITCHED_ON[model.stage]
-            idle = name == "fr" and model.arch.no_clamp_reason
+            idle = name == "fr" and wording.no_clamp_reason(model.arch)
             st.toggle(label, key=f"switch_{name}", help=idle or meaning, on_change=flip, args=(name,))
 
 
-def caution_notes(view: View, explanation: Explanation) -> None:
+def caution_notes(visit: Visit, explanation: Explanation) -> None:
     with st.container(key="cautions", gap="xxsmall"):
-        for note in filter(None, [view.model.known_encoder_change, *cautions(view.model, explanation)]):
+        for note in filter(None, [visit.model.known_encoder_change, *cautions(visit.model, explanation)]):
             warn(note)
 
 
@@ -55,5 +56,5 @@ def probabilities(model: Model, explanation: Explanation) -> None:
     with st.container(gap="xxsmall", key="probabilities"):
         show("answer", model.labels, explanation=explanation, most=5 if len(model.labels) <= 5 else 3)
         several = "Each label has a threshold of its own, tuned on the validation rows. ✓ marks those that pass."
-        if note := f"{model.arch.probability_note} {several * model.corpus.multi_label}".strip():
+        if note := f"{wording.probability_note(model.arch)} {several * model.corpus.multi_label}".strip():
             st.caption(note)

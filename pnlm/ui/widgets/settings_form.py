@@ -7,11 +7,13 @@ import streamlit as st
 from pnlm.architectures import ARCHITECTURES, Architecture
 from pnlm.encoders import DEFAULT_ENCODER, SUGGESTED_ENCODERS
 from pnlm.experiments.base import data_title
+from pnlm.explain import wording
 from pnlm.training import Settings
+from pnlm.training.paper import PUBLISHED, paper_settings
 from pnlm.training.plan import idle_settings
-from pnlm.training.settings import PRECISIONS, paper_settings
+from pnlm.training.settings import PRECISIONS
 
-FROZEN, TOP_LAYERS, WHOLE = "Frozen", "Top layers", "Whole"
+FROZEN, TOP_LAYERS, ALL_LAYERS = "Frozen", "Top layers", "All layers"
 USUAL_TOP_LAYERS = 2
 
 
@@ -22,7 +24,7 @@ def choose_settings() -> Settings:
             "Architecture",
             ARCHITECTURES,
             format_func=_recommendation,
-            captions=[a.summary for a in ARCHITECTURES.values()],
+            captions=list(map(wording.summary, ARCHITECTURES.values())),
             key="arch",
             persist_state="session",
         )
@@ -34,14 +36,14 @@ def choose_settings() -> Settings:
             "Prototypes, in all",
             min_value=1,
             value=None,
-            placeholder="one a class" if arch.per_label else "every text" if arch.shares else "automatic",
-            disabled=arch.per_label,
+            placeholder="one a class" if arch.one_per_class else "every text" if arch.shares else "automatic",
+            disabled=arch.one_per_class,
             key="prototypes",
             persist_state="session",
         )
     with st.expander("Advanced"):
         advanced = _advanced(arch, tuning["fine_tune"])
-    return Settings(arch.name, encoder, None if arch.per_label else prototypes, **tuning, **advanced)
+    return Settings(arch.name, encoder, None if arch.one_per_class else prototypes, **tuning, **advanced)
 
 
 def choose_encoder() -> str:
@@ -72,7 +74,7 @@ def _tuning() -> dict[str, Any]:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         part = st.segmented_control(
             "Fine-tune the encoder",
-            [FROZEN, TOP_LAYERS, WHOLE],
+            [FROZEN, TOP_LAYERS, ALL_LAYERS],
             default=FROZEN,
             required=True,
             help="A frozen encoder trains in seconds. Fine-tuning takes far longer, and helps most on pairs.",
@@ -80,7 +82,7 @@ def _tuning() -> dict[str, Any]:
             persist_state="session",
         )
         if part != TOP_LAYERS:
-            return {"fine_tune": part == WHOLE}
+            return {"fine_tune": part == ALL_LAYERS}
         layers = st.number_input("How many", 1, 999, USUAL_TOP_LAYERS, key="layers", persist_state="session", width=130)
     return {"fine_tune": True, "layers": layers}
 
@@ -92,7 +94,7 @@ def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
         unknown = name not in arch.defaults or name == "epochs" or (fine_tune and name == "batch_size")
         return "automatic" if unknown else f"{arch.defaults[name]:g}"
 
-    def whole(name: str, label: str, least: int, **options: Any) -> None:
+    def integer(name: str, label: str, least: int, **options: Any) -> None:
         if name not in idle:
             chosen[name] = st.number_input(
                 label, least, 10**6, None, placeholder=hint(name), **kept_as(name), **options
@@ -105,10 +107,10 @@ def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
     def kept_as(name: str) -> dict[str, Any]:
         return {"key": name, "persist_state": "session"}
 
-    if arch.published:
+    if arch.name in PUBLISHED:
         st.pills(
             "Fill in the paper's settings (BERT-base, fine-tuned) for",
-            arch.published,
+            PUBLISHED[arch.name],
             format_func=data_title,
             key="paper_settings",
             on_change=_fill_in,
@@ -116,15 +118,15 @@ def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
         )
     with st.grid(4, min_column_width=170, vertical_alignment="bottom"):
         chosen: dict[str, Any] = {"seed": st.number_input("Seed", 0, 2**31, 0, **kept_as("seed"))}
-        whole("epochs", "Epochs", 1)
-        whole("batch_size", "Batch size", 1)
-        whole("dimensions", "Dimensions", 2)
+        integer("epochs", "Epochs", 1)
+        integer("batch_size", "Batch size", 1)
+        integer("dimensions", "Dimensions", 2)
         rate("learning_rate", "Learning rate")
         rate("prototype_learning_rate", "… of the prototypes")
         rate("weight_learning_rate", "… of the weights")
         if fine_tune:
             rate("encoder_learning_rate", "The encoder's learning rate", 1e-5)
-            whole("accumulation", "Accumulation", 1, help="Take each batch in this many pieces, to save memory.")
+            integer("accumulation", "Accumulation", 1, help="Take each batch in this many pieces, to save memory.")
         if "mixed_precision" not in idle:
             chosen["mixed_precision"] = st.selectbox(
                 "Mixed precision",
@@ -134,7 +136,7 @@ def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
                 help="bf16 is quicker where the hardware has it. Captions and typed texts stay in full precision.",
                 **kept_as("mixed_precision"),
             )
-        whole("window", "Window, in tokens", 8)
+        integer("window", "Window, in tokens", 8)
         if "relu" not in idle:
             chosen["relu"] = st.checkbox(
                 "ReLU in training",
@@ -149,7 +151,7 @@ def _fill_in(arch: Architecture) -> None:
     if data := st.session_state["paper_settings"]:
         settings = paper_settings(arch.name, data)
         del settings["fine_tune"]
-        st.session_state.update(settings | {"tuning": WHOLE, "paper_settings": None})
+        st.session_state.update(settings | {"tuning": ALL_LAYERS, "paper_settings": None})
 
 
 def _recommendation(name: str) -> str:

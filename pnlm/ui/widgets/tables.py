@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from pnlm.audit import MEASURES, Audit, Portrait
+from pnlm.audit import MEASURES, Audit, PrototypeSummary
 from pnlm.corpus import one_line
 from pnlm.explain.explanation import Explanation
 from pnlm.model.model import Model
@@ -43,7 +43,7 @@ def measures_frame(columns: dict[str, Audit]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["stage", "measure", "value", "interval_low", "interval_high"])
 
 
-def gallery_frame(portraits: Sequence[Portrait]) -> pd.DataFrame:
+def gallery_frame(summaries: Sequence[PrototypeSummary]) -> pd.DataFrame:
     rows = [
         (
             p.name,
@@ -54,7 +54,7 @@ def gallery_frame(portraits: Sequence[Portrait]) -> pd.DataFrame:
             p.leads_wrongly,
             ", ".join(p.flags),
         )
-        for p in portraits
+        for p in summaries
     ]
     return pd.DataFrame(rows, columns=["prototype", "caption", "class", "weight", "leads", "leads_wrongly", "flags"])
 

@@ -15,7 +15,7 @@ from pnlm.common.errors import PnlmError
 from pnlm.corpus import Text, parts
 from pnlm.explain.explanation import Reading, read_test_row, read_text
 from pnlm.model.model import check_typed_length
-from pnlm.ui.shell.visit import View, show_text
+from pnlm.ui.shell.visit import Visit, show_text
 
 PATIENCE_SECONDS = 0.4  # then the page says what it is waiting for
 DRAWING_SECONDS = 2  # a browser on this same machine needs the processor for its first charts
@@ -23,10 +23,10 @@ _READER = ThreadPoolExecutor(1, "pnlm-reader")
 _ASKED = "text_being_read"
 
 
-def text_boxes(view: View, label: str, optional: bool = False, growing: bool = False) -> None:
+def text_boxes(visit: Visit, label: str, optional: bool = False, growing: bool = False) -> None:
     """One box, or two for pairs. An `optional` box starts empty, not with an example. A `growing` one wraps."""
-    paired = view.model.corpus.paired
-    shown = view.typed if optional else view.text
+    paired = visit.model.corpus.paired
+    shown = visit.typed if optional else visit.text
     keys = ["text_box", "pair_box"][: 1 + paired]
     st.session_state.update(dict(zip(keys, parts(shown) if shown else ("", ""), strict=False)))
 
@@ -42,9 +42,9 @@ def text_boxes(view: View, label: str, optional: bool = False, growing: bool = F
             column.text_input(name, key=key, on_change=keep, placeholder="Type, then press Enter")
 
 
-def reading_of(view: View, text: Text) -> Reading:
+def reading_of(visit: Visit, text: Text) -> Reading:
     """Waits for the encoder if it must. Raises a PnlmError for a text that can't be read."""
-    asked = _ask(view, text)
+    asked = _ask(visit, text)
     if not wait([asked], PATIENCE_SECONDS).done:
         with st.spinner("Starting the encoder. The first time, it has to be downloaded.", show_time=True):
             pulse = st.empty()
@@ -53,25 +53,25 @@ def reading_of(view: View, text: Text) -> Reading:
     return asked.result()
 
 
-def reading_if_quick(view: View, text: Text) -> Reading | None:
+def reading_if_quick(visit: Visit, text: Text) -> Reading | None:
     """For a page that must draw at once. If it gets None, it ends with `rerun_when_read`."""
-    asked = _ask(view, text)
+    asked = _ask(visit, text)
     return asked.result() if wait([asked], PATIENCE_SECONDS).done else None
 
 
-def rerun_when_read(view: View, text: Text) -> None:
-    reading_of(view, text)
+def rerun_when_read(visit: Visit, text: Text) -> None:
+    reading_of(visit, text)
     st.rerun()
 
 
-def warm_up(view: View) -> None:
+def warm_up(visit: Visit) -> None:
     """Load the encoder in the background, so that it is ready by the time that anyone types."""
 
     def load() -> None:
         with suppress(PnlmError):  # whoever types will be told
-            view.model.encoder_change()
+            visit.model.encoder_change()
 
-    view.remembered("warm-up", lambda: _start_soon(load))
+    visit.remembered("warm-up", lambda: _start_soon(load))
 
 
 def _start_soon(work: Callable[[], None]) -> None:
@@ -86,12 +86,12 @@ def _start_soon(work: Callable[[], None]) -> None:
     timer.start()
 
 
-def _ask(view: View, text: Text) -> "Future[Reading]":
-    model = view.model
+def _ask(visit: Visit, text: Text) -> "Future[Reading]":
+    model = visit.model
     (text,) = model.checked([text])
     check_typed_length(text)
     question, asked = st.session_state.get(_ASKED, (None, None))
-    if question == (view.key, text) and not (asked.done() and asked.exception()):
+    if question == (visit.key, text) and not (asked.done() and asked.exception()):
         return asked
     if asked is not None:
         asked.cancel()
@@ -100,5 +100,5 @@ def _ask(view: View, text: Text) -> "Future[Reading]":
         asked.set_result(read_test_row(model, row))
     else:
         asked = _READER.submit(read_text, model, text)
-    st.session_state[_ASKED] = ((view.key, text), asked)
+    st.session_state[_ASKED] = ((visit.key, text), asked)
     return asked

@@ -6,10 +6,10 @@ from contextlib import contextmanager, nullcontext
 
 import streamlit as st
 
-from pnlm.common.progress import Reporter
+from pnlm.common.progress import OnProgress
 from pnlm.corpus import Text
 from pnlm.model.model import Model, check_typed_length
-from pnlm.ui.shell.visit import View
+from pnlm.ui.shell.visit import Visit
 from pnlm.words import METHODS, Method, Probe, Verdict, judge
 
 LONG_TEXT = 64  # tokens; the slow methods' work grows with the square of the length
@@ -32,10 +32,10 @@ class Analysis:
                     self.verdicts = judge(self.probe, [method for method in METHODS.values() if not method.slow])
                     del self.probe.trace  # every layer's attention: hundreds of megabytes for a long text
 
-    def run(self, method: Method, report: Reporter) -> None:
+    def run(self, method: Method, on_progress: OnProgress) -> None:
         with turn("long" if self.long else "slow") if method.name not in self.verdicts else nullcontext():
             if method.name not in self.verdicts:  # another visitor may have run it meanwhile
-                self.verdicts = self.verdicts | judge(self.probe, [method], report)
+                self.verdicts = self.verdicts | judge(self.probe, [method], on_progress)
 
     @property
     def waiting(self) -> list[Method]:
@@ -43,10 +43,10 @@ class Analysis:
         return [method for name, method in reversed(METHODS.items()) if name not in self.verdicts]
 
 
-def analysis_of(view: View, text: Text) -> Analysis:
-    (text,) = view.model.checked([text])
+def analysis_of(visit: Visit, text: Text) -> Analysis:
+    (text,) = visit.model.checked([text])
     check_typed_length(text)
-    found = _shared(view.key, view.model.stage, ascii(text), view.model, text)
+    found = _shared(visit.key, visit.model.stage, ascii(text), visit.model, text)
     with st.spinner("Looking into the encoder…"):
         found.run_quick()
     return found

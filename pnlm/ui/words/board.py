@@ -5,7 +5,7 @@ import streamlit as st
 
 from pnlm import jobs
 from pnlm.ui.shell import access
-from pnlm.ui.shell.visit import View, model_title, show_text
+from pnlm.ui.shell.visit import Visit, model_title, show_text
 from pnlm.ui.widgets import download_table, show
 from pnlm.ui.widgets.job_panel import job_panels, start_job
 from pnlm.ui.widgets.picks import on_pick
@@ -18,10 +18,10 @@ from pnlm.words.probe import REMOVAL_MEANING
 _FOLLOWED = "followed_method"
 
 
-def leaderboard(view: View) -> None:
+def leaderboard(visit: Visit) -> None:
     running = job_panels("leaderboard", lambda job: jobs.dismiss(job.id)) if access.is_host() else []
-    if (board := kept_leaderboard(view.model)) is None:
-        _offer(view, running)
+    if (board := kept_leaderboard(visit.model)) is None:
+        _offer(visit, running)
         return
     ranked = board.ranked()
     best, worst = (f"{board.methods[name][RATE]:.0%} with {name}" for name in (ranked[0], ranked[-1]))
@@ -37,34 +37,34 @@ def leaderboard(view: View) -> None:
     rows = [(FACTORS[name], standing) for name, standing in board.factors.items()]
     show("leaderboard", rows=rows, rates=VIOLATION_TITLES, older={})
     download_table("leaderboard", lambda: _frame(board))
-    on_pick("method_picks", lambda name: _follow(view, board, name, 0))
+    on_pick("method_picks", lambda name: _follow(visit, board, name, 0))
 
 
-def stepper(view: View) -> str | None:
+def stepper(visit: Visit) -> str | None:
     """While the text on screen is one that the followed method violates, buttons for its others."""
     name, place = st.session_state.get(_FOLLOWED, (None, 0))
-    board = kept_leaderboard(view.model) if name else None
+    board = kept_leaderboard(visit.model) if name else None
     rows = board.methods[name]["violated_rows"] if board else []
     with st.container(horizontal=True, vertical_alignment="center"):
-        if board is None or place >= len(rows) or view.text != view.model.corpus.test.texts[rows[place]]:
+        if board is None or place >= len(rows) or visit.text != visit.model.corpus.test.texts[rows[place]]:
             return None
         st.markdown(f"**Text {place + 1} of the {len(rows)} that {name} violates**", width="content")
         for label, icon, step in (("Previous", "arrow_back", -1), ("Next", "arrow_forward", 1)):
-            following = (view, board, name, (place + step) % len(rows))
+            following = (visit, board, name, (place + step) % len(rows))
             st.button(label, icon=f":material/{icon}:", on_click=_follow, args=following, disabled=len(rows) == 1)
     return name
 
 
-def _follow(view: View, board: Leaderboard, name: str, place: int) -> None:
+def _follow(visit: Visit, board: Leaderboard, name: str, place: int) -> None:
     if name in board.methods and board.methods[name]["violated_rows"]:
         standing = board.methods[name]
-        show_text(view.model.corpus.test.texts[standing["violated_rows"][place]])
+        show_text(visit.model.corpus.test.texts[standing["violated_rows"][place]])
         st.session_state.update({_FOLLOWED: (name, place), "words_tab": "This text", JUST_STEPPED: True})
 
 
-def _offer(view: View, running: list[jobs.Job]) -> None:
-    model = view.model
-    request = jobs.Request(model_title(view.name), view.name, {}, {"stage": model.stage}, kind="leaderboard")
+def _offer(visit: Visit, running: list[jobs.Job]) -> None:
+    model = visit.model
+    request = jobs.Request(model_title(visit.name), visit.name, {}, {"stage": model.stage}, kind="leaderboard")
     if any(job.request == request for job in running):
         st.caption("You can leave this page. The leaderboard is kept once it is done.")
         return

@@ -10,7 +10,7 @@ from pnlm.explain.explanation import Reading, explain
 from pnlm.render.html.highlights import marked
 from pnlm.ui.shell import access
 from pnlm.ui.shell.session import kept
-from pnlm.ui.shell.visit import View
+from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table, show, warn
 from pnlm.ui.widgets.background import progress_line
 from pnlm.ui.widgets.picks import on_pick
@@ -23,14 +23,14 @@ from pnlm.words.probe import REMOVAL_MEANING, REMOVAL_TITLES, UNCHANGED, Removal
 REMOVAL_KEY, JUST_STEPPED = "removal", "just_stepped"
 
 
-def one_text(view: View, followed: str | None) -> None:
+def one_text(visit: Visit, followed: str | None) -> None:
     """`followed` is a method whose violations the visitor is stepping through."""
     left, right = st.columns([5, 2], vertical_alignment="bottom")
     with left:
-        text_boxes(view, "Your text")
-    analysis = analysis_of(view, view.text)
+        text_boxes(visit, "Your text")
+    analysis = analysis_of(visit, visit.text)
     probe = analysis.probe
-    if change := view.model.known_encoder_change:
+    if change := visit.model.known_encoder_change:
         warn(change)
     if probe.cut:
         warn(f"This text is longer than the encoder's window. Only its first {len(probe.words):,} words were read.")
@@ -45,7 +45,7 @@ def one_text(view: View, followed: str | None) -> None:
         key=REMOVAL_KEY,
         persist_state="session",
     )
-    removed: set[int] = kept("removed_words", (view.key, probe.text), set)
+    removed: set[int] = kept("removed_words", (visit.key, probe.text), set)
     with experiment:
         _try_it(probe, removal, removed)
     rows, long = st.empty(), analysis.long
@@ -73,10 +73,10 @@ def one_text(view: View, followed: str | None) -> None:
 def _run_with_bar(analysis: Analysis, method: Method) -> None:
     bar, began = st.empty(), time.time()
 
-    def report(progress: Progress) -> None:
+    def on_progress(progress: Progress) -> None:
         bar.progress(progress.done, progress_line(progress, began))
 
-    analysis.run(method, report)
+    analysis.run(method, on_progress)
     bar.empty()
 
 

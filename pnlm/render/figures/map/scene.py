@@ -134,8 +134,8 @@ def _card_facts(model: Model, columns: list[int]) -> dict[str, Any]:
     classes = weights.abs().topk(min(MOST_WEIGHTS, weights.shape[1])).indices
     if weights.shape[1] <= MOST_WEIGHTS:
         classes = classes.sort().values  # a few classes keep their own order, which may be a scale
-    owners = head.owners[columns] if model.arch.per_label else None
-    distances, rows = model.bank.nearest(head.prototypes[columns], owners, NEIGHBOURS + 1)
+    views = torch.tensor([model.pooling.view_of(column) for column in columns])
+    distances, rows = model.bank.neighbours(head.prototypes[columns], views, NEIGHBOURS + 1)
     largest = zip(columns, classes.tolist(), map(_short, weights.gather(1, classes)), strict=True)
     nearest = zip(columns, rows.tolist(), map(_short, distances), strict=True)
     return {
@@ -155,7 +155,7 @@ def _neighbour_distance(model: Model) -> float:
     """The median distance from a training text to the nearest different one."""
     bank = model.bank
     rows = torch.arange(0, len(bank), max(1, len(bank) // TEXTS_MEASURED))
-    distances, found = bank.nearest(bank.encodings[rows], bank.views[rows] if bank.per_label else None, NEIGHBOURS)
+    distances, found = bank.neighbours(bank.encodings[rows], bank.row_views[rows], NEIGHBOURS)
     apart = distances.masked_fill(bank.text_ids[found] == bank.text_ids[rows, None], torch.inf).amin(1)
     return float(apart[apart.isfinite()].median().nan_to_num())
 

@@ -34,7 +34,7 @@ def prototype_spots(model: Model) -> Tensor:
 
 def typed_spot(model: Model, reading: Reading) -> list[float]:
     """Where each label has a view, the text is drawn as encoded for the predicted one."""
-    view = int(model.top_classes(model.probabilities(reading.encoding))) if model.arch.per_label else 0
+    view = model.pooling.view_of(int(model.top_classes(model.probabilities(reading.encoding))))
     return _boxed(model, model.map.place(reading.encoding[:, view], model.bank.encodings))[0].tolist()
 
 
