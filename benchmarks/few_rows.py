@@ -14,7 +14,8 @@ import numpy as np
 
 from benchmarks.common import Row, empty_home, percent, run_tables
 from benchmarks.peers import run_peer
-from pnlm.data import Split, make_corpus, read_data
+from pnlm.corpus import Split
+from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, describe_encoder, get_encoder
 from pnlm.encoders.spec import fetch
 from pnlm.experiments.lab import part_of, sample_rows, sampled

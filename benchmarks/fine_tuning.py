@@ -18,7 +18,8 @@ from benchmarks.common import Row, empty_home, percent, run_tables, time_and_pea
 from pnlm import load, train
 from pnlm.architectures import ARCHITECTURES, GradientArchitecture
 from pnlm.common.progress import silent
-from pnlm.data import Corpus, make_corpus, read_data
+from pnlm.corpus import Corpus
+from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, SUGGESTED_ENCODERS, Encoder, describe_encoder
 from pnlm.encoders.catalogue import PAPER_ENCODER
 from pnlm.training import Settings, make_plan

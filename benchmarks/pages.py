@@ -17,7 +17,8 @@ import numpy as np
 
 import pnlm
 from benchmarks.common import Row, empty_home, run_tables, seconds
-from pnlm.data import Split, make_corpus, read_data
+from pnlm.corpus import Split
+from pnlm.data import make_corpus, read_data
 from pnlm.study.design import RANKINGS, Explainer, draw
 from pnlm.study.store import create_study
 from pnlm.study.tasks import COMPARE

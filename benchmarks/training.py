@@ -14,7 +14,8 @@ from benchmarks.common import Row, empty_home, percent, run_tables, seconds, tim
 from benchmarks.peers import run_peer
 from benchmarks.texts import made_up
 from pnlm import load
-from pnlm.data import Corpus, make_corpus, read_data
+from pnlm.corpus import Corpus
+from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, EncoderSpec, describe_encoder, get_encoder
 from pnlm.encoders.encoder import processor_has_bf16
 from pnlm.encoders.spec import fetch

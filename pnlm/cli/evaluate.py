@@ -6,8 +6,9 @@ import torch
 from pnlm import api
 from pnlm.cli.common import ProgressLines, Result, add_data, add_model, column_choices, read_options
 from pnlm.common.errors import PnlmError
+from pnlm.corpus import Split
 from pnlm.corpus.metrics import score
-from pnlm.data import Split, measured_rows, open_source, read_data
+from pnlm.data import measured_rows, open_source, read_data
 from pnlm.model.model import Model
 
 

@@ -1,6 +1,5 @@
 """Files, folders, presets and the Hub become one kind of labelled table, with a report."""
 
-from pnlm.corpus import NO_LABEL, Corpus, Split, Text
 from pnlm.data.columns import Columns
 from pnlm.data.export import check_table_path, table_bytes, write_table
 from pnlm.data.formats import FORMAT_NAMES
@@ -14,18 +13,14 @@ from pnlm.data.splits import make_corpus, measured_rows
 
 __all__ = [
     "FORMAT_NAMES",
-    "NO_LABEL",
     "PRESETS",
     "Columns",
-    "Corpus",
     "Inputs",
     "LabelledData",
     "RawData",
     "ReadOptions",
     "Skipped",
     "Source",
-    "Split",
-    "Text",
     "check_table_path",
     "make_corpus",
     "measured_rows",

@@ -26,19 +26,14 @@ def check_charset(charset: str) -> None:
 def decode(content: bytes, file: str, charset: str | None) -> tuple[str, list[str]]:
     """The text, with every line ending as LF, and a warning if its letters may be wrong."""
     guess = chardet.detect(content, encoding_era=_LIKELY, exclude_encodings=_RARE, max_bytes=len(content))["encoding"]
-    used = charset or guess
-    if used is None:
-        raise PnlmError(
-            f"{file} is not text in any usual charset, or so it seems. Save the table as XLSX or, "
-            f"if it is text, name its charset (most often utf-8) with {_OPTION}."
-        )
+    used = charset or guess or "utf-8"
     try:
         text = content.decode(used)
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise PnlmError(
             f"{file} can't be read as {used}: line {line:,} has bytes that are no letters in that charset. "
-            f"Put that line right, or name another charset with {_OPTION}."
+            f"Put that line right, or name another charset with {_OPTION}. If it is not text, save the table as XLSX."
         ) from error
 
     warnings = []
@@ -48,7 +43,7 @@ def decode(content: bytes, file: str, charset: str | None) -> tuple[str, list[st
                 f"{file} was read as {charset}, as you asked, but it looks like {guess}. "
                 f"If its letters look wrong{_example(text)}, leave out {_OPTION}."
             )
-    elif not charset:
+    elif guess and not charset:
         warnings.append(
             f"{file} is not UTF-8, or not all of it, and was read as {guess}. "
             f"If its letters look wrong{_example(text)}, name its charset with {_OPTION}, or save it as UTF-8."

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from pnlm.common.progress import OnProgress, Progress
+from pnlm.corpus import Corpus
 from pnlm.corpus.metrics import decide, score, tune_thresholds, validation_score
-from pnlm.data import Corpus
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes
 from pnlm.experiments.lab import Lab, Run
 from pnlm.model.model import Model

@@ -10,7 +10,8 @@ import numpy as np
 from pnlm.common.errors import PnlmError
 from pnlm.common.paths import expanded
 from pnlm.common.progress import OnProgress
-from pnlm.data import PRESETS, Corpus, LabelledData, ReadOptions, Split, make_corpus, open_source, read_data
+from pnlm.corpus import Corpus, Split
+from pnlm.data import PRESETS, LabelledData, ReadOptions, make_corpus, open_source, read_data
 from pnlm.encoders import DEFAULT_ENCODER
 from pnlm.model.model import Model
 from pnlm.training import Settings, train_model

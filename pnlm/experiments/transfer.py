@@ -9,8 +9,9 @@ import pandas as pd
 
 from pnlm.common.errors import PnlmError, PnlmWarning
 from pnlm.common.progress import OnProgress
+from pnlm.corpus import Corpus, Split
 from pnlm.corpus.metrics import score
-from pnlm.data import Corpus, Split, measured_rows
+from pnlm.data import measured_rows
 from pnlm.encoders import cached_states
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, data_title, each, points
 from pnlm.experiments.lab import Lab, Run, sampled

@@ -81,11 +81,9 @@ def test_a_named_charset_that_garbles_utf8_is_obeyed_with_a_warning(save):
     assert texts[0] == "A nice cafÃ©" and "it looks like utf-8" in notes
 
 
-def test_text_that_starts_like_a_picture_is_refused_with_a_remedy_that_works(save):
-    path = save("a.csv", "BMI,text,label\n21,A nice café,a\n")
-    with pytest.raises(PnlmError, match=r"most often utf-8\) with --charset"):
-        read(path)
-    assert read(path, "utf-8") == (["A nice café"], "")
+@pytest.mark.parametrize("header", ["BMI", "ID3", "MZ", "OTTO"])
+def test_text_that_starts_like_a_binary_format_is_read(save, header):
+    assert read(save("a.csv", f"{header},text,label\n21,A nice café,a\n")) == (["A nice café"], "")
 
 
 @pytest.mark.parametrize("charset", ["klingon", "hex", "undefined"])

@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from pnlm.common.errors import PnlmError
-from pnlm.data import NO_LABEL, Columns, open_source, read_data
+from pnlm.corpus import NO_LABEL
+from pnlm.data import Columns, open_source, read_data
 
 TEXTS = [f"This is the text numbered {n}" for n in range(12)]
 OTHERS = [f"Another sentence, with the number {n}" for n in range(12)]

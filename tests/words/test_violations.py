@@ -7,7 +7,7 @@ import torch
 from pytest import approx
 
 import pnlm
-from pnlm.data import Split
+from pnlm.corpus import Split
 from pnlm.encoders import get_encoder
 from pnlm.words import FACTORS, METHODS, REMOVALS, Method, Probe, Verdict, judge, make_leaderboard
 from pnlm.words.kept import keep_leaderboard, kept_leaderboard

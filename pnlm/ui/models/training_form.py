@@ -9,7 +9,8 @@ import torch
 from pnlm import jobs
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.phrasing import counted, duration
-from pnlm.data import Corpus, make_corpus
+from pnlm.corpus import Corpus
+from pnlm.data import make_corpus
 from pnlm.encoders import local_folder
 from pnlm.encoders.advice import cut_forecast, encoder_advice
 from pnlm.model import library
