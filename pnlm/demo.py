@@ -11,7 +11,7 @@ from pnlm.words.kept import KEPT_ROWS, SHIPPED, keep_leaderboard
 
 # Chosen on the demo's validation rows, so that each model shows its lesson plainly.
 DEMO_SETTINGS: dict[str, dict[str, Any]] = {
-    "protolm": {"prototypes": 24, "learning_rate": 1e-4, "weight_learning_rate": 0.1},
+    "protolm": {"prototypes": 36, "learning_rate": 1e-4, "seed": 1},
     "prototex": {"prototypes": 24, "weight_learning_rate": 2e-2},
 }
 

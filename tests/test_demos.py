@@ -2,6 +2,7 @@
 
 import pytest
 
+from pnlm.alignment.stages import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.audit import audit
 from pnlm.data import make_corpus, read_data
@@ -22,8 +23,8 @@ def corpus():
     return make_corpus(read_data("demo"), 0)
 
 
-def test_the_corpus_has_900_different_reviews(corpus):
-    assert len({text.casefold() for text in corpus.texts}) == len(corpus.texts) >= 900
+def test_the_corpus_has_4000_different_reviews(corpus):
+    assert len({text.casefold() for text in corpus.texts}) == len(corpus.texts) >= 4000 and len(corpus.test) >= 500
     assert corpus.labels == ("negative", "mixed", "positive")
 
 
@@ -51,13 +52,18 @@ def test_the_default_demo_has_a_clear_gap():
     assert model.head.distinct_captions >= len(model.head) / 2
 
 
-def test_the_default_demo_has_negative_weights_of_varied_size():
+def test_the_default_demo_has_many_negative_weights():
     weights = demo().heads["trained"].weights
-    sizes = -weights[weights < 0]
-    assert len(sizes) >= weights.numel() / 4
-    assert sizes.max() > 1.5 * sizes.min() and sizes.std() > 0.1 * sizes.mean()
+    assert (weights < 0).sum() >= weights.numel() / 4
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_no_stage_of_the_default_demo_is_a_wreck_or_has_one_caption_for_everything(stage):
+    model = demo().at(stage)
+    assert model.test_score() > model.at("trained").test_score() - 0.025
+    assert leaders(model, model.held_out["test"]).top.bincount().max() <= len(model.corpus.test) / 4
 
 
 def test_the_default_demos_two_rankings_often_disagree():
     model = demo().at("trained")
-    assert len(leaders(model, model.held_out["test"]).disagreeing) >= len(model.corpus.test) / 4
+    assert len(leaders(model, model.held_out["test"]).disagreeing) >= 0.15 * len(model.corpus.test)

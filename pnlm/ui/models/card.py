@@ -12,7 +12,7 @@ from pnlm.ui.shell.visit import Visit, model_title
 from pnlm.ui.widgets import chart, download_table, plain, show, warn
 
 BASELINE_TITLES = {"logistic_regression": "Logistic regression", "majority": "Always the commonest class"}
-DEMO_CREDIT = "Short reviews of films, food, products and places. They are model-written and model-labelled."
+DEMO_CREDIT = "Short reviews of films, food, phones, games and more. They are model-written and model-labelled."
 
 
 def standing(visit: Visit) -> str:
