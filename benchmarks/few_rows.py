@@ -18,7 +18,7 @@ from pnlm.corpus import Split
 from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, describe_encoder, get_encoder
 from pnlm.encoders.spec import fetch
-from pnlm.experiments.lab import part_of, sample_rows, sampled
+from pnlm.experiments.context import part_of, sample_rows, sampled
 from pnlm.training import Settings, train_model
 
 ROWS, VALIDATION_ROWS, TEST_ROWS = 256, 40, 1000

@@ -10,7 +10,7 @@ from pnlm import load
 from pnlm.encoders import get_encoder
 from pnlm.explain.explanation import explain, read_text
 from pnlm.words import METHODS, Probe, judge
-from pnlm.words.ties import ties
+from pnlm.words.highlights import ties
 
 QUICK = [method for method in METHODS.values() if not method.slow]
 TOKENS, TEXTS_TIMED = 25, 9

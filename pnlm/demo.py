@@ -7,7 +7,7 @@ from pnlm import api
 from pnlm.architectures import ARCHITECTURES
 from pnlm.model.library import DEFAULT_MODEL, path_of
 from pnlm.words import make_leaderboard
-from pnlm.words.kept import KEPT_ROWS, SHIPPED, keep_leaderboard
+from pnlm.words.cache import KEPT_ROWS, SHIPPED, keep_leaderboard
 
 # Chosen on the demo's validation rows, so that each model shows its lesson plainly.
 DEMO_SETTINGS: dict[str, dict[str, Any]] = {

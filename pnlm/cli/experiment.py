@@ -5,8 +5,8 @@ from pnlm.architectures import ARCHITECTURES
 from pnlm.cli.common import ProgressLines, Result, add_read_options, read_options
 from pnlm.common.paths import expanded
 from pnlm.experiments import EXPERIMENTS, Options, run_experiment
-from pnlm.experiments.reading import set_ups
 from pnlm.experiments.results import read_records
+from pnlm.experiments.setups import set_ups
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

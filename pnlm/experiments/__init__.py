@@ -2,8 +2,8 @@
 
 from pnlm.experiments import accuracy, gap, knn, projection_size, transfer, violations
 from pnlm.experiments.base import Experiment
-from pnlm.experiments.lab import Options
-from pnlm.experiments.running import run_experiment
+from pnlm.experiments.context import Options
+from pnlm.experiments.runner import run_experiment
 
 __all__ = ["EXPERIMENTS", "Experiment", "Options", "run_experiment"]
 

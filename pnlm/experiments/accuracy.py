@@ -20,7 +20,7 @@ from pnlm.experiments.base import (
     points,
     seeds,
 )
-from pnlm.experiments.lab import Lab, Run
+from pnlm.experiments.context import Lab, Run
 from pnlm.model.model import Model
 from pnlm.training.paper import FA_TRAINED_WITH_RELU, PUBLISHED
 

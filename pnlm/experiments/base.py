@@ -9,7 +9,7 @@ import pandas as pd
 from pnlm.architectures import ARCHITECTURES, architecture
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress
-from pnlm.experiments.lab import DATA_TITLES, Lab, Run
+from pnlm.experiments.context import DATA_TITLES, Lab, Run
 from pnlm.model.model import Model
 from pnlm.training import Settings
 

@@ -7,7 +7,7 @@ import pandas as pd
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.progress import OnProgress
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, arch_title, data_title, each, seeds
-from pnlm.experiments.lab import Lab, Run
+from pnlm.experiments.context import Lab, Run
 from pnlm.model.model import Model
 from pnlm.training.paper import PUBLISHED
 

@@ -10,7 +10,7 @@ from pnlm.common.progress import OnProgress, Progress
 from pnlm.corpus import Corpus
 from pnlm.corpus.metrics import decide, score, tune_thresholds, validation_score
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes
-from pnlm.experiments.lab import Lab, Run
+from pnlm.experiments.context import Lab, Run
 from pnlm.model.model import Model
 from pnlm.training.states import encode_corpus
 

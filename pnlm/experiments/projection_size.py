@@ -12,7 +12,7 @@ from pnlm.alignment.head import Head
 from pnlm.alignment.refit import bank_distances, refitted, with_thresholds
 from pnlm.common.progress import OnProgress, Progress
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, points
-from pnlm.experiments.lab import Lab, Run, part_of, sample_rows
+from pnlm.experiments.context import Lab, Run, part_of, sample_rows
 from pnlm.model.model import Model
 
 SHARES = (0.01, 0.02, 0.05, 0.1, 0.25, 0.4, 0.5, 0.75, 0.8, 1.0)

@@ -14,7 +14,7 @@ from pnlm.corpus.metrics import score
 from pnlm.data import measured_rows
 from pnlm.encoders import cached_states
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, data_title, each, points
-from pnlm.experiments.lab import Lab, Run, sampled
+from pnlm.experiments.context import Lab, Run, sampled
 from pnlm.model.model import Model
 from pnlm.training.states import SplitStates
 

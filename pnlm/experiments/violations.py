@@ -8,7 +8,7 @@ from pnlm.common.progress import OnProgress
 from pnlm.encoders import get_encoder
 from pnlm.encoders.catalogue import DEEP_ENCODER, SHALLOW_ENCODER
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, Table, data_title, each, seeds
-from pnlm.experiments.lab import Lab, Run
+from pnlm.experiments.context import Lab, Run
 from pnlm.model.model import Model
 from pnlm.training import Settings
 from pnlm.words import FACTORS, METHODS, make_leaderboard

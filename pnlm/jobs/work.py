@@ -11,7 +11,7 @@ from pnlm.jobs.status import Kind, Request
 from pnlm.model import library
 from pnlm.model.file import model_bytes, read_model
 from pnlm.words import make_leaderboard
-from pnlm.words.kept import KEPT_ROWS, keep_leaderboard
+from pnlm.words.cache import KEPT_ROWS, keep_leaderboard
 
 
 def _training(request: Request, on_progress: OnProgress) -> str:

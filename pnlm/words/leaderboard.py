@@ -13,7 +13,7 @@ from pnlm.corpus import Split
 from pnlm.model.model import Model
 from pnlm.words.methods import FACTORS, METHODS
 from pnlm.words.probe import REMOVAL_TITLES, REMOVALS, Probe
-from pnlm.words.verdicts import Verdict, judge, older_measures
+from pnlm.words.violations import Verdict, judge, older_measures
 
 DEFAULT_ROWS = 200
 RATE = "violation_rate"

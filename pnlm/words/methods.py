@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from pnlm.common.progress import OnProgress
-from pnlm.words import attention, gradients, references
+from pnlm.words import attention, baselines, gradients
 from pnlm.words.probe import Probe
 from pnlm.words.tracing import Trace
 
@@ -53,9 +53,9 @@ METHODS = _table(
         slow=True,
         note=gradients.integration_note,
     ),
-    Method("Random", "Weights drawn by chance", references.random_weights, signed=True, reference="chance"),
+    Method("Random", "Weights drawn by chance", baselines.random_weights, signed=True, reference="chance"),
     Method(
-        "LeaveOneOut", "Each word cut in turn", references.leave_one_out, signed=True, slow=True, reference="ceiling"
+        "LeaveOneOut", "Each word cut in turn", baselines.leave_one_out, signed=True, slow=True, reference="ceiling"
     ),
 )
 # The factor table: how much does the gradient's sign matter, and how much its size?

@@ -13,7 +13,7 @@ from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus import Text
 from pnlm.encoders import get_encoder
 from pnlm.model.model import Model
-from pnlm.words.splitting import split_words
+from pnlm.words.segmentation import split_words
 from pnlm.words.tracing import Target, Trace, trace
 
 TOKENS_PER_PASS = 1024

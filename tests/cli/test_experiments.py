@@ -10,9 +10,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from pnlm.data import make_corpus, read_data
 from pnlm.experiments import EXPERIMENTS
-from pnlm.experiments.lab import Lab
-from pnlm.experiments.reading import set_ups
+from pnlm.experiments.context import Lab
 from pnlm.experiments.results import SHIPPED, read_records
+from pnlm.experiments.setups import set_ups
 from pnlm.training import Settings, train_model
 from pnlm.words import METHODS
 

@@ -7,11 +7,11 @@ import pytest
 from pnlm import jobs
 from pnlm.common.progress import silent
 from pnlm.experiments import EXPERIMENTS
-from pnlm.experiments.reading import set_ups
 from pnlm.experiments.results import SHIPPED, own_results, read_records
+from pnlm.experiments.setups import set_ups
 from pnlm.jobs.work import WORK
 from pnlm.words import METHODS, Probe, judge
-from pnlm.words.kept import kept_leaderboard
+from pnlm.words.cache import kept_leaderboard
 
 TEXT = "The soup was cold, but the staff were kind."
 

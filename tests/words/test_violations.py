@@ -10,9 +10,9 @@ import pnlm
 from pnlm.corpus import Split
 from pnlm.encoders import get_encoder
 from pnlm.words import FACTORS, METHODS, REMOVALS, Method, Probe, Verdict, judge, make_leaderboard
-from pnlm.words.kept import keep_leaderboard, kept_leaderboard
-from pnlm.words.references import leave_one_out
-from pnlm.words.verdicts import older_measures
+from pnlm.words.baselines import leave_one_out
+from pnlm.words.cache import keep_leaderboard, kept_leaderboard
+from pnlm.words.violations import older_measures
 from tests.support.encoders import WINDOW
 
 TEXT = "The soup was cold, but the staff were kind."

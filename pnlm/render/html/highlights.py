@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from pnlm.corpus import Text, parts
-from pnlm.words.splitting import Word
+from pnlm.words.segmentation import Word
 
 LONGEST_TAIL = 40  # characters shown of what the encoder didn't read
 

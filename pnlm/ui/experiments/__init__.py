@@ -11,8 +11,8 @@ from pnlm.common.errors import PnlmError
 from pnlm.data import PRESETS
 from pnlm.experiments import Experiment
 from pnlm.experiments.base import Exhibit, Finding, Table
-from pnlm.experiments.reading import SetUp, set_ups
 from pnlm.experiments.results import SHIPPED, own_results, read_records, result_files, tidy
+from pnlm.experiments.setups import SetUp, set_ups
 from pnlm.model import library
 from pnlm.render.figures.experiments import exhibit_figures
 from pnlm.ui.shell import access

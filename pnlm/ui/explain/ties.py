@@ -13,7 +13,7 @@ from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import show
 from pnlm.ui.widgets.picks import on_pick
 from pnlm.ui.words.analysis import LONG_TEXT, turn
-from pnlm.words.ties import Ties, ties
+from pnlm.words.highlights import Ties, ties
 
 
 def picked_prototype(visit: Visit, reading: Reading, items: Sequence[Evidence]) -> int:

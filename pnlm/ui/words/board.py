@@ -11,7 +11,7 @@ from pnlm.ui.widgets.job_panel import job_panels, start_job
 from pnlm.ui.widgets.picks import on_pick
 from pnlm.ui.words.one_text import JUST_STEPPED
 from pnlm.words import FACTORS, METHODS, Leaderboard
-from pnlm.words.kept import KEPT_ROWS, kept_leaderboard
+from pnlm.words.cache import KEPT_ROWS, kept_leaderboard
 from pnlm.words.leaderboard import OLDER_TITLES, RATE, VIOLATION_TITLES
 from pnlm.words.probe import REMOVAL_MEANING
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pnlm.words import ties as tying
+from pnlm.words import highlights as tying
 
 TEXT = "The soup was cold but the staff were kind"
 

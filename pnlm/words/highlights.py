@@ -9,7 +9,7 @@ from torch import Tensor
 from pnlm.corpus import Text
 from pnlm.model.model import Model
 from pnlm.words.probe import Probe
-from pnlm.words.splitting import Word
+from pnlm.words.segmentation import Word
 
 MOST_MARKED = 3
 WEAKEST_MARKED = 0.25  # of the largest move

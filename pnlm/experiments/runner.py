@@ -11,7 +11,7 @@ from pnlm.common.paths import check_writable
 from pnlm.common.phrasing import counted
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.experiments.base import Experiment, arch_title, data_title
-from pnlm.experiments.lab import Lab, Options, Run
+from pnlm.experiments.context import Lab, Options, Run
 from pnlm.experiments.results import RunRecord, add_records, hardware, read_records, result_files
 from pnlm.model.model import Model
 

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from pnlm.common.progress import OnProgress, silent
+from pnlm.words.baselines import leave_one_out
 from pnlm.words.methods import Method
 from pnlm.words.probe import REMOVALS, UNCHANGED, Change, Probe, Removal
-from pnlm.words.references import leave_one_out
 from pnlm.words.tracing import UnavailableError
 
 SHARES_REMOVED = (0.05, 0.1, 0.2, 0.5)
