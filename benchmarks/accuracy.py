@@ -20,7 +20,7 @@ from pnlm.corpus import Corpus
 from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, describe_encoder
 from pnlm.encoders.catalogue import PAIR_ENCODER
-from pnlm.explain.explanation import leaders
+from pnlm.explain.ranking import leaders
 from pnlm.model.file import model_bytes
 from pnlm.model.model import Model
 from pnlm.training import Settings, train_model

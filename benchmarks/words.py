@@ -8,9 +8,10 @@ from statistics import median
 from benchmarks.common import Row, run_tables, time_and_peak
 from pnlm import load
 from pnlm.encoders import get_encoder
-from pnlm.explain.explanation import explain, read_text
+from pnlm.explain.encoded import encode_text
+from pnlm.explain.explanation import explain
 from pnlm.words import METHODS, Probe, judge
-from pnlm.words.highlights import ties
+from pnlm.words.highlights import highlight_pair
 
 QUICK = [method for method in METHODS.values() if not method.slow]
 TOKENS, TEXTS_TIMED = 25, 9
@@ -37,9 +38,9 @@ def speed() -> Iterable[Row]:
         seconds["the quick methods, with their removals"].append(time.perf_counter() - began)
         judge(probe, [method for method in METHODS.values() if method.slow])
         seconds["all methods"].append(time.perf_counter() - began)
-        reading = read_text(model, text)
+        reading = encode_text(model, text)
         column, began = explain(model, reading).by_contribution[0].id, time.perf_counter()
-        ties(model, text, reading.encoding, column)
+        highlight_pair(model, text, reading.encoding, column)
         seconds["the marked words on Explain"].append(time.perf_counter() - began)
     yield f"{len(texts) - 1} texts of {TOKENS} tokens", "median, s", "slowest, s"
     for work, (_, *times) in seconds.items():  # the first text pays for the imports

@@ -7,7 +7,7 @@ from pnlm import api
 from pnlm.architectures import ARCHITECTURES
 from pnlm.model.library import DEFAULT_MODEL, path_of
 from pnlm.words import make_leaderboard
-from pnlm.words.cache import KEPT_ROWS, SHIPPED, keep_leaderboard
+from pnlm.words.cache import CACHED_ROWS, SHIPPED, cache_leaderboard
 
 # Chosen on the demo's validation rows, so that each model shows its lesson plainly.
 DEMO_SETTINGS: dict[str, dict[str, Any]] = {
@@ -26,9 +26,9 @@ def rebuild() -> None:
 def rebuild_leaderboard() -> None:
     """For the model and the stage that the app starts with. It takes minutes."""
     model = api.load(DEFAULT_MODEL).at("trained")
-    leaderboard = make_leaderboard(model, model.corpus.test, KEPT_ROWS)
+    leaderboard = make_leaderboard(model, model.corpus.test, CACHED_ROWS)
     shutil.rmtree(SHIPPED, ignore_errors=True)
-    keep_leaderboard(model, leaderboard, SHIPPED)
+    cache_leaderboard(model, leaderboard, SHIPPED)
 
 
 if __name__ == "__main__":

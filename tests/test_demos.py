@@ -7,7 +7,7 @@ from pnlm.architectures import ARCHITECTURES
 from pnlm.audit import audit
 from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, local_folder
-from pnlm.explain.explanation import leaders
+from pnlm.explain.ranking import leaders
 from pnlm.model import library
 from pnlm.model.file import read_model
 

@@ -9,7 +9,7 @@ from pnlm.alignment.head import Caption
 from pnlm.architectures import NO_CLASS
 from pnlm.architectures.pooling import distances
 from pnlm.audit.measures import TOP_K
-from pnlm.explain.explanation import contribution_order
+from pnlm.explain.ranking import contribution_order
 from pnlm.model.model import Model
 
 DOUBTFUL_TRUST = 0.1

@@ -15,7 +15,7 @@ from pnlm.common.statistics import Estimate, mean_with_interval
 from pnlm.corpus import Text
 from pnlm.corpus.metrics import decide
 from pnlm.explain import wording
-from pnlm.explain.explanation import contribution_order
+from pnlm.explain.ranking import contribution_order
 from pnlm.model.model import GAP_TOLERANCE, Model
 
 ROUNDING = 1e-12  # a probability must rise by more than this to count as rising

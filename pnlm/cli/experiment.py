@@ -4,9 +4,9 @@ from dataclasses import fields
 from pnlm.architectures import ARCHITECTURES
 from pnlm.cli.common import ProgressLines, Result, add_read_options, read_options
 from pnlm.common.paths import expanded
-from pnlm.experiments import EXPERIMENTS, Options, run_experiment
+from pnlm.experiments import EXPERIMENTS, ExperimentOptions, run_experiment
 from pnlm.experiments.results import read_records
-from pnlm.experiments.setups import set_ups
+from pnlm.experiments.setups import setups
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,12 +36,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     experiment, folder = EXPERIMENTS[args.name], expanded(args.out)
-    given = {field.name: getattr(args, field.name) for field in fields(Options) if field.name in args}
-    options = Options(**given, read_options=read_options(args))
+    given = {field.name: getattr(args, field.name) for field in fields(ExperimentOptions) if field.name in args}
+    options = ExperimentOptions(**given, read_options=read_options(args))
     files = [str(path) for path in run_experiment(experiment, options, folder, ProgressLines())]
     lines = [f"Wrote {' and '.join(files)}"]
-    for set_up in set_ups(experiment, read_records(folder, experiment.name)):
-        lines += ["", set_up.title]
-        for found in experiment.findings(set_up.results):
+    for setup in setups(experiment, read_records(folder, experiment.name)):
+        lines += ["", setup.title]
+        for found in experiment.findings(setup.results):
             lines += [f"  {'Held' if found.held else 'Did not hold'}: {found.claim}", f"    {found.evidence}"]
     return Result({"experiment": experiment.name, "files": files}, "\n".join(lines))

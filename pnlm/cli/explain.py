@@ -10,17 +10,9 @@ from pnlm.common.paths import atomic_write
 from pnlm.common.phrasing import signed
 from pnlm.corpus import one_line
 from pnlm.explain import wording
-from pnlm.explain.explanation import (
-    Evidence,
-    Explanation,
-    Reading,
-    cautions,
-    explain,
-    opposition,
-    read_text,
-    vote_points,
-    vote_sentence,
-)
+from pnlm.explain.encoded import EncodedText, encode_text
+from pnlm.explain.explanation import Evidence, Explanation, explain, opposition
+from pnlm.explain.wording import cautions, vote_points, vote_sentence
 from pnlm.model.model import Model
 from pnlm.render.html import explanation_page
 
@@ -38,16 +30,16 @@ def run(args: argparse.Namespace) -> Result:
     if args.html:
         check_output(args.html, args.model)
     model = api.load(args.model).at(args.stage)
-    reading = read_text(model, args.text if args.pair is None else (args.text, args.pair))
-    found = explain(model, reading, args.label, args.top_k)
+    encoded = encode_text(model, args.text if args.pair is None else (args.text, args.pair))
+    found = explain(model, encoded, args.label, args.top_k)
     for caution in cautions(model, found):
         warnings.warn(caution, PnlmWarning, stacklevel=1)
     if args.html:
         with atomic_write(args.html) as scratch:
-            scratch.write_bytes(explanation_page(model, reading, [found]))
+            scratch.write_bytes(explanation_page(model, encoded, [found]))
 
     answer = ", ".join(f"{label} ({found.probabilities[label]:.0%})" for label in found.predicted)
-    why = _as_vote(model, reading, found) if model.arch.shares else _as_sum(model, found)
+    why = _as_vote(model, encoded, found) if model.arch.shares else _as_sum(model, found)
     return Result(found.to_dict(), f"Predicted: {answer}\n{why}")
 
 
@@ -67,7 +59,7 @@ def _as_sum(model: Model, found: Explanation) -> str:
     )
 
 
-def _as_vote(model: Model, reading: Reading, found: Explanation) -> str:
+def _as_vote(model: Model, encoded: EncodedText, found: Explanation) -> str:
     numbers = () if model.head.trust is None else ("meaning", "leaning", "trust")
 
     def side(title: str, items: list[Evidence], points: Sequence[int]) -> str:
@@ -77,7 +69,7 @@ def _as_vote(model: Model, reading: Reading, found: Explanation) -> str:
         ]
         return table((title, "points", *numbers, "class", "caption"), rows)
 
-    against = opposition(model, reading, found.label)
+    against = opposition(model, encoded, found.label)
     return (
         f"{vote_sentence(found)}\n\n{side('for', found.by_contribution, vote_points(found))}\n\n"
         f"{side('against', against, [round(100 * (item.share or 0)) for item in against])}"

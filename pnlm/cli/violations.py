@@ -5,7 +5,7 @@ from pnlm import api
 from pnlm.cli.common import ProgressLines, Result, add_data, add_model, table
 from pnlm.cli.evaluate import rows_to_measure
 from pnlm.words import METHODS, make_leaderboard
-from pnlm.words.leaderboard import DEFAULT_ROWS, OLDER_TITLES, RATE, VIOLATION_TITLES, Standing
+from pnlm.words.leaderboard import DEFAULT_ROWS, ERASURE_TITLES, RATE, VIOLATION_TITLES, MethodScores
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> Result:
     split = model.corpus.test if args.data is None else rows_to_measure(model, args)
     found = make_leaderboard(model, split, args.rows, ProgressLines())
     titles = {name: method.title for name, method in METHODS.items()}
-    older = [f"{title.lower()} ({better} is better)" for title, better in OLDER_TITLES.values()]
+    erasure = [f"{title.lower()} ({better} is better)" for title, better in ERASURE_TITLES.values()]
     rates = [title.lower() for title in VIOLATION_TITLES.values()]
     return Result(
         {**asdict(found), "stage": model.stage},
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> Result:
             [
                 f"{model.arch.title} at the stage {model.stage}, on {found.rows:,} texts, with 95% intervals",
                 table(("method", *rates), [(titles[name], *_rates(row)) for name, row in found.methods.items()]),
-                table(("method", *older), [(titles[name], *_older(row)) for name, row in found.methods.items()]),
+                table(("method", *erasure), [(titles[name], *_erasure(row)) for name, row in found.methods.items()]),
                 table(("factor", *rates), [(name, *_rates(row)) for name, row in found.factors.items()]),
                 *(f"{name}: {row['unavailable']}" for name, row in found.methods.items() if row["unavailable"]),
             ]
@@ -37,12 +37,12 @@ def run(args: argparse.Namespace) -> Result:
     )
 
 
-def _rates(standing: Standing) -> list[str]:
-    if standing[RATE] is None:
+def _rates(scores: MethodScores) -> list[str]:
+    if scores[RATE] is None:
         return ["n/a"] * len(VIOLATION_TITLES)
-    intervals = {key: f" ({low:.0%} to {high:.0%})" for key, (low, high) in standing["intervals"].items()}
-    return [f"{standing[key]:.1%}{intervals.get(key, '')}" for key in VIOLATION_TITLES]
+    intervals = {key: f" ({low:.0%} to {high:.0%})" for key, (low, high) in scores["intervals"].items()}
+    return [f"{scores[key]:.1%}{intervals.get(key, '')}" for key in VIOLATION_TITLES]
 
 
-def _older(standing: Standing) -> list[str]:
-    return ["n/a" if standing[key] is None else f"{standing[key]:.3f}" for key in OLDER_TITLES]
+def _erasure(scores: MethodScores) -> list[str]:
+    return ["n/a" if scores[key] is None else f"{scores[key]:.3f}" for key in ERASURE_TITLES]

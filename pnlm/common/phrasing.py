@@ -1,7 +1,9 @@
-"""Numbers and quotations as a reader wants them."""
+"""Numbers, quotations and lists as a reader wants them."""
+
+from collections.abc import Iterable
 
 NEGLIGIBLE = 0.001
-LONGEST_QUOTATION = 72  # characters
+LONGEST_QUOTATION, LONGEST_LITERAL = 72, 60  # characters
 
 
 def signed(value: float) -> str:
@@ -40,3 +42,30 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
     return f"{round(seconds / 60)} min" if seconds < 2 * 3600 else f"{round(seconds / 3600)} hours"
+
+
+def literal(value: str) -> str:
+    """A name or a value in a message: in plain quotes, with its own punctuation."""
+    line = " ".join(value.split())
+    return f"'{line}'" if len(line) <= LONGEST_LITERAL else f"'{line[:LONGEST_LITERAL]}…'"
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """'a, b and c', or 'a, b and 7 more'."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most:] = [f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def named(names: Iterable[str], most: int = 8) -> str:
+    return listed(map(literal, names), most)
+
+
+def rows_named(numbers: list[int]) -> str:
+    return f"row {numbers[0]}" if len(numbers) == 1 else f"rows {listed(numbers, 5)}"
+
+
+def signed_points(difference: float) -> str:
+    """Of two scores, in hundredths."""
+    return f"{round(100 * difference, 1) + 0:+.1f}".replace("-", "−")

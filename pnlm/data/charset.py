@@ -5,7 +5,7 @@ import re
 import chardet
 
 from pnlm.common.errors import PnlmError
-from pnlm.data.phrases import quoted
+from pnlm.common.phrasing import literal
 
 # With the charsets of DOS and of mainframes to choose from, Windows files with few accents are misjudged.
 _LIKELY = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
@@ -18,7 +18,7 @@ def check_charset(charset: str) -> None:
         "a".encode(charset)
     except (LookupError, ValueError) as error:
         raise PnlmError(
-            f"There is no charset {quoted(charset)}. Name one such as utf-8, utf-16, windows-1252 or shift_jis, "
+            f"There is no charset {literal(charset)}. Name one such as utf-8, utf-16, windows-1252 or shift_jis, "
             "or name none to have it guessed."
         ) from error
 
@@ -57,7 +57,7 @@ def _example(text: str) -> str:
     if found is None:
         return ""
     start = re.split(r"[^a-zA-Z]", text[max(0, found.start() - 20) : found.start()])[-1]
-    return f" (see {quoted(start + found[0])})"
+    return f" (see {literal(start + found[0])})"
 
 
 def _tidied(text: str) -> str:

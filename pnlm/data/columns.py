@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import literal, named
 from pnlm.corpus import Text
 from pnlm.data import names
-from pnlm.data.phrases import named, quoted
 from pnlm.data.table import RawTable
 
 _RUNNING_TEXT = 3  # the wordiness from which a column is surely more than names or labels
@@ -34,7 +34,7 @@ def require_column(table: RawTable, wanted: str) -> str:
     if found is None and wanted.isdecimal() and 1 <= int(wanted) <= len(table.cells):
         found = list(table.cells)[int(wanted) - 1]
     if found is None:
-        raise PnlmError(f"{table.file} has no column {quoted(wanted)}. Choose from {named(table.cells, 20)}.")
+        raise PnlmError(f"{table.file} has no column {literal(wanted)}. Choose from {named(table.cells, 20)}.")
     return found
 
 
@@ -60,7 +60,7 @@ class ColumnChooser:
         labels = self._named_labels(label)
         taken = [name for name in (text, pair, *labels) if name]
         if twice := next((name for name in taken if taken.count(name) > 1), None):
-            raise PnlmError(f"The column {quoted(twice)} is chosen twice. Give each role a column of its own.")
+            raise PnlmError(f"The column {literal(twice)} is chosen twice. Give each role a column of its own.")
         free = [name for name in self.profiles if name not in taken]
         text = text or self._guess_text(free, pair)
         free = [name for name in free if name != text]

@@ -15,7 +15,7 @@ import pandas as pd
 
 from pnlm.common import paths
 from pnlm.common.errors import PnlmError
-from pnlm.data.phrases import listed, quoted
+from pnlm.common.phrasing import listed, literal
 from pnlm.data.table import as_string, is_list, is_missing, unique_names
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
@@ -27,7 +27,7 @@ _EXACT_IN_A_SHEET = 10**15  # a spreadsheet rounds longer whole numbers, such as
 def table_bytes(frame: pd.DataFrame, format: str) -> bytes:
     writer = _WRITERS.get(format.lower().lstrip("."))
     if writer is None:
-        raise PnlmError(f"There is no table format {quoted(format)}. Choose from {listed(_WRITERS)}.")
+        raise PnlmError(f"There is no table format {literal(format)}. Choose from {listed(_WRITERS)}.")
     return writer(frame)
 
 

@@ -4,10 +4,10 @@ import re
 from pathlib import PurePosixPath
 
 from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import named
 from pnlm.corpus import SPLITS
 from pnlm.data.formats import SUFFIXES
 from pnlm.data.names import split_named
-from pnlm.data.phrases import named
 
 _NOT_DATA = re.compile(r"(^|/)([.~]|__macosx|readme|licen[cs]e|dataset_infos?\.json)")
 _SHARD_NUMBER = re.compile(r"\d+(-of-\d+)?(-[0-9a-f]{16})?(?=\.[a-z.]+$)")

@@ -7,8 +7,8 @@ from statistics import median_high
 from typing import Any
 
 from pnlm.common import limits
+from pnlm.common.phrasing import literal, rows_named
 from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, exact_rank, is_plainly_a_name, rank
-from pnlm.data.phrases import quoted, rows_named
 from pnlm.data.profiles import ColumnProfile, cells_fit, column_profiles, sampling_step, word_count, wordiest
 from pnlm.data.table import RawTable, as_string, check_cell_count, unique_names
 
@@ -42,7 +42,7 @@ def table_from_grid(rows: Grid, file: str) -> RawTable:
     if repeats:
         notes.append(f"The header of {file} comes again in {rows_named(repeats)}, and was left out.")
     if header is not None and not any(map(is_plainly_a_name, names)):
-        notes.append(f"Row {header + 1} of {file}, with {quoted(max(names, key=len))}, was taken as the header.")
+        notes.append(f"Row {header + 1} of {file}, with {literal(max(names, key=len))}, was taken as the header.")
     return RawTable(
         file,
         dict(zip(unique_names(name for name, _ in used), (cells for _, cells in used), strict=True)),

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import literal, named
 from pnlm.corpus import Text, parts
 from pnlm.data.columns import ColumnChooser, Columns, row_texts
-from pnlm.data.phrases import named, quoted
 from pnlm.data.sources import RawData, Source, open_source
 from pnlm.data.table import RawTable
 
@@ -34,13 +34,13 @@ def read_inputs(
     warnings = [note for table in read for note in table.notes]
     if not read[0].has_header and len(frame.columns) > 1 + paired and not text:
         warnings.append(
-            f"{read[0].file} has no header, and the text was taken from {quoted(columns.text)}. "
+            f"{read[0].file} has no header, and the text was taken from {literal(columns.text)}. "
             "If each whole line is a text, add a first line that says: text"
         )
     profile = read[0].profile(columns.text)
     if not text and profile.filled and (profile.numeric or (profile.repeats and profile.words < 3)):
         warnings.append(
-            f"The texts were taken from {quoted(columns.text)}, which looks like labels or numbers. "
+            f"The texts were taken from {literal(columns.text)}, which looks like labels or numbers. "
             "Check that the file has its texts, and name their column."
         )
     return Inputs(frame, texts, columns, tuple(warnings))

@@ -9,10 +9,10 @@ import pandas as pd
 
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import literal, named
 from pnlm.corpus import NO_LABEL, Text, both_texts, parts
 from pnlm.data.columns import ColumnChooser, Columns, require_column, row_texts
 from pnlm.data.labels import Labels, TableLabels, class_order, label_key, merge_spellings, table_labels
-from pnlm.data.phrases import named, quoted
 from pnlm.data.report import DataReport, Skipped, class_warnings, duplicate_warnings
 from pnlm.data.sources import RawData, Source, open_source
 from pnlm.data.table import RawTable
@@ -64,7 +64,7 @@ def read_data(
                 splits.append(table.split or "train")
     if not texts:
         raise PnlmError(
-            f"No row of {tables.name} has both a text in {quoted(columns.text)} and a label in "
+            f"No row of {tables.name} has both a text in {literal(columns.text)} and a label in "
             f"{named(columns.label)}. Fill them in, or choose other columns."
         )
 
@@ -100,7 +100,7 @@ def _choose_columns(
 def _doubts(chooser: ColumnChooser, columns: Columns, text_guessed: bool, label_guessed: bool) -> Iterator[str]:
     if text_guessed and (others := chooser.other_texts(columns)):
         yield (
-            f"The text was taken from the column {quoted(columns.text)}. "
+            f"The text was taken from the column {literal(columns.text)}. "
             f"There is also text in {named(others)}, which you can name as the text or as its pair."
         )
     if text_guessed and columns.pair and not chooser.table.has_header:
@@ -156,5 +156,5 @@ def _respelled(labels: list[Labels], columns: Columns) -> tuple[list[Labels], li
     """Each row's labels under their usual spelling, and a warning for each class that had several."""
     usual, warnings = merge_spellings(Counter(chain.from_iterable(labels)))
     classes = len(set(usual.values()))
-    limits.CLASSES.check(classes, f"The label column {quoted(columns.label[0])}, with {classes:,} values,")
+    limits.CLASSES.check(classes, f"The label column {literal(columns.label[0])}, with {classes:,} values,")
     return [tuple(dict.fromkeys(usual[spelling] for spelling in row)) for row in labels], warnings

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from itertools import compress
 
 from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import literal, named
 from pnlm.corpus import NO_LABEL
 from pnlm.data.label_order import natural_order
-from pnlm.data.phrases import named, quoted
 from pnlm.data.profiles import FALSE_WORDS, TRUE_WORDS
 from pnlm.data.table import LABEL_SEPARATOR, RawTable, as_string, is_list
 
@@ -58,7 +58,7 @@ def _from_flags(table: RawTable, columns: Sequence[str]) -> TableLabels:
     for column in columns:
         cells = [cell.casefold() for cell in table.strings(column)]
         odd = {
-            number: f"{quoted(column)} is {quoted(cell)}, not 0 or 1"
+            number: f"{literal(column)} is {literal(cell)}, not 0 or 1"
             for number, cell in zip(table.row_numbers, cells, strict=True)
             if cell not in TRUE_WORDS and cell not in FALSE_WORDS
         }
@@ -102,7 +102,7 @@ def merge_spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[str
         usual, *others = (spelling for spelling, _ in spellings.most_common())
         chosen.update(dict.fromkeys(spellings, usual))
         if others:
-            warnings.append(f"Label spellings were merged: {named(others)} counted as {quoted(usual)}.")
+            warnings.append(f"Label spellings were merged: {named(others)} counted as {literal(usual)}.")
     return chosen, warnings
 
 

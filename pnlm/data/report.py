@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pnlm.common.phrasing import counted
+from pnlm.common.phrasing import counted, listed, literal, named
 from pnlm.corpus import NO_LABEL, Text, one_line
 from pnlm.data.labels import Labels, label_key
-from pnlm.data.phrases import listed, named, quoted
 
 TINY_CLASS = 5  # with fewer rows, a class can't be both learnt and measured
 
@@ -39,7 +38,7 @@ def duplicate_warnings(texts: Sequence[Text], labels: Sequence[Labels], splits: 
         return
 
     def example(found: list[list[int]]) -> str:
-        return quoted(one_line(texts[found[0][0]]))
+        return literal(one_line(texts[found[0][0]]))
 
     extra = sum(map(len, groups)) - len(groups)
     yield f"Duplicates: {counted(extra, 'row')} with the text of an earlier row, such as {example(groups)}."
@@ -58,8 +57,8 @@ def duplicate_warnings(texts: Sequence[Text], labels: Sequence[Labels], splits: 
 
 def class_warnings(counts: Mapping[str, int]) -> Iterator[str]:
     if len(counts) == 1:
-        yield f"There is only one class, {quoted(next(iter(counts)))}. Training needs at least two."
-    tiny = [f"{quoted(name)} ({counted(rows, 'row')})" for name, rows in counts.items() if rows < TINY_CLASS]
+        yield f"There is only one class, {literal(next(iter(counts)))}. Training needs at least two."
+    tiny = [f"{literal(name)} ({counted(rows, 'row')})" for name, rows in counts.items() if rows < TINY_CLASS]
     if tiny:
         yield f"Too few rows to learn or measure well: {listed(tiny, 20)}."
     if NO_LABEL in counts:
@@ -71,5 +70,5 @@ def class_warnings(counts: Mapping[str, int]) -> Iterator[str]:
     for name in counts:
         pieces = re.split(r"[,;]", name)
         if len(pieces) > 1 and not name[0].isdigit() and any(label_key(piece) in keys for piece in pieces):
-            yield f"{quoted(name)} was read as one class. If it is several labels, put a | between them."
+            yield f"{literal(name)} was read as one class. If it is several labels, put a | between them."
             break

@@ -10,13 +10,13 @@ import pandas as pd
 
 from pnlm.common import limits, paths
 from pnlm.common.errors import PnlmError, PnlmWarning
+from pnlm.common.phrasing import listed
 from pnlm.corpus import SPLITS
 from pnlm.data.columns import ColumnChooser, Columns, find_column
 from pnlm.data.files import read_path
 from pnlm.data.formats.base import ReadOptions
 from pnlm.data.frames import read_dataset, read_frame
 from pnlm.data.hub import hub_preset, read_hub
-from pnlm.data.phrases import listed
 from pnlm.data.presets import PRESETS
 from pnlm.data.table import RawTable, as_string
 

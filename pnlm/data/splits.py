@@ -7,11 +7,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pnlm.common.errors import PnlmError
-from pnlm.common.phrasing import counted
+from pnlm.common.phrasing import counted, listed, literal, named
 from pnlm.corpus import NO_LABEL, SPLITS, Corpus, Split, Text, parts
 from pnlm.data.labelled import LabelledData
 from pnlm.data.labels import label_key
-from pnlm.data.phrases import listed, named, quoted
 from pnlm.data.report import TINY_CLASS
 
 _SHARE_OF_TWO = 0.15  # for each of validation and test, when both are made
@@ -34,7 +33,7 @@ def make_corpus(data: LabelledData, seed: int) -> Corpus:
     if len(labels) < 2:
         raise PnlmError(
             f"Training needs at least two classes, but every training row of {data.name} is "
-            f"{quoted(labels[0])}. Add rows of another class, or choose another label column."
+            f"{literal(labels[0])}. Add rows of another class, or choose another label column."
         )
     if untrained := [label for label in data.labels if label not in trained]:
         before = sum(map(len, rows.values()))

@@ -12,7 +12,7 @@ SHALLOW_ENCODER, DEEP_ENCODER = "sentence-transformers/all-MiniLM-L6-v2", "sente
 
 
 @dataclass(frozen=True)
-class Size:
+class EncoderSize:
     layers: int
     hidden: int
     megabytes: int  # to download
@@ -27,22 +27,24 @@ class Size:
 class Suggestion:
     family: str
     purpose: str
-    size: Size
+    size: EncoderSize
 
 
 SUGGESTED_ENCODERS = {
-    DEFAULT_ENCODER: Suggestion("BERT", "English, the best all-rounder", Size(12, 384, 133)),
-    SHALLOW_ENCODER: Suggestion("BERT", "English, weaker on sentiment", Size(6, 384, 91)),
-    MULTILINGUAL_ENCODER: Suggestion("BERT", "other languages and scripts", Size(12, 384, 471)),
-    PAIR_ENCODER: Suggestion("BERT", "pairs of texts", Size(6, 384, 91)),
-    PAPER_ENCODER: Suggestion("BERT", "the paper's; best fine-tuned", Size(12, 768, 440)),
-    "FacebookAI/roberta-base": Suggestion("RoBERTa", "English; best fine-tuned", Size(12, 768, 499)),
-    "facebook/bart-base": Suggestion("BART", "English; its encoder half is used", Size(6, 768, 558)),
-    "HuggingFaceTB/SmolLM2-135M-Instruct": Suggestion("Llama", "English; reads left to right", Size(30, 576, 269)),
+    DEFAULT_ENCODER: Suggestion("BERT", "English, the best all-rounder", EncoderSize(12, 384, 133)),
+    SHALLOW_ENCODER: Suggestion("BERT", "English, weaker on sentiment", EncoderSize(6, 384, 91)),
+    MULTILINGUAL_ENCODER: Suggestion("BERT", "other languages and scripts", EncoderSize(12, 384, 471)),
+    PAIR_ENCODER: Suggestion("BERT", "pairs of texts", EncoderSize(6, 384, 91)),
+    PAPER_ENCODER: Suggestion("BERT", "the paper's; best fine-tuned", EncoderSize(12, 768, 440)),
+    "FacebookAI/roberta-base": Suggestion("RoBERTa", "English; best fine-tuned", EncoderSize(12, 768, 499)),
+    "facebook/bart-base": Suggestion("BART", "English; its encoder half is used", EncoderSize(6, 768, 558)),
+    "HuggingFaceTB/SmolLM2-135M-Instruct": Suggestion(
+        "Llama", "English; reads left to right", EncoderSize(30, 576, 269)
+    ),
 }
 
 
-def size_of(name: str) -> Size | None:
+def size_of(name: str) -> EncoderSize | None:
     """None for an encoder that is neither on the list nor on this machine."""
     if name in SUGGESTED_ENCODERS:
         return SUGGESTED_ENCODERS[name].size
@@ -52,7 +54,7 @@ def size_of(name: str) -> Size | None:
         config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
         layers = next(config[key] for key in ("encoder_layers", "num_hidden_layers", "n_layers") if key in config)
         hidden = next(config[key] for key in ("hidden_size", "d_model", "dim") if key in config)
-        return Size(
+        return EncoderSize(
             int(layers), int(hidden), sum(path.stat().st_size for path in folder.glob("*.safetensors")) // 10**6
         )
     except (OSError, ValueError, TypeError, StopIteration):

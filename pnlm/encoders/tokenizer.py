@@ -12,7 +12,7 @@ from pnlm.encoders.loading import load_vocabulary
 from pnlm.encoders.spec import EncoderSpec
 
 if TYPE_CHECKING:
-    from tokenizers import Encoding
+    from tokenizers import Encoding as Tokens
 
 
 class Tokenizer:
@@ -22,7 +22,7 @@ class Tokenizer:
         self._backend.no_padding()
         self._backend.enable_truncation(spec.window)
 
-    def __call__(self, texts: Sequence[Text]) -> list["Encoding"]:
+    def __call__(self, texts: Sequence[Text]) -> list["Tokens"]:
         """A first text's offsets count the prefix. One that was cut at the window has `overflowing`."""
         halves = ([_encodable(part) for part in parts(text)] for text in texts)
         found = self._backend.encode_batch(
@@ -33,7 +33,7 @@ class Tokenizer:
                 tokens.pad(1, pad_id=self.vocabulary.pad_id)
         return found
 
-    def inputs(self, tokens: Sequence["Encoding"]) -> dict[str, Tensor]:
+    def inputs(self, tokens: Sequence["Tokens"]) -> dict[str, Tensor]:
         """The network's arguments for a batch, padded on the right."""
 
         def padded(rows: list[list[int]], filler: int = 0) -> Tensor:

@@ -6,21 +6,10 @@ import pandas as pd
 
 from pnlm.alignment.stages import STAGES
 from pnlm.architectures import ARCHITECTURES
+from pnlm.common.phrasing import signed_points
 from pnlm.common.progress import OnProgress
-from pnlm.experiments.base import (
-    Exhibit,
-    Experiment,
-    Finding,
-    Plot,
-    Row,
-    Table,
-    arch_title,
-    data_title,
-    each,
-    points,
-    seeds,
-)
-from pnlm.experiments.context import Lab, Run
+from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, Table, arch_title, data_title, each, seeds
+from pnlm.experiments.context import Context, Run
 from pnlm.model.model import Model
 from pnlm.training.paper import FA_TRAINED_WITH_RELU, PUBLISHED
 
@@ -28,16 +17,16 @@ PAPERS_WORST_LOSS = 0.0294  # an architecture's mean change, over all of the pap
 REFITS_WORST_LOSS = 0.005
 
 
-def runs(lab: Lab, data: str) -> Iterator[Run]:
-    names = lab.options.archs or (PUBLISHED if lab.options.paper else ARCHITECTURES)
-    for seed in seeds(lab, 1 if lab.options.fine_tune or lab.options.paper else 3):
+def runs(context: Context, data: str) -> Iterator[Run]:
+    names = context.options.archs or (PUBLISHED if context.options.paper else ARCHITECTURES)
+    for seed in seeds(context, 1 if context.options.fine_tune or context.options.paper else 3):
         for name in names:
             yield Run(data, name, seed)
             if name in FA_TRAINED_WITH_RELU:
                 yield Run(data, name, seed, relu=True)
 
 
-def measure(lab: Lab, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
+def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
     for stage in STAGES:
         found = model.at(stage).measure()
         yield {"stage": stage, "score": found.main(model.corpus.multi_label), **vars(found)}
@@ -60,13 +49,13 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
     yield Finding(
         "Faithful Alignment costs an architecture at most 2.9 points on average.",
         bool(by_fa.min() >= -PAPERS_WORST_LOSS),
-        f"Mean change: {each(by_fa.rename(arch_title), points)}.",
+        f"Mean change: {each(by_fa.rename(arch_title), signed_points)}.",
     )
     by_refit = aligned.refit - aligned.trained
     yield Finding(
         "The refit costs at most 0.5 points on average.",
         bool(by_refit.mean() >= -REFITS_WORST_LOSS),
-        f"Mean change {points(by_refit.mean())}; at worst {points(by_refit.min())}.",
+        f"Mean change {signed_points(by_refit.mean())}; at worst {signed_points(by_refit.min())}.",
         ours=True,
     )
 

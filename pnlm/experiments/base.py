@@ -9,7 +9,7 @@ import pandas as pd
 from pnlm.architectures import ARCHITECTURES, architecture
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress
-from pnlm.experiments.context import DATA_TITLES, Lab, Run
+from pnlm.experiments.context import DATA_TITLES, Context, Run
 from pnlm.model.model import Model
 from pnlm.training import Settings
 
@@ -54,26 +54,26 @@ class Experiment:
     question: str
     sets: tuple[str, ...]
     differences: tuple[str, ...]  # from the source's set-up, whatever the options
-    runs: Callable[[Lab, str], Iterable[Run]]  # for one data set
-    measure: Callable[[Lab, Run, Model, OnProgress], Iterable[Row]]
+    runs: Callable[[Context, str], Iterable[Run]]  # for one data set
+    measure: Callable[[Context, Run, Model, OnProgress], Iterable[Row]]
     findings: Callable[[pd.DataFrame], Iterable[Finding]]
     exhibits: Callable[[pd.DataFrame], Iterable[Exhibit]]
     tests_elsewhere: bool = False  # it needs a second data set
     compares_encoders: bool = False  # its results are read together, not one encoder at a time
 
 
-def seeds(lab: Lab, default: int = 1) -> range:
-    return range(lab.options.seeds or default)
+def seeds(context: Context, default: int = 1) -> range:
+    return range(context.options.seeds or default)
 
 
-def by_prototypes(lab: Lab, data: str, per_class: tuple[int, ...]) -> list[Run]:
+def by_prototypes(context: Context, data: str, per_class: tuple[int, ...]) -> list[Run]:
     """The runs of an experiment that varies the number of prototypes."""
-    name, *others = lab.options.archs or (Settings.arch,)
+    name, *others = context.options.archs or (Settings.arch,)
     arch = architecture(name)
     if others or arch.one_per_class or arch.shares:
         usable = " or ".join(arch.name for arch in ARCHITECTURES.values() if not (arch.one_per_class or arch.shares))
         raise PnlmError(f"This experiment varies the prototypes of one architecture, and aligns them. Choose {usable}.")
-    return [Run(data, name, seed, count) for seed in seeds(lab) for count in lab.fitting(data, per_class)]
+    return [Run(data, name, seed, count) for seed in seeds(context) for count in context.fitting(data, per_class)]
 
 
 def data_title(name: str) -> str:
@@ -82,11 +82,6 @@ def data_title(name: str) -> str:
 
 def arch_title(name: str) -> str:
     return ARCHITECTURES[name].title
-
-
-def points(change: float) -> str:
-    """A difference of two scores."""
-    return f"{round(100 * change, 1) + 0:+.1f}".replace("-", "−")
 
 
 def each(values: pd.Series, show: Callable[[float], str]) -> str:

@@ -31,7 +31,7 @@ DATA_TITLES = {
 
 
 @dataclass(frozen=True)
-class Options:
+class ExperimentOptions:
     """None, or nothing, leaves the choice to the experiment."""
 
     data: str | None = None  # a folder with a folder for each data set, or one data set of the user's own
@@ -68,8 +68,8 @@ class Run:
     encoder: str | None = None  # where the experiment is about the encoder
 
 
-class Lab:
-    def __init__(self, options: Options) -> None:
+class Context:
+    def __init__(self, options: ExperimentOptions) -> None:
         self.options = options
         self._folder = None if options.data is None else expanded(options.data)
         self._corpora: dict[str, Corpus] = {}

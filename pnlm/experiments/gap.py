@@ -7,17 +7,17 @@ import pandas as pd
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.progress import OnProgress
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, arch_title, data_title, each, seeds
-from pnlm.experiments.context import Lab, Run
+from pnlm.experiments.context import Context, Run
 from pnlm.model.model import Model
 from pnlm.training.paper import PUBLISHED
 
 
-def runs(lab: Lab, data: str) -> list[Run]:
-    names = lab.options.archs or PUBLISHED
-    return [Run(data, name, seed) for seed in seeds(lab) for name in names]
+def runs(context: Context, data: str) -> list[Run]:
+    names = context.options.archs or PUBLISHED
+    return [Run(data, name, seed) for seed in seeds(context) for name in names]
 
 
-def measure(lab: Lab, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
+def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
     encodings = model.bank.encodings
     spread = float((encodings - encodings.mean(0)).square().sum(1).mean().sqrt())
     for number, gap in enumerate(model.heads["trained"].gaps.tolist()):

@@ -10,7 +10,7 @@ from pnlm.common.progress import OnProgress, Progress
 from pnlm.corpus import Corpus
 from pnlm.corpus.metrics import decide, score, tune_thresholds, validation_score
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes
-from pnlm.experiments.context import Lab, Run
+from pnlm.experiments.context import Context, Run
 from pnlm.model.model import Model
 from pnlm.training.states import encode_corpus
 
@@ -20,11 +20,11 @@ SPACES = {"encoder": "k-NN, encoder", "pnlm": "k-NN, PNLM", "aligned": "k-NN, al
 STAGE_TITLES = {"trained": "PNLM", "fa": "PNLM with FA", "refit": "PNLM, refitted"}
 
 
-def runs(lab: Lab, data: str) -> list[Run]:
-    return by_prototypes(lab, data, PER_CLASS)
+def runs(context: Context, data: str) -> list[Run]:
+    return by_prototypes(context, data, PER_CLASS)
 
 
-def measure(lab: Lab, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
+def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
     corpus, aligned = model.corpus, model.heads["fa"]
     for stage in STAGE_TITLES:
         yield {"method": stage, "k": None, "validation": None, "score": model.at(stage).test_score()}

@@ -10,9 +10,10 @@ from pnlm.alignment.bank import Bank
 from pnlm.alignment.faithful import captioned, distinct_projection, faithful_projection, faithful_retrieval
 from pnlm.alignment.head import Head
 from pnlm.alignment.refit import bank_distances, refitted, with_thresholds
+from pnlm.common.phrasing import signed_points
 from pnlm.common.progress import OnProgress, Progress
-from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, points
-from pnlm.experiments.context import Lab, Run, part_of, sample_rows
+from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes
+from pnlm.experiments.context import Context, Run, part_of, sample_rows
 from pnlm.model.model import Model
 
 SHARES = (0.01, 0.02, 0.05, 0.1, 0.25, 0.4, 0.5, 0.75, 0.8, 1.0)
@@ -30,11 +31,11 @@ FEW_TEXTS, MANY_PROTOTYPES, FEW_PROTOTYPES = 0.05, 40, 2
 LITTLE = 0.015  # what the paper's −1 point may have been before rounding
 
 
-def runs(lab: Lab, data: str) -> list[Run]:
-    return by_prototypes(lab, data, tuple(PAPER))
+def runs(context: Context, data: str) -> list[Run]:
+    return by_prototypes(context, data, tuple(PAPER))
 
 
-def measure(lab: Lab, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
+def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
     corpus, trained, validation = model.corpus, model.heads["trained"], model.held_out["validation"]
     before = model.at("trained").test_score()
 
@@ -76,21 +77,21 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
     yield Finding(
         "With every training text open, FA costs about one point.",
         bool(whole.change.mean() >= -LITTLE),
-        f"Mean change {points(whole.change.mean())}; at worst {points(whole.change.min())}.",
+        f"Mean change {signed_points(whole.change.mean())}; at worst {signed_points(whole.change.min())}.",
     )
     if fa.per_class.max() >= MANY_PROTOTYPES:
         scarce, ample = (part[part.per_class >= MANY_PROTOTYPES].change.mean() for part in (few, whole))
         yield Finding(
             "With many prototypes and few texts open, FA costs more.",
             bool(scarce < ample - LITTLE),
-            f"From {MANY_PROTOTYPES} a class: {points(scarce)} with up to {FEW_TEXTS:.0%} of the texts, and "
-            f"{points(ample)} with all. The paper has −15 and −1.",
+            f"From {MANY_PROTOTYPES} a class: {signed_points(scarce)} with up to {FEW_TEXTS:.0%} of the texts, and "
+            f"{signed_points(ample)} with all. The paper has −15 and −1.",
         )
     gain = few[few.per_class <= FEW_PROTOTYPES].change.mean()
     yield Finding(
         "With one or two prototypes a class and few texts open, FA even helps.",
         bool(gain > 0),
-        f"Mean change {points(gain)}. The paper has +3.",
+        f"Mean change {signed_points(gain)}. The paper has +3.",
     )
 
 

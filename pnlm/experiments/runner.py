@@ -11,22 +11,22 @@ from pnlm.common.paths import check_writable
 from pnlm.common.phrasing import counted
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.experiments.base import Experiment, arch_title, data_title
-from pnlm.experiments.context import Lab, Options, Run
+from pnlm.experiments.context import Context, ExperimentOptions, Run
 from pnlm.experiments.results import RunRecord, add_records, hardware, read_records, result_files
 from pnlm.model.model import Model
 
 
 def run_experiment(
-    experiment: Experiment, options: Options, folder: Path, on_progress: OnProgress = silent
+    experiment: Experiment, options: ExperimentOptions, folder: Path, on_progress: OnProgress = silent
 ) -> list[Path]:
     """Each run is saved as it ends. Returns the files."""
     files = result_files(folder, experiment.name)
     check_writable(files[0])
     done = [record["key"] for record in read_records(folder, experiment.name)]
-    lab = Lab(options)
+    context = Context(options)
     on_progress(Progress("Reading the data"))
-    runs = [run for data in _sets(experiment, lab) for run in experiment.runs(lab, data)]
-    keyed = {repr(key): (run, key) for run in runs for key in [_key(lab, run)]}
+    runs = [run for data in _sets(experiment, context) for run in experiment.runs(context, data)]
+    keyed = {repr(key): (run, key) for run in runs for key in [_key(context, run)]}
     if not keyed:
         raise PnlmError("The data has too few different texts for this experiment. Give more rows.")
     waiting = [(run, key) for run, key in keyed.values() if key not in done]
@@ -37,33 +37,35 @@ def run_experiment(
             on_progress(Progress(f"{where}: {progress.step[0].lower()}{progress.step[1:]}", progress.done))
 
         began = time.monotonic()
-        model = lab.train(run, within)
+        model = context.train(run, within)
         if stopped := model.record.settings.get("stopped"):
             raise PnlmError(f"{where}. {stopped}")  # a run cut short must not pass for a result
-        rows = [_rounded(row) for row in experiment.measure(lab, run, model, within)]
+        rows = [_rounded(row) for row in experiment.measure(context, run, model, within)]
         add_records(folder, experiment.name, [_record(key, run, model, rows, time.monotonic() - began)])
     if not files[1].exists():
         add_records(folder, experiment.name, [])
     return list(files)
 
 
-def _sets(experiment: Experiment, lab: Lab) -> list[str]:
-    if lab.own_data or lab.options.sets:
-        return [lab.own_data] if lab.own_data else list(lab.options.sets)
-    found = [name for name in experiment.sets if lab.has(name)]
+def _sets(experiment: Experiment, context: Context) -> list[str]:
+    if context.own_data or context.options.sets:
+        return [context.own_data] if context.own_data else list(context.options.sets)
+    found = [name for name in experiment.sets if context.has(name)]
     missing = ", ".join(name for name in experiment.sets if name not in found)
     if not found:
-        raise PnlmError(f"{lab.options.data} has no folder for {missing}. Add them, or choose others with --sets.")
+        raise PnlmError(f"{context.options.data} has no folder for {missing}. Add them, or choose others with --sets.")
     if missing:
-        warnings.warn(f"{lab.options.data} has no folder for {missing}: left out.", PnlmWarning, stacklevel=2)
+        warnings.warn(f"{context.options.data} has no folder for {missing}: left out.", PnlmWarning, stacklevel=2)
     return found
 
 
-def _key(lab: Lab, run: Run) -> dict[str, Any]:
+def _key(context: Context, run: Run) -> dict[str, Any]:
     """Only what is set, so that a setting that a later release adds doesn't make old runs look new."""
-    options = lab.options
-    asked = asdict(lab.settings(run)) | {"rows": options.rows, "targets": list(options.targets)}
-    return {"data": run.data, "digest": lab.corpus(run.data).digest} | {n: value for n, value in asked.items() if value}
+    options = context.options
+    asked = asdict(context.settings(run)) | {"rows": options.rows, "targets": list(options.targets)}
+    return {"data": run.data, "digest": context.corpus(run.data).digest} | {
+        n: value for n, value in asked.items() if value
+    }
 
 
 def _record(key: dict[str, Any], run: Run, model: Model, rows: list[dict[str, Any]], seconds: float) -> RunRecord:

@@ -12,13 +12,13 @@ VERSION_KEYS = ("digest", "window", "rows", "targets", "epochs", "encoder_learni
 
 
 @dataclass(frozen=True, eq=False)
-class SetUp:
+class Setup:
     title: str
     results: pd.DataFrame
     facts: list[tuple[str, str]]
 
 
-def set_ups(experiment: Experiment, records: list[RunRecord]) -> list[SetUp]:
+def setups(experiment: Experiment, records: list[RunRecord]) -> list[Setup]:
     """Where one data set was run at two sizes, or was changed between runs, the latest counts."""
     groups: dict[str, list[RunRecord]] = {}
     for record in records:
@@ -31,7 +31,7 @@ def set_ups(experiment: Experiment, records: list[RunRecord]) -> list[SetUp]:
         latest = {record["key"]["data"]: _version(record) for record in group}
         current = [record for record in group if _version(record) == latest[record["key"]["data"]]]
         results = tidy(current)
-        found.append(SetUp(title, results, _facts(results, current)))
+        found.append(Setup(title, results, _facts(results, current)))
     return found
 
 

@@ -8,38 +8,38 @@ from pnlm.common.progress import OnProgress
 from pnlm.encoders import get_encoder
 from pnlm.encoders.catalogue import DEEP_ENCODER, SHALLOW_ENCODER
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, Table, data_title, each, seeds
-from pnlm.experiments.context import Lab, Run
+from pnlm.experiments.context import Context, Run
 from pnlm.model.model import Model
 from pnlm.training import Settings
 from pnlm.words import FACTORS, METHODS, make_leaderboard
-from pnlm.words.leaderboard import DEFAULT_ROWS, OLDER_TITLES, RATE, VIOLATION_TITLES
+from pnlm.words.leaderboard import DEFAULT_ROWS, ERASURE_TITLES, RATE, VIOLATION_TITLES
 
 SOURCE = {"yelp": (0.31, 0.02, 0.15, 0.16), "ag_news": (0.28, 0.03, 0.07, 0.18)}  # in the order of FACTORS
 DEPTH_DATA, DEPTH_ENCODERS = "sst2", (SHALLOW_ENCODER, DEEP_ENCODER)
-CONTESTANTS = [name for name, method in METHODS.items() if not method.reference]
+TESTED_METHODS = [name for name, method in METHODS.items() if not method.reference]
 
 
-def runs(lab: Lab, data: str) -> list[Run]:
+def runs(context: Context, data: str) -> list[Run]:
     encoders = [None, *(DEPTH_ENCODERS if data == DEPTH_DATA else ())]
-    names = lab.options.archs or (Settings.arch,)
-    return [Run(data, name, seed, encoder=encoder) for seed in seeds(lab) for name in names for encoder in encoders]
+    names = context.options.archs or (Settings.arch,)
+    return [Run(data, name, seed, encoder=encoder) for seed in seeds(context) for name in names for encoder in encoders]
 
 
-def measure(lab: Lab, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
-    found = make_leaderboard(model, model.corpus.test, lab.options.rows or DEFAULT_ROWS, on_progress)
+def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
+    found = make_leaderboard(model, model.corpus.test, context.options.rows or DEFAULT_ROWS, on_progress)
     layers = getattr(get_encoder(model.encoder).network.config, "num_hidden_layers", None)
     shared = {"layers": layers, "test_rows": found.rows, "test_score": model.test_score()}
-    for method, standing in (found.methods | found.factors).items():
-        for key in (*VIOLATION_TITLES, *OLDER_TITLES):
-            if standing.get(key) is not None:
-                low, high = standing["intervals"].get(key, (None, None))
-                yield shared | {"method": method, "measure": key, "value": standing[key], "low": low, "high": high}
+    for method, scores in (found.methods | found.factors).items():
+        for key in (*VIOLATION_TITLES, *ERASURE_TITLES):
+            if scores.get(key) is not None:
+                low, high = scores["intervals"].get(key, (None, None))
+                yield shared | {"method": method, "measure": key, "value": scores[key], "low": low, "high": high}
 
 
 def findings(results: pd.DataFrame) -> Iterator[Finding]:
     means = _main(results).groupby(["measure", "method"]).value.mean()
     rates = means[RATE]
-    tested = rates[[name for name in CONTESTANTS if name in rates]].sort_values()
+    tested = rates[[name for name in TESTED_METHODS if name in rates]].sort_values()
     yield Finding(
         "Most methods violate faithfulness on many texts.",
         bool((tested >= 0.1).mean() > 0.5),
@@ -59,7 +59,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
             f"The sign takes α from {plain:.0%} to {sign:.0%}, and α ⊙ abs(∇α) from {size:.0%} to {full:.0%}.",
         )
     if (depth := _depth(results)) is not None:
-        by_depth = depth[depth.method.isin(CONTESTANTS)].groupby(["layers", "method"]).value.mean().unstack()
+        by_depth = depth[depth.method.isin(TESTED_METHODS)].groupby(["layers", "method"]).value.mean().unstack()
         shallow, deep = by_depth.iloc[0], by_depth.iloc[-1]
         yield Finding(
             "Deeper models have more violations.",
@@ -90,11 +90,11 @@ def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
         yield (_bars(f"By depth, on {data_title(DEPTH_DATA)}", depth, depth.layers.map("{} layers".format)),)
     means = main[main.method.isin(METHODS)].groupby(["method", "measure"], sort=False).value.mean().unstack()
     columns = {title: means[key].map("{:.0%}".format) for key, title in VIOLATION_TITLES.items()}
-    columns |= {title: means[key].map("{:.2f}".format) for key, (title, _) in OLDER_TITLES.items() if key in means}
+    columns |= {title: means[key].map("{:.2f}".format) for key, (title, _) in ERASURE_TITLES.items() if key in means}
     yield Table(
         "Every measure, as the mean over the data sets",
         pd.DataFrame(columns).rename(index=_method_title),
-        " ".join(f"{title}: {better} is better." for title, better in OLDER_TITLES.values()),
+        " ".join(f"{title}: {better} is better." for title, better in ERASURE_TITLES.values()),
     )
 
 

@@ -3,7 +3,7 @@
 import torch
 
 from pnlm.corpus import parts
-from pnlm.explain.explanation import Leaders, leaders
+from pnlm.explain.ranking import Leaders, leaders
 from pnlm.model.model import Model
 
 READABLE_LENGTH = 65  # characters

@@ -4,18 +4,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from pnlm.alignment.head import Caption
 from pnlm.architectures import Output
 from pnlm.common.errors import PnlmError
-from pnlm.common.phrasing import counted
-from pnlm.corpus import Text, both_texts
+from pnlm.corpus import both_texts
 from pnlm.corpus.metrics import decide
-from pnlm.model.model import Model, check_typed_length
-
-MOST_SORTED = 256  # prototypes; of more, only the top is looked for, though ties then fall in any order
+from pnlm.explain.encoded import EncodedText
+from pnlm.explain.ranking import contribution_order
+from pnlm.model.model import Model
 
 
 class _Fields(Mapping[str, Any]):
@@ -70,41 +68,13 @@ class Explanation(_Fields):
     unfamiliar: bool
 
 
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """A text as the encoder and the pooling saw it. It serves every stage."""
-
-    text: Text
-    encoding: Tensor  # (1, views, dimensions)
-    cut: bool = False
-    unfamiliar: bool = False
-
-
-def read_text(model: Model, text: Text) -> Reading:
-    (text,) = model.checked([text])
-    check_typed_length(text)
-    encoded = model.encode([text])
-    unfamiliar = bool(model.familiarity.unfamiliar(encoded.means))
-    return Reading(text, encoded.encodings, bool(encoded.cut), unfamiliar)
-
-
-def read_test_row(model: Model, row: int) -> Reading:
-    """A test text, from its stored encoding: no encoder is needed."""
-    return Reading(
-        model.corpus.test.texts[row],
-        model.held_out["test"][row : row + 1],
-        row in model.record.cut_test_rows,
-        bool(model.familiarity.unfamiliar(model.familiarity.test[row : row + 1])),
-    )
-
-
 def explain(
-    model: Model, reading: Reading, label: str | None = None, top_k: int = 5, against: str | None = None
+    model: Model, encoded: EncodedText, label: str | None = None, top_k: int = 5, against: str | None = None
 ) -> Explanation:
     """Explain `label`'s score or, given a class to set it `against`, the difference of their scores."""
     if top_k < 1:
         raise PnlmError(f"top-k is {top_k}. Ask for at least 1 prototype.")
-    output = model.forward(reading.encoding)
+    output = model.forward(encoded.encoding)
     similarities, probabilities = output.similarities[0], output.probabilities
     target = int(model.top_classes(probabilities)) if label is None else class_index(model, label)
     weights = explained_weights(model, model.labels[target], against)
@@ -117,25 +87,25 @@ def explain(
         predicted=[model.labels[c] for c in probabilities[0].argsort(descending=True).tolist() if predicted[c]],
         probabilities=dict(zip(model.labels, probabilities[0].tolist(), strict=True)),
         scores=dict(zip(model.labels, output.scores[0].tolist(), strict=True)),
-        by_contribution=_evidence(model, reading, output, weights, ranked),
-        by_distance=_evidence(model, reading, output, weights, nearest),
+        by_contribution=_evidence(model, encoded, output, weights, ranked),
+        by_distance=_evidence(model, encoded, output, weights, nearest),
         rest=float((weights * similarities).index_fill(0, ranked, 0).sum()),
         stage=model.stage,
-        cut=reading.cut,
-        unfamiliar=reading.unfamiliar,
+        cut=encoded.cut,
+        unfamiliar=encoded.unfamiliar,
     )
 
 
-def opposition(model: Model, reading: Reading, label: str, count: int = 3) -> list[Evidence]:
+def opposition(model: Model, encoded: EncodedText, label: str, count: int = 3) -> list[Evidence]:
     """In a vote, the loudest examples of the other classes. Each one's numbers are towards its own class."""
-    output = model.forward(reading.encoding)
+    output = model.forward(encoded.encoding)
     weights = model.head.weights.amax(0).double()
     opposed = weights * output.counted[0] * (model.head.owners != class_index(model, label))
     ranked = contribution_order(opposed, output.similarities[0])[: min(count, int(opposed.count_nonzero()))]
-    return _evidence(model, reading, output, weights, ranked)
+    return _evidence(model, encoded, output, weights, ranked)
 
 
-def _evidence(model: Model, reading: Reading, output: Output, weights: Tensor, columns: Tensor) -> list[Evidence]:
+def _evidence(model: Model, encoded: EncodedText, output: Output, weights: Tensor, columns: Tensor) -> list[Evidence]:
     head, whole_vote = model.head, float(output.scores.sum()) if model.arch.shares else None
 
     def of(column: int) -> Evidence:
@@ -143,7 +113,7 @@ def _evidence(model: Model, reading: Reading, output: Output, weights: Tensor, c
         trust, meaning, leaning = None, None, None
         if head.trust is not None:
             trust = float(head.trust[column])
-            meaning, leaning = model.pooling.likeness(reading.encoding[0, 0], head.prototypes[column])
+            meaning, leaning = model.pooling.likeness(encoded.encoding[0, 0], head.prototypes[column])
         return Evidence(
             id=column,
             name=head.names[column],
@@ -167,39 +137,6 @@ def explained_weights(model: Model, label: str, against: str | None = None) -> T
     return weights if against is None else weights - model.head.weights[class_index(model, against)].double()
 
 
-def contribution_order(weights: Tensor, similarities: Tensor, count: int | None = None) -> Tensor:
-    """Eq. 3, along the last axis: all, or the first `count`.
-
-    Zero weights go last: where M is negative, they would otherwise win.
-    """
-    contributions = (weights * similarities).masked_fill(weights == 0, -torch.inf)
-    if count is None or contributions.shape[-1] <= MOST_SORTED:
-        return contributions.argsort(descending=True, stable=True)[..., :count]
-    return contributions.topk(count).indices
-
-
-@dataclass(frozen=True, eq=False)
-class Leaders:
-    """For each of some texts: its top class, its nearest prototype, and the one that contributes most."""
-
-    classes: Tensor
-    nearest: Tensor
-    top: Tensor
-
-    @property
-    def disagreeing(self) -> list[int]:
-        return (self.nearest != self.top).nonzero()[:, 0].tolist()
-
-
-def leaders(model: Model, encodings: Tensor) -> Leaders:
-    found = []
-    for output in map(model.forward, model.batched(encodings)):
-        classes = model.top_classes(output.probabilities)
-        top = contribution_order(model.head.weights[classes], output.similarities, 1)[:, 0]
-        found.append((classes, output.distances.argmin(1), top))
-    return Leaders(*map(torch.cat, zip(*found, strict=True)))
-
-
 def class_index(model: Model, label: str) -> int:
     """The class of this name; failing that, of this name in another case."""
     for names in (model.labels, [name.casefold() for name in model.labels]):
@@ -218,42 +155,3 @@ def caption_fields(caption: Caption, multi_label: bool) -> dict[str, Any]:
         "text_label": list(caption.labels) if multi_label else caption.labels[0],
         "written": caption.written,
     }
-
-
-def vote_points(explanation: Explanation) -> list[int]:
-    """Each shown example's points, and last those of all the others, rounded so that they sum to the percentage."""
-    exact = [100 * (item.share or 0) for item in explanation.by_contribution]
-    total = 100 * explanation.probabilities[explanation.label]
-    exact.append(max(0, total - sum(exact)))
-    points = [int(value) for value in exact]
-    for place in sorted(range(len(exact)), key=lambda place: points[place] - exact[place])[
-        : round(total) - sum(points)
-    ]:
-        points[place] += 1
-    return points
-
-
-def vote_sentence(explanation: Explanation) -> str | None:
-    """For a vote: "87% positive: 41 points from this example, 28 and 18 from these." """
-    if not explanation.by_contribution or explanation.by_contribution[0].share is None:
-        return None
-    *shown, _ = points = vote_points(explanation)
-    opening = f"{sum(points)}% {explanation.label}: "
-    if not shown[0]:
-        return f"{opening}no example gives it a whole point."
-    said, more = [f"{counted(shown[0], 'point')} from this example"], [value for value in shown[1:3] if value]
-    if more:
-        said.append(f"{' and '.join(map(str, more))} from {'these' if more[1:] else 'the next'}")
-    if left := sum(points) - sum(shown[:3]):
-        said.append(f"and {left} from the others")
-    return f"{opening}{', '.join(said)}."
-
-
-def cautions(model: Model, explanation: Explanation) -> list[str]:
-    """What the reader should know about the text before trusting the answer."""
-    cut = f"This text is longer than the encoder's window. Only its first {model.encoder.window} tokens were read."
-    unfamiliar = (
-        "This text is unlike all of the model's prototypes. The model still gives an answer, "
-        "but has little to base it on."
-    )
-    return [cut] * explanation.cut + [unfamiliar] * explanation.unfamiliar

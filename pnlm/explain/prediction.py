@@ -7,7 +7,8 @@ import pandas as pd
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus import Text, one_line
 from pnlm.data import Inputs
-from pnlm.explain.explanation import Reading, explain
+from pnlm.explain.encoded import EncodedText
+from pnlm.explain.explanation import explain
 from pnlm.model.model import Model
 
 PROTOTYPES_SHOWN = 3
@@ -25,11 +26,11 @@ def prediction_table(model: Model, inputs: Inputs, on_progress: OnProgress = sil
         def overall(progress: Progress, start: int = start, size: int = len(chunk)) -> None:
             on_progress(Progress("Predicting", (start + progress.done * size) / len(texts)))
 
-        encoded = model.encode(chunk, overall)
-        unfamiliar = model.familiarity.unfamiliar(encoded.means).tolist()
+        batch = model.encode(chunk, overall)
+        unfamiliar = model.familiarity.unfamiliar(batch.means).tolist()
         for row, text in enumerate(chunk):
-            reading = Reading(text, encoded.encodings[row : row + 1], bool(encoded.cut[row]), unfamiliar[row])
-            answers[text] = _answer(model, reading)
+            encoded = EncodedText(text, batch.encodings[row : row + 1], bool(batch.cut[row]), unfamiliar[row])
+            answers[text] = _answer(model, encoded)
 
     ranks = range(1, PROTOTYPES_SHOWN + 1)
     columns = [
@@ -52,8 +53,8 @@ def prediction_summary(predictions: pd.DataFrame) -> str:
     return f"Rows: {len(predictions):,}." + "".join(f" {what}: {count:,}." for what, count in counts.items() if count)
 
 
-def _answer(model: Model, reading: Reading) -> list[Any]:
-    found = explain(model, reading, top_k=PROTOTYPES_SHOWN)
+def _answer(model: Model, encoded: EncodedText) -> list[Any]:
+    found = explain(model, encoded, top_k=PROTOTYPES_SHOWN)
     cells: list[Any] = [
         found.predicted if model.corpus.multi_label else found.label,
         found.probabilities[found.label],

@@ -1,8 +1,11 @@
-"""What a reader is told about an architecture. All but the summaries follows from its maths."""
+"""What a reader is told about an architecture, and about one explanation."""
 
 import torch
 
 from pnlm.architectures import Architecture
+from pnlm.common.phrasing import counted
+from pnlm.explain.explanation import Explanation
+from pnlm.model.model import Model
 
 SUMMARIES = {
     "protolm": "Each class has its own prototypes. A near one counts for its class and against the others.",
@@ -63,3 +66,42 @@ def no_removal_reason(arch: Architecture) -> str:
         f"In {arch.title} a prototype contributes minus its distance from the text. "
         "Taking it away would set that to 0, which raises the score."
     )
+
+
+def vote_points(explanation: Explanation) -> list[int]:
+    """Each shown example's points, and last those of all the others, rounded so that they sum to the percentage."""
+    exact = [100 * (item.share or 0) for item in explanation.by_contribution]
+    total = 100 * explanation.probabilities[explanation.label]
+    exact.append(max(0, total - sum(exact)))
+    points = [int(value) for value in exact]
+    for place in sorted(range(len(exact)), key=lambda place: points[place] - exact[place])[
+        : round(total) - sum(points)
+    ]:
+        points[place] += 1
+    return points
+
+
+def vote_sentence(explanation: Explanation) -> str | None:
+    """For a vote: "87% positive: 41 points from this example, 28 and 18 from these." """
+    if not explanation.by_contribution or explanation.by_contribution[0].share is None:
+        return None
+    *shown, _ = points = vote_points(explanation)
+    opening = f"{sum(points)}% {explanation.label}: "
+    if not shown[0]:
+        return f"{opening}no example gives it a whole point."
+    said, more = [f"{counted(shown[0], 'point')} from this example"], [value for value in shown[1:3] if value]
+    if more:
+        said.append(f"{' and '.join(map(str, more))} from {'these' if more[1:] else 'the next'}")
+    if left := sum(points) - sum(shown[:3]):
+        said.append(f"and {left} from the others")
+    return f"{opening}{', '.join(said)}."
+
+
+def cautions(model: Model, explanation: Explanation) -> list[str]:
+    """What the reader should know about the text before trusting the answer."""
+    cut = f"This text is longer than the encoder's window. Only its first {model.encoder.window} tokens were read."
+    unfamiliar = (
+        "This text is unlike all of the model's prototypes. The model still gives an answer, "
+        "but has little to base it on."
+    )
+    return [cut] * explanation.cut + [unfamiliar] * explanation.unfamiliar

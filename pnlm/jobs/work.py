@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pnlm import api
 from pnlm.common.progress import OnProgress, Progress
 from pnlm.data import ReadOptions
-from pnlm.experiments import EXPERIMENTS, Options, run_experiment
+from pnlm.experiments import EXPERIMENTS, ExperimentOptions, run_experiment
 from pnlm.experiments.results import own_results
 from pnlm.jobs.status import Kind, Request
 from pnlm.model import library
 from pnlm.model.file import model_bytes, read_model
 from pnlm.words import make_leaderboard
-from pnlm.words.cache import KEPT_ROWS, keep_leaderboard
+from pnlm.words.cache import CACHED_ROWS, cache_leaderboard
 
 
 def _training(request: Request, on_progress: OnProgress) -> str:
@@ -24,14 +24,14 @@ def _training(request: Request, on_progress: OnProgress) -> str:
 
 def _leaderboard(request: Request, on_progress: OnProgress) -> str:
     model = read_model(library.path_of(request.source)).at(request.settings["stage"])
-    keep_leaderboard(model, make_leaderboard(model, model.corpus.test, KEPT_ROWS, on_progress))
+    cache_leaderboard(model, make_leaderboard(model, model.corpus.test, CACHED_ROWS, on_progress))
     return request.source
 
 
 def _experiment(request: Request, on_progress: OnProgress) -> str:
     settings = dict(request.settings)
     experiment, folder = EXPERIMENTS[settings.pop("experiment")], settings.pop("folder")
-    options = Options(request.source, request.columns, ReadOptions(**request.read_options), **settings)
+    options = ExperimentOptions(request.source, request.columns, ReadOptions(**request.read_options), **settings)
     run_experiment(experiment, options, own_results() / folder, on_progress)
     return folder
 

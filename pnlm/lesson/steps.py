@@ -8,17 +8,10 @@ import plotly.graph_objects as go
 from pnlm.audit import changed_by_fa
 from pnlm.common.phrasing import change, counted, signed
 from pnlm.explain import wording
+from pnlm.explain.encoded import EncodedText, encoded_test_row
 from pnlm.explain.examples import opening_row, plain_row
-from pnlm.explain.explanation import (
-    Evidence,
-    Explanation,
-    Reading,
-    caption_fields,
-    explain,
-    explained_weights,
-    read_test_row,
-    vote_sentence,
-)
+from pnlm.explain.explanation import Evidence, Explanation, caption_fields, explain, explained_weights
+from pnlm.explain.wording import vote_sentence
 from pnlm.lesson.toy import ARCH, NAMES, Toy
 from pnlm.model.model import Model
 from pnlm.render.figures.map import MapScene, map_scene
@@ -253,12 +246,12 @@ STEPS: tuple[Callable[[Model], Step], ...] = (
 )
 
 
-def _example(model: Model, row: int) -> tuple[Reading, Explanation]:
-    reading = read_test_row(model, row)
+def _example(model: Model, row: int) -> tuple[EncodedText, Explanation]:
+    reading = encoded_test_row(model, row)
     return reading, explain(model, reading, top_k=CHOICES)
 
 
-def _evidence(model: Model, reading: Reading, found: Explanation, column: int) -> Evidence:
+def _evidence(model: Model, reading: EncodedText, found: Explanation, column: int) -> Evidence:
     """Of a prototype that may be far down both rankings."""
     weight = float(explained_weights(model, found.label)[column])
     similarity = float(model.similarities(reading.encoding)[0, column])
@@ -280,7 +273,7 @@ def _part(item: Evidence) -> str:
     return f"has the weight {signed(item.weight)}, and gives {signed(item.contribution)}"
 
 
-def _specimen(reading: Reading) -> str:
+def _specimen(reading: EncodedText) -> str:
     return fragment("specimen", (), text=reading.text, title="The text")
 
 

@@ -7,7 +7,7 @@ import torch
 
 from pnlm.architectures import External
 from pnlm.architectures.pooling import distances
-from pnlm.explain.explanation import contribution_order
+from pnlm.explain.ranking import contribution_order
 from pnlm.render.figures.toy import toy_figure
 
 NAMES = ("A", "B", "C")

@@ -46,7 +46,7 @@ class TrainingRecord:
 
 
 @dataclass(frozen=True, eq=False)
-class EncodedTexts:
+class EncodedBatch:
     encodings: Tensor  # (texts, views, dimensions): z, in prototype space
     means: Tensor  # (texts, hidden): in the encoder's own space
     cut: Tensor  # (texts,), True where the text was longer than the encoder's window
@@ -94,10 +94,11 @@ class Model:
         self, text: Text, pair: str | None = None, *, label: str | None = None, top_k: int = 5
     ) -> "Explanation":
         """Why this text gets `label`, by default its top one."""
-        from pnlm.explain.explanation import explain, read_text  # they build on this module
+        from pnlm.explain.encoded import encode_text  # they build on this module
+        from pnlm.explain.explanation import explain
 
         typed = text if pair is None or not isinstance(text, str) else (text, pair)
-        return explain(self, read_text(self, typed), label, top_k)
+        return explain(self, encode_text(self, typed), label, top_k)
 
     def save(self, path: str | Path) -> None:
         """Write all five stages to one `.pnlm` file."""
@@ -175,7 +176,7 @@ class Model:
             raise PnlmError("Give a list of texts, not one string: model.predict([text]).")
         return [self._checked(text) for text in texts]
 
-    def encode(self, texts: Sequence[Text], on_progress: OnProgress = silent) -> EncodedTexts:
+    def encode(self, texts: Sequence[Text], on_progress: OnProgress = silent) -> EncodedBatch:
         """Run the encoder and the pooling afresh."""
         if not self._encoder_check:
             self.warn_if_encoder_changed()
@@ -208,9 +209,9 @@ class Model:
         return self._encoder_check[0]
 
     @torch.no_grad()
-    def _encode(self, texts: Sequence[Text], on_progress: OnProgress = silent) -> EncodedTexts:
+    def _encode(self, texts: Sequence[Text], on_progress: OnProgress = silent) -> EncodedBatch:
         spec = self.pooling.spec
-        encoded = EncodedTexts(
+        encoded = EncodedBatch(
             torch.empty(len(texts), spec.views, spec.dimensions),
             torch.empty(len(texts), spec.hidden),
             torch.empty(len(texts), dtype=torch.bool),

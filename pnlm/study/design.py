@@ -10,7 +10,8 @@ from pnlm.common.phrasing import counted
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus import Text, parts
 from pnlm.explain import wording
-from pnlm.explain.explanation import Evidence, explain, read_test_row, read_text
+from pnlm.explain.encoded import encode_text, encoded_test_row
+from pnlm.explain.explanation import Evidence, explain
 from pnlm.model.model import Model
 from pnlm.study.records import Design, Example, Item, Side
 from pnlm.study.tasks import Task
@@ -40,8 +41,8 @@ class Explainer:
     def explanation_of(self, text: Text, captions: int) -> tuple[str, list[Evidence]]:
         """The top label, and its first few captions. None comes twice: a repeat would betray a projected model."""
         row = self.test_rows.get(text)
-        reading = read_text(self.model, text) if row is None else read_test_row(self.model, row)
-        found = explain(self.model, reading, top_k=captions * SPARE_PROTOTYPES)
+        encoded = encode_text(self.model, text) if row is None else encoded_test_row(self.model, row)
+        found = explain(self.model, encoded, top_k=captions * SPARE_PROTOTYPES)
         distinct: dict[Text, Evidence] = {}
         for evidence in found[f"by_{self.ranking}"]:
             distinct.setdefault(caption_of(evidence), evidence)

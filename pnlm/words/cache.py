@@ -12,11 +12,11 @@ from pnlm.words.leaderboard import Leaderboard
 from pnlm.words.methods import FACTORS, METHODS
 
 SHIPPED = ASSETS / "leaderboards"
-KEPT_ROWS = 100
+CACHED_ROWS = 100
 VERSION = 1  # of the methods and measures: a leaderboard of another is worked out anew
 
 
-def kept_leaderboard(model: Model) -> Leaderboard | None:
+def cached_leaderboard(model: Model) -> Leaderboard | None:
     for folder in (home() / "leaderboards", SHIPPED):
         with suppress(OSError, ValueError, TypeError, AttributeError):  # none yet, or a damaged one
             found = Leaderboard(**json.loads((folder / _file_name(model)).read_text(encoding="utf-8")))
@@ -25,7 +25,7 @@ def kept_leaderboard(model: Model) -> Leaderboard | None:
     return None
 
 
-def keep_leaderboard(model: Model, leaderboard: Leaderboard, folder: Path | None = None) -> None:
+def cache_leaderboard(model: Model, leaderboard: Leaderboard, folder: Path | None = None) -> None:
     with atomic_write((folder or home() / "leaderboards") / _file_name(model)) as scratch:
         scratch.write_text(json.dumps(asdict(leaderboard)) + "\n", encoding="utf-8")
 

@@ -26,15 +26,15 @@ class Highlight:
 
 
 @dataclass(frozen=True)
-class Ties:
+class HighlightPair:
     text: Highlight
     caption: Highlight
 
 
-def ties(model: Model, text: Text, encoding: Tensor, column: int) -> Ties:
+def highlight_pair(model: Model, text: Text, encoding: Tensor, column: int) -> HighlightPair:
     """In the text, what draws it to the prototype. In the caption, what draws it to the text's `encoding`."""
     view = model.pooling.view_of(column)
-    return Ties(
+    return HighlightPair(
         _highlight(model, text, model.head.prototypes[column], view),
         _highlight(model, model.head.captions[column].text, encoding[0, view], view),
     )

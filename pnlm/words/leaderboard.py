@@ -13,12 +13,12 @@ from pnlm.corpus import Split
 from pnlm.model.model import Model
 from pnlm.words.methods import FACTORS, METHODS
 from pnlm.words.probe import REMOVAL_TITLES, REMOVALS, Probe
-from pnlm.words.violations import Verdict, judge, older_measures
+from pnlm.words.violations import Verdict, erasure_measures, judge
 
 DEFAULT_ROWS = 200
 RATE = "violation_rate"
 VIOLATION_TITLES = {RATE: "Violations"} | {f"{RATE}_{removal}": REMOVAL_TITLES[removal] for removal in REMOVALS}
-OLDER_TITLES = {  # key: title, and which way is better
+ERASURE_TITLES = {  # key: title, and which way is better
     "accuracy_auc": ("Accuracy curve", "lower"),
     "comprehensiveness": ("Comprehensiveness", "higher"),
     "sufficiency": ("Sufficiency", "lower"),
@@ -27,14 +27,14 @@ OLDER_TITLES = {  # key: title, and which way is better
 
 # A method's measures by key, None where there is none; `intervals`, by the same keys; `violated_rows`, those that
 # fail under any removal; and `unavailable`, a reason or None. Plain data: it is the command's JSON, and is kept so.
-Standing = dict[str, Any]
+MethodScores = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Leaderboard:
     rows: int
-    methods: dict[str, Standing]
-    factors: dict[str, Standing]
+    methods: dict[str, MethodScores]
+    factors: dict[str, MethodScores]
 
     def ranked(self) -> list[str]:
         """The contestants that apply, the most faithful first."""
@@ -63,25 +63,30 @@ def make_leaderboard(
         found = judge(probe, [*METHODS.values(), *FACTORS.values()])
         reasons |= {name: reason for name, reason in found.items() if isinstance(reason, str)}
         verdicts = {name: verdict for name, verdict in found.items() if isinstance(verdict, Verdict)}
-        older = older_measures(probe, {name: v for name, v in verdicts.items() if name in METHODS}, split.targets[row])
+        erasure = erasure_measures(
+            probe, {name: v for name, v in verdicts.items() if name in METHODS}, split.targets[row]
+        )
         for name, verdict in verdicts.items():
             violations = {f"{RATE}_{removal}": float(verdict.violates(removal)) for removal in REMOVALS}
             for key, value in {
                 RATE: sum(violations.values()) / len(REMOVALS),
                 **violations,
-                **older.get(name, {}),
+                **erasure.get(name, {}),
             }.items():
                 values[name][key][row] = value
     if not tested:
         raise PnlmError("The encoder finds no words in any of these texts. Choose other data.")
     return Leaderboard(
         tested,
-        {name: _standing(values[name], [*VIOLATION_TITLES, *OLDER_TITLES], reasons.get(name)) for name in METHODS},
-        {name: _standing(values[name], list(VIOLATION_TITLES), reasons.get(name)) for name in FACTORS},
+        {
+            name: _method_scores(values[name], [*VIOLATION_TITLES, *ERASURE_TITLES], reasons.get(name))
+            for name in METHODS
+        },
+        {name: _method_scores(values[name], list(VIOLATION_TITLES), reasons.get(name)) for name in FACTORS},
     )
 
 
-def _standing(values: dict[str, dict[int, float]], keys: list[str], unavailable: str | None) -> Standing:
+def _method_scores(values: dict[str, dict[int, float]], keys: list[str], unavailable: str | None) -> MethodScores:
     found = {key: mean_with_interval(list(values[key].values())) for key in keys if values[key]}
     return {key: found[key].value if key in found else None for key in keys} | {
         "intervals": {key: list(estimate.interval) for key, estimate in found.items() if estimate.interval},

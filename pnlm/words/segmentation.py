@@ -8,7 +8,7 @@ import regex
 from pnlm.corpus import Text, parts
 
 if TYPE_CHECKING:
-    from tokenizers import Encoding
+    from tokenizers import Encoding as Tokens
 
 # Scripts that are written without spaces go by the character, as do punctuation and emoji.
 _LETTERS = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]+"
@@ -24,7 +24,7 @@ class Word:
     tokens: tuple[int, ...]  # their places in the encoder's input
 
 
-def split_words(text: Text, tokens: "Encoding", prefix: str) -> list[Word]:
+def split_words(text: Text, tokens: "Tokens", prefix: str) -> list[Word]:
     """Only what the encoder reads: no special token, nothing of the prefix, and nothing past the window."""
     halves = parts(text)
     spans = [[found.span() for found in _WORD.finditer(half) for _ in found.group()] for half in halves]

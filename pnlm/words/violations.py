@@ -44,7 +44,7 @@ def judge(probe: Probe, methods: Sequence[Method], on_progress: OnProgress = sil
     return {method.name: found[method.name] for method in methods}
 
 
-def older_measures(probe: Probe, verdicts: dict[str, Verdict], truth: np.ndarray) -> dict[str, dict[str, float]]:
+def erasure_measures(probe: Probe, verdicts: dict[str, Verdict], truth: np.ndarray) -> dict[str, dict[str, float]]:
     """The measures that go by |w| alone, and so can't see a wrong sign. Words are cut out.
 
     `truth` is the text's row of targets. A rank correlation that isn't defined is left out.

@@ -10,9 +10,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from pnlm.data import make_corpus, read_data
 from pnlm.experiments import EXPERIMENTS
-from pnlm.experiments.context import Lab
+from pnlm.experiments.context import Context
 from pnlm.experiments.results import SHIPPED, read_records
-from pnlm.experiments.setups import set_ups
+from pnlm.experiments.setups import setups
 from pnlm.training import Settings, train_model
 from pnlm.words import METHODS
 
@@ -37,7 +37,7 @@ def run(cli, folder, tiny_encoder, tmp_path):
         common = ["--data", folder, "--out", tmp_path, "--encoder", tiny_encoder, "--epochs", 2]
         files = cli.json("experiment", name, *common, *options)["files"]
         assert files == [str(tmp_path / f"{name}.{kind}") for kind in ("json", "csv")]
-        for found in set_ups(EXPERIMENTS[name], read_records(tmp_path, name)):
+        for found in setups(EXPERIMENTS[name], read_records(tmp_path, name)):
             assert list(EXPERIMENTS[name].exhibits(found.results))
         return pd.read_csv(files[1])
 
@@ -64,20 +64,20 @@ def test_accuracy_scores_every_stage_and_records_how(run, same_model, tmp_path):
 
 
 def test_an_experiment_resumes_and_keeps_set_ups_apart(run, monkeypatch, tmp_path):
-    trained, train = [], Lab.train
+    trained, train = [], Context.train
 
-    def counted(lab, one, report):
+    def counted(context, one, report):
         trained.append(one)
-        return train(lab, one, report)
+        return train(context, one, report)
 
-    monkeypatch.setattr(Lab, "train", counted)
+    monkeypatch.setattr(Context, "train", counted)
     first = run("gap", "--sets", "sst2", "--archs", "protolm")
     assert len(run("gap", "--sets", "sst2", "--archs", "protolm")) == len(first) and len(trained) == 1
     run("gap", "--sets", "sst2")
     assert [one.arch for one in trained] == ["protolm", "prototex", "protopatient"]
     run("gap", "--sets", "sst2", "--archs", "protolm", "--fine-tune")
-    found = set_ups(EXPERIMENTS["gap"], read_records(tmp_path, "gap"))
-    assert [set_up.results.arch.nunique() for set_up in found] == [3, 1] and "fine-tuned" in found[1].title
+    found = setups(EXPERIMENTS["gap"], read_records(tmp_path, "gap"))
+    assert [setup.results.arch.nunique() for setup in found] == [3, 1] and "fine-tuned" in found[1].title
 
 
 def test_the_gap_is_scaled_by_the_spread(run, same_model):
@@ -161,7 +161,7 @@ def test_the_shipped_results_can_be_read_and_hold_no_texts():
     shipped = [file.stem for file in SHIPPED.glob("*.json")]
     assert "violations" in shipped
     for name in shipped:
-        for found in set_ups(EXPERIMENTS[name], read_records(SHIPPED, name)):
+        for found in setups(EXPERIMENTS[name], read_records(SHIPPED, name)):
             assert list(EXPERIMENTS[name].findings(found.results)) and list(EXPERIMENTS[name].exhibits(found.results))
             assert max(len(str(cell)) for cell in found.results.to_numpy().flat) < 50
 

@@ -10,7 +10,10 @@ from pnlm.architectures.external import External
 from pnlm.architectures.prototex import ProtoTEx
 from pnlm.architectures.protovote import ProtoVote
 from pnlm.explain import wording
-from pnlm.explain.explanation import cautions, explain, leaders, read_test_row, read_text, vote_sentence
+from pnlm.explain.encoded import encode_text, encoded_test_row
+from pnlm.explain.explanation import explain
+from pnlm.explain.ranking import leaders
+from pnlm.explain.wording import cautions, vote_sentence
 from pnlm.model.familiarity import Familiarity
 from tests.support.by_hand import model_of, tensor
 
@@ -47,7 +50,7 @@ def test_any_class_can_be_explained_under_any_case():
 
 def test_why_a_and_not_b_sums_to_the_difference_of_the_scores():
     model = model_of()
-    found = explain(model, read_text(model, "1"), "a", top_k=3, against="b")
+    found = explain(model, encode_text(model, "1"), "a", top_k=3, against="b")
     assert column(found.by_contribution, "weight") == approx([6.3, 1.2, -3])
     assert column(found.by_contribution, "contribution") == approx([2.1, 0.6, -0.75])
     assert found.rest == approx(-1)
@@ -98,7 +101,7 @@ def test_a_text_longer_than_the_window_is_cut_and_says_so(tiny_model):
 
 def test_a_stored_test_row_is_explained_as_the_same_text_typed(tiny_model):
     model = tiny_model()
-    stored, typed = explain(model, read_test_row(model, 2)), model.explain(model.corpus.test.texts[2])
+    stored, typed = explain(model, encoded_test_row(model, 2)), model.explain(model.corpus.test.texts[2])
     assert stored.scores == approx(typed.scores, abs=1e-3)
 
 

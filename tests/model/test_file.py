@@ -15,7 +15,8 @@ import pnlm
 from pnlm import PnlmError
 from pnlm.alignment.stages import STAGES
 from pnlm.audit import confusion, gallery
-from pnlm.explain.explanation import explain, read_test_row
+from pnlm.explain.encoded import encoded_test_row
+from pnlm.explain.explanation import explain
 from pnlm.model.file import FORMAT_VERSION, model_bytes, read_model
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -53,7 +54,7 @@ def read(content):
 def use(model):
     """What the pages do with a model before they need its encoder."""
     for staged in map(model.at, STAGES):
-        json.dumps(explain(staged, read_test_row(staged, 0)).to_dict(), allow_nan=False)
+        json.dumps(explain(staged, encoded_test_row(staged, 0)).to_dict(), allow_nan=False)
     assert model.record.baselines.keys() >= {"majority", "logistic_regression"}
     gallery(model)
     confusion(model)

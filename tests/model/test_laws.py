@@ -6,17 +6,18 @@ from pytest import approx
 
 import pnlm
 from pnlm.alignment.stages import STAGES
-from pnlm.explain.explanation import explain, read_text
+from pnlm.explain.encoded import encode_text
+from pnlm.explain.explanation import explain
 from pnlm.model.file import model_bytes
 
 PROJECTED, CLAMPED = ("fp", "fa", "refit"), ("fr", "fa", "refit")
 
 
 def test_contributions_sum_to_the_score(any_model):
-    reading = read_text(any_model, any_model.corpus.test.texts[0])
+    encoded = encode_text(any_model, any_model.corpus.test.texts[0])
     for model in map(any_model.at, STAGES):
         for row, label in enumerate(model.labels):
-            found = explain(model, reading, label, top_k=3)
+            found = explain(model, encoded, label, top_k=3)
             for item in found.by_contribution + found.by_distance:
                 assert item.weight == float(model.head.weights[row, item.id])
                 assert item.contribution == approx(item.weight * item.similarity)

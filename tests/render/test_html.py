@@ -7,7 +7,7 @@ import pytest
 
 from pnlm import Editor
 from pnlm.audit import MEASURES, audit
-from pnlm.explain.explanation import read_text
+from pnlm.explain.encoded import encode_text
 from pnlm.render.html import audit_page, explanation_page
 
 MARKUP = '<img src="x.png"> & </style><script>1</script>'
@@ -42,7 +42,7 @@ def marked_up(tiny_model):
 
 def test_an_explanation_shows_markup_as_it_was_typed(marked_up):
     found = [marked_up.explain(f"typed {MARKUP}", label=label) for label in marked_up.labels]
-    page = Page(explanation_page(marked_up, read_text(marked_up, f"typed {MARKUP}"), found))
+    page = Page(explanation_page(marked_up, encode_text(marked_up, f"typed {MARKUP}"), found))
     page.assert_self_contained()
     for shown in (f"typed {MARKUP}", f"caption {MARKUP}", f"data {MARKUP}", "For **up** <i>$1$</i>", "(written)"):
         assert shown in page.text
@@ -59,7 +59,7 @@ def test_the_reports_hold_the_models_numbers_and_captions_but_not_its_encoders_f
     text, audits = any_model.corpus.test.texts[0], audit(any_model)
     found = any_model.explain(text)
     explanation, report = (
-        Page(explanation_page(any_model, read_text(any_model, text), [found])),
+        Page(explanation_page(any_model, encode_text(any_model, text), [found])),
         Page(audit_page("m", any_model, audits)),
     )
     for item in found.by_contribution + found.by_distance:

@@ -7,7 +7,8 @@ import pytest
 import pnlm
 from pnlm import PnlmError
 from pnlm.architectures import ARCHITECTURES
-from pnlm.explain.explanation import explain, read_test_row
+from pnlm.explain.encoded import encoded_test_row
+from pnlm.explain.explanation import explain
 from pnlm.model.model import Model
 from pnlm.study.design import Explainer, draw, side_titles
 from pnlm.study.store import create_study, items_of
@@ -28,7 +29,7 @@ def test_items_are_the_models_own_explanations_and_need_no_encoder(demo, arch, m
     monkeypatch.delattr(Model, "encode")
     for source in rankings(model):
         for item in draw(RATE, [source], size=5, captions=1).items:
-            found = explain(model, read_test_row(model, model.corpus.test.texts.index(item.text)))
+            found = explain(model, encoded_test_row(model, model.corpus.test.texts.index(item.text)))
             assert (item.prediction, item.sides[0][0].text) == (found.label, found[f"by_{source.ranking}"][0].text)
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from pnlm import PnlmError
-from pnlm.explain.explanation import explain, read_test_row
+from pnlm.explain.encoded import encoded_test_row
+from pnlm.explain.explanation import explain
 from pnlm.study.answers import annotators_of, answers_by, answers_to, find_annotator, join, record
 from pnlm.study.database import FORMAT_VERSION, database_path, transaction
 from pnlm.study.flags import add_flag, delete_flags, flags
@@ -114,7 +115,7 @@ def test_what_guests_write_is_checked_and_bounded(make_study, monkeypatch):
 
 
 def test_a_flag_is_kept_once_and_their_number_is_bounded(home, demo, monkeypatch):
-    found = explain(demo(), read_test_row(demo(), 0), top_k=1)
+    found = explain(demo(), encoded_test_row(demo(), 0), top_k=1)
     monkeypatch.setenv("PNLM_MAX_FLAGS", "1")
     for _ in range(2):
         add_flag("demo", ("one", "two"), found, "odd")

@@ -10,7 +10,7 @@ from pnlm.architectures.protolm import ProtoLM
 from pnlm.corpus import Corpus, Split
 from pnlm.encoders import EncoderSpec
 from pnlm.model.familiarity import Familiarity
-from pnlm.model.model import EncodedTexts, Model, TrainingRecord
+from pnlm.model.model import EncodedBatch, Model, TrainingRecord
 
 LABELS = ("a", "b", "c")
 TRAIN = {"0": "a", "3": "a", "4": "b", "8": "b"}
@@ -49,7 +49,7 @@ def means_of(texts):
 
 class NumberLineModel(Model):
     def _encode(self, texts, on_progress=None):
-        return EncodedTexts(points(texts)[:, None], means_of(texts), torch.zeros(len(texts), dtype=torch.bool))
+        return EncodedBatch(points(texts)[:, None], means_of(texts), torch.zeros(len(texts), dtype=torch.bool))
 
 
 def model_of(weights=WEIGHTS, prototypes=(0, 3, 4, 8), owners=(0, 0, 1, 1), arch=INVERSE, corpus=None):

@@ -12,7 +12,9 @@ from pytest import approx
 import pnlm
 from pnlm import Editor, PnlmWarning
 from pnlm.architectures.base import cross_entropy
-from pnlm.explain.explanation import explain, opposition, read_text, vote_points
+from pnlm.explain.encoded import encode_text
+from pnlm.explain.explanation import explain, opposition
+from pnlm.explain.wording import vote_points
 from pnlm.model.file import model_bytes, read_model
 from pnlm.training import voting
 from pnlm.training.regression import out_of_fold_probabilities, tuned_regression
@@ -75,7 +77,7 @@ def test_the_two_likenesses_make_up_the_distance(vote):
 
 
 def test_the_points_for_and_against_make_a_hundred(vote):
-    reading = read_text(vote, vote.corpus.test.texts[0])
+    reading = encode_text(vote, vote.corpus.test.texts[0])
     found = explain(vote, reading)
     against = opposition(vote, reading, found.label, count=99)
     assert sum(vote_points(found)) == round(100 * found.probabilities[found.label])

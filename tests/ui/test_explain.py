@@ -6,7 +6,9 @@ import pytest
 
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.phrasing import points, quoted, signed
-from pnlm.explain.explanation import opposition, read_text, vote_points
+from pnlm.explain.encoded import encode_text
+from pnlm.explain.explanation import opposition
+from pnlm.explain.wording import vote_points
 
 TEXT = "A slow start, but worth it."
 
@@ -71,7 +73,7 @@ def test_protopatient_says_why_its_score_is_negative(screen, saved):
 def test_a_vote_is_shown_as_points_for_and_against(screen, saved):
     name, model = saved("protovote")
     found = model.explain(TEXT, top_k=3)
-    opposing = opposition(model, read_text(model, TEXT), found.label, 3)
+    opposing = opposition(model, encode_text(model, TEXT), found.label, 3)
     halves = screen("explain", model=name, text=TEXT).words.split(f"For {found.label}")[1].split("Against")
     shares = [whole / 100 for whole in vote_points(found)[:-1]], [item.share for item in opposing]
     for words, items, expected in zip(halves, (found.by_contribution, opposing), shares, strict=True):

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 import pnlm
 from pnlm.model import library
 from pnlm.model.file import model_bytes
-from pnlm.words.cache import kept_leaderboard
+from pnlm.words.cache import cached_leaderboard
 from tests.support.browser import Server, chromium, settle, visitor
 
 TEXT = "A slow start, but worth it."
@@ -114,7 +114,7 @@ def use_the_words(page, model):
     page.get_by_role("tab", name="Leaderboard").click()
     press(page, "Test the methods")
     page.locator('[data-pick="Random"]').click()
-    rows = kept_leaderboard(model).methods["Random"]["violated_rows"]
+    rows = cached_leaderboard(model).methods["Random"]["violated_rows"]
     press(page, "Next")
     expect(page.get_by_text(f"Text 2 of the {len(rows)} that Random violates")).to_be_visible()
     expect(page.get_by_role("textbox", name="Your text")).to_have_value(model.corpus.test.texts[rows[1]])

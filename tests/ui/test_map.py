@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from pnlm.explain.explanation import leaders
+from pnlm.explain.ranking import leaders
 from pnlm.render.figures import voters
 from pnlm.render.figures.map import map_figure, map_scene
 from pnlm.render.figures.map.spots import LONGEST_LINE

@@ -3,8 +3,9 @@
 import pytest
 
 from pnlm.alignment.stages import STAGES
+from pnlm.explain.encoded import encoded_test_row
 from pnlm.explain.examples import opening_row
-from pnlm.explain.explanation import explain, read_test_row
+from pnlm.explain.explanation import explain
 from pnlm.model import library
 from pnlm.model.file import read_model
 
@@ -20,7 +21,7 @@ def test_start_shows_the_model_as_trained_whatever_stage_is_set(screen, saved):
 def test_the_opening_texts_rankings_differ_and_its_answer_is_right_at_every_stage(name):
     model = read_model(library.path_of(name)).at("trained")
     row = opening_row(model)
-    found = explain(model, read_test_row(model, row))
+    found = explain(model, encoded_test_row(model, row))
     assert found.by_distance[0].text != found.by_contribution[0].text
     truth = model.corpus.label_names(model.corpus.test.targets[row])
     assert {model.at(stage).test_answers([row])[0] for stage in STAGES} == {truth}

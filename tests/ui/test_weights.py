@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from pnlm.explain.explanation import leaders
+from pnlm.explain.ranking import leaders
 from pnlm.render.figures.weights import trust_figure
 from pnlm.ui.weights import heatmaps
 

@@ -8,10 +8,10 @@ from pnlm import jobs
 from pnlm.common.progress import silent
 from pnlm.experiments import EXPERIMENTS
 from pnlm.experiments.results import SHIPPED, own_results, read_records
-from pnlm.experiments.setups import set_ups
+from pnlm.experiments.setups import setups
 from pnlm.jobs.work import WORK
 from pnlm.words import METHODS, Probe, judge
-from pnlm.words.cache import kept_leaderboard
+from pnlm.words.cache import cached_leaderboard
 
 TEXT = "The soup was cold, but the staff were kind."
 
@@ -67,7 +67,7 @@ def test_a_leaderboard_is_made_once_and_then_shown_to_everyone(screen, saved):
     shown = screen("words", model=name, stage="refit").open_tab("words_tab", "Leaderboard")
     shown.widget("button", "Test the methods").click()
     shown.open_tab("words_tab", "Leaderboard")
-    board = kept_leaderboard(model)
+    board = cached_leaderboard(model)
     words = screen("words", model=name, stage="refit").open_tab("words_tab", "Leaderboard").words
     for method in board.ranked():
         assert re.search(rf"{method} (See \d+ texts? › )?{board.methods[method]['violation_rate']:.0%}", words)
@@ -76,7 +76,7 @@ def test_a_leaderboard_is_made_once_and_then_shown_to_everyone(screen, saved):
 @pytest.mark.parametrize("name", sorted(file.stem for file in SHIPPED.glob("*.json")))
 def test_a_shipped_experiment_shows_each_claim_with_its_verdict(screen, home, name):
     shown, experiment = screen("experiments").open_tab("experiment", name), EXPERIMENTS[name]
-    for found in experiment.findings(set_ups(experiment, read_records(SHIPPED, name))[0].results):
+    for found in experiment.findings(setups(experiment, read_records(SHIPPED, name))[0].results):
         assert f"{'Held' if found.held else 'Did not hold'} {found.claim}" in shown.words
     assert shown.figures and experiment.differences[0] in shown.words and not shown.errors
 

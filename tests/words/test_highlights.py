@@ -2,7 +2,7 @@
 
 import pytest
 
-from pnlm.words import highlights as tying
+from pnlm.words import highlights
 
 TEXT = "The soup was cold but the staff were kind"
 
@@ -14,21 +14,21 @@ def test_the_marked_words_are_those_whose_removal_moves_the_text_most(tiny_model
     encodings = model.encode([TEXT, *shorter]).encodings
     whole, *without = model.distances(encodings)[:, 1].tolist()
     moves = [distance - whole for distance in without]
-    found = tying.ties(model, TEXT, encodings[:1], 1)
+    found = highlights.highlight_pair(model, TEXT, encodings[:1], 1)
     marked = [place for place, move in enumerate(found.text.moves) if move]
-    assert 1 <= len(marked) <= tying.MOST_MARKED
+    assert 1 <= len(marked) <= highlights.MOST_MARKED
     assert set(marked) == set(sorted(range(len(words)), key=lambda place: -abs(moves[place]))[: len(marked)])
     assert [found.text.moves[place] for place in marked] == pytest.approx([moves[place] for place in marked], abs=1e-4)
     assert found.caption.text == model.head.captions[1].text and any(found.caption.moves)
 
 
 def test_a_long_text_loses_several_words_at_a_time(tiny_model, monkeypatch):
-    monkeypatch.setattr(tying, "TOKEN_BUDGET", 60)
+    monkeypatch.setattr(highlights, "TOKEN_BUDGET", 60)
     model = tiny_model()
-    found = tying.ties(model, TEXT, model.encode([TEXT]).encodings, 0).text
-    assert found.run > 1 and 1 <= len(set(found.moves) - {0}) <= tying.MOST_MARKED
+    found = highlights.highlight_pair(model, TEXT, model.encode([TEXT]).encodings, 0).text
+    assert found.run > 1 and 1 <= len(set(found.moves) - {0}) <= highlights.MOST_MARKED
 
 
 def test_a_text_of_punctuation_alone_is_marked_too(tiny_model):
     model = tiny_model()
-    assert any(tying.ties(model, "?!", model.encode(["?!"]).encodings, 0).text.moves)
+    assert any(highlights.highlight_pair(model, "?!", model.encode(["?!"]).encodings, 0).text.moves)

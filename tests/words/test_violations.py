@@ -11,8 +11,8 @@ from pnlm.corpus import Split
 from pnlm.encoders import get_encoder
 from pnlm.words import FACTORS, METHODS, REMOVALS, Method, Probe, Verdict, judge, make_leaderboard
 from pnlm.words.baselines import leave_one_out
-from pnlm.words.cache import keep_leaderboard, kept_leaderboard
-from pnlm.words.violations import older_measures
+from pnlm.words.cache import cache_leaderboard, cached_leaderboard
+from pnlm.words.violations import erasure_measures
 from tests.support.encoders import WINDOW
 
 TEXT = "The soup was cold, but the staff were kind."
@@ -84,8 +84,8 @@ def test_a_violation_is_a_sign_that_removal_contradicts():
 def test_a_method_with_every_sign_wrong_passes_the_older_measures_and_fails_this(tiny_model):
     probe = Probe(tiny_model(), TEXT)
     found = judge(probe, [METHODS["LeaveOneOut"], LIAR])
-    older = older_measures(probe, found, np.ones(3, dtype=bool))
-    assert older["Liar"] == older["LeaveOneOut"] and older["Liar"]["rank_correlation"] == approx(1)
+    erasure = erasure_measures(probe, found, np.ones(3, dtype=bool))
+    assert erasure["Liar"] == erasure["LeaveOneOut"] and erasure["Liar"]["rank_correlation"] == approx(1)
     assert found["Liar"].violates("cut") and not found["LeaveOneOut"].violates("cut")
 
 
@@ -94,7 +94,7 @@ def test_the_older_measures_by_retyping(tiny_model):
     probe = Probe(model, " ".join(words))
     in_order = Verdict(tuple((-1) ** place * (10.0 - place) for place in range(10)), 0, {})
     truth = np.arange(3) == probe.predicted
-    found = older_measures(probe, {"m": in_order}, truth)["m"]
+    found = erasure_measures(probe, {"m": in_order}, truth)["m"]
     counts = (1, 1, 2, 5)
     whole, *without = model.predict_proba([" ".join(words[count:]) for count in (0, *counts)])
     only = model.predict_proba([" ".join(words[:count]) for count in counts])
@@ -111,12 +111,12 @@ def test_a_leaderboard_is_the_mean_of_its_texts_verdicts(tiny_model, task):
     board = make_leaderboard(model, Split(("\u200b", *test.texts[:5]), test.targets[:6]))
     verdicts = [judge(Probe(model, text), list(METHODS.values())) for text in test.texts[:5]]
     assert board.rows == 5 and list(board.factors) == list(FACTORS)
-    for name, standing in board.methods.items():
+    for name, scores in board.methods.items():
         failed = np.array([[found[name].violates(removal) for removal in REMOVALS] for found in verdicts])
-        assert [standing[f"violation_rate_{removal}"] for removal in REMOVALS] == approx(failed.mean(0))
-        assert standing["violated_rows"] == (1 + np.flatnonzero(failed.any(1))).tolist()
-        low, high = standing["intervals"]["violation_rate"]
-        assert low - 1e-9 <= standing["violation_rate"] == approx(failed.mean()) and failed.mean() <= high + 1e-9
+        assert [scores[f"violation_rate_{removal}"] for removal in REMOVALS] == approx(failed.mean(0))
+        assert scores["violated_rows"] == (1 + np.flatnonzero(failed.any(1))).tolist()
+        low, high = scores["intervals"]["violation_rate"]
+        assert low - 1e-9 <= scores["violation_rate"] == approx(failed.mean()) and failed.mean() <= high + 1e-9
     assert board.methods["LeaveOneOut"]["violation_rate_cut"] == 0
     assert board.factors["α ⊙ ∇α"]["violation_rate"] == board.methods["AttGrad"]["violation_rate"]
     assert set(board.ranked()) == METHODS.keys() - {"Random", "LeaveOneOut"}
@@ -125,15 +125,15 @@ def test_a_leaderboard_is_the_mean_of_its_texts_verdicts(tiny_model, task):
 def test_a_leaderboard_is_kept_for_its_model_and_stage_alone(tiny_model, home):
     model = tiny_model()
     board = make_leaderboard(model, model.corpus.test, 2)
-    keep_leaderboard(model, board)
-    assert kept_leaderboard(model) == board
-    assert kept_leaderboard(model.at("trained")) is None
+    cache_leaderboard(model, board)
+    assert cached_leaderboard(model) == board
+    assert cached_leaderboard(model.at("trained")) is None
     (file,) = (home / "leaderboards").iterdir()
     for damaged in (file.read_text()[:50], json.dumps({"rows": 1, "methods": {}, "factors": {}})):
         file.write_text(damaged)
-        assert kept_leaderboard(model) is None
+        assert cached_leaderboard(model) is None
 
 
 def test_the_demo_ships_with_its_leaderboard(home):
-    board = kept_leaderboard(pnlm.load("demo").at("trained"))
+    board = cached_leaderboard(pnlm.load("demo").at("trained"))
     assert board.rows >= 100 and board.methods["LeaveOneOut"]["violation_rate_cut"] == 0

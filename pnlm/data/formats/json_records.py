@@ -8,10 +8,10 @@ from typing import Any
 
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import named
 from pnlm.data.formats.base import DataFile
 from pnlm.data.grid import table_from_grid
 from pnlm.data.names import split_named
-from pnlm.data.phrases import named
 from pnlm.data.table import RawTable, check_cell_count, unique_names
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")

@@ -8,10 +8,10 @@ from typing import Any
 
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import literal, named
 from pnlm.data.formats.base import DataFile
 from pnlm.data.grid import HEADER_SEARCH_ROWS, table_from_grid
 from pnlm.data.names import split_named
-from pnlm.data.phrases import named, quoted
 from pnlm.data.table import RawTable, check_cell_count, check_unpacked
 
 ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how the two kinds of workbook start
@@ -52,7 +52,7 @@ def read(file: DataFile) -> list[RawTable]:
     tables = {name: table_from_grid(grid, file.name) for name, grid in grids.items()}
     chosen = max(tables, key=lambda name: (len(tables[name].cells) > 1, len(tables[name])))
     others = named(name for name in tables if name != chosen)
-    note = f"Of the sheets in {file.name}, {quoted(chosen)} was read, and not {others}."
+    note = f"Of the sheets in {file.name}, {literal(chosen)} was read, and not {others}."
     return [replace(tables[chosen], notes=(note, *tables[chosen].notes))]
 
 

@@ -2,7 +2,8 @@
 
 import plotly.graph_objects as go
 
-from pnlm.explain.explanation import Reading, explained_weights
+from pnlm.explain.encoded import EncodedText
+from pnlm.explain.explanation import explained_weights
 from pnlm.model.model import Model
 from pnlm.render.figures.style import hover_text, literal
 from pnlm.render.figures.weights import contributions_figure
@@ -11,7 +12,7 @@ from pnlm.render.palette import class_styles
 MOST_BARS = 24  # of each sign
 
 
-def contribution_scene(model: Model, reading: Reading, label: str, height: int) -> go.Figure:
+def contribution_scene(model: Model, reading: EncodedText, label: str, height: int) -> go.Figure:
     """One text's contributions to a class. Of very many prototypes, the highest and the lowest."""
     head, styles = model.head, class_styles(model.labels)
     values = explained_weights(model, label) * model.similarities(reading.encoding)[0]

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from pnlm.explain.explanation import leaders
+from pnlm.explain.ranking import leaders
 from pnlm.model.model import Model
 
 MOST_SHOWN_SINGLY = 300

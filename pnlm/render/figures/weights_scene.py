@@ -6,7 +6,9 @@ import torch
 from torch import Tensor
 
 from pnlm.corpus import parts
-from pnlm.explain.explanation import Reading, contribution_order, explain, explained_weights
+from pnlm.explain.encoded import EncodedText
+from pnlm.explain.explanation import explain, explained_weights
+from pnlm.explain.ranking import contribution_order
 from pnlm.model.model import Model
 from pnlm.render.figures.browser import as_json
 from pnlm.render.figures.weights import DIVERGING, weights_figure
@@ -15,7 +17,7 @@ from pnlm.render.palette import class_styles
 FEW_CLASSES = 3  # of more, an answer names only those that are predicted
 
 
-def contributions(model: Model, reading: Reading, label: str) -> Tensor:
+def contributions(model: Model, reading: EncodedText, label: str) -> Tensor:
     return explained_weights(model, label) * model.similarities(reading.encoding)[0]
 
 
@@ -23,7 +25,7 @@ def weights_json(
     stages: Mapping[str, Model],
     rows: Sequence[int],
     columns: Sequence[int],
-    reading: Reading,
+    reading: EncodedText,
     label: str,
     note: str = "",
 ) -> str:

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from pnlm.alignment.stages import STAGE_TITLES, stages_title
 from pnlm.audit import MEASURES, Audit, changed_by_fa, confusion, gallery
 from pnlm.explain import wording
-from pnlm.explain.explanation import Explanation, Reading, cautions
+from pnlm.explain.encoded import EncodedText
+from pnlm.explain.explanation import Explanation
+from pnlm.explain.wording import cautions
 from pnlm.model.model import Model
 from pnlm.render.html.reasons import reasons
 from pnlm.render.html.rendering import document
 
 
 def explanation_page(
-    model: Model, reading: Reading, explanations: Sequence[Explanation], against: str | None = None
+    model: Model, reading: EncodedText, explanations: Sequence[Explanation], against: str | None = None
 ) -> bytes:
     """One explanation, or one for each predicted label."""
     return document(

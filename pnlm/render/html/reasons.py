@@ -5,17 +5,10 @@ from dataclasses import dataclass, replace
 from pnlm.common.phrasing import quoted
 from pnlm.corpus import one_line
 from pnlm.explain import wording
-from pnlm.explain.explanation import (
-    Evidence,
-    Explanation,
-    Reading,
-    contribution_order,
-    explain,
-    explained_weights,
-    opposition,
-    vote_points,
-    vote_sentence,
-)
+from pnlm.explain.encoded import EncodedText
+from pnlm.explain.explanation import Evidence, Explanation, explain, explained_weights, opposition
+from pnlm.explain.ranking import contribution_order
+from pnlm.explain.wording import vote_points, vote_sentence
 from pnlm.model.model import Model
 
 VOTES_SHOWN = 3
@@ -95,7 +88,7 @@ NEGATIVE_SCORES = (
 )
 
 
-def reasons(model: Model, reading: Reading, found: Explanation, against: str | None = None) -> Rankings | Vote:
+def reasons(model: Model, reading: EncodedText, found: Explanation, against: str | None = None) -> Rankings | Vote:
     """`found` explains a difference of two scores if a class is set `against` it, unless the model is a vote."""
     if model.arch.shares:
         count = max(VOTES_SHOWN, len(found.by_contribution))

@@ -12,7 +12,7 @@ from pnlm.data import PRESETS
 from pnlm.experiments import Experiment
 from pnlm.experiments.base import Exhibit, Finding, Table
 from pnlm.experiments.results import SHIPPED, own_results, read_records, result_files, tidy
-from pnlm.experiments.setups import SetUp, set_ups
+from pnlm.experiments.setups import Setup, setups
 from pnlm.model import library
 from pnlm.render.figures.experiments import exhibit_figures
 from pnlm.ui.shell import access
@@ -27,11 +27,11 @@ _CHOSEN = "results_to_show"
 
 
 def results(experiment: Experiment) -> None:
-    choices: dict[str, tuple[Path, SetUp]] = {}
+    choices: dict[str, tuple[Path, Setup]] = {}
     own = sorted(own_results().glob("*/")) if access.is_host() else []
     for folder in (SHIPPED, *own):
         with messages():
-            for found in set_ups(experiment, read_records(folder, experiment.name)):
+            for found in setups(experiment, read_records(folder, experiment.name)):
                 choices[f"{'Ours' if folder == SHIPPED else f'Yours, on {folder.name}'}: {found.title}"] = folder, found
     st.header(experiment.question, anchor=False)
     if not choices:

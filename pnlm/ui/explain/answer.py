@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from pnlm.explain.explanation import Reading, explain
+from pnlm.explain.encoded import EncodedText
+from pnlm.explain.explanation import explain
 from pnlm.model.model import Model
 from pnlm.render.html import explanation_page
 from pnlm.render.html.reasons import Rankings, Vote, reasons
@@ -19,7 +20,7 @@ from pnlm.ui.widgets.prediction import caution_notes, probabilities
 from pnlm.ui.widgets.tables import rankings_frame
 
 
-def answer(visit: Visit, reading: Reading) -> None:
+def answer(visit: Visit, reading: EncodedText) -> None:
     model = visit.model
     top = explain(model, reading, top_k=1)
     caution_notes(visit, top)
@@ -50,12 +51,12 @@ def answer(visit: Visit, reading: Reading) -> None:
             tying_words(visit, reading, picked)
 
 
-def _reasons(model: Model, reading: Reading, label: str, question: Question) -> Rankings | Vote:
+def _reasons(model: Model, reading: EncodedText, label: str, question: Question) -> Rankings | Vote:
     subtracted = None if model.arch.shares else question.against  # points are compared, not subtracted
     return reasons(model, reading, explain(model, reading, label, question.top_k, subtracted), question.against)
 
 
-def _downloads(model: Model, reading: Reading, answers: Sequence[Rankings | Vote]) -> None:
+def _downloads(model: Model, reading: EncodedText, answers: Sequence[Rankings | Vote]) -> None:
     found, against = [shown.found for shown in answers], answers[0].against
     download_file(
         "Download as a web page",

@@ -5,7 +5,7 @@ import streamlit as st
 
 from pnlm.common.phrasing import counted
 from pnlm.corpus import one_line
-from pnlm.explain.explanation import Reading
+from pnlm.explain.encoded import EncodedText
 from pnlm.model.model import Model
 from pnlm.render.figures.map import MapScene, map_json
 from pnlm.render.figures.map.scene import excerpts
@@ -22,7 +22,7 @@ def show_map(scene: MapScene, key: str, height: int = 480) -> None:
     interactive("map", map_json(scene), key, height=f"{height}px")
 
 
-def map_with_cards(visit: Visit, scene: MapScene, reading: Reading | None, query: str) -> None:
+def map_with_cards(visit: Visit, scene: MapScene, reading: EncodedText | None, query: str) -> None:
     model = visit.model.at("trained")
     found = search(model, query)
     marks = {

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from pnlm.common.phrasing import change, counted
 from pnlm.explain import wording
-from pnlm.explain.explanation import Reading, explain
+from pnlm.explain.encoded import EncodedText
+from pnlm.explain.explanation import explain
 from pnlm.model.model import Model
 from pnlm.render.figures.style import quoted
 from pnlm.render.figures.weights_scene import contributions, weights_json
@@ -86,7 +87,7 @@ def _rows(model: Model, by_interest: list[str]) -> list[int]:
     return [model.labels.index(label) for label in dict.fromkeys(by_interest)][:MOST_ROWS]
 
 
-def _refit(visit: Visit, rows: list[int], numbers: list[int], reading: Reading, label: str) -> None:
+def _refit(visit: Visit, rows: list[int], numbers: list[int], reading: EncodedText, label: str) -> None:
     """The same prototypes as above, as far as edits have kept them, and those that edits have added."""
     refit, trained = visit.model.at("refit"), visit.model.heads["trained"]
     column_of = {number: column for column, number in enumerate(refit.head.numbers.tolist())}

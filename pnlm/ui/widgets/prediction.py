@@ -3,7 +3,8 @@
 import streamlit as st
 
 from pnlm.explain import wording
-from pnlm.explain.explanation import Explanation, cautions
+from pnlm.explain.explanation import Explanation
+from pnlm.explain.wording import cautions
 from pnlm.model.model import Model
 from pnlm.ui.shell import state
 from pnlm.ui.shell.visit import Visit

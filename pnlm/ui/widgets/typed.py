@@ -13,7 +13,7 @@ import streamlit as st
 
 from pnlm.common.errors import PnlmError
 from pnlm.corpus import Text, parts
-from pnlm.explain.explanation import Reading, read_test_row, read_text
+from pnlm.explain.encoded import EncodedText, encode_text, encoded_test_row
 from pnlm.model.model import check_typed_length
 from pnlm.ui.shell.visit import Visit, show_text
 
@@ -42,7 +42,7 @@ def text_boxes(visit: Visit, label: str, optional: bool = False, growing: bool =
             column.text_input(name, key=key, on_change=keep, placeholder="Type, then press Enter")
 
 
-def reading_of(visit: Visit, text: Text) -> Reading:
+def reading_of(visit: Visit, text: Text) -> EncodedText:
     """Waits for the encoder if it must. Raises a PnlmError for a text that can't be read."""
     asked = _ask(visit, text)
     if not wait([asked], PATIENCE_SECONDS).done:
@@ -53,7 +53,7 @@ def reading_of(visit: Visit, text: Text) -> Reading:
     return asked.result()
 
 
-def reading_if_quick(visit: Visit, text: Text) -> Reading | None:
+def reading_if_quick(visit: Visit, text: Text) -> EncodedText | None:
     """For a page that must draw at once. If it gets None, it ends with `rerun_when_read`."""
     asked = _ask(visit, text)
     return asked.result() if wait([asked], PATIENCE_SECONDS).done else None
@@ -86,7 +86,7 @@ def _start_soon(work: Callable[[], None]) -> None:
     timer.start()
 
 
-def _ask(visit: Visit, text: Text) -> "Future[Reading]":
+def _ask(visit: Visit, text: Text) -> "Future[EncodedText]":
     model = visit.model
     (text,) = model.checked([text])
     check_typed_length(text)
@@ -97,8 +97,8 @@ def _ask(visit: Visit, text: Text) -> "Future[Reading]":
         asked.cancel()
     if (row := model.corpus.test.row_of.get(text)) is not None:
         asked = Future()
-        asked.set_result(read_test_row(model, row))
+        asked.set_result(encoded_test_row(model, row))
     else:
-        asked = _READER.submit(read_text, model, text)
+        asked = _READER.submit(encode_text, model, text)
     st.session_state[_ASKED] = ((visit.key, text), asked)
     return asked

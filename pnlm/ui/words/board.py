@@ -11,8 +11,8 @@ from pnlm.ui.widgets.job_panel import job_panels, start_job
 from pnlm.ui.widgets.picks import on_pick
 from pnlm.ui.words.one_text import JUST_STEPPED
 from pnlm.words import FACTORS, METHODS, Leaderboard
-from pnlm.words.cache import KEPT_ROWS, kept_leaderboard
-from pnlm.words.leaderboard import OLDER_TITLES, RATE, VIOLATION_TITLES
+from pnlm.words.cache import CACHED_ROWS, cached_leaderboard
+from pnlm.words.leaderboard import ERASURE_TITLES, RATE, VIOLATION_TITLES
 from pnlm.words.probe import REMOVAL_MEANING
 
 _FOLLOWED = "followed_method"
@@ -20,14 +20,14 @@ _FOLLOWED = "followed_method"
 
 def leaderboard(visit: Visit) -> None:
     running = job_panels("leaderboard", lambda job: jobs.dismiss(job.id)) if access.is_host() else []
-    if (board := kept_leaderboard(visit.model)) is None:
+    if (board := cached_leaderboard(visit.model)) is None:
         _offer(visit, running)
         return
     ranked = board.ranked()
     best, worst = (f"{board.methods[name][RATE]:.0%} with {name}" for name in (ranked[0], ranked[-1]))
     show("lead", sentence=f"On {board.rows:,} test texts, the top word misleads from {best} to {worst}.")
     rows = [(METHODS[name], board.methods[name]) for name in dict.fromkeys([*ranked, *METHODS])]
-    show("leaderboard", rows=rows, rates=VIOLATION_TITLES, older=OLDER_TITLES)
+    show("leaderboard", rows=rows, rates=VIOLATION_TITLES, older=ERASURE_TITLES)
     st.caption(
         "A violation: the method says that its top word helps, and removing it shows that it hurts, or the reverse. "
         f"{REMOVAL_MEANING} Under each rate is its 95% interval. The older measures ignore the sign, so a "
@@ -43,7 +43,7 @@ def leaderboard(visit: Visit) -> None:
 def stepper(visit: Visit) -> str | None:
     """While the text on screen is one that the followed method violates, buttons for its others."""
     name, place = st.session_state.get(_FOLLOWED, (None, 0))
-    board = kept_leaderboard(visit.model) if name else None
+    board = cached_leaderboard(visit.model) if name else None
     rows = board.methods[name]["violated_rows"] if board else []
     with st.container(horizontal=True, vertical_alignment="center"):
         if board is None or place >= len(rows) or visit.text != visit.model.corpus.test.texts[rows[place]]:
@@ -68,7 +68,7 @@ def _offer(visit: Visit, running: list[jobs.Job]) -> None:
     if any(job.request == request for job in running):
         st.caption("You can leave this page. The leaderboard is kept once it is done.")
         return
-    texts = min(KEPT_ROWS, len(model.corpus.test))
+    texts = min(CACHED_ROWS, len(model.corpus.test))
     show(
         "lead", sentence=f"The methods have yet to be tested on this model at this stage, on {texts} of its test texts."
     )
@@ -85,7 +85,7 @@ def _frame(board: Leaderboard) -> pd.DataFrame:
         [
             (name, key, standing[key], *standing["intervals"].get(key, (None, None)))
             for name, standing in (board.methods | board.factors).items()
-            for key in (*VIOLATION_TITLES, *OLDER_TITLES)
+            for key in (*VIOLATION_TITLES, *ERASURE_TITLES)
             if standing.get(key) is not None
         ],
         columns=["method", "measure", "value", "interval_low", "interval_high"],

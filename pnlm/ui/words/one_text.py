@@ -6,7 +6,8 @@ import pandas as pd
 import streamlit as st
 
 from pnlm.common.progress import Progress, silent
-from pnlm.explain.explanation import Reading, explain
+from pnlm.explain.encoded import EncodedText
+from pnlm.explain.explanation import explain
 from pnlm.render.html.highlights import marked
 from pnlm.ui.shell import access
 from pnlm.ui.shell.session import kept
@@ -103,7 +104,7 @@ def _try_it(probe: Probe, removal: Removal, removed: set[int]) -> None:
         show("word_picker", parts=marked(probe.text, probe.words, removed=removed), title=title)
         if removed:
             st.button("Undo all", on_click=removed.clear, icon=":material/undo:", type="tertiary")
-    probabilities(model, explain(model, Reading(probe.text, changed), top_k=1))
+    probabilities(model, explain(model, EncodedText(probe.text, changed), top_k=1))
 
 
 def _rows(analysis: Analysis, removal: Removal, removed: set[int], followed: str | None, otherwise: str) -> None:

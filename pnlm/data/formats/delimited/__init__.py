@@ -8,12 +8,12 @@ from itertools import islice
 
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import rows_named
 from pnlm.data.formats.base import DataFile
 from pnlm.data.formats.delimited.long_rows import rejoin_long_rows
 from pnlm.data.formats.delimited.quoting import Row, split_rows, usual_width
 from pnlm.data.grid import HEADER_SEARCH_ROWS, table_from_grid
 from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, exact_rank, is_plainly_a_name
-from pnlm.data.phrases import rows_named
 from pnlm.data.profiles import ColumnProfile, column_profiles
 from pnlm.data.table import RawTable, check_cell_count
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from pnlm.explain.explanation import Reading
+from pnlm.explain.encoded import EncodedText
 from pnlm.model.model import Model
 
 ASPECT = 1.55
@@ -32,7 +32,7 @@ def prototype_spots(model: Model) -> Tensor:
     return captions + torch.stack([angles.cos(), angles.sin()], 1) * (longest * gaps / gaps.max())[:, None]
 
 
-def typed_spot(model: Model, reading: Reading) -> list[float]:
+def typed_spot(model: Model, reading: EncodedText) -> list[float]:
     """Where each label has a view, the text is drawn as encoded for the predicted one."""
     view = model.pooling.view_of(int(model.top_classes(model.probabilities(reading.encoding))))
     return _boxed(model, model.map.place(reading.encoding[:, view], model.bank.encodings))[0].tolist()

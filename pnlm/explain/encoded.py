@@ -1,0 +1,36 @@
+"""One text, encoded and ready to explain."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from pnlm.corpus import Text
+from pnlm.model.model import Model, check_typed_length
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedText:
+    """A text as the encoder and the pooling saw it. It serves every stage."""
+
+    text: Text
+    encoding: Tensor  # (1, views, dimensions)
+    cut: bool = False
+    unfamiliar: bool = False
+
+
+def encode_text(model: Model, text: Text) -> EncodedText:
+    (text,) = model.checked([text])
+    check_typed_length(text)
+    batch = model.encode([text])
+    unfamiliar = bool(model.familiarity.unfamiliar(batch.means))
+    return EncodedText(text, batch.encodings, bool(batch.cut), unfamiliar)
+
+
+def encoded_test_row(model: Model, row: int) -> EncodedText:
+    """A test text, from its stored encoding: no encoder is needed."""
+    return EncodedText(
+        model.corpus.test.texts[row],
+        model.held_out["test"][row : row + 1],
+        row in model.record.cut_test_rows,
+        bool(model.familiarity.unfamiliar(model.familiarity.test[row : row + 1])),
+    )

@@ -1,0 +1,227 @@
+"""The parts of a model file become a model. It may come from anyone, so each is checked against the others."""
+
+import json
+import math
+import zipfile
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+import torch
+from safetensors.torch import load
+from torch import Tensor
+
+from pnlm.alignment.bank import Bank
+from pnlm.alignment.head import Caption, Head
+from pnlm.alignment.stages import STAGES
+from pnlm.architectures import NO_CLASS, Architecture, saved_architecture
+from pnlm.architectures.base import own_class
+from pnlm.architectures.pooling import Pooling, PoolingKind, PoolingSpec, view_count
+from pnlm.common.progress import Epoch
+from pnlm.corpus import SPLITS, Corpus, Split, Text
+from pnlm.corpus.metrics import Scores
+from pnlm.encoders import EncoderSpec
+from pnlm.encoders.tuned import TunedEncoder, Vocabulary
+from pnlm.model.familiarity import Familiarity
+from pnlm.model.file.archive import DESCRIPTION, ENCODER_WEIGHTS, TENSORS, TEXTS, TOKENIZER
+from pnlm.model.model import Model, TrainingRecord
+from pnlm.model.text_map import TextMap
+
+
+class DamageError(Exception):
+    """Says what is wrong with the file."""
+
+
+def require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise DamageError(otherwise)
+
+
+class _Tensors:
+    def __init__(self, tensors: dict[str, Tensor]) -> None:
+        self._tensors = tensors
+
+    def numbers(self, name: str, *shape: int | None, dtype: torch.dtype = torch.float32) -> Tensor:
+        """None in `shape` stands for any size above 0."""
+        require(name in self._tensors, f"{name} is missing")
+        tensor = self._tensors[name]
+        fits = tensor.dim() == len(shape) and all(
+            size > 0 and wanted in (None, size) for wanted, size in zip(shape, tensor.shape, strict=True)
+        )
+        require(fits and tensor.dtype == dtype, f"the shape of {name} disagrees with the rest")
+        require(tensor.isfinite().all(), f"{name} holds numbers that aren't finite")
+        return tensor
+
+    def indices(self, name: str, size: int | None, lowest: int, below: int) -> Tensor:
+        tensor = self.numbers(name, size, dtype=torch.long)
+        require(((lowest <= tensor) & (tensor < below)).all(), f"{name} points outside the model")
+        return tensor
+
+
+def _tuned(stored: dict[str, Any], archive: zipfile.ZipFile) -> TunedEncoder:
+    weights = load(archive.read(ENCODER_WEIGHTS))
+    require(all(value.dtype in (torch.float32, torch.long) for value in weights.values()), "its encoder isn't fp32")
+    require(all(value.isfinite().all() for value in weights.values()), "its encoder holds numbers that aren't finite")
+    vocabulary = Vocabulary(archive.read(TOKENIZER).decode(), int(stored["pad_id"]), bool(stored["has_segments"]))
+    return TunedEncoder(dict(stored["config"]), vocabulary, weights)
+
+
+def parse_model(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
+    tuned = description.get("tuned")
+    parts = {DESCRIPTION, TENSORS, TEXTS, *((ENCODER_WEIGHTS, TOKENIZER) if tuned else ())}
+    require(set(archive.namelist()) == parts, "its parts are not a model's")
+    encoder = EncoderSpec(**description["encoder"], tuned=_tuned(tuned, archive) if tuned else None)
+    tensors, arch = _Tensors(load(archive.read(TENSORS))), _architecture(description["arch"])
+    _strings([encoder.name, encoder.prefix])
+    require(type(encoder.window) is int and encoder.window > 0, "its window is no number of tokens")
+    require(encoder.precision == "float32", "its precision is unknown")
+    record = _record(description["record"])
+    corpus = _corpus(description["data"], archive.read(TEXTS))
+    spec = PoolingSpec(**description["pooling"])
+    require(spec.kind in get_args(PoolingKind), "its pooling is unknown")
+    require(spec.views == view_count(arch.pooling_kind, len(corpus.labels)), "its pooling disagrees with its classes")
+
+    pooling, sizes = _pooling(spec, tensors), {name: len(corpus.split(name)) for name in ("validation", "test")}
+    means = {name: tensors.numbers(f"means.{name}", size, spec.hidden) for name, size in sizes.items()}
+    if spec.kind == "leaning":
+        require(arch.shares and spec.dimensions == spec.hidden + len(corpus.labels), "its leaning isn't a vote's")
+        require(0 < spec.leaning_weight < math.inf, "its leaning has no weight")
+        train_means = tensors.numbers("means.train", len(corpus.train), spec.hidden)
+        bank = Bank(corpus, pooling.of_means(train_means)[:, 0], means=train_means)
+        held_out = {name: pooling.of_means(values) for name, values in means.items()}
+        require(all(z.isfinite().all() for z in (bank.encodings, *held_out.values())), "its encodings aren't finite")
+        head, caption_means = _voters(description["captions"]["refit"], tensors, bank, train_means)
+        heads = dict.fromkeys(STAGES, head)
+    else:
+        bank_rows = len(Bank.layout(corpus, spec.views)[0])
+        bank = Bank(corpus, tensors.numbers("encodings.train", bank_rows, spec.dimensions), spec.views)
+        shape = spec.views, spec.dimensions
+        held_out = {name: tensors.numbers(f"encodings.{name}", size, *shape) for name, size in sizes.items()}
+        heads = {stage: _stage(stage, description["captions"][stage], tensors, bank) for stage in STAGES}
+        caption_means = tensors.numbers("means.captions", len(heads["refit"]), spec.hidden)
+    drawn = tensors.indices("map.rows", None, 0, len(bank))
+    text_map = TextMap(
+        drawn,
+        tensors.numbers("map.texts", len(drawn), 2),
+        tensors.numbers("map.prototypes", len(heads["trained"]), 2),
+    )
+    familiarity = Familiarity(caption_means, **means)
+    return Model(arch, encoder, pooling, bank, held_out, heads, text_map, familiarity, record)
+
+
+def _architecture(stored: dict[str, Any]) -> Architecture:
+    constants = [value for value in stored["fields"].values() if type(value) in (int, float)]  # such as ε and τ
+    require(all(0 < value < math.inf for value in constants), "a constant of its similarity isn't above 0")
+    arch = saved_architecture(stored["name"], stored["fields"])
+    output = arch.forward(torch.tensor([[0.0, 1.0]]), torch.ones(1, 2))
+    require(output.similarities.isfinite().all(), "its similarity isn't finite")
+    return arch
+
+
+def _pooling(spec: PoolingSpec, tensors: _Tensors) -> Pooling:
+    with torch.device("meta"):  # shapes only: nothing is allocated on the file's word, or drawn at random
+        pooling = Pooling(spec)
+    state = {name: tensors.numbers(f"pooling.{name}", *blank.shape) for name, blank in pooling.state_dict().items()}
+    require(state["scale"] > 0, "its pooling has no scale")
+    pooling.load_state_dict(state, assign=True)
+    return pooling.requires_grad_(False)
+
+
+def _stage(stage: str, stored: list[Any], tensors: _Tensors, bank: Bank) -> Head:
+    require(bank.views in (1, len(stored)), "its prototypes disagree with its classes")
+    shape, captions = (len(stored), bank.encodings.shape[1]), [_caption(caption, bank) for caption in stored]
+    points = (tensors.numbers(f"{stage}.{name}", *shape) for name in ("prototypes", "caption_encodings"))
+    return _head(stage, tensors, bank.corpus, captions, *points)
+
+
+def _voters(stored: list[Any], tensors: _Tensors, bank: Bank, train_means: Tensor) -> tuple[Head, Tensor]:
+    """The one head of a vote, and its captions' means."""
+    captions = [_caption(caption, bank) for caption in stored]
+    rows = [caption.row or 0 for caption in captions]
+    points, means = bank.encodings[rows], train_means[rows]
+    if written := [column for column, caption in enumerate(captions) if caption.written]:
+        points[written] = tensors.numbers("written.encodings", len(written), points.shape[1])
+        means[written] = tensors.numbers("written.means", len(written), means.shape[1])
+    head, trust = (
+        _head("refit", tensors, bank.corpus, captions, points, points),
+        tensors.numbers("refit.trust", len(rows)),
+    )
+    require(((trust > 0) & (trust <= 1)).all(), "a voter's trust isn't a probability")
+    own = own_class(head.owners, len(bank.corpus.labels))
+    require(own.any(1).all() and torch.equal(head.weights.sign(), own.float()), "its weights aren't a vote's")
+    return replace(head, trust=trust), means
+
+
+def _head(
+    stage: str, tensors: _Tensors, corpus: Corpus, captions: list[Caption], prototypes: Tensor, encodings: Tensor
+) -> Head:
+    count, classes = len(captions), len(corpus.labels)
+    return Head(
+        prototypes,
+        tensors.numbers(f"{stage}.weights", classes, count),
+        tensors.indices(f"{stage}.owners", count, NO_CLASS, classes),
+        tensors.indices(f"{stage}.numbers", count, 0, 2**31),
+        tuple(captions),
+        encodings,
+        tensors.numbers(f"{stage}.thresholds", classes, dtype=torch.float64) if corpus.multi_label else None,
+    )
+
+
+def _caption(stored: Any, bank: Bank) -> Caption:
+    if type(stored) is int:
+        require(0 <= stored < len(bank), "a caption points outside its texts")
+        return bank.caption(stored)
+    labels = _strings(stored["labels"])
+    require(labels and set(labels) <= set(bank.corpus.labels), "a caption has an unknown class")
+    text = _text(stored["text"])
+    require(isinstance(text, tuple) == bank.corpus.paired, "it mixes pairs and single texts")
+    return Caption(text, labels, None)
+
+
+def _corpus(data: dict[str, Any], table: bytes) -> Corpus:
+    labels = _strings(data["labels"])
+    require(len(set(labels)) == len(labels) >= 2, "its classes are not two or more different names")
+    rows = json.loads(b"[" + b",".join(table.splitlines()) + b"]")
+    splits, known = [], set(range(len(labels)))
+    for name in SPLITS:
+        own = [row for row in rows if row["split"] == name]
+        targets = np.zeros((len(own), len(labels)), dtype=bool)
+        for index, row in enumerate(own):
+            require(set(row["labels"]) <= known, "a row has an unknown class")
+            targets[index, row["labels"]] = True
+        require(own and targets.any(1).all(), f"its {name} rows lack labels")
+        splits.append(Split(tuple(_text(row["text"]) for row in own), targets))
+    train, validation, test = splits
+    require(train.targets.any(0).all(), "a class has no training row")
+    corpus = Corpus(_strings([data["name"]])[0], labels, bool(data["multi_label"]), train, validation, test)
+    require(len({type(text) for text in corpus.texts}) == 1, "it mixes pairs and single texts")
+    return corpus
+
+
+def _record(stored: dict[str, Any]) -> TrainingRecord:
+    history = tuple(Epoch(int(e["number"]), float(e["loss"]), float(e["validation"])) for e in stored["history"])
+    baselines = {name: Scores(float(s["accuracy"]), float(s["macro_f1"])) for name, s in stored["baselines"].items()}
+    require(all(math.isfinite(epoch.loss + epoch.validation) for epoch in history), "its history isn't finite")
+    require(baselines.keys() >= {"majority", "logistic_regression"}, "a baseline is missing")
+    require(all(math.isfinite(s.accuracy + s.macro_f1) for s in baselines.values()), "a baseline isn't finite")
+    return TrainingRecord(
+        dict(stored["settings"]),
+        history,
+        int(stored["best_epoch"]),
+        baselines,
+        _strings(stored["notes"]),
+        tuple(map(int, stored["cut_test_rows"])),
+        _strings(stored["edits"]),
+    )
+
+
+def _text(stored: Any) -> Text:
+    if isinstance(stored, str):
+        return stored
+    first, second = _strings(stored)
+    return first, second
+
+
+def _strings(stored: Any) -> tuple[str, ...]:
+    require(isinstance(stored, list) and all(isinstance(item, str) for item in stored), "a text is not text")
+    return tuple(stored)
