@@ -110,7 +110,7 @@ def test_a_host_who_locks_cannot_use_a_dialog_left_open(make_study, monkeypatch)
 
 def test_a_stays_with_what_was_shown_as_a_and_nothing_names_a_side(make_study, room, monkeypatch):
     study = make_study(name="private model", size=4)
-    monkeypatch.delattr(shell, "open_view")
+    monkeypatch.delattr(shell, "open_visit")
     screen = started(study)
     (who,) = annotators_of(study)
     for place, turn in enumerate(turns(study, who)):
