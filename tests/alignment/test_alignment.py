@@ -106,16 +106,21 @@ def test_the_refit_learns_what_clamping_loses():
     assert (tensor([[3, 5], [5, 3]]) @ weights.T).argmax(1).tolist() == [0, 1]
 
 
-def test_the_refit_shares_the_lead_among_a_classs_prototypes():
-    # The prototypes of b lie beyond its texts, so the nearer one would lead them all unless its weight gave way.
+def test_the_refit_shares_the_lead_among_a_classs_prototypes(monkeypatch):
+    # The prototypes of b are near twins, as real ones are, and the first is a little nearer to all of its texts.
     train = {f"{sign * (1 + step / 10):.1f}": label for sign, label in ((-1, "a"), (1, "b")) for step in range(20)}
-    corpus = corpus_of(train | {"5": "b", "6": "b"}, {text + "5": label for text, label in train.items()})
-    head = head_at([-2, 5, 6], [0, 1, 1], [[1, 0, 0], [0, 9, 1]], bank_of(corpus))
-    output = INVERSE.forward(
-        distances(points(train)[:, None], head.prototypes), weights := refit(head, INVERSE, corpus).weights
-    )
-    assert output.probabilities.argmax(1).tolist() == [0] * 20 + [1] * 20
-    assert 5 <= int(((output.similarities[20:] * weights[1]).argmax(1) == 1).sum()) <= 15
+    corpus = corpus_of(train | {"5": "b", "5.3": "b"}, {text + "5": label for text, label in train.items()})
+    head = head_at([-5, 5, 5.3], [0, 1, 1], [[1, 0, 0], [0, 9, 1]], bank_of(corpus))
+
+    def led_by_the_first():
+        weights = refit(head, INVERSE, corpus).weights
+        output = INVERSE.forward(distances(points(train)[:, None], head.prototypes), weights)
+        assert output.probabilities.argmax(1).tolist() == [0] * 20 + [1] * 20
+        return int(((output.similarities[20:] * weights[1]).argmax(1) == 1).sum())
+
+    assert 5 <= led_by_the_first() <= 15
+    monkeypatch.setattr("pnlm.alignment.refit.SPREAD", 0)
+    assert led_by_the_first() == 20
 
 
 def test_while_refitting_a_text_does_not_count_its_own_prototype():

@@ -18,11 +18,11 @@ def largest_gap(model):
 
 
 @pytest.mark.parametrize("arch", [name for name, arch in ARCHITECTURES.items() if not arch.shares])
-def test_the_training_rows_are_rough_but_all_that_is_shown_is_exact(train, tmp_path, arch):
+def test_the_training_rows_are_approximate_but_all_that_is_shown_is_exact(train, tmp_path, arch):
     train(arch, mixed_precision="bf16").save(tmp_path / "bf16.pnlm")
     model = pnlm.load(tmp_path / "bf16.pnlm")
     bank = model.bank
-    assert (afresh(model, bank.texts, bank.views) - bank.encodings).norm(dim=1).max() > 1e-3
+    assert (afresh(model, bank.texts, bank.row_views) - bank.encodings).norm(dim=1).max() > 1e-3
     assert max(largest_gap(model.at(stage)) for stage in ("fp", "fa", "refit")) < 1e-4
     assert torch.allclose(model.encode(model.corpus.test.texts).encodings, model.held_out["test"], atol=1e-4)
 
