@@ -62,7 +62,7 @@ CHOICE = """(star) => new Promise((done, fail) => {
 # Timed in the page, up to the frame that paints the new text and its buttons, so Playwright's delays don't count.
 STOPWATCH = """() => {
   const shown = () => [
-    document.querySelector(".pn-specimen .pn-text")?.textContent,
+    document.querySelector(".pn-input .pn-text")?.textContent,
     document.querySelector('[class*="st-key-choice_"]')?.className.match(/st-key-choice_\\S+/)[0],
   ];
   const before = shown();

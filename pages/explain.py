@@ -9,7 +9,7 @@ from pnlm.ui.shell import access
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import messages
 from pnlm.ui.widgets.prediction import stage_switches
-from pnlm.ui.widgets.typed import reading_of
+from pnlm.ui.widgets.text_input import encode_typed
 
 with page("explain") as visit:
     model = visit.model
@@ -19,7 +19,7 @@ with page("explain") as visit:
             stage_switches(visit)
         text_row(visit)
         with messages():
-            answer(visit, reading_of(visit, visit.text))
+            answer(visit, encode_typed(visit, visit.text))
 
     with st.expander("The maths"):
         st.latex(

@@ -8,23 +8,23 @@ from pnlm.ui.map.picture import map_with_cards
 from pnlm.ui.map.summary import answer, gap_summary, how_to_read
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import heading, messages
-from pnlm.ui.widgets.typed import reading_if_quick, rerun_when_read, text_boxes
+from pnlm.ui.widgets.text_input import encode_if_quick, rerun_when_encoded, text_boxes
 
 with page("map") as visit:
-    scene = visit.remembered("map", lambda: map_scene(visit.model, cards=True))
+    scene = visit.cached("map", lambda: map_scene(visit.model, cards=True))
     heading("Are the captions really the prototypes?", answer(visit, scene))
     text_column, search_column = st.columns([61, 39], vertical_alignment="bottom")
     with text_column:
         text_boxes(visit, "Put your own text on the map", optional=True)
     query = search_column.text_input("Search the texts", key="map_search", type="search").strip()
 
-    reading, waiting, typed = None, False, visit.typed
+    encoded, waiting, typed = None, False, visit.typed
     notices = st.container()  # always there, so that the map keeps its place and its choice
     if typed is not None and all(part.strip() for part in parts(typed)):
         with notices, messages():
-            reading = reading_if_quick(visit, typed)
-            waiting = reading is None
-    map_with_cards(visit, scene, reading, query)
+            encoded = encode_if_quick(visit, typed)
+            waiting = encoded is None
+    map_with_cards(visit, scene, encoded, query)
     how_to_read(visit, scene)
     gap_summary(visit, scene)
 
@@ -34,4 +34,4 @@ with page("map") as visit:
         st.markdown(r"FP sets $p_j \leftarrow S_i$, so the gap becomes zero and the model uses the text that it shows.")
     if waiting and typed is not None:
         with notices:
-            rerun_when_read(visit, typed)
+            rerun_when_encoded(visit, typed)

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pnlm.ui.models.card import model_card, standing
+from pnlm.ui.models.card import model_card, score_sentence
 from pnlm.ui.models.library import cache_line, load_a_model, manage
 from pnlm.ui.models.training_form import training_form
 from pnlm.ui.shell import access
@@ -11,7 +11,7 @@ from pnlm.ui.widgets import heading, messages
 from pnlm.ui.widgets.job_panel import job_panels, trained
 
 with page("models") as visit:
-    heading("Which model, and how good is it?", standing(visit))
+    heading("Which model, and how good is it?", score_sentence(visit))
     if not access.is_host():
         st.caption("Only the host can train, load or download models. Choose among theirs in the sidebar.")
         model_card(visit)

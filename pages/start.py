@@ -5,11 +5,11 @@ import streamlit as st
 from pnlm.ui.shell.navigation import PAGES, page_named
 from pnlm.ui.shell.page import page
 from pnlm.ui.start.example import live_example
-from pnlm.ui.start.lesson import lesson_step, stand_in, start_lesson
+from pnlm.ui.start.lesson import lesson_step, start_lesson, substitute
 from pnlm.ui.widgets import show
-from pnlm.ui.widgets.typed import rerun_when_read
+from pnlm.ui.widgets.text_input import rerun_when_encoded
 
-WAYS_ON = {
+LINKS = {
     "map": "Are the captions real?",
     "weights": "What counts against?",
     "explain": "Why this answer?",
@@ -18,7 +18,7 @@ WAYS_ON = {
     "models": "Try your own data.",
 }
 
-with page("start", stand_in) as visit:
+with page("start", substitute) as visit:
     if "step" in st.query_params:
         lesson_step(visit)
     else:
@@ -35,11 +35,11 @@ with page("start", stand_in) as visit:
             waiting = live_example(visit)
             slot = st.container()
 
-        with st.grid(len(WAYS_ON), min_column_width=130, gap="xsmall"):
-            for name, question in WAYS_ON.items():
-                with st.container(border=True, gap=None, height="stretch", key=f"way_on_{name}"):
+        with st.grid(len(LINKS), min_column_width=130, gap="xsmall"):
+            for name, question in LINKS.items():
+                with st.container(border=True, gap=None, height="stretch", key=f"page_card_{name}"):
                     st.page_link(page_named(name), icon=f":material/{PAGES[name][1]}:")
                     st.caption(question)
         if waiting:
             with slot:
-                rerun_when_read(visit, visit.text)
+                rerun_when_encoded(visit, visit.text)

@@ -5,7 +5,7 @@ import streamlit as st
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import messages
 from pnlm.ui.widgets.prediction import stage_switches
-from pnlm.ui.words.board import leaderboard, stepper
+from pnlm.ui.words.leaderboard import leaderboard, stepper
 from pnlm.ui.words.one_text import one_text
 
 with page("words") as visit:

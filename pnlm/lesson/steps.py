@@ -38,12 +38,12 @@ class Step:
 
 
 def by_example(model: Model) -> Step:
-    reading, found = _example(model, plain_row(model))
+    encoded, found = _example(model, plain_row(model))
     likeliest = sorted(model.labels, key=lambda label: (label != found.label, -found.probabilities[label]))[:CHOICES]
     labels = [label for label in model.labels if label in likeliest]
-    order = model.distances(reading.encoding)[0].argsort(stable=True).tolist()
+    order = model.distances(encoded.encoding)[0].argsort(stable=True).tolist()
     nearest = (next((column for column in order if label in model.classes_of(column)), None) for label in labels)
-    cards = [_evidence(model, reading, found, column) for column in dict.fromkeys(nearest) if column is not None]
+    cards = [_evidence(model, encoded, found, column) for column in dict.fromkeys(nearest) if column is not None]
     return Step(
         "A model that reasons by example",
         f"This model has learned {counted(len(model.head), 'example')}, called prototypes. To classify a text, it "
@@ -55,9 +55,9 @@ def by_example(model: Model) -> Step:
         f"The nearest prototype of all is {caption_of(found.by_distance[0])}, "
         f"at a distance of {found.by_distance[0].distance:.3f}. "
         "“This text is like that one” is the explanation that such a model offers.",
-        [_specimen(reading), _cards(model, cards, ())],
+        [_input_text(encoded), _cards(model, cards, ())],
         [
-            _specimen(reading),
+            _input_text(encoded),
             _cards(model, cards, ("distance",)),
             fragment("answer", model.labels, explanation=found, most=CHOICES),
         ],
@@ -65,7 +65,7 @@ def by_example(model: Model) -> Step:
 
 
 def nearest_or_strongest(model: Model) -> Step:
-    reading, found = _example(model, opening_row(model))
+    encoded, found = _example(model, opening_row(model))
     nearest, strongest = found.by_distance[0], (found.by_contribution or found.by_distance)[0]
     others = [item for item in found.by_distance if item.id != strongest.id][: CHOICES - 1]
     cards = sorted([strongest, *others], key=lambda item: item.distance)
@@ -82,8 +82,8 @@ def nearest_or_strongest(model: Model) -> Step:
         [item.name for item in cards],
         strongest.name,
         f"{strongest.name} {_part(strongest)}. {NEGATIVE_SCORES if strongest.similarity < 0 else ''} {outcome}",
-        [_specimen(reading), _cards(model, cards, ("distance",))],
-        [_specimen(reading), _cards(model, cards, ("distance", "weight", "contribution"))],
+        [_input_text(encoded), _cards(model, cards, ("distance",))],
+        [_input_text(encoded), _cards(model, cards, ("distance", "weight", "contribution"))],
     )
 
 
@@ -105,9 +105,9 @@ def toy(model: Model) -> Step:
 
 
 def negative_weights(model: Model) -> Step:
-    reading, found = _example(model, opening_row(model))
+    encoded, found = _example(model, opening_row(model))
     weights = explained_weights(model, found.label)
-    item = _evidence(model, reading, found, int(weights.argmin()))
+    item = _evidence(model, encoded, found, int(weights.argmin()))
     options = ["It raises the score", "Nothing", "It lowers the score"]
     negative = int((model.head.weights < 0).sum())
     moral = (
@@ -124,11 +124,11 @@ def negative_weights(model: Model) -> Step:
         options,
         options[1 - (item.contribution > 0) + (item.contribution < 0)],
         f"Towards {found.label}, it {_part(item)}. {moral}",
-        [_specimen(reading), _cards(model, [item], ("distance",))],
+        [_input_text(encoded), _cards(model, [item], ("distance",))],
         [
-            _specimen(reading),
+            _input_text(encoded),
             _cards(model, [item], ("distance", "weight", "contribution")),
-            contribution_scene(model, reading, found.label, 250),
+            contribution_scene(model, encoded, found.label, 250),
         ],
     )
 
@@ -208,7 +208,7 @@ def by_construction(model: Model, earlier: Model | None = None) -> Step:
     """`model` must be one that votes. The `earlier` one is set beside it, if both have the same test texts."""
     cured = [earlier.at("refit")] if earlier and earlier.corpus.test.texts == model.corpus.test.texts else []
     row = plain_row(model, *cured)
-    reading, found = _example(model, row)
+    encoded, found = _example(model, row)
     votes = whole_points(found)
     cards = sorted(votes, key=lambda item: item.id)
 
@@ -229,8 +229,8 @@ def by_construction(model: Model, earlier: Model | None = None) -> Step:
         votes[0].name,
         f"{vote_sentence(found)} That is the whole calculation."
         + " Both explanations are true. Which would you rather be given?" * len(cured),
-        [_specimen(reading), _cards(model, cards, ())],
-        [_specimen(reading), fragment("models_abreast", model.labels, columns=columns)],
+        [_input_text(encoded), _cards(model, cards, ())],
+        [_input_text(encoded), fragment("model_columns", model.labels, columns=columns)],
     )
 
 
@@ -247,20 +247,20 @@ STEPS: tuple[Callable[[Model], Step], ...] = (
 
 
 def _example(model: Model, row: int) -> tuple[EncodedText, Explanation]:
-    reading = encoded_test_row(model, row)
-    return reading, explain(model, reading, top_k=CHOICES)
+    encoded = encoded_test_row(model, row)
+    return encoded, explain(model, encoded, top_k=CHOICES)
 
 
-def _evidence(model: Model, reading: EncodedText, found: Explanation, column: int) -> Evidence:
+def _evidence(model: Model, encoded: EncodedText, found: Explanation, column: int) -> Evidence:
     """Of a prototype that may be far down both rankings."""
     weight = float(explained_weights(model, found.label)[column])
-    similarity = float(model.similarities(reading.encoding)[0, column])
+    similarity = float(model.similarities(encoded.encoding)[0, column])
     return replace(
         found.by_distance[0],
         id=column,
         name=model.head.names[column],
         **caption_fields(model.head.captions[column], model.corpus.multi_label),
-        distance=float(model.distances(reading.encoding)[0, column]),
+        distance=float(model.distances(encoded.encoding)[0, column]),
         similarity=similarity,
         weight=weight,
         contribution=weight * similarity,
@@ -273,8 +273,8 @@ def _part(item: Evidence) -> str:
     return f"has the weight {signed(item.weight)}, and gives {signed(item.contribution)}"
 
 
-def _specimen(reading: EncodedText) -> str:
-    return fragment("specimen", (), text=reading.text, title="The text")
+def _input_text(encoded: EncodedText) -> str:
+    return fragment("input_text", (), text=encoded.text, title="The text")
 
 
 def _cards(model: Model, items: Sequence[Evidence], numbers: Sequence[str]) -> str:

@@ -21,7 +21,7 @@ def test_every_confirmed_answer_outlives_the_server_and_everyone_resumes(make_st
     def wait_for_item(number, place):
         page, who = pages[number], people[number]
         expect(page.get_by_text(f"Item {place + 1} of {SIZE}", exact=True)).to_be_visible()
-        expect(page.locator(".pn-specimen .pn-text")).to_have_text(item_of(study, turns(study, who)[place].item).text)
+        expect(page.locator(".pn-input .pn-text")).to_have_text(item_of(study, turns(study, who)[place].item).text)
         expect(page.locator(f".st-key-skip_{who.id}_{place} button").first).to_be_enabled()
 
     def answer_together(*numbers):

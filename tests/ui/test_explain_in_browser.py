@@ -89,17 +89,17 @@ def test_a_copied_address_shows_its_recipient_the_same(visit, tiny_model):
 def test_a_click_on_a_row_marks_its_words_on_the_first_screen(visit):
     page = visit("/explain?model=tiny")
     page.get_by_text("Mark words").click()
-    expect_on_first_screen(page.locator(".pn-ties"), 1)
+    expect_on_first_screen(page.locator(".pn-highlights"), 1)
     settle(page)
     row = page.locator(".pn-row:not(.pn-picked)").first
     name = row.get_by_role("button").inner_text()
     row.locator(".pn-caption").click()
-    expect(page.locator(".pn-ties")).to_contain_text(f"The caption of {name}.")
+    expect(page.locator(".pn-highlights")).to_contain_text(f"The caption of {name}.")
 
 
 def test_every_step_fits_a_projector_and_the_last_opens_the_vote(visit):
     page = visit("/")
-    expect_on_first_screen(page.locator('.pn-row, [class*="st-key-way_on_"]'), 8)
+    expect_on_first_screen(page.locator('.pn-row, [class*="st-key-page_card_"]'), 8)
     page.get_by_role("button", name="Take the ten-minute lesson").click()
     for number in range(1, len(STEPS) + 1):
         option = page.locator(f".st-key-option_{number}_0 button")
@@ -145,6 +145,6 @@ def test_the_browsers_back_button_goes_back_one_step(visit):
 
 def test_on_a_phone_the_title_is_clear_and_the_text_comes_before_the_answers(visit):
     page = visit("/?step=2", width=390, height=844)
-    parts = ('[data-testid="stHeader"]', "h1", ".pn-lead", ".pn-specimen", ".pn-stack", ".st-key-option_2_0")
+    parts = ('[data-testid="stHeader"]', "h1", ".pn-lead", ".pn-input", ".pn-stack", ".st-key-option_2_0")
     boxes = [page.locator(part).bounding_box() for part in parts]
     assert all(above["y"] + above["height"] <= below["y"] + 1 for above, below in pairwise(boxes))

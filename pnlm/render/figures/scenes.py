@@ -12,10 +12,10 @@ from pnlm.render.palette import class_styles
 MOST_BARS = 24  # of each sign
 
 
-def contribution_scene(model: Model, reading: EncodedText, label: str, height: int) -> go.Figure:
+def contribution_scene(model: Model, encoded: EncodedText, label: str, height: int) -> go.Figure:
     """One text's contributions to a class. Of very many prototypes, the highest and the lowest."""
     head, styles = model.head, class_styles(model.labels)
-    values = explained_weights(model, label) * model.similarities(reading.encoding)[0]
+    values = explained_weights(model, label) * model.similarities(encoded.encoding)[0]
     order = values.argsort().tolist()
     columns = sorted({*order[:MOST_BARS], *order[-MOST_BARS:]})
     hovers = [

@@ -9,7 +9,7 @@ from pnlm.model.model import Model
 MOST_SHOWN_SINGLY = 300
 
 
-def is_crowd(model: Model) -> bool:
+def has_many_voters(model: Model) -> bool:
     """Whether the prototypes are texts, and too many to show one by one."""
     return len(model.head) > MOST_SHOWN_SINGLY and not model.heads["trained"].gaps.any()
 

@@ -17,15 +17,15 @@ from pnlm.render.palette import class_styles
 FEW_CLASSES = 3  # of more, an answer names only those that are predicted
 
 
-def contributions(model: Model, reading: EncodedText, label: str) -> Tensor:
-    return explained_weights(model, label) * model.similarities(reading.encoding)[0]
+def contributions(model: Model, encoded: EncodedText, label: str) -> Tensor:
+    return explained_weights(model, label) * model.similarities(encoded.encoding)[0]
 
 
 def weights_json(
     stages: Mapping[str, Model],
     rows: Sequence[int],
     columns: Sequence[int],
-    reading: EncodedText,
+    encoded: EncodedText,
     label: str,
     note: str = "",
 ) -> str:
@@ -35,13 +35,13 @@ def weights_json(
     """
     first, rows, columns = next(iter(stages.values())), list(rows), list(columns)
     labels, styles = first.labels, class_styles(first.labels)
-    terms = torch.stack([contributions(model, reading, label) for model in stages.values()])[:, columns]
+    terms = torch.stack([contributions(model, encoded, label) for model in stages.values()])[:, columns]
     span = (min(0.0, float(terms.min())), max(0.0, float(terms.max())))
     before, limit = first.head.weights[rows][:, columns], float(first.head.weights.abs().max())
     looks = [styles[first.classes_of(column)[0]] for column in columns]
     panels = []
     for (title, model), values in zip(stages.items(), terms.numpy(), strict=True):
-        weights, found = model.head.weights[rows][:, columns], explain(model, reading, top_k=1)
+        weights, found = model.head.weights[rows][:, columns], explain(model, encoded, top_k=1)
         zeroed = ((before < 0) & (weights == 0)).numpy()
         shown = found.predicted if len(labels) > FEW_CLASSES else labels
         panels.append(
@@ -62,13 +62,15 @@ def weights_json(
         towards=labels.index(label),
         names=[first.head.names[column] for column in columns],
         captions=[(parts(caption.text), list(map(labels.index, caption.labels))) for caption in captions],
-        opening=_telling(explained_weights(first, label)[columns], first.similarities(reading.encoding)[0, columns]),
+        opening=_opening_column(
+            explained_weights(first, label)[columns], first.similarities(encoded.encoding)[0, columns]
+        ),
         scale=DIVERGING,
         note=note,
     )
 
 
-def _telling(weights: Tensor, similarities: Tensor) -> int:
+def _opening_column(weights: Tensor, similarities: Tensor) -> int:
     """The column whose loss to ReLU matters most or, if none is lost, the one that contributes most."""
     if (weights < 0).any():
         return int((weights.clamp_max(0) * similarities).abs().argmax())

@@ -14,7 +14,7 @@ from pnlm.render.html.rendering import document
 
 
 def explanation_page(
-    model: Model, reading: EncodedText, explanations: Sequence[Explanation], against: str | None = None
+    model: Model, encoded: EncodedText, explanations: Sequence[Explanation], against: str | None = None
 ) -> bytes:
     """One explanation, or one for each predicted label."""
     return document(
@@ -23,8 +23,8 @@ def explanation_page(
         model=model,
         stage=STAGE_TITLES[model.stage],
         probability_note=wording.probability_note(model.arch),
-        text=reading.text,
-        reasons=[reasons(model, reading, found, against) for found in explanations],
+        text=encoded.text,
+        reasons=[reasons(model, encoded, found, against) for found in explanations],
         cautions=cautions(model, explanations[0]),
     )
 

@@ -19,7 +19,7 @@ class Piece:
     top: bool = False
 
 
-def marked(
+def word_pieces(
     text: Text, words: Sequence[Word], weights: Sequence[float] = (), removed: Collection[int] = (), top: int = -1
 ) -> list[list[Piece]]:
     """The pieces of each half of the text."""

@@ -88,16 +88,16 @@ NEGATIVE_SCORES = (
 )
 
 
-def reasons(model: Model, reading: EncodedText, found: Explanation, against: str | None = None) -> Rankings | Vote:
+def reasons(model: Model, encoded: EncodedText, found: Explanation, against: str | None = None) -> Rankings | Vote:
     """`found` explains a difference of two scores if a class is set `against` it, unless the model is a vote."""
     if model.arch.shares:
         count = max(VOTES_SHOWN, len(found.by_contribution))
         if against is None:
-            return Vote(found, None, whole_points(found), opposition(model, reading, found.label, count))
-        return Vote(found, against, whole_points(found), whole_points(explain(model, reading, against, count)))
-    distances, weights = model.distances(reading.encoding)[0], explained_weights(model, found.label, against)
+            return Vote(found, None, whole_points(found), opposition(model, encoded, found.label, count))
+        return Vote(found, against, whole_points(found), whole_points(explain(model, encoded, against, count)))
+    distances, weights = model.distances(encoded.encoding)[0], explained_weights(model, found.label, against)
     by_distance = distances.argsort(stable=True).argsort() + 1
-    by_contribution = contribution_order(weights, model.similarities(reading.encoding)[0]).argsort() + 1
+    by_contribution = contribution_order(weights, model.similarities(encoded.encoding)[0]).argsort() + 1
     shown = {item.id for item in (*found.by_distance, *found.by_contribution)}
     plain = against is None and all(item.weight > 0 for item in found.by_contribution)
     return Rankings(

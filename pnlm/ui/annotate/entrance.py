@@ -8,7 +8,7 @@ from pnlm.study.answers import CLOSED, LONGEST_NAME, answers_by, find_annotator,
 from pnlm.study.records import Study
 from pnlm.study.store import find_study, studies
 from pnlm.ui.annotate import identity
-from pnlm.ui.annotate.session import annotate, show_instructions
+from pnlm.ui.annotate.questions import annotate, show_instructions
 from pnlm.ui.widgets import heading, messages, one_page_of, plain
 
 STUDIES_PER_PAGE = 10

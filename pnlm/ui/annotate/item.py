@@ -29,7 +29,7 @@ def show_item(design: Design, item: Item, swapped: bool = False, revealed: Seque
     if revealed or TASKS[design.task].shows_prediction:
         answer = f'<span><span class="pn-quiet">The model\'s answer</span> {_chips(design, [item.prediction])}</span>'
     st.html(
-        f'<div class="pn-item"><div class="pn-specimen"><div class="pn-head"><span class="pn-quiet">The text</span>'
+        f'<div class="pn-item"><div class="pn-input"><div class="pn-head"><span class="pn-quiet">The text</span>'
         f'{answer}</div>{fragment("quote", (), text=item.text)}</div><div class="pn-sides">{sections}</div></div>'
     )
 

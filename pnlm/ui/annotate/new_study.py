@@ -11,7 +11,7 @@ from pnlm.study.tasks import COMPARE, RATE, SIMULATE, TASKS, Task, choices
 from pnlm.ui.annotate.item import show_item
 from pnlm.ui.annotate.studies import show_new_study
 from pnlm.ui.shell import access
-from pnlm.ui.shell.session import kept
+from pnlm.ui.shell.session import session_cached
 from pnlm.ui.shell.visit import Visit, model_title, open_visit
 from pnlm.ui.widgets import messages, plain, show
 
@@ -42,7 +42,7 @@ def new_study(visit: Visit) -> None:
         st.caption("Every guest can take part in an open study, and so read its texts and captions.")
     with preview, messages():
         key = (task.name, [(side.key, stage, ranking) for side, stage, ranking in picks], size, captions, seed)
-        draft = kept("study_draft", key, lambda: _draft(task, picks, size, captions, seed))
+        draft = session_cached("study_draft", key, lambda: _draft(task, picks, size, captions, seed))
         with lead:
             show("lead", sentence=_summary(draft, size))
             make = st.button("Make the study", type="primary")

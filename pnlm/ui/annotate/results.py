@@ -69,18 +69,18 @@ def flagged_texts() -> None:
         _downloads("flags", "flags", lambda: flags_frame(found))
         with st.popover("Delete all", icon=":material/delete:", type="tertiary"):
             everything = st.button(f"Delete {counted(len(found), 'flag')} for good", type="primary")
-    doomed = [flag.id for flag in found] if everything else []
+    to_delete = [flag.id for flag in found] if everything else []
     for flag in one_page_of(found, NOTES_PER_PAGE, "flags_page"):
         with st.container(border=True, gap="xsmall"):
             about = f"{flag.model}, {stages_title((flag.stage,))}: {', '.join(flag.predicted)}"
-            show("specimen", text=flag.text, title=about)
+            show("input_text", text=flag.text, title=about)
             st.caption(plain(f"Contributed most: {' | '.join(map(one_line, flag.captions)) or 'no prototype'}"))
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(f"**{plain(flag.name or 'No name')}**: {plain(flag.note)}", width="stretch")
                 if st.button("Delete", key=f"delete_flag_{flag.id}", type="tertiary", icon=":material/delete:"):
-                    doomed.append(flag.id)
-    if doomed and access.is_host():
-        delete_flags(doomed)
+                    to_delete.append(flag.id)
+    if to_delete and access.is_host():
+        delete_flags(to_delete)
         st.rerun()
 
 

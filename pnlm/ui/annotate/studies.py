@@ -6,7 +6,7 @@ from pnlm.study.records import Study
 from pnlm.study.store import delete_study, set_open
 from pnlm.ui.annotate.entrance import go_to
 from pnlm.ui.shell import access
-from pnlm.ui.shell.room import invitation
+from pnlm.ui.shell.sharing_panel import invitation
 from pnlm.ui.widgets import messages, plain
 
 RESULTS_TAB, TAB_KEY = "Results", "annotate_tab"

@@ -14,7 +14,7 @@ from pnlm.editing.editor import Editor
 from pnlm.model import library
 from pnlm.model.file import model_bytes
 from pnlm.ui.shell import state
-from pnlm.ui.shell.session import kept
+from pnlm.ui.shell.session import session_cached
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table, messages, plain, show
 
@@ -23,7 +23,7 @@ FLIPS_SHOWN = 100
 
 def editor_of(visit: Visit) -> Editor:
     """One for each model, so that a look at another model loses no edits."""
-    return kept(f"editor_{visit.version}", None, lambda: Editor(visit.model.at("refit")))
+    return session_cached(f"editor_{visit.version}", None, lambda: Editor(visit.model.at("refit")))
 
 
 def toolbar(visit: Visit, editor: Editor) -> None:
@@ -117,7 +117,7 @@ def _write(editor: Editor) -> None:
 @st.dialog("Swap a caption", width="medium")
 def _swap(editor: Editor, item: PrototypeSummary) -> None:
     model = editor.model
-    show("specimen", text=item.caption.text, title=f"{item.name} is now")
+    show("input_text", text=item.caption.text, title=f"{item.name} is now")
     query = st.text_input("Search the training texts", placeholder="or choose among the nearest, below", type="search")
     candidates = editor.candidates(item.name, containing=query)
     now = model.measure("validation").main(model.corpus.multi_label)

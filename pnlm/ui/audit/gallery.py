@@ -8,7 +8,7 @@ from pnlm.audit import PrototypeSummary, gallery
 from pnlm.common.phrasing import counted
 from pnlm.ui.audit import editing
 from pnlm.ui.shell import access
-from pnlm.ui.shell.session import kept
+from pnlm.ui.shell.session import session_cached
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table, one_page_of, show
 from pnlm.ui.widgets.tables import gallery_frame
@@ -25,7 +25,7 @@ ORDERS: dict[str, Callable[[PrototypeSummary], tuple[float, ...]]] = {
 def prototype_gallery(visit: Visit) -> None:
     editor = editing.editor_of(visit) if access.is_host() else None
     model = editor.model if editor else visit.model.at("refit")
-    summaries = kept("portraits", (visit.key, editor and editor.model), lambda: gallery(model))
+    summaries = session_cached("gallery", (visit.key, editor and editor.model), lambda: gallery(model))
     rows, busiest = len(model.corpus.validation), max(summaries, key=lambda item: item.leads)
     unused, twins = sum(item.unused for item in summaries), sum(item.twin is not None for item in summaries)
     show(
@@ -47,7 +47,7 @@ def prototype_gallery(visit: Visit) -> None:
     with st.grid(3, min_column_width=270, border=True):
         for item in shown:
             with st.container(gap="xxsmall", height="stretch", vertical_alignment="distribute"):
-                show("portrait", model.labels, item=item, rows=rows, framed=False)
+                show("prototype_summary", model.labels, item=item, rows=rows, framed=False)
                 if editor:
                     editing.card_buttons(editor, item)
     st.caption(

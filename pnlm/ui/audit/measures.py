@@ -78,7 +78,7 @@ def _relevance_switch() -> bool:
 
 
 def _audits(visit: Visit, relevance: bool) -> dict[str, Audit] | None:
-    task = visit.remembered(
+    task = visit.cached(
         ("audit", relevance),
         lambda: BackgroundWork(lambda on_progress: audit(visit.model, relevance=relevance, on_progress=on_progress)),
     )

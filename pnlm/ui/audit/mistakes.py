@@ -22,7 +22,7 @@ TEXTS_PER_PAGE, LONGEST_LINK, MOST_CLASSES_SIDE_BY_SIDE = 8, 1200, 6
 def mistakes(visit: Visit) -> None:
     model = visit.model
     stages = ["refit"] if len(model.distinct_stages()) == 1 else ["trained", "refit"]
-    matrices = {stage: visit.remembered(("confusion", stage), partial(confusion, model.at(stage))) for stage in stages}
+    matrices = {stage: visit.cached(("confusion", stage), partial(confusion, model.at(stage))) for stage in stages}
     true, predicted, count = _commonest_mistake(matrices["refit"])
     worst = (
         f"The commonest mistake is to take “{model.labels[true]}” for “{model.labels[predicted]}”: "
@@ -66,7 +66,7 @@ def mistakes(visit: Visit) -> None:
 
 def _changed(visit: Visit) -> None:
     model, test = visit.model, visit.model.corpus.test
-    changed = visit.remembered("changed by FA", partial(changed_by_fa, model))
+    changed = visit.cached("changed by FA", partial(changed_by_fa, model))
     st.subheader(f"Predictions that Faithful Alignment changed: {len(changed):,} of {len(test):,}", anchor=False)
     if not changed:
         return

@@ -11,36 +11,36 @@ from pnlm.model.model import Model
 from pnlm.render.html import explanation_page
 from pnlm.render.html.reasons import Rankings, Vote, reasons
 from pnlm.ui.explain.flag import flag_text
+from pnlm.ui.explain.highlights import picked_prototype, word_highlights
 from pnlm.ui.explain.question import Question, ask
 from pnlm.ui.explain.text_row import disagreements
-from pnlm.ui.explain.ties import picked_prototype, tying_words
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_file, download_table, messages, show
 from pnlm.ui.widgets.prediction import caution_notes, probabilities
 from pnlm.ui.widgets.tables import rankings_frame
 
 
-def answer(visit: Visit, reading: EncodedText) -> None:
+def answer(visit: Visit, encoded: EncodedText) -> None:
     model = visit.model
-    top = explain(model, reading, top_k=1)
+    top = explain(model, encoded, top_k=1)
     caution_notes(visit, top)
     with st.container(horizontal=True, vertical_alignment="center", key="answer_row"):
         probabilities(model, top)
         marking = st.toggle("Mark words", key="mark_words", persist_state="session")
         question = ask(model, top)
 
-    answers = [_reasons(model, reading, label, question) for label in question.labels]
+    answers = [_reasons(model, encoded, label, question) for label in question.labels]
     items = [item for shown in answers for item in shown.items]
-    picked = picked_prototype(visit, reading, items) if marking and items else None
-    words = st.container(key="ties")
+    picked = picked_prototype(visit, encoded, items) if marking and items else None
+    words = st.container(key="highlight_pair")
     for shown in answers:
         with st.container(gap="xsmall"):
             show("lead", sentence=shown.headline)
             show("why", model.labels, shown=shown, picked=picked)
 
     with st.container(horizontal=True, vertical_alignment="center", gap="medium", key="downloads"):
-        _downloads(model, reading, answers)
-        flag_text(visit, reading.text, top)
+        _downloads(model, encoded, answers)
+        flag_text(visit, encoded.text, top)
     if model.arch.shares:
         with st.expander("The nearest examples, of any class"):
             show("nearest_examples", model.labels, found=answers[0].found)
@@ -48,19 +48,19 @@ def answer(visit: Visit, reading: EncodedText) -> None:
         st.caption(f"The rankings disagree at the top on {len(rows):,} of the {len(model.corpus.test):,} test texts.")
     if picked is not None:
         with words, messages():  # last, so that the rankings don't wait for it
-            tying_words(visit, reading, picked)
+            word_highlights(visit, encoded, picked)
 
 
-def _reasons(model: Model, reading: EncodedText, label: str, question: Question) -> Rankings | Vote:
+def _reasons(model: Model, encoded: EncodedText, label: str, question: Question) -> Rankings | Vote:
     subtracted = None if model.arch.shares else question.against  # points are compared, not subtracted
-    return reasons(model, reading, explain(model, reading, label, question.top_k, subtracted), question.against)
+    return reasons(model, encoded, explain(model, encoded, label, question.top_k, subtracted), question.against)
 
 
-def _downloads(model: Model, reading: EncodedText, answers: Sequence[Rankings | Vote]) -> None:
+def _downloads(model: Model, encoded: EncodedText, answers: Sequence[Rankings | Vote]) -> None:
     found, against = [shown.found for shown in answers], answers[0].against
     download_file(
         "Download as a web page",
-        lambda: explanation_page(model, reading, found, against),
+        lambda: explanation_page(model, encoded, found, against),
         "explanation.html",
         "text/html",
     )

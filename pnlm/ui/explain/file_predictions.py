@@ -8,7 +8,7 @@ import streamlit as st
 from pnlm.alignment.stages import STAGE_TITLES
 from pnlm.data import open_source, read_inputs, table_bytes
 from pnlm.explain.prediction import prediction_summary, prediction_table
-from pnlm.ui.shell.session import kept
+from pnlm.ui.shell.session import session_cached
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import messages, plain, uploads, warn
 from pnlm.ui.widgets.background import BackgroundWork
@@ -24,14 +24,14 @@ def predict_a_file(visit: Visit) -> None:
         return
     path = uploads.stored([file], "file_to_predict")
     options = uploads.choose_read_options(file.file_id)
-    tables = kept("tables_to_predict", (path, options), lambda: open_source(path, options))
+    tables = session_cached("tables_to_predict", (path, options), lambda: open_source(path, options))
     columns: dict[str, str | None] = {}
     with st.container(horizontal=True):
         for role, label in [("text", "Text column"), ("pair", "Second text column")][: 1 + model.corpus.paired]:
             columns[role] = st.selectbox(
                 label, tables.column_names, None, placeholder="guessed", key=f"{role}_{file.file_id}"
             )
-    inputs = kept(
+    inputs = session_cached(
         "inputs_to_predict",
         (path, options, columns),
         lambda: read_inputs(tables, paired=model.corpus.paired, text=columns["text"], pair=columns.get("pair")),
@@ -55,7 +55,7 @@ def predict_a_file(visit: Visit) -> None:
     st.success(prediction_summary(predictions))
     with st.container(horizontal=True, vertical_alignment="bottom"), messages():
         kind = st.segmented_control("Format", EXPORTS, default="CSV", required=True, key="export_format")
-        content = kept("prediction_export", (request, kind), lambda: table_bytes(predictions, EXPORTS[kind]))
+        content = session_cached("prediction_export", (request, kind), lambda: table_bytes(predictions, EXPORTS[kind]))
         name = f"{path.stem}-predictions.{EXPORTS[kind]}"
         st.download_button(
             f"Download the predictions ({kind})", content, name, on_click="ignore", icon=":material/download:"

@@ -6,7 +6,7 @@ from pnlm.explain.examples import disagreeing_rows
 from pnlm.ui.explain.question import ask_about_the_answer
 from pnlm.ui.shell import state
 from pnlm.ui.shell.visit import Visit, show_text
-from pnlm.ui.widgets.typed import text_boxes
+from pnlm.ui.widgets.text_input import text_boxes
 
 
 def text_row(visit: Visit) -> None:
@@ -23,7 +23,7 @@ def text_row(visit: Visit) -> None:
 def disagreements(visit: Visit) -> list[int]:
     """Empty for a vote, which isn't shown as two rankings."""
     model = visit.model
-    return [] if model.arch.shares else visit.remembered(("disagreeing", model.stage), lambda: disagreeing_rows(model))
+    return [] if model.arch.shares else visit.cached(("disagreeing", model.stage), lambda: disagreeing_rows(model))
 
 
 def _show_next(visit: Visit) -> None:

@@ -22,11 +22,11 @@ def show_map(scene: MapScene, key: str, height: int = 480) -> None:
     interactive("map", map_json(scene), key, height=f"{height}px")
 
 
-def map_with_cards(visit: Visit, scene: MapScene, reading: EncodedText | None, query: str) -> None:
+def map_with_cards(visit: Visit, scene: MapScene, encoded: EncodedText | None, query: str) -> None:
     model = visit.model.at("trained")
     found = search(model, query)
     marks = {
-        "typed": reading and typed_spot(model, reading),
+        "typed": encoded and typed_spot(model, encoded),
         "found": {"query": query, "rows": found, "texts": excerpts(model, found[:MOST_LISTED])} if query else None,
     }
     lassoed = interactive("map", map_json(scene), f"map_{visit.version}", marks, REST_OF_SCREEN)

@@ -7,7 +7,7 @@ from pnlm.common.phrasing import change, counted, signed
 from pnlm.render.figures.map import MapScene, gap_figure
 from pnlm.render.figures.map.scene import STAGE_TITLES
 from pnlm.render.figures.style import quoted
-from pnlm.render.figures.voters import is_crowd
+from pnlm.render.figures.voters import has_many_voters
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import chart, download_table, show
 from pnlm.ui.widgets.tables import prototype_frame
@@ -35,7 +35,7 @@ def how_to_read(visit: Visit, scene: MapScene) -> None:
     model = visit.model
     notes = {
         "Click a star or use the arrow keys to choose a prototype. Drag round some texts to list them.": True,
-        "Only the texts that lead most get a star, but a click on any other chooses it too.": is_crowd(model),
+        "Only the texts that lead most get a star, but a click on any other chooses it too.": has_many_voters(model),
         "The lines are in proportion to the true gaps.": "fp" in scene.stars,
         "A caption is the nearest text of the prototype's own class.": "fp" in scene.stars and model.arch.owned,
         "Distances between texts on the map (UMAP) are not the model's, so every number comes from the model's own "

@@ -15,7 +15,7 @@ BASELINE_TITLES = {"logistic_regression": "Logistic regression", "majority": "Al
 DEMO_CREDIT = "Short reviews of films, food, phones, games and more. They are model-written and model-labelled."
 
 
-def standing(visit: Visit) -> str:
+def score_sentence(visit: Visit) -> str:
     model = visit.model
     baseline = model.record.baselines["logistic_regression"].main(model.corpus.multi_label)
     as_trained = f"{visit.score('trained'):.1%} as trained, and " if len(model.distinct_stages()) > 1 else ""

@@ -17,7 +17,7 @@ from pnlm.model import library
 from pnlm.training import Settings, make_plan
 from pnlm.training.estimate import estimate_seconds
 from pnlm.training.plan import Plan
-from pnlm.ui.shell.session import kept
+from pnlm.ui.shell.session import session_cached
 from pnlm.ui.widgets import messages, plain, warn
 from pnlm.ui.widgets.data_form import choose_data
 from pnlm.ui.widgets.job_panel import start_job
@@ -34,7 +34,9 @@ def training_form(active: bool) -> None:
     settings = choose_settings()
     if chosen is None:
         return
-    corpus = kept("corpus_to_train", (chosen.data, settings.seed), lambda: make_corpus(chosen.data, settings.seed))
+    corpus = session_cached(
+        "corpus_to_train", (chosen.data, settings.seed), lambda: make_corpus(chosen.data, settings.seed)
+    )
     plan = make_plan(settings, corpus)
     notes = st.container()
     for note in (*plan.notes, *encoder_advice(settings.encoder, chosen.data.texts, settings.fine_tune)):
@@ -60,7 +62,7 @@ def training_form(active: bool) -> None:
     if active and local_folder(settings.encoder):
         asked = (chosen.data, settings.encoder, settings.window)
         with notes:
-            for note in kept(
+            for note in session_cached(
                 "cut_forecast",
                 asked,
                 lambda: cut_forecast(settings.encoder, chosen.data.texts, settings.window),
@@ -73,7 +75,7 @@ def training_form(active: bool) -> None:
 
 
 def _time_needed(corpus: Corpus, settings: Settings, plan: Plan) -> str:
-    seconds = kept("time_needed", (corpus, settings), lambda: estimate_seconds(corpus, plan))
+    seconds = session_cached("time_needed", (corpus, settings), lambda: estimate_seconds(corpus, plan))
     if seconds is None:
         return "The time can't be estimated until this encoder is downloaded."
     gpu = settings.fine_tune and torch.accelerator.is_available()

@@ -14,10 +14,10 @@ from pnlm.model.library import DEFAULT_MODEL
 from pnlm.render.html import STYLE
 from pnlm.ui.shell import access, state
 from pnlm.ui.shell.navigation import PAGES, ensure_navigation, icon_style
-from pnlm.ui.shell.room import room_panel
+from pnlm.ui.shell.sharing_panel import sharing_panel
 from pnlm.ui.shell.visit import Visit, model_title, open_visit
 from pnlm.ui.widgets import messages, plain, warn
-from pnlm.ui.widgets.typed import warm_up
+from pnlm.ui.widgets.text_input import warm_up
 
 ICON = str(ASSETS / "icon.svg")
 PAGE_STYLE = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
@@ -25,17 +25,17 @@ SCRIPTS = "".join(files(__package__).joinpath(name).read_text(encoding="utf-8") 
 
 
 @contextmanager
-def page(name: str, stand_in: Callable[[Visit], Visit] = lambda visit: visit) -> Iterator[Visit]:
-    """For a page about the model that is chosen in the sidebar. If the page shows a `stand_in`, so does the sidebar."""
-    _dress(name)
+def page(name: str, substitute: Callable[[Visit], Visit] = lambda visit: visit) -> Iterator[Visit]:
+    """For a page about the sidebar's model. If the page shows a `substitute` instead, so does the sidebar."""
+    _set_up(name)
     state.arrive_at(name)
     state.read_address()
     with st.container():  # always there, so that a notice doesn't shift what follows
-        visit = _chosen_view()
+        visit = _chosen_visit()
     state.write_address()
     with st.sidebar:
-        _model_picker(stand_in(visit), visit)
-        room_panel()
+        _model_picker(substitute(visit), visit)
+        sharing_panel()
     with messages():
         yield visit
     warm_up(visit)
@@ -44,14 +44,14 @@ def page(name: str, stand_in: Callable[[Visit], Visit] = lambda visit: visit) ->
 @contextmanager
 def page_without_model(name: str) -> Iterator[None]:
     """For a page about no one model, or for an annotator, who must not see which they are judging."""
-    _dress(name)
+    _set_up(name)
     with st.sidebar:
-        room_panel()
+        sharing_panel()
     with messages():
         yield
 
 
-def _dress(name: str) -> None:
+def _set_up(name: str) -> None:
     ensure_navigation()
     st.set_page_config(f"{PAGES[name][0]} · PNLM Explorer", ICON, "wide")
     st.logo(str(ASSETS / "logo.svg"), icon_image=ICON, size="large")
@@ -60,7 +60,7 @@ def _dress(name: str) -> None:
         st.html(f"<script>{SCRIPTS}</script>", unsafe_allow_javascript=True)
 
 
-def _chosen_view() -> Visit:
+def _chosen_visit() -> Visit:
     try:
         stage = check_stage(str(state.get("stage"))[:40])
     except PnlmError as error:

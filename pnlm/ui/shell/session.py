@@ -8,7 +8,7 @@ import streamlit as st
 Value = TypeVar("Value")
 
 
-def kept(slot: str, key: object, compute: Callable[[], Value]) -> Value:
+def session_cached(slot: str, key: object, compute: Callable[[], Value]) -> Value:
     """The slot's value, worked out again only when `key` has changed."""
     if slot not in st.session_state or st.session_state[slot][0] != key:
         st.session_state[slot] = (key, compute())

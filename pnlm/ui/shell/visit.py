@@ -31,12 +31,12 @@ class Visit:
     def key(self) -> str:
         return f"{self.name}@{self.version}"
 
-    def remembered(self, what: Hashable, compute: Callable[[], Value]) -> Value:
+    def cached(self, what: Hashable, compute: Callable[[], Value]) -> Value:
         """Work something out once for all visitors. So it must depend on the model alone, never on a visitor."""
-        return _remembered(self.key, what, compute)
+        return _cached(self.key, what, compute)
 
     def score(self, stage: str) -> float:
-        return self.remembered(("score", stage), self.model.at(stage).test_score)
+        return self.cached(("score", stage), self.model.at(stage).test_score)
 
     @property
     def typed(self) -> Text | None:
@@ -51,7 +51,7 @@ class Visit:
         """What the visitor typed, or else a good example."""
         if self.typed is not None:
             return self.typed
-        return self.model.corpus.test.texts[self.remembered("opening", lambda: opening_row(self.model.at("trained")))]
+        return self.model.corpus.test.texts[self.cached("opening", lambda: opening_row(self.model.at("trained")))]
 
 
 def open_visit(name: str, stage: str = "trained") -> Visit:
@@ -80,5 +80,5 @@ def _loaded(path: str, version: str) -> Model:
 
 
 @st.cache_resource(max_entries=256, show_spinner=False)
-def _remembered(key: str, what: Hashable, _compute: Callable[[], Any]) -> Any:
+def _cached(key: str, what: Hashable, _compute: Callable[[], Any]) -> Any:
     return _compute()

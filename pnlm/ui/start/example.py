@@ -5,7 +5,7 @@ from pnlm.render.html.reasons import VOTES_SHOWN, reasons
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import messages, show
 from pnlm.ui.widgets.prediction import caution_notes, probabilities
-from pnlm.ui.widgets.typed import reading_if_quick, text_boxes
+from pnlm.ui.widgets.text_input import encode_if_quick, text_boxes
 
 
 def live_example(visit: Visit) -> bool:
@@ -16,16 +16,16 @@ def live_example(visit: Visit) -> bool:
         visit, f"Try a text on {model.arch.title} as trained, {'which needs no' if votes else 'before any'} cure"
     )
     with messages():
-        reading = reading_if_quick(visit, visit.text)
-        if reading is None:
+        encoded = encode_if_quick(visit, visit.text)
+        if encoded is None:
             return True
-        found = explain(model, reading, top_k=VOTES_SHOWN if votes else 1)
+        found = explain(model, encoded, top_k=VOTES_SHOWN if votes else 1)
         caution_notes(visit, found)
         probabilities(model, found)
-        shown = reasons(model, reading, found)
+        shown = reasons(model, encoded, found)
         show("lead", sentence=shown.headline)
         if votes:
-            show("voters_abreast", model.labels, shown=shown)
+            show("voters_in_a_row", model.labels, shown=shown)
         else:
             show("rankings", model.labels, shown=shown, summed=False)
     return False

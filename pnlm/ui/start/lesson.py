@@ -17,7 +17,7 @@ def start_lesson() -> None:
     _go_to(1)
 
 
-def stand_in(visit: Visit) -> Visit:
+def substitute(visit: Visit) -> Visit:
     """The last step needs a model that votes, and the others one that has the flaws."""
     last = _number() == len(STEPS)
     if "step" not in st.query_params or visit.model.arch.shares == last:
@@ -27,13 +27,13 @@ def stand_in(visit: Visit) -> Visit:
 
 
 def lesson_step(chosen: Visit) -> None:
-    number, visit = _number(), stand_in(chosen)
+    number, visit = _number(), substitute(chosen)
     last, model = number == len(STEPS), visit.model.at("trained")
     if last:
         earlier = open_visit(DEFAULT_MODEL) if visit is chosen else chosen
-        step = visit.remembered(("lesson", number, earlier.key), lambda: by_construction(model, earlier.model))
+        step = visit.cached(("lesson", number, earlier.key), lambda: by_construction(model, earlier.model))
     else:
-        step = visit.remembered(("lesson", number), lambda: STEPS[number - 1](model))
+        step = visit.cached(("lesson", number), lambda: STEPS[number - 1](model))
     answers, slot = st.session_state.setdefault("lesson_answers", {}), (chosen.key, number)
     given = answers.get(slot)
 

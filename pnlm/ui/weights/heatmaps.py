@@ -16,7 +16,7 @@ from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import one_page_of
 from pnlm.ui.widgets.component import interactive
 from pnlm.ui.widgets.prediction import caution_notes
-from pnlm.ui.widgets.typed import reading_of, text_boxes
+from pnlm.ui.widgets.text_input import encode_typed, text_boxes
 
 MOST_COLUMNS, MOST_ROWS = 36, 4
 EFFECT = "Effect on this text"
@@ -52,15 +52,15 @@ def heatmaps(visit: Visit) -> None:
     text_column, class_column, order_column = st.columns([10, 5, 4])
     with text_column:
         text_boxes(visit, "Text")
-    reading = reading_of(visit, visit.text)
-    found = explain(trained, reading)
+    encoded = encode_typed(visit, visit.text)
+    found = explain(trained, encoded)
     label = class_column.selectbox("Contributions to", trained.labels, trained.labels.index(found.label))
     usual = list(ORDERS).index(EFFECT if len(trained.head) > MOST_COLUMNS else "Class")
     order = order_column.selectbox("Sort the prototypes by", ORDERS, usual, key=f"weight_order_{usual}")
     picture = st.container()
     caution_notes(visit, found)
 
-    keys = ORDERS[order](trained, contributions(trained, reading, label))
+    keys = ORDERS[order](trained, contributions(trained, encoded, label))
     with st.container(horizontal=True, vertical_alignment="center"):
         columns = one_page_of(sorted(range(len(keys)), key=keys.__getitem__), MOST_COLUMNS, "weight_page")
         rows = _rows(trained, [label, *sorted(trained.labels, key=lambda name: -found.probabilities[name])])
@@ -69,7 +69,7 @@ def heatmaps(visit: Visit) -> None:
     else:
         stages, note = {"with or without ReLU": trained}, wording.no_clamp_reason(trained.arch)
     with picture:
-        interactive("weights", weights_json(stages, rows, columns, reading, label, note), "weights")
+        interactive("weights", weights_json(stages, rows, columns, encoded, label, note), "weights")
     part = f" These are {len(columns)} of the {len(keys):,} prototypes." * (len(columns) < len(keys))
     st.caption(
         "A cell is the weight of a prototype (column) towards a class (row), and a dash marks a negative one. The bar "
@@ -77,7 +77,7 @@ def heatmaps(visit: Visit) -> None:
         "class. The answer depends on how all the classes' scores compare. "
         f"Click a column, or use the arrow keys, to read its caption.{part}"
     )
-    _refit(visit, rows, trained.head.numbers[list(columns)].tolist(), reading, label)
+    _refit(visit, rows, trained.head.numbers[list(columns)].tolist(), encoded, label)
 
 
 def _rows(model: Model, by_interest: list[str]) -> list[int]:
@@ -87,7 +87,7 @@ def _rows(model: Model, by_interest: list[str]) -> list[int]:
     return [model.labels.index(label) for label in dict.fromkeys(by_interest)][:MOST_ROWS]
 
 
-def _refit(visit: Visit, rows: list[int], numbers: list[int], reading: EncodedText, label: str) -> None:
+def _refit(visit: Visit, rows: list[int], numbers: list[int], encoded: EncodedText, label: str) -> None:
     """The same prototypes as above, as far as edits have kept them, and those that edits have added."""
     refit, trained = visit.model.at("refit"), visit.model.heads["trained"]
     column_of = {number: column for column, number in enumerate(refit.head.numbers.tolist())}
@@ -106,4 +106,4 @@ def _refit(visit: Visit, rows: list[int], numbers: list[int], reading: EncodedTe
         f"{visit.score('fa'):.1%} with FR and FP alone. These weights have a colour scale of their own."
     )
     st.header("What does the refit do to the weights?", anchor=False)
-    interactive("weights", weights_json({"after the refit": refit}, rows, columns, reading, label, note), "refit")
+    interactive("weights", weights_json({"after the refit": refit}, rows, columns, encoded, label, note), "refit")

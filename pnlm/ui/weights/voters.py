@@ -27,7 +27,7 @@ def answer(model: Model, trust: Tensor) -> str:
 
 def voters(visit: Visit, trust: Tensor) -> None:
     model = visit.model
-    leads = visit.remembered("leads", lambda: lead_counts(model))
+    leads = visit.cached("leads", lambda: lead_counts(model))
     trusts = {label: trust[model.head.owners == index].numpy() for index, label in enumerate(model.labels)}
     trusts = {label: values for label, values in trusts.items() if len(values)}
     doubted = sorted(trusts, key=lambda label: trusts[label].mean())[:MOST_CLASSES]

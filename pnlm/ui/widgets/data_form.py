@@ -11,7 +11,7 @@ from pnlm.common.paths import expanded
 from pnlm.common.phrasing import counted
 from pnlm.data import PRESETS, Columns, LabelledData, RawData, ReadOptions, open_source, read_data
 from pnlm.ui.models.card import DEMO_CREDIT
-from pnlm.ui.shell.session import kept
+from pnlm.ui.shell.session import session_cached
 from pnlm.ui.widgets import data_table, plain, show, uploads, warn
 
 DEMO, UPLOAD, FOLDER, HUB = "Demo reviews", "Upload", "On this machine", "Hugging Face Hub"
@@ -49,18 +49,18 @@ def choose_data() -> ChosenData | None:
     options = uploads.choose_read_options(f"{source}_{changed}") if kind in (UPLOAD, FOLDER) else ReadOptions()
     version = (source, changed, options)
     with st.spinner("Reading the data…"):
-        tables = kept("tables_to_train", version, lambda: open_source(source, options))
+        tables = session_cached("tables_to_train", version, lambda: open_source(source, options))
     st.dataframe(tables.preview(PREVIEW_ROWS), alt="The first rows of the data.")
     columns = _columns(tables, str(version))
     if not columns.text or not columns.label:
         missing = "label" if columns.text else "text"
         raise PnlmError(f"No {missing} column was found. Choose one above, or add one to the file.")
-    data = kept(
+    data = session_cached(
         "data_to_train",
         (version, columns),
         lambda: read_data(tables, text=columns.text, pair=columns.pair or "", label=columns.label),
     )
-    _on_progress(data)
+    _show_report(data)
     return ChosenData(source, kind == UPLOAD, options, data)
 
 
@@ -106,7 +106,7 @@ def _last_changed(source: str) -> float:
 
 def _columns(tables: RawData, version: str) -> Columns:
     try:
-        guess = kept("columns_guessed", version, tables.guess)
+        guess = session_cached("columns_guessed", version, tables.guess)
     except PnlmError:
         guess = Columns("", None, ())
     names = tables.column_names
@@ -139,7 +139,7 @@ def _columns(tables: RawData, version: str) -> Columns:
     return Columns(text or "", pair, tuple(label))
 
 
-def _on_progress(data: LabelledData) -> None:
+def _show_report(data: LabelledData) -> None:
     report = data.report
     task = ", with several labels a row" if data.multi_label else ""
     st.markdown(f"**{report.rows:,} usable rows** in {counted(len(data.labels), 'class', 'classes')}{task}")

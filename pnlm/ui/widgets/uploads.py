@@ -12,7 +12,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from pnlm.common import limits
 from pnlm.common.paths import writing_to
 from pnlm.data import FORMAT_NAMES, ReadOptions
-from pnlm.ui.shell.session import kept
+from pnlm.ui.shell.session import session_cached
 from pnlm.ui.widgets import plain
 
 CHARSETS = ("utf-8", "utf-16", "windows-1252", "windows-1250", "windows-1251", "mac_roman", "shift_jis", "gb18030")
@@ -51,7 +51,7 @@ def choose_read_options(key: str) -> ReadOptions:
 
 def stored(files: Sequence[UploadedFile], key: str) -> Path:
     """One file's path, or a folder with several. Only the latest upload to the box of this `key` is kept."""
-    return kept(f"upload_{key}", [file.file_id for file in files], lambda: _write(files))[1]
+    return session_cached(f"upload_{key}", [file.file_id for file in files], lambda: _write(files))[1]
 
 
 def earlier(key: str) -> Path | None:

@@ -8,15 +8,15 @@ import streamlit as st
 from pnlm.common.progress import Progress, silent
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import explain
-from pnlm.render.html.highlights import marked
+from pnlm.render.html.highlights import word_pieces
 from pnlm.ui.shell import access
-from pnlm.ui.shell.session import kept
+from pnlm.ui.shell.session import session_cached
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table, show, warn
 from pnlm.ui.widgets.background import progress_line
-from pnlm.ui.widgets.picks import on_pick
+from pnlm.ui.widgets.clicks import on_pick
 from pnlm.ui.widgets.prediction import probabilities
-from pnlm.ui.widgets.typed import text_boxes
+from pnlm.ui.widgets.text_input import text_boxes
 from pnlm.ui.words.analysis import Analysis, analysis_of
 from pnlm.words import METHODS, REMOVALS, Method, Probe, Verdict
 from pnlm.words.probe import REMOVAL_MEANING, REMOVAL_TITLES, UNCHANGED, Removal
@@ -46,7 +46,7 @@ def one_text(visit: Visit, followed: str | None) -> None:
         key=REMOVAL_KEY,
         persist_state="session",
     )
-    removed: set[int] = kept("removed_words", (visit.key, probe.text), set)
+    removed: set[int] = session_cached("removed_words", (visit.key, probe.text), set)
     with experiment:
         _try_it(probe, removal, removed)
     rows, long = st.empty(), analysis.long
@@ -101,7 +101,7 @@ def _try_it(probe: Probe, removal: Removal, removed: set[int]) -> None:
         these = "this word" if len(removed) == 1 else f"these {len(removed)} words"
         moved = f"Without {these}, {label} goes from {before:.1%} to {after:.1%}."
         title = moved if removed else "Click any word to remove it."
-        show("word_picker", parts=marked(probe.text, probe.words, removed=removed), title=title)
+        show("word_picker", parts=word_pieces(probe.text, probe.words, removed=removed), title=title)
         if removed:
             st.button("Undo all", on_click=removed.clear, icon=":material/undo:", type="tertiary")
     probabilities(model, explain(model, EncodedText(probe.text, changed), top_k=1))
@@ -113,7 +113,7 @@ def _rows(analysis: Analysis, removal: Removal, removed: set[int], followed: str
         found = analysis.verdicts.get(name, otherwise)
         row = {"method": METHODS[name], "followed": name == followed, "verdict": None}
         if isinstance(found, Verdict):
-            parts = marked(probe.text, probe.words, found.weights, removed, found.top)
+            parts = word_pieces(probe.text, probe.words, found.weights, removed, found.top)
             rows.append(row | {"verdict": found, "parts": parts, "top": probe.words[found.top].text})
         else:
             rows.append(row | {"reason": f"Unavailable. {found}" if name in analysis.verdicts else found})

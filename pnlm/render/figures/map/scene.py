@@ -13,7 +13,7 @@ from pnlm.corpus import parts
 from pnlm.model.model import Model
 from pnlm.render.figures.map.spots import caption_spots, prototype_spots, text_spots
 from pnlm.render.figures.style import clipped
-from pnlm.render.figures.voters import is_crowd, lead_counts
+from pnlm.render.figures.voters import has_many_voters, lead_counts
 from pnlm.render.palette import ClassStyle, class_styles
 
 STAGE_TITLES = {"trained": "As trained", "fp": "After FP", "refit": "Refit"}
@@ -104,7 +104,7 @@ def _stars(model: Model, leads: Tensor | None) -> Stars:
     columns, sizes = torch.arange(len(model.head)), torch.ones(len(model.head))
     if leads is not None:
         sizes = 0.5 + 0.8 * (leads / leads.max()).sqrt()
-        if is_crowd(model):
+        if has_many_voters(model):
             columns = leads.argsort(descending=True, stable=True)[: min(LEADING_VOTERS, int(leads.count_nonzero()))]
     return Stars(
         columns.tolist(),

@@ -32,10 +32,10 @@ def prototype_spots(model: Model) -> Tensor:
     return captions + torch.stack([angles.cos(), angles.sin()], 1) * (longest * gaps / gaps.max())[:, None]
 
 
-def typed_spot(model: Model, reading: EncodedText) -> list[float]:
+def typed_spot(model: Model, encoded: EncodedText) -> list[float]:
     """Where each label has a view, the text is drawn as encoded for the predicted one."""
-    view = model.pooling.view_of(int(model.top_classes(model.probabilities(reading.encoding))))
-    return _boxed(model, model.map.place(reading.encoding[:, view], model.bank.encodings))[0].tolist()
+    view = model.pooling.view_of(int(model.top_classes(model.probabilities(encoded.encoding))))
+    return _boxed(model, model.map.place(encoded.encoding[:, view], model.bank.encodings))[0].tolist()
 
 
 def _boxed(model: Model, spots: Tensor) -> Tensor:

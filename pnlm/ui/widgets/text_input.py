@@ -19,7 +19,7 @@ from pnlm.ui.shell.visit import Visit, show_text
 
 PATIENCE_SECONDS = 0.4  # then the page says what it is waiting for
 DRAWING_SECONDS = 2  # a browser on this same machine needs the processor for its first charts
-_READER = ThreadPoolExecutor(1, "pnlm-reader")
+_ENCODER_THREAD = ThreadPoolExecutor(1, "pnlm-reader")
 _ASKED = "text_being_read"
 
 
@@ -42,7 +42,7 @@ def text_boxes(visit: Visit, label: str, optional: bool = False, growing: bool =
             column.text_input(name, key=key, on_change=keep, placeholder="Type, then press Enter")
 
 
-def reading_of(visit: Visit, text: Text) -> EncodedText:
+def encode_typed(visit: Visit, text: Text) -> EncodedText:
     """Waits for the encoder if it must. Raises a PnlmError for a text that can't be read."""
     asked = _ask(visit, text)
     if not wait([asked], PATIENCE_SECONDS).done:
@@ -53,14 +53,14 @@ def reading_of(visit: Visit, text: Text) -> EncodedText:
     return asked.result()
 
 
-def reading_if_quick(visit: Visit, text: Text) -> EncodedText | None:
-    """For a page that must draw at once. If it gets None, it ends with `rerun_when_read`."""
+def encode_if_quick(visit: Visit, text: Text) -> EncodedText | None:
+    """For a page that must draw at once. If it gets None, it ends with `rerun_when_encoded`."""
     asked = _ask(visit, text)
     return asked.result() if wait([asked], PATIENCE_SECONDS).done else None
 
 
-def rerun_when_read(visit: Visit, text: Text) -> None:
-    reading_of(visit, text)
+def rerun_when_encoded(visit: Visit, text: Text) -> None:
+    encode_typed(visit, text)
     st.rerun()
 
 
@@ -71,7 +71,7 @@ def warm_up(visit: Visit) -> None:
         with suppress(PnlmError):  # whoever types will be told
             visit.model.encoder_change()
 
-    visit.remembered("warm-up", lambda: _start_soon(load))
+    visit.cached("warm-up", lambda: _start_soon(load))
 
 
 def _start_soon(work: Callable[[], None]) -> None:
@@ -79,7 +79,7 @@ def _start_soon(work: Callable[[], None]) -> None:
 
     def hand_over() -> None:
         with suppress(RuntimeError):  # Python is already exiting
-            _READER.submit(work)
+            _ENCODER_THREAD.submit(work)
 
     timer = threading.Timer(DRAWING_SECONDS, hand_over)
     timer.daemon = True
@@ -99,6 +99,6 @@ def _ask(visit: Visit, text: Text) -> "Future[EncodedText]":
         asked = Future()
         asked.set_result(encoded_test_row(model, row))
     else:
-        asked = _READER.submit(encode_text, model, text)
+        asked = _ENCODER_THREAD.submit(encode_text, model, text)
     st.session_state[_ASKED] = ((visit.key, text), asked)
     return asked

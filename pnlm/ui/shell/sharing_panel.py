@@ -10,7 +10,7 @@ from pnlm.common import sharing
 from pnlm.ui.shell import access
 
 
-def room_panel() -> None:
+def sharing_panel() -> None:
     if not access.has_guests():
         return
     if access.is_host():

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import streamlit as st
 
-SCRIPT = files(__package__).joinpath("picks.js").read_text(encoding="utf-8")
+SCRIPT = files(__package__).joinpath("clicks.js").read_text(encoding="utf-8")
 
 
 def on_pick(key: str, react: Callable[[str], None]) -> None:

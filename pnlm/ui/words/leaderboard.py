@@ -7,8 +7,8 @@ from pnlm import jobs
 from pnlm.ui.shell import access
 from pnlm.ui.shell.visit import Visit, model_title, show_text
 from pnlm.ui.widgets import download_table, show
+from pnlm.ui.widgets.clicks import on_pick
 from pnlm.ui.widgets.job_panel import job_panels, start_job
-from pnlm.ui.widgets.picks import on_pick
 from pnlm.ui.words.one_text import JUST_STEPPED
 from pnlm.words import FACTORS, METHODS, Leaderboard
 from pnlm.words.cache import CACHED_ROWS, cached_leaderboard
@@ -27,15 +27,15 @@ def leaderboard(visit: Visit) -> None:
     best, worst = (f"{board.methods[name][RATE]:.0%} with {name}" for name in (ranked[0], ranked[-1]))
     show("lead", sentence=f"On {board.rows:,} test texts, the top word misleads from {best} to {worst}.")
     rows = [(METHODS[name], board.methods[name]) for name in dict.fromkeys([*ranked, *METHODS])]
-    show("leaderboard", rows=rows, rates=VIOLATION_TITLES, older=ERASURE_TITLES)
+    show("leaderboard", rows=rows, rates=VIOLATION_TITLES, erasure=ERASURE_TITLES)
     st.caption(
         "A violation: the method says that its top word helps, and removing it shows that it hurts, or the reverse. "
         f"{REMOVAL_MEANING} Under each rate is its 95% interval. The older measures ignore the sign, so a "
         "method can do well on them and still violate. LeaveOneOut can't fail when words are cut."
     )
     st.subheader("Is it the gradient's sign that helps, or its size?", anchor=False)
-    rows = [(FACTORS[name], standing) for name, standing in board.factors.items()]
-    show("leaderboard", rows=rows, rates=VIOLATION_TITLES, older={})
+    rows = [(FACTORS[name], result) for name, result in board.factors.items()]
+    show("leaderboard", rows=rows, rates=VIOLATION_TITLES, erasure={})
     download_table("leaderboard", lambda: _frame(board))
     on_pick("method_picks", lambda name: _follow(visit, board, name, 0))
 
@@ -57,8 +57,8 @@ def stepper(visit: Visit) -> str | None:
 
 def _follow(visit: Visit, board: Leaderboard, name: str, place: int) -> None:
     if name in board.methods and board.methods[name]["violated_rows"]:
-        standing = board.methods[name]
-        show_text(visit.model.corpus.test.texts[standing["violated_rows"][place]])
+        result = board.methods[name]
+        show_text(visit.model.corpus.test.texts[result["violated_rows"][place]])
         st.session_state.update({_FOLLOWED: (name, place), "words_tab": "This text", JUST_STEPPED: True})
 
 
@@ -83,10 +83,10 @@ def _offer(visit: Visit, running: list[jobs.Job]) -> None:
 def _frame(board: Leaderboard) -> pd.DataFrame:
     return pd.DataFrame(
         [
-            (name, key, standing[key], *standing["intervals"].get(key, (None, None)))
-            for name, standing in (board.methods | board.factors).items()
+            (name, key, result[key], *result["intervals"].get(key, (None, None)))
+            for name, result in (board.methods | board.factors).items()
             for key in (*VIOLATION_TITLES, *ERASURE_TITLES)
-            if standing.get(key) is not None
+            if result.get(key) is not None
         ],
         columns=["method", "measure", "value", "interval_low", "interval_high"],
     )
