@@ -1,11 +1,10 @@
 """The Python calls: `pnlm.train` and `pnlm.load`."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pnlm.common.errors import PnlmWarning
+from pnlm.common.errors import warn
 from pnlm.common.progress import OnProgress, silent
 from pnlm.data import ReadOptions, Source, make_corpus, open_source, read_data
 from pnlm.encoders import local_folder
@@ -33,11 +32,15 @@ def train(
     progress: OnProgress = silent,
     **advanced: Any,
 ) -> Model:
-    """Train a model on a file, a folder, a preset, a DataFrame or a `datasets.Dataset`.
+    """Train a model on `data`: a file, a folder, a preset, a DataFrame or a `datasets.Dataset`.
 
-    `fine_tune` trains the encoder too. `paper` names a data set, such as "sst2", whose settings in the paper fill
-    in what isn't given here. `text`, `pair` and `label` name columns, and `charset` names the charset of
-    a text file, such as "windows-1252". They are guessed otherwise.
+    `arch` is "protolm", "prototex", "protopatient" or "protovote". `encoder` is a Hub id or a folder. `prototypes` is
+    their number in all, and `epochs` the number of passes over the data; both follow from the data if not given.
+    `seed` decides the splits and the training. `fine_tune` trains the encoder too. `paper` names a data set, such as
+    "sst2", whose settings in the paper fill in what isn't given here.
+
+    `text`, `pair` and `label` name columns, and `charset` the charset of a text file, such as "windows-1252". They
+    are guessed otherwise. `progress` is called with each step's name and the part of it that is done.
 
     `advanced` takes `batch_size`, `learning_rate`, `prototype_learning_rate`, `weight_learning_rate`, `dimensions`,
     `window`, `prefix` and `relu`; and for fine-tuning `layers`, `encoder_learning_rate`, `accumulation` and
@@ -48,14 +51,13 @@ def train(
     settings = Settings(arch, seed=seed, **chosen | {name: value for name, value in given.items() if value is not None})
     labelled = read_data(open_source(data, ReadOptions(charset)), text=text, pair=pair, label=label)
     model = train_model(make_corpus(labelled, seed), settings, progress)
-    for note in model.record.notes:
-        if note in labelled.report.warnings or note not in model.corpus.notes:  # how it was split is no warning
-            warnings.warn(note, PnlmWarning, stacklevel=2)
+    about_splits = set(model.corpus.notes) - set(labelled.report.warnings)  # these are no warnings
+    warn(*(note for note in model.record.notes if note not in about_splits))
     return model
 
 
 def load(model: str | Path) -> Model:
-    """Open a `.pnlm` file, a saved model by name, or a demo, at the stage `refit`.
+    """Open `model` at the stage `refit`. It is a `.pnlm` file, the name of a saved model, or a demo.
 
     Warns if the encoder has changed. An encoder that has yet to be downloaded is checked on first use.
     """

@@ -1,10 +1,15 @@
-"""Which part of the package may know of which."""
+"""Which part of the package may know of which, and what its names say."""
 
 import ast
+import inspect
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
+import pytest
+
+import pnlm
 from pnlm.architectures import ARCHITECTURES, External
 
 ROOT = Path(__file__).parents[1]
@@ -76,3 +81,27 @@ def test_the_public_calls_import_neither_streamlit_nor_transformers_nor_umap():
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["False", "set()"]
+
+
+def test_no_two_classes_share_a_name():
+    nodes = (node for tree in SOURCES.values() for node in ast.walk(tree))
+    counts = Counter(node.name.lstrip("_") for node in nodes if isinstance(node, ast.ClassDef))
+    assert "Model" in counts and [name for name, count in counts.items() if count > 1] == []
+
+
+def public_calls():
+    for name in pnlm.__all__:
+        public = getattr(pnlm, name)
+        incomplete = pytest.mark.xfail(name == "import_model", reason="its docstring lacks six parameters", strict=True)
+        yield pytest.param(public, id=name, marks=incomplete)
+        for member, method in inspect.getmembers(public, inspect.isfunction):
+            if not member.startswith("_") and method.__module__.startswith("pnlm"):
+                yield pytest.param(method, id=f"{name}.{member}")
+
+
+@pytest.mark.parametrize("call", list(public_calls()))
+def test_a_public_call_documents_its_parameters(call):
+    assert call.__doc__ and not call.__doc__.startswith(f"{call.__name__}(")  # a dataclass makes one up
+    if inspect.isfunction(call) or call is pnlm.Editor:  # the other classes are made by the package
+        parameters = set(inspect.signature(call).parameters) - {"self"}
+        assert {name for name in parameters if f"`{name}`" not in call.__doc__} == set()

@@ -3,15 +3,3 @@
 from pnlm.audit.gallery import Confusion, PrototypeSummary, changed_by_fa, confusion, gallery
 from pnlm.audit.measures import MEASURES, Measure
 from pnlm.audit.run import Audit, audit
-
-__all__ = [
-    "MEASURES",
-    "Audit",
-    "Confusion",
-    "Measure",
-    "PrototypeSummary",
-    "audit",
-    "changed_by_fa",
-    "confusion",
-    "gallery",
-]

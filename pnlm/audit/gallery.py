@@ -9,7 +9,7 @@ from pnlm.alignment.head import Caption
 from pnlm.architectures import NO_CLASS
 from pnlm.architectures.pooling import distances
 from pnlm.audit.measures import TOP_K
-from pnlm.explain.ranking import contribution_order
+from pnlm.explain.ranking import leaders
 from pnlm.model.model import Model
 
 DOUBTFUL_TRUST = 0.1
@@ -43,17 +43,13 @@ class PrototypeSummary:
 
 def gallery(model: Model) -> list[PrototypeSummary]:
     head, targets = model.head, torch.from_numpy(model.corpus.validation.targets)
-    found = []
-    for output in map(model.forward, model.batched(model.held_out["validation"])):
-        classes = model.top_classes(output.probabilities)
-        order = contribution_order(head.weights[classes], output.similarities, TOP_K)
-        found.append((classes, order, output.distances.amin(1)))
-    classes, order, to_nearest = map(torch.cat, zip(*found, strict=True))
+    found = leaders(model, model.held_out["validation"], TOP_K)
+    classes, order = found.classes, found.order
     wrong = ~targets.gather(1, classes[:, None])[:, 0]
     leads, leads_wrongly = (top.bincount(minlength=len(head)).tolist() for top in (order[:, 0], order[wrong, 0]))
     used = set(order[head.weights[classes[:, None], order] != 0].tolist())
-    too_few_texts = len(head) > len(targets)  # then most prototypes can't but go unused
-    twins = _twins(model, TWIN_DISTANCE * float(to_nearest.median()))
+    too_few_texts = len(head) > TOP_K * len(targets)  # then some prototypes can't but go unused
+    twins = _twins(model, TWIN_DISTANCE * float(found.to_nearest.median()))
     return [
         PrototypeSummary(
             column,
@@ -72,7 +68,7 @@ def gallery(model: Model) -> list[PrototypeSummary]:
 
 
 def _twins(model: Model, within: float) -> dict[int, str]:
-    if model.arch.one_per_class:  # each lives in a view of its own
+    if model.arch.one_per_class:  # each is compared with an encoding of its own
         return {}
     head = model.head
     twins: dict[int, str] = {}
@@ -99,10 +95,7 @@ class Confusion:
 def confusion(model: Model) -> Confusion:
     """With several labels, each true one is a hit, or is set against the top label that isn't true."""
     targets = torch.from_numpy(model.corpus.test.targets)
-    probabilities, predicted = (
-        model.probabilities(model.held_out["test"]),
-        model.decisions(model.held_out["test"]),
-    )
+    probabilities, predicted = model.probabilities(model.held_out["test"]), model.decisions(model.held_out["test"])
     instead = (probabilities + 2 * predicted + 2 * (predicted & ~targets)).argmax(1)
     rows, true = targets.nonzero().T
     answer = true.where(predicted[rows, true], instead[rows])

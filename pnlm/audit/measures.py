@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from pnlm.common.phrasing import fixed
+
 TOP_K = 3
 
 
 @dataclass(frozen=True)
 class Measure:
+    """How one of the audit's numbers is named, shown and judged."""
+
     key: str
     title: str
     question: str
@@ -19,20 +23,12 @@ class Measure:
         return None if self.passes is None else self.passes[0] <= value <= self.passes[1]
 
     def show(self, value: float) -> str:
-        if self.form == "count":
-            return f"{value:,.0f}"
-        text = f"{round(value, 3) + 0:.1%}" if self.form == "share" else f"{round(value, 3) + 0:.3f}"
-        return text.replace("-", "−")
+        return fixed(value, {"share": ".1%", "number": ".3f", "count": ",.0f"}[self.form])
 
 
 MEASURES = (
     Measure(
-        "gap_max",
-        "Largest gap",
-        "How far is a prototype from its caption, encoded afresh?",
-        "0",
-        "number",
-        (0, 1e-3),
+        "gap_max", "Largest gap", "How far is a prototype from its caption, encoded afresh?", "0", "number", (0, 1e-3)
     ),
     Measure(
         "negative_weights",
@@ -57,12 +53,7 @@ MEASURES = (
         "number",
         (0, 1e-3),
     ),
-    Measure(
-        "top_match",
-        "Top match",
-        "How often is the nearest prototype also the one that contributes most?",
-        "–",
-    ),
+    Measure("top_match", "Top match", "How often is the nearest prototype also the one that contributes most?", "–"),
     Measure(
         "violations_by_distance",
         "Violations, by distance",
@@ -92,12 +83,7 @@ MEASURES = (
     ),
     Measure("top3_share", "Top-3 share", "How much of the answer's score do the top three give?", "high"),
     Measure("largest_share", "Largest share", "What part of all texts does the busiest prototype lead?", "low"),
-    Measure(
-        "label_agreement",
-        "Label agreement",
-        "How often does the top caption carry the predicted label?",
-        "100%",
-    ),
+    Measure("label_agreement", "Label agreement", "How often does the top caption carry the predicted label?", "100%"),
     Measure(
         "relevance",
         "Relevance",
@@ -106,10 +92,6 @@ MEASURES = (
         "number",
     ),
     Measure(
-        "relevance_random",
-        "Relevance by chance",
-        "The same, for a random training text of that class.",
-        "–",
-        "number",
+        "relevance_random", "Relevance by chance", "The same, for a random training text of that class.", "–", "number"
     ),
 )

@@ -20,12 +20,7 @@ from pnlm.model.model import GAP_TOLERANCE, Model
 
 ROUNDING = 1e-12  # a probability must rise by more than this to count as rising
 MOST_CAPTIONS = 2000  # encoding more would take as long as training did
-REMOVAL_MEASURES = (
-    "violations_by_distance",
-    "violations_by_contribution",
-    "comprehensiveness",
-    "sufficiency",
-)
+REMOVAL_MEASURES = ("violations_by_distance", "violations_by_contribution", "comprehensiveness", "sufficiency")
 GAP_CAVEAT = (
     "Where the gap isn't zero, comprehensiveness and sufficiency describe the prototype vectors, "
     "not the captions that a reader sees."
@@ -34,6 +29,8 @@ GAP_CAVEAT = (
 
 @dataclass(frozen=True)
 class Audit:
+    """The measures of one stage."""
+
     rows: int
     values: dict[str, Estimate | None]  # None where a measure can't apply; `caveats` says why
     caveats: dict[str, str]
@@ -69,7 +66,7 @@ def _audit_stage(model: Model, encodings: Tensor, fresh: dict[Text, Tensor], jud
     shown = head.caption_encodings.clone()
     for column, caption in enumerate(head.captions):
         if caption.text in fresh:
-            shown[column] = fresh[caption.text][model.pooling.view_of(column)]
+            shown[column] = model.encoding_for(column, fresh[caption.text])
     replayed = replace(model, heads={**model.heads, model.stage: replace(head, prototypes=shown)})
     chunks = [_per_text(model, replayed, chunk) for chunk in model.batched(encodings)]
     per_text = {key: torch.cat([chunk[key] for chunk in chunks]) for key in chunks[0]}
@@ -83,9 +80,9 @@ def _audit_stage(model: Model, encodings: Tensor, fresh: dict[Text, Tensor], jud
     values["negative_weights"] = Estimate(int((head.weights < 0).sum()))
     values["largest_share"] = Estimate(int(top.bincount().max()) / len(top))
     caveats = dict.fromkeys(("comprehensiveness", "sufficiency"), GAP_CAVEAT) if gap > GAP_TOLERANCE else {}
-    if wording.no_removal_reason(model.arch):
+    if reason := wording.no_removal_reason(model.arch):
         values |= dict.fromkeys(REMOVAL_MEASURES)
-        caveats = dict.fromkeys(REMOVAL_MEASURES, wording.no_removal_reason(model.arch))
+        caveats = dict.fromkeys(REMOVAL_MEASURES, reason)
     if len(head) > MOST_CAPTIONS:
         sample = f"Of the {len(head):,} captions, a sample of {len(_checked(head)):,} was encoded afresh."
         caveats |= dict.fromkeys(("gap_max", "replay_agreement", "replay_distance"), sample)

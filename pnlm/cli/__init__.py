@@ -25,6 +25,7 @@ COMMANDS = {
     "fetch": "download all that the demo needs, for a room with no internet",
     "app": "start the explorer",
 }
+JSON_HELP = "print one JSON object, and nothing else"
 USERS_MISTAKE, INTERRUPTED = 2, 130
 
 
@@ -61,19 +62,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser(words: list[str]) -> argparse.ArgumentParser:
     parser = _Parser(prog="pnlm", description="Train prototype-based text classifiers, and check their explanations.")
-    parser.add_argument("--json", action="store_true", help="print one JSON object, and nothing else")
+    parser.add_argument("--json", action="store_true", help=JSON_HELP)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     chosen = next((word for word in words if not word.startswith("-")), None)
     for name, purpose in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
         if name == chosen:  # the others would import torch for nothing
             import_module(f"pnlm.cli.{name}").configure(command)
-            command.add_argument(
-                "--json",
-                action="store_true",
-                default=argparse.SUPPRESS,
-                help="print one JSON object, and nothing else",
-            )
+            command.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help=JSON_HELP)
     return parser
 
 

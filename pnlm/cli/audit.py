@@ -6,7 +6,7 @@ from pnlm.alignment.stages import STAGES
 from pnlm.audit import MEASURES, audit
 from pnlm.cli.common import ProgressLines, Result, add_data, add_model, check_output, table
 from pnlm.cli.evaluate import rows_to_measure
-from pnlm.common.paths import atomic_write
+from pnlm.common.paths import write_file
 from pnlm.render.html import audit_page
 
 
@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     add_data(parser, optional=True)
     parser.add_argument("--relevance", action="store_true", help="also judge the captions with a second encoder")
-    parser.add_argument("--html", type=Path, metavar="FILE", help="also write a report on all stages, as a web page")
+    parser.add_argument("--html", type=Path, metavar="FILE", help="also write the audit of all stages as a web page")
 
 
 def run(args: argparse.Namespace) -> Result:
@@ -24,8 +24,7 @@ def run(args: argparse.Namespace) -> Result:
     texts = None if args.data is None else rows_to_measure(model, args).texts
     audits = audit(model, STAGES if args.html else [model.stage], texts, args.relevance, ProgressLines())
     if args.html:
-        with atomic_write(args.html) as scratch:
-            scratch.write_bytes(audit_page(Path(args.model).stem, model, audits))
+        write_file(args.html, audit_page(Path(args.model).stem, model, audits))
 
     found = audits[model.stage]
     measured = [(measure, found.values[measure.key]) for measure in MEASURES if measure.key in found.values]

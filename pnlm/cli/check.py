@@ -22,11 +22,7 @@ def run(args: argparse.Namespace) -> Result:
         check_output(args.out, args.data)
     data = read_data(open_source(args.data, read_options(args)), **column_choices(args))
     report, columns = data.report, data.columns
-    warnings = [
-        *report.warnings,
-        *cut_forecast(args.encoder, data.texts),
-        *encoder_advice(args.encoder, data.texts),
-    ]
+    warnings = [*report.warnings, *cut_forecast(args.encoder, data.texts), *encoder_advice(args.encoder, data.texts)]
     if args.out:
         write_table(data.frame(), args.out)
 

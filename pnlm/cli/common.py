@@ -23,6 +23,8 @@ _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]+")
 
 @dataclass(frozen=True)
 class Result:
+    """What a command prints."""
+
     data: dict[str, Any]  # for programs
     text: str  # for people
 
@@ -38,10 +40,7 @@ def add_data(parser: argparse.ArgumentParser, optional: bool = False, labelled: 
     parser.add_argument("--pair", metavar="COLUMN", help="the column of second texts, or '' for none")
     if labelled:
         parser.add_argument(
-            "--label",
-            metavar="COLUMN",
-            action="append",
-            help="the column of labels; repeat it for 0/1 columns",
+            "--label", metavar="COLUMN", action="append", help="the column of labels; repeat it for 0/1 columns"
         )
     add_read_options(parser)
 
@@ -75,7 +74,7 @@ def printable(text: object) -> str:
 
 
 class ProgressLines:
-    """Reports each step on standard error: in place at a terminal, and a line a quarter in a log."""
+    """Shows each step on standard error: in place at a terminal, and a line a quarter in a log."""
 
     def __init__(self) -> None:
         self._last: tuple[str, int] = ("", -1)

@@ -1,18 +1,16 @@
 import argparse
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 from pnlm import api
 from pnlm.cli.common import Result, add_model, check_output, table
-from pnlm.common.errors import PnlmWarning
-from pnlm.common.paths import atomic_write
+from pnlm.common.errors import warn
+from pnlm.common.paths import write_file
 from pnlm.common.phrasing import signed
 from pnlm.corpus import one_line
 from pnlm.explain import wording
 from pnlm.explain.encoded import EncodedText, encode_text
 from pnlm.explain.explanation import Evidence, Explanation, explain, opposition
-from pnlm.explain.wording import cautions, vote_points, vote_sentence
 from pnlm.model.model import Model
 from pnlm.render.html import explanation_page
 
@@ -32,11 +30,9 @@ def run(args: argparse.Namespace) -> Result:
     model = api.load(args.model).at(args.stage)
     encoded = encode_text(model, args.text if args.pair is None else (args.text, args.pair))
     found = explain(model, encoded, args.label, args.top_k)
-    for caution in cautions(model, found):
-        warnings.warn(caution, PnlmWarning, stacklevel=1)
+    warn(*wording.cautions(model, found))
     if args.html:
-        with atomic_write(args.html) as scratch:
-            scratch.write_bytes(explanation_page(model, encoded, [found]))
+        write_file(args.html, explanation_page(model, encoded, [found]))
 
     answer = ", ".join(f"{label} ({found.probabilities[label]:.0%})" for label in found.predicted)
     why = _as_vote(model, encoded, found) if model.arch.shares else _as_sum(model, found)
@@ -71,7 +67,7 @@ def _as_vote(model: Model, encoded: EncodedText, found: Explanation) -> str:
 
     against = opposition(model, encoded, found.label)
     return (
-        f"{vote_sentence(found)}\n\n{side('for', found.by_contribution, vote_points(found))}\n\n"
+        f"{wording.vote_sentence(found)}\n\n{side('for', found.by_contribution, wording.vote_points(found))}\n\n"
         f"{side('against', against, [round(100 * (item.share or 0)) for item in against])}"
     )
 

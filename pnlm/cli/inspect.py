@@ -2,9 +2,13 @@ import argparse
 
 from pnlm import api
 from pnlm.cli.common import Result, add_model, table
-from pnlm.common.phrasing import signed
+from pnlm.common.phrasing import counted, signed
 from pnlm.corpus import one_line
 from pnlm.explain.explanation import caption_fields
+from pnlm.explain.ranking import leaders
+from pnlm.model.model import Model
+
+VOTERS_SHOWN = 10  # in each list
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,10 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     model = api.load(args.model).at(args.stage)
     head = model.head
-    prototypes = list(zip(head.names, head.captions, head.gaps.tolist(), strict=True))
-    weights_title, weights = "weights", [f"{signed(min(w))} to {signed(max(w))}" for w in head.weights.T.tolist()]
-    if head.trust is not None:  # a voter's weight follows from its trust, which is easier to read
-        weights_title, weights = "trust", [f"{trust:.2f}" for trust in head.trust.tolist()]
+    prototypes = zip(head.names, head.captions, head.gaps.tolist(), strict=True)
     return Result(
         {
             "arch": model.arch.name,
@@ -34,13 +35,37 @@ def run(args: argparse.Namespace) -> Result:
             "edits": list(model.record.edits),
         },
         f"{model.arch.title} on {model.encoder.title}, at the stage {model.stage}\n"
-        f"{len(model.labels)} classes, {len(head)} prototypes, {head.distinct_captions} distinct captions, "
-        f"{int((head.weights < 0).sum())} negative weights, {len(model.record.edits)} edits\n\n"
-        + table(
-            ("prototype", "gap", weights_title, "class", "caption"),
-            [
-                (name, f"{gap:.3f}", shown, ", ".join(caption.labels), one_line(caption.text))
-                for (name, caption, gap), shown in zip(prototypes, weights, strict=True)
-            ],
-        ),
+        f"{len(model.labels)} classes, {len(head):,} prototypes, {head.distinct_captions:,} distinct captions, "
+        f"{int((head.weights < 0).sum()):,} negative weights, {counted(len(model.record.edits), 'edit')}\n\n"
+        + (_prototypes(model) if head.trust is None else _voters(model, head.trust.tolist())),
     )
+
+
+def _prototypes(model: Model) -> str:
+    head = model.head
+    rows = [
+        (name, f"{gap:.3f}", f"{signed(min(w))} to {signed(max(w))}", ", ".join(caption.labels), one_line(caption.text))
+        for name, gap, w, caption in zip(head.names, head.gaps, head.weights.T.tolist(), head.captions, strict=True)
+    ]
+    return table(("prototype", "gap", "weights", "class", "caption"), rows)
+
+
+def _voters(model: Model, trust: list[float]) -> str:
+    """Thousands are too many to read, so these are the ones worth a look."""
+    head, columns = model.head, range(len(model.head))
+    leads = leaders(model, model.held_out["validation"]).top.bincount(minlength=len(head)).tolist()
+    lists = {
+        "lead most": sorted(columns, key=lambda column: -leads[column])[:VOTERS_SHOWN],
+        "least trusted": sorted(columns, key=trust.__getitem__)[:VOTERS_SHOWN],
+        "written": [column for column in columns if head.captions[column].written],
+    }
+
+    def row(j: int) -> tuple[object, ...]:
+        return head.names[j], leads[j], f"{trust[j]:.2f}", *model.classes_of(j), one_line(head.captions[j].text)
+
+    header = ("leads", "trust", "class", "caption")
+    legend = (
+        f"Leads: of the {len(model.corpus.validation):,} validation texts, those to which it gives most points.\n"
+        "Trust: how likely its label is, to a classifier that never saw it.\nTo list every voter, add --json."
+    )
+    return "\n\n".join([*(table((title, *header), map(row, found)) for title, found in lists.items() if found), legend])

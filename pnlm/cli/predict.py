@@ -1,10 +1,9 @@
 import argparse
-import warnings
 from pathlib import Path
 
 from pnlm import api
 from pnlm.cli.common import ProgressLines, Result, add_data, add_model, check_output, read_options
-from pnlm.common.errors import PnlmWarning
+from pnlm.common.errors import warn
 from pnlm.data import check_table_path, open_source, read_inputs, write_table
 from pnlm.explain.prediction import prediction_summary, prediction_table
 
@@ -21,8 +20,7 @@ def run(args: argparse.Namespace) -> Result:
     model = api.load(args.model).at(args.stage)
     tables = open_source(args.data, read_options(args))
     inputs = read_inputs(tables, paired=model.corpus.paired, text=args.text, pair=args.pair)
-    for warning in inputs.warnings:
-        warnings.warn(warning, PnlmWarning, stacklevel=1)
+    warn(*inputs.warnings)
     predictions = prediction_table(model, inputs, ProgressLines())
     write_table(predictions, args.out)
     counts = {flag: int(predictions[flag].eq(True).sum()) for flag in ("unfamiliar", "cut")}

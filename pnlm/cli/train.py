@@ -55,9 +55,12 @@ def run(args: argparse.Namespace) -> Result | None:
     model = api.train(args.data, **reading, **settings, paper=args.paper, progress=on_progress)
     model.save(path)
     scores = {stage: model.at(stage).measure() for stage in STAGES}
+    shown = {
+        "every stage" if group == STAGES else " = ".join(group): scores[group[0]] for group in model.distinct_stages()
+    }
     rows = [
         (name.replace("_", " "), f"{found.accuracy:.1%}", f"{found.macro_f1:.1%}")
-        for name, found in {**scores, **model.record.baselines}.items()
+        for name, found in {**shown, **model.record.baselines}.items()
     ]
     return Result(
         {
@@ -66,6 +69,6 @@ def run(args: argparse.Namespace) -> Result | None:
             "baselines": {name: asdict(found) for name, found in model.record.baselines.items()},
             "path": str(path),
         },
-        f"Saved {model.arch.title} with {len(model.head)} prototypes to {path}\n\n"
+        f"Saved {model.arch.title} with {len(model.head):,} prototypes to {path}\n\n"
         + table((f"on {len(model.corpus.test):,} test rows", "accuracy", "macro-F1"), rows),
     )

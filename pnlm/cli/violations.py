@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pnlm import api
 from pnlm.cli.common import ProgressLines, Result, add_data, add_model, table
 from pnlm.cli.evaluate import rows_to_measure
+from pnlm.common.phrasing import fixed
 from pnlm.words import METHODS, make_leaderboard
 from pnlm.words.leaderboard import DEFAULT_ROWS, ERASURE_TITLES, RATE, VIOLATION_TITLES, MethodScores
 
@@ -45,4 +46,4 @@ def _rates(scores: MethodScores) -> list[str]:
 
 
 def _erasure(scores: MethodScores) -> list[str]:
-    return ["n/a" if scores[key] is None else f"{scores[key]:.3f}" for key in ERASURE_TITLES]
+    return ["n/a" if scores[key] is None else fixed(scores[key]) for key in ERASURE_TITLES]

@@ -61,6 +61,11 @@ def atomic_write(path: Path) -> Iterator[Path]:
                 scratch.unlink()
 
 
+def write_file(path: Path, content: bytes) -> None:
+    with atomic_write(path) as scratch:
+        scratch.write_bytes(content)
+
+
 def _drop_abandoned(folder: Path) -> None:
     """A writer that was killed leaves its scratch file behind."""
     for scratch in folder.glob(".*.partial"):

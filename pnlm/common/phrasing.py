@@ -13,6 +13,11 @@ def signed(value: float) -> str:
     return (f"{value:+,.2f}" if abs(value) >= 0.1 else f"{value:+#.2g}").replace("-", "−")
 
 
+def fixed(value: float, form: str = ".3f") -> str:
+    """With a real minus sign, and none on a number that rounds to zero."""
+    return f"{value:z{form}}".replace("-", "−")
+
+
 def points(share: float) -> str:
     """A share of a vote, in hundredths."""
     return counted(round(100 * share), "point") if round(100 * share) else "under 1 point"

@@ -22,9 +22,9 @@ OnProgress = Callable[[Progress], None]
 
 
 def silent(progress: Progress) -> None:
-    """The reporter for when nobody is watching."""
+    """The callback for when nobody is watching."""
 
 
 def as_step(step: str, on_progress: OnProgress) -> OnProgress:
-    """Report other work under this name."""
+    """Show other work's progress under this name."""
     return lambda progress: on_progress(Progress(step, progress.done))

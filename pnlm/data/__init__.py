@@ -10,23 +10,3 @@ from pnlm.data.presets import PRESETS
 from pnlm.data.report import Skipped
 from pnlm.data.sources import RawData, Source, open_source
 from pnlm.data.splits import make_corpus, measured_rows
-
-__all__ = [
-    "FORMAT_NAMES",
-    "PRESETS",
-    "Columns",
-    "Inputs",
-    "LabelledData",
-    "RawData",
-    "ReadOptions",
-    "Skipped",
-    "Source",
-    "check_table_path",
-    "make_corpus",
-    "measured_rows",
-    "open_source",
-    "read_data",
-    "read_inputs",
-    "table_bytes",
-    "write_table",
-]

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pnlm.common import paths
 from pnlm.common.errors import PnlmError
+from pnlm.common.paths import write_file
 from pnlm.common.phrasing import listed, literal
 from pnlm.data.table import as_string, is_list, is_missing, unique_names
 
@@ -42,9 +42,7 @@ def check_table_path(path: Path) -> None:
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     check_table_path(path)
-    content = table_bytes(frame, path.suffix)
-    with paths.atomic_write(path) as scratch:
-        scratch.write_bytes(content)
+    write_file(path, table_bytes(frame, path.suffix))
 
 
 def _plain(cell: Any) -> Any:

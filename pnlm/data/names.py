@@ -29,15 +29,10 @@ PAIR_NAMES = [
 ]
 _BOOKKEEPING = {"id", "idx", "index", "nr", "no", "split", "fold", "date", "time", "timestamp", "url"}
 _QUALIFIERS = {"customer", "user", "guest", "full", "raw", "clean", "original", "free", "my"}
-_SPLITS = {
-    "train": "train",
-    "training": "train",
-    "validation": "validation",
-    "valid": "validation",
-    "val": "validation",
-    "dev": "validation",
-    "test": "test",
-    "testing": "test",
+_SPLIT_NAMES = {
+    "train": ("train", "training"),
+    "validation": ("validation", "valid", "val", "dev"),
+    "test": ("test", "testing"),
 }
 _MOST_WORDS = 3
 
@@ -80,5 +75,6 @@ def is_plainly_a_name(cell: str) -> bool:
 
 def split_named(name: str) -> str | None:
     """The split that a file, folder or sheet name speaks of, if it speaks of exactly one."""
-    splits = {_SPLITS[stem] for word in words_of(name) if (stem := word.rstrip("0123456789")) in _SPLITS}
+    stems = {word.rstrip("0123456789") for word in words_of(name)}
+    splits = {split for split, names in _SPLIT_NAMES.items() if stems.intersection(names)}
     return splits.pop() if len(splits) == 1 else None

@@ -47,10 +47,7 @@ PRESETS = {
     "imdb": Preset("IMDb: long film reviews, 2 classes", "stanfordnlp/imdb", "Maas et al. 2011"),
     "ag_news": Preset("AG News: 4 news topics", "fancyzhx/ag_news", "Zhang et al. 2015 (non-commercial)"),
     "yelp": Preset(
-        "Yelp: business reviews, 2 classes",
-        "fancyzhx/yelp_polarity",
-        "Zhang et al. 2015",
-        training_rows=100_000,
+        "Yelp: business reviews, 2 classes", "fancyzhx/yelp_polarity", "Zhang et al. 2015", training_rows=100_000
     ),
     "banking77": Preset(
         "Banking77: support questions, 77 intents",

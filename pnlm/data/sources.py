@@ -1,7 +1,6 @@
 """Whatever the user names as data becomes raw tables."""
 
 import os
-import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Union
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias, Union
 import pandas as pd
 
 from pnlm.common import limits, paths
-from pnlm.common.errors import PnlmError, PnlmWarning
+from pnlm.common.errors import PnlmError, warn
 from pnlm.common.phrasing import listed
 from pnlm.corpus import SPLITS
 from pnlm.data.columns import ColumnChooser, Columns, find_column
@@ -45,8 +44,7 @@ class RawData:
 
     def warn(self) -> None:
         """For callers that show no data report."""
-        for note in self.notes:
-            warnings.warn(note, PnlmWarning, stacklevel=3)
+        warn(*self.notes)
 
     def preview(self, rows: int = 8) -> pd.DataFrame:
         """The first rows as text, numbered as in the user's file."""

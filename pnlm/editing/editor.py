@@ -11,7 +11,7 @@ from pnlm.alignment.head import Caption, Head
 from pnlm.alignment.refit import refitted, with_thresholds
 from pnlm.alignment.stages import STAGES
 from pnlm.architectures import NO_CLASS, Architecture
-from pnlm.architectures.pooling import distances
+from pnlm.architectures.pooling import exact_distances
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.corpus import Text, one_line
@@ -27,6 +27,8 @@ CANDIDATES_TRIED = 30
 
 @dataclass(frozen=True)
 class Flip:
+    """A validation text whose prediction an edit changed."""
+
     text: Text
     truth: tuple[str, ...]
     before: tuple[str, ...]
@@ -35,7 +37,7 @@ class Flip:
 
 @dataclass(frozen=True)
 class Effect:
-    """What an edit did on the validation rows. The test rows are kept for reporting."""
+    """What an edit did on the validation rows. The test rows are kept for the final score."""
 
     description: str
     before: Scores
@@ -45,13 +47,15 @@ class Effect:
 
 @dataclass(frozen=True)
 class Candidate:
+    """A training text that a prototype could be swapped for."""
+
     text: Text
     distance: float  # from the prototype as it is
     validation: float  # the accuracy, or macro-F1, with this text in its place
 
 
 class Editor:
-    """A series of edits that can be undone. The model that it starts from never changes."""
+    """A series of edits that can be undone. The `model` that it starts from, at `refit`, never changes."""
 
     def __init__(self, model: Model) -> None:
         if model.stage != "refit":
@@ -69,7 +73,7 @@ class Editor:
         return tuple(self._effects)
 
     def remove(self, prototype: int | str) -> Effect:
-        """`prototype` is a name such as "P12", or its number."""
+        """Take out `prototype`: a name such as "P12", or its number."""
         head, index = self.model.head, self._column(prototype)
         for label in self.model.classes_of(index):
             if not any(label in self.model.classes_of(other) for other in range(len(head)) if other != index):
@@ -82,7 +86,10 @@ class Editor:
         return self._apply(description, _columns(head, kept), self.model.familiarity.captions[kept])
 
     def candidates(self, prototype: int | str, count: int = 8, containing: str = "") -> list[Candidate]:
-        """Training texts near the prototype that could take its place, the best on validation rows first."""
+        """Up to `count` training texts near `prototype` that could take its place, the best on validation rows first.
+
+        `containing` keeps only the texts that hold these words.
+        """
         model, index = self.model, self._column(prototype)
         head, own = model.head, slice(index, index + 1)
         near, rows = model.bank.nearest(head.prototypes[own], head.owners[own], len(model.bank))
@@ -98,7 +105,7 @@ class Editor:
         return sorted(found, key=lambda candidate: -candidate.validation)[:count]
 
     def swap(self, prototype: int | str, text: Text) -> Effect:
-        """Move a prototype onto another training text, of its own class if it has one. It keeps its weights.
+        """Move `prototype` onto another training `text`, of its own class if it has one. It keeps its weights.
 
         In a vote that text may be a voter already. It then gives up its own weight for this one.
         """
@@ -117,7 +124,7 @@ class Editor:
         description = f"Swapped the caption of {model.head.names[index]} for “{one_line(caption.text)}”"
         if model.bank.means is None:
             encoded = model.encode([caption.text])  # afresh, since the bank may have been encoded in bf16
-            encoding, mean = encoded.encodings[0, model.bank.row_views[row]], encoded.means[0]
+            encoding, mean = model.encoding_for(index, encoded.encodings[0]), encoded.means[0]
         else:
             encoding, mean = model.bank.encodings[row], model.bank.means[row]
         head = _with_caption(model.head, index, caption, encoding)
@@ -126,7 +133,7 @@ class Editor:
         return self._apply(description, _columns(head, kept), means[kept])
 
     def write(self, text: Text, label: str) -> Effect:
-        """Add a prototype in your own words. Where a class can have only one, this takes its place."""
+        """Add your own `text` as a prototype of `label`. Where a class can have only one, this replaces it."""
         model, target = self.model, class_index(self.model, label)
         text, label = self._new_text(text), model.labels[target]
         head, means = model.head, model.familiarity.captions
@@ -150,9 +157,8 @@ class Editor:
                 numbers=torch.cat([head.numbers, torch.tensor([number])]),
             )
             means = torch.cat([means, encoded.means])
-        head = _with_caption(
-            head, index, Caption(text, (label,), None), encoded.encodings[0, model.pooling.view_of(index)]
-        )
+        caption = Caption(text, (label,), None)
+        head = _with_caption(head, index, caption, model.encoding_for(index, encoded.encodings[0]))
         description = f"Wrote P{int(head.numbers[index])} for '{label}': “{one_line(text)}”"
         return self._apply(description, head, means.index_copy(0, torch.tensor([index]), encoded.means))
 
@@ -173,12 +179,14 @@ class Editor:
         return self._apply("Refitted the weights", head, model.familiarity.captions)
 
     def undo(self) -> None:
+        """Take back the last edit."""
         if not self._effects:
             raise PnlmError("There is no edit to undo.")
         self._models.pop()
         self._effects.pop()
 
     def save(self, path: str | Path) -> None:
+        """Write the edited model to a `.pnlm` file at `path`."""
         self.model.save(path)
 
     def _apply(self, description: str, head: Head, caption_means: Tensor, arch: Architecture | None = None) -> Effect:
@@ -196,12 +204,7 @@ class Editor:
         before, after = old.decisions(encodings), new.decisions(encodings)
         split, names = old.corpus.validation, old.corpus.label_names
         flips = tuple(
-            Flip(
-                split.texts[row],
-                names(split.targets[row]),
-                names(before[row].numpy()),
-                names(after[row].numpy()),
-            )
+            Flip(split.texts[row], names(split.targets[row]), names(before[row].numpy()), names(after[row].numpy()))
             for row in (before != after).any(1).nonzero()[:, 0].tolist()
         )
         targets = torch.from_numpy(split.targets)
@@ -237,7 +240,7 @@ class Editor:
     def _swap_scorer(self, index: int) -> Callable[[int], float]:
         """From a row of the bank to the validation score with that row as this prototype."""
         model, encodings = self.model, self.model.held_out["validation"]
-        view = encodings[:, [model.pooling.view_of(index)]]
+        points = model.encoding_for(index, encodings)
         before, weights = model.forward(encodings), model.head.weights.double()
         # Only the scores that it has a weight in can change, and in a vote most prototypes have no part in those.
         classes = weights[:, index] != 0
@@ -245,10 +248,9 @@ class Editor:
         to_prototypes, place = before.distances[:, columns], int(columns[:index].sum())
 
         def score_with(row: int) -> float:
-            to_prototypes[:, place] = distances(view, model.bank.encodings[row : row + 1])[:, 0]
-            after = model.arch.forward(
-                to_prototypes, weights[classes][:, columns], self._displaced(index, row)[columns]
-            )
+            to_prototypes[:, place] = exact_distances(points, model.bank.encodings[row : row + 1])[:, 0]
+            displaced = self._displaced(index, row)[columns]
+            after = model.arch.forward(to_prototypes, weights[classes][:, columns], displaced)
             scores = before.scores.clone()
             scores[:, classes] = after.scores
             return validation_score(model.arch.probabilities(scores), model.corpus)

@@ -2,18 +2,5 @@
 
 from pnlm.encoders.cache import CachedStates, cached_states
 from pnlm.encoders.catalogue import SUGGESTED_ENCODERS
-from pnlm.encoders.encoder import Encoder, TokenBatch, get_encoder
+from pnlm.encoders.encoder import Encoder, get_encoder
 from pnlm.encoders.spec import DEFAULT_ENCODER, EncoderSpec, describe_encoder, local_folder
-
-__all__ = [
-    "DEFAULT_ENCODER",
-    "SUGGESTED_ENCODERS",
-    "CachedStates",
-    "Encoder",
-    "EncoderSpec",
-    "TokenBatch",
-    "cached_states",
-    "describe_encoder",
-    "get_encoder",
-    "local_folder",
-]

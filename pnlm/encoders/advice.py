@@ -1,9 +1,6 @@
 """What to tell a user about how an encoder will cope with their data."""
 
 from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
 
 from pnlm.common.errors import PnlmError
 from pnlm.corpus import Text, parts
@@ -48,18 +45,9 @@ def cut_forecast(encoder: str, texts: Sequence[Text], window: int | None = None)
         spec = describe_encoder(encoder, window=window)
         # A token covers at least one byte, so most texts are known to fit without a tokenizer.
         room = spec.window - len(spec.prefix.encode()) - SPECIAL_TOKENS
-        long = _longer_than(room, texts)
+        long = [text for text in texts if len("".join(parts(text)).encode(errors="replace")) > room]
         sample = long[:: 1 + len(long) // MOST_TOKENIZED]
         cut = sum(bool(tokens.overflowing) for tokens in Tokenizer(spec)(sample)) if sample else 0
     except PnlmError as error:
         return (f"It isn't known how many texts the encoder will cut. {error}",)
     return cut_note(spec, round(cut * len(long) / max(1, len(sample))), len(sample) < len(long))
-
-
-def _longer_than(size: int, texts: Sequence[Text]) -> list[Text]:
-    """In bytes. Written without a Python call for each text, since there may be half a million."""
-    wholes: Sequence[Any] = texts if not texts or isinstance(texts[0], str) else list(map("".join, texts))
-    characters = np.fromiter(map(len, wholes), int, len(wholes))
-    unsure = ~np.fromiter(map(str.isascii, wholes), bool, len(wholes)) & (4 * characters > size)
-    rows = np.flatnonzero((characters > size) | unsure).tolist()
-    return [texts[row] for row in rows if len(wholes[row].encode(errors="replace")) > size]

@@ -21,7 +21,7 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from pnlm.common import limits
-from pnlm.common.paths import atomic_write, home, writing_to
+from pnlm.common.paths import home, write_file, writing_to
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus import Text
 from pnlm.encoders.encoder import Encoder, get_encoder
@@ -86,8 +86,7 @@ def cached_states(
             if index is None:
                 on_progress(Progress("Loading the encoder"))
                 index = _encode(encoder or get_encoder(spec), distinct, states_file, tokens, on_progress)
-                with atomic_write(index_file) as scratch:
-                    scratch.write_bytes(save(index))
+                write_file(index_file, save(index))
             states_file.touch()
             _drop_oldest(keep=states_file)
             return CachedStates(distinct, states_file, index)

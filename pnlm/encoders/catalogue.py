@@ -1,8 +1,8 @@
 """A short list of encoders to offer, and how much work any encoder is."""
 
-import json
 from dataclasses import dataclass
 
+from pnlm.common.stored import read_json
 from pnlm.encoders.spec import DEFAULT_ENCODER, local_folder
 
 PAIR_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -51,11 +51,10 @@ def size_of(name: str) -> EncoderSize | None:
     if (folder := local_folder(name)) is None:
         return None
     try:
-        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+        config = read_json(folder / "config.json")
         layers = next(config[key] for key in ("encoder_layers", "num_hidden_layers", "n_layers") if key in config)
         hidden = next(config[key] for key in ("hidden_size", "d_model", "dim") if key in config)
-        return EncoderSize(
-            int(layers), int(hidden), sum(path.stat().st_size for path in folder.glob("*.safetensors")) // 10**6
-        )
+        size = sum(path.stat().st_size for path in folder.glob("*.safetensors"))
+        return EncoderSize(int(layers), int(hidden), size // 10**6)
     except (OSError, ValueError, TypeError, StopIteration):
         return None

@@ -1,6 +1,5 @@
 """Naming an encoder, and finding its files: on this machine first, then on the Hub."""
 
-import json
 import re
 import threading
 from collections.abc import Hashable
@@ -10,6 +9,7 @@ from typing import Any
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.paths import expanded
+from pnlm.common.stored import read_json
 from pnlm.encoders.tuned import TunedEncoder
 
 DEFAULT_ENCODER = "intfloat/e5-small-v2"
@@ -154,7 +154,7 @@ def _download(name: str) -> None:
 def _longest_input(folder: Path) -> int:
     def setting(file: str, key: str) -> int | None:
         try:
-            return int(json.loads((folder / file).read_text(encoding="utf-8"))[key])
+            return int(read_json(folder / file)[key])
         except (OSError, ValueError, KeyError, TypeError):
             return None
 

@@ -5,8 +5,6 @@ from pnlm.experiments.base import Experiment
 from pnlm.experiments.context import ExperimentOptions
 from pnlm.experiments.runner import run_experiment
 
-__all__ = ["EXPERIMENTS", "Experiment", "ExperimentOptions", "run_experiment"]
-
 EXPERIMENTS: dict[str, Experiment] = {
     module.EXPERIMENT.name: module.EXPERIMENT for module in (accuracy, gap, projection_size, transfer, knn, violations)
 }

@@ -18,6 +18,8 @@ Row = dict[str, Any]  # one tidy observation
 
 @dataclass(frozen=True)
 class Finding:
+    """A claim, and whether the results bear it out."""
+
     claim: str
     held: bool
     evidence: str

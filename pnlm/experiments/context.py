@@ -69,6 +69,8 @@ class Run:
 
 
 class Context:
+    """Reads the data and trains the models of one experiment, as its options say."""
+
     def __init__(self, options: ExperimentOptions) -> None:
         self.options = options
         self._folder = None if options.data is None else expanded(options.data)

@@ -10,7 +10,8 @@ import torch
 from filelock import FileLock
 
 from pnlm.common.errors import PnlmError
-from pnlm.common.paths import ASSETS, atomic_write, home, writing_to
+from pnlm.common.paths import ASSETS, home, write_file, writing_to
+from pnlm.common.stored import read_json
 from pnlm.data import table_bytes
 
 SHIPPED = ASSETS / "experiments"
@@ -33,7 +34,7 @@ def read_records(folder: Path, name: str) -> list[RunRecord]:
     path = result_files(folder, name)[0]
     remedy = "Move it away, or choose another folder."
     try:
-        stored = json.loads(path.read_text(encoding="utf-8"))
+        stored = read_json(path)
         if stored["format"] != FORMAT_NAME or stored["version"] > FORMAT_VERSION:
             raise PnlmError(f"{path} is from another program, or from a newer PNLM Explorer. {remedy}")
         if any(record.keys() < {"key", "about", "settings", "hardware", "rows"} for record in stored["runs"]):
@@ -54,10 +55,8 @@ def add_records(folder: Path, name: str, new: list[RunRecord]) -> None:
         records = [record for record in read_records(folder, name) if record["key"] not in keys] + new
         lines = ",\n".join(json.dumps(record, ensure_ascii=False) for record in records)
         head = json.dumps({"format": FORMAT_NAME, "version": FORMAT_VERSION, "experiment": name})[:-1]
-        with atomic_write(description) as scratch:
-            scratch.write_text(f'{head}, "runs": [\n{lines}\n]}}\n', encoding="utf-8", errors="replace")
-        with atomic_write(table) as scratch:
-            scratch.write_bytes(table_bytes(tidy(records), "csv"))
+        write_file(description, f'{head}, "runs": [\n{lines}\n]}}\n'.encode(errors="replace"))
+        write_file(table, table_bytes(tidy(records), "csv"))
 
 
 def tidy(records: list[RunRecord]) -> pd.DataFrame:

@@ -1,12 +1,11 @@
 """Running an experiment: each of its runs that the output folder doesn't have yet."""
 
 import time
-import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from pnlm.common.errors import PnlmError, PnlmWarning
+from pnlm.common.errors import PnlmError, warn
 from pnlm.common.paths import check_writable
 from pnlm.common.phrasing import counted
 from pnlm.common.progress import OnProgress, Progress, silent
@@ -55,7 +54,7 @@ def _sets(experiment: Experiment, context: Context) -> list[str]:
     if not found:
         raise PnlmError(f"{context.options.data} has no folder for {missing}. Add them, or choose others with --sets.")
     if missing:
-        warnings.warn(f"{context.options.data} has no folder for {missing}: left out.", PnlmWarning, stacklevel=2)
+        warn(f"{context.options.data} has no folder for {missing}: left out.")
     return found
 
 

@@ -13,6 +13,8 @@ VERSION_KEYS = ("digest", "window", "rows", "targets", "epochs", "encoder_learni
 
 @dataclass(frozen=True, eq=False)
 class Setup:
+    """The runs that share an encoder and a way of training."""
+
     title: str
     results: pd.DataFrame
     facts: list[tuple[str, str]]
@@ -23,9 +25,8 @@ def setups(experiment: Experiment, records: list[RunRecord]) -> list[Setup]:
     groups: dict[str, list[RunRecord]] = {}
     for record in records:
         about = record["about"]
-        groups.setdefault(f"{about['encoder']}, " * (not experiment.compares_encoders) + about["training"], []).append(
-            record
-        )
+        title = about["training"] if experiment.compares_encoders else f"{about['encoder']}, {about['training']}"
+        groups.setdefault(title, []).append(record)
     found = []
     for title, group in groups.items():
         latest = {record["key"]["data"]: _version(record) for record in group}
@@ -44,12 +45,10 @@ def _facts(results: pd.DataFrame, records: list[RunRecord]) -> list[tuple[str, s
     windows = results.groupby("data", sort=False).window.max()
     machines = dict.fromkeys(record["hardware"]["gpu"] or record["hardware"]["processor"] for record in records)
     window = ", ".join(f"{data_title(str(data))} {tokens}" for data, tokens in windows.items())
+    runs = f"{counted(len(records), 'model')}, {counted(results.seed.nunique(), 'seed')}"
     return [
         ("Encoder", f"{' and '.join(results.encoder.unique())}, {results.training.iloc[0]}"),
         ("Training rows", "; ".join(f"{data_title(str(data))} {rows:,}" for data, rows in sizes.items())),
         ("Window, in tokens", window if windows.nunique() > 1 else str(windows.iloc[0])),
-        (
-            "Runs",
-            f"{counted(len(records), 'model')}, {counted(results.seed.nunique(), 'seed')}, on {', '.join(machines)}",
-        ),
+        ("Runs", f"{runs}, on {', '.join(machines)}"),
     ]

@@ -1,13 +1,12 @@
 """Fig. 8: does an aligned model do better on other data?"""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from pnlm.common.errors import PnlmError, PnlmWarning
+from pnlm.common.errors import PnlmError, warn
 from pnlm.common.phrasing import signed_points
 from pnlm.common.progress import OnProgress
 from pnlm.corpus import Corpus, Split
@@ -30,7 +29,7 @@ def runs(context: Context, data: str) -> list[Run]:
     for target in targets:  # so that bad data is refused before any training
         _rows(context, target, context.corpus(data))
     if not context.options.targets and (missing := [name for name in TARGETS if name not in targets]):
-        warnings.warn(f"No data for {', '.join(missing)}: left out. Give it in --data.", PnlmWarning, stacklevel=2)
+        warn(f"No data for {', '.join(missing)}: left out. Give it in --data.")
     return by_prototypes(context, data, PER_CLASS)
 
 

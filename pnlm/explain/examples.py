@@ -34,7 +34,7 @@ def plain_row(model: Model, *others: Model) -> int:
     found = leaders(model, model.held_out["test"])
     pairs = zip(found.classes.tolist(), found.nearest.tolist(), strict=True)
     puzzling = [model.corpus.labels[label] not in model.classes_of(column) for label, column in pairs]
-    drawbacks, nearness = _drawbacks(model, found, *others), model.distances(model.held_out["test"]).amin(1).tolist()
+    drawbacks, nearness = _drawbacks(model, found, *others), found.to_nearest.tolist()
     return min(range(len(puzzling)), key=lambda row: (puzzling[row], *drawbacks[row], nearness[row]))
 
 

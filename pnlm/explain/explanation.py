@@ -9,7 +9,7 @@ from torch import Tensor
 from pnlm.alignment.head import Caption
 from pnlm.architectures import Output
 from pnlm.common.errors import PnlmError
-from pnlm.corpus import both_texts
+from pnlm.corpus import Text, both_texts
 from pnlm.corpus.metrics import decide
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.ranking import contribution_order
@@ -31,6 +31,7 @@ class _Fields(Mapping[str, Any]):
         return len(list(iter(self)))
 
     def to_dict(self) -> dict[str, Any]:
+        """As plain data, ready for JSON."""
         return asdict(self)  # type: ignore[call-overload]
 
 
@@ -53,19 +54,25 @@ class Evidence(_Fields):
     meaning: float | None  # likeness to the text in meaning, from −1 to 1, where the encoding keeps that apart ...
     leaning: float | None  # ... from likeness in leaning, from 0 to 1
 
+    @property
+    def caption(self) -> Text:
+        return self.text if self.text_pair is None else (self.text, self.text_pair)
+
 
 @dataclass(frozen=True)
 class Explanation(_Fields):
-    label: str
-    predicted: list[str]
+    """Why one text gets one class's score. Its fields can also be read as keys."""
+
+    label: str  # the class that is explained
+    predicted: list[str]  # the model's answer, the most probable label first
     probabilities: dict[str, float]
     scores: dict[str, float]
     by_contribution: list[Evidence]
     by_distance: list[Evidence]
-    rest: float
+    rest: float  # the sum of the contributions that `by_contribution` leaves out
     stage: str
-    cut: bool
-    unfamiliar: bool
+    cut: bool  # the text was longer than the encoder's window
+    unfamiliar: bool  # the text is unlike all of the prototypes
 
 
 def explain(

@@ -13,7 +13,6 @@ from pnlm.model.model import Model
 
 PROTOTYPES_SHOWN = 3
 TEXTS_AT_ONCE = 2048
-_PROTOTYPE_COLUMNS = ("", "_text", "_label", "_contribution")
 
 
 def prediction_table(model: Model, inputs: Inputs, on_progress: OnProgress = silent) -> pd.DataFrame:
@@ -32,12 +31,8 @@ def prediction_table(model: Model, inputs: Inputs, on_progress: OnProgress = sil
             encoded = EncodedText(text, batch.encodings[row : row + 1], bool(batch.cut[row]), unfamiliar[row])
             answers[text] = _answer(model, encoded)
 
-    ranks = range(1, PROTOTYPES_SHOWN + 1)
-    columns = [
-        "prediction",
-        "probability",
-        *(f"prototype_{rank}{end}" for rank in ranks for end in _PROTOTYPE_COLUMNS),
-    ]
+    columns = ["prediction", "probability"]
+    columns += [f"prototype_{rank + 1}{end}" for rank in range(PROTOTYPES_SHOWN) for end in _column_endings(model)]
     columns += ["unfamiliar", "cut"]
     answers[None] = [None] * len(columns)
     added = pd.DataFrame([answers[text] for text in inputs.texts], columns=columns, dtype=object)
@@ -53,15 +48,17 @@ def prediction_summary(predictions: pd.DataFrame) -> str:
     return f"Rows: {len(predictions):,}." + "".join(f" {what}: {count:,}." for what, count in counts.items() if count)
 
 
+def _column_endings(model: Model) -> tuple[str, ...]:
+    """A vote's contributions are tiny and have no scale, so each comes with its share of the probability."""
+    return ("", "_text", "_label", "_contribution", *["_share"] * model.arch.shares)
+
+
 def _answer(model: Model, encoded: EncodedText) -> list[Any]:
-    found = explain(model, encoded, top_k=PROTOTYPES_SHOWN)
-    cells: list[Any] = [
-        found.predicted if model.corpus.multi_label else found.label,
-        found.probabilities[found.label],
-    ]
+    found, width = explain(model, encoded, top_k=PROTOTYPES_SHOWN), len(_column_endings(model))
+    cells: list[Any] = [found.predicted if model.corpus.multi_label else found.label, found.probabilities[found.label]]
     for item in found.by_contribution:
-        cells += [item.name, one_line(model.head.captions[item.id].text), item.text_label, item.contribution]
-    cells += [None] * len(_PROTOTYPE_COLUMNS) * (PROTOTYPES_SHOWN - len(found.by_contribution))
+        cells += [item.name, one_line(item.caption), item.text_label, item.contribution, item.share][:width]
+    cells += [None] * width * (PROTOTYPES_SHOWN - len(found.by_contribution))
     return [*cells, found.unfamiliar, found.cut]
 
 

@@ -23,21 +23,26 @@ def contribution_order(weights: Tensor, similarities: Tensor, count: int | None 
 
 @dataclass(frozen=True, eq=False)
 class Leaders:
-    """For each of some texts: its top class, its nearest prototype, and the one that contributes most."""
+    """For each of some texts: its top class, its nearest prototype, and those that contribute most."""
 
     classes: Tensor
     nearest: Tensor
-    top: Tensor
+    to_nearest: Tensor  # its distance
+    order: Tensor  # (texts, count), by contribution
+
+    @property
+    def top(self) -> Tensor:
+        return self.order[:, 0]
 
     @property
     def disagreeing(self) -> list[int]:
         return (self.nearest != self.top).nonzero()[:, 0].tolist()
 
 
-def leaders(model: Model, encodings: Tensor) -> Leaders:
+def leaders(model: Model, encodings: Tensor, count: int = 1) -> Leaders:
     found = []
     for output in map(model.forward, model.batched(encodings)):
         classes = model.top_classes(output.probabilities)
-        top = contribution_order(model.head.weights[classes], output.similarities, 1)[:, 0]
-        found.append((classes, output.distances.argmin(1), top))
+        order = contribution_order(model.head.weights[classes], output.similarities, count)
+        found.append((classes, output.distances.argmin(1), output.distances.amin(1), order))
     return Leaders(*map(torch.cat, zip(*found, strict=True)))

@@ -74,9 +74,8 @@ def vote_points(explanation: Explanation) -> list[int]:
     total = 100 * explanation.probabilities[explanation.label]
     exact.append(max(0, total - sum(exact)))
     points = [int(value) for value in exact]
-    for place in sorted(range(len(exact)), key=lambda place: points[place] - exact[place])[
-        : round(total) - sum(points)
-    ]:
+    by_remainder = sorted(range(len(exact)), key=lambda place: points[place] - exact[place])
+    for place in by_remainder[: round(total) - sum(points)]:
         points[place] += 1
     return points
 

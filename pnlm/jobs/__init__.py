@@ -2,5 +2,3 @@
 
 from pnlm.jobs.control import KILLED, cancel, dismiss, list_jobs, start_again, start_job
 from pnlm.jobs.status import Job, Request, Status
-
-__all__ = ["KILLED", "Job", "Request", "Status", "cancel", "dismiss", "list_jobs", "start_again", "start_job"]

@@ -15,20 +15,8 @@ import psutil
 
 import pnlm
 from pnlm.common.paths import writing_to
-from pnlm.jobs.status import (
-    LOG,
-    PROCESS,
-    REQUEST,
-    STATUS,
-    UPLOADS,
-    Job,
-    Request,
-    Status,
-    jobs_folder,
-    read_json,
-    read_status,
-    write_json,
-)
+from pnlm.common.stored import read_json, write_json
+from pnlm.jobs.status import LOG, PROCESS, REQUEST, STATUS, UPLOADS, Job, Request, Status, jobs_folder
 
 GRACE_SECONDS = 2
 KILLED = (
@@ -79,10 +67,10 @@ def list_jobs() -> list[Job]:
         folder = marker.parent
         with suppress(OSError, ValueError, TypeError, KeyError):  # dismissed in another tab just now
             alive = _process(folder) is not None  # asked first: a job that ends between the two isn't "killed"
-            status = read_status(folder)
+            status = read_json(folder / STATUS, Status)
             if status.state == "running" and not alive:
                 status = replace(status, state="failed", message=KILLED)
-            jobs.append(Job(folder.name, Request(**read_json(folder / REQUEST)), status))
+            jobs.append(Job(folder.name, read_json(folder / REQUEST, Request), status))
     return jobs
 
 
@@ -94,7 +82,7 @@ def cancel(job_id: str) -> None:
                 process.terminate()
                 for survivor in psutil.wait_procs([process], GRACE_SECONDS)[1]:
                     survivor.kill()
-        if (status := read_status(folder)).state == "running":
+        if (status := read_json(folder / STATUS, Status)).state == "running":
             write_json(folder / STATUS, replace(status, state="cancelled"))
             shutil.rmtree(folder / UPLOADS, ignore_errors=True)  # a worker stopped as it starts can't tidy up
 

@@ -1,11 +1,10 @@
 """A job's folder: what was asked for, and how far it has come."""
 
-import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pnlm.common.paths import atomic_write, home
+from pnlm.common.paths import home
 from pnlm.common.progress import Epoch
 
 REQUEST, STATUS, PROCESS, LOG, UPLOADS = "request.json", "status.json", "process.json", "log.txt", "data"
@@ -19,6 +18,8 @@ def jobs_folder() -> Path:
 
 @dataclass(frozen=True)
 class Request:
+    """What a job was asked to do."""
+
     name: str  # for what it makes
     source: str  # the data or, for a leaderboard, the model
     columns: dict[str, Any]  # read_data's keyword arguments
@@ -30,6 +31,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Status:
+    """How far a job has come."""
+
     state: Literal["running", "done", "failed", "cancelled"] = "running"
     step: str = "Starting"
     done: float = 0.0
@@ -44,17 +47,3 @@ class Job:
     id: str
     request: Request
     status: Status
-
-
-def write_json(path: Path, value: Any) -> None:
-    with atomic_write(path) as scratch:
-        scratch.write_text(json.dumps(value if isinstance(value, dict) else asdict(value)), encoding="utf-8")
-
-
-def read_json(path: Path) -> Any:
-    return json.loads(path.read_text(encoding="utf-8"))
-
-
-def read_status(folder: Path) -> Status:
-    stored = read_json(folder / STATUS)
-    return Status(**stored | {"epochs": tuple(Epoch(**epoch) for epoch in stored["epochs"])})

@@ -13,13 +13,14 @@ from filelock import FileLock
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import Progress
-from pnlm.jobs.status import LOG, REQUEST, STATUS, UPLOADS, Request, Status, read_json, write_json
+from pnlm.common.stored import read_json, write_json
+from pnlm.jobs.status import LOG, REQUEST, STATUS, UPLOADS, Request, Status
 
 SECONDS_BETWEEN_WRITES = 0.3
 
 
 class StatusFile:
-    """A reporter that keeps the job's status on disk."""
+    """A progress callback that keeps the job's status on disk."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / STATUS
@@ -57,7 +58,7 @@ def main(folder: Path) -> None:
             status(Progress("Reading the data"))
             from pnlm.jobs.work import WORK  # slow to import, so not before the job's turn has come
 
-            request = Request(**read_json(folder / REQUEST))
+            request = read_json(folder / REQUEST, Request)
             status.succeed(WORK[request.kind](request, status))
     except PnlmError as error:
         status.fail(str(error))

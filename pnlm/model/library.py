@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.errors import PnlmError
-from pnlm.common.paths import ASSETS, atomic_write, expanded, home, writing_to
+from pnlm.common.paths import ASSETS, expanded, home, write_file, writing_to
 from pnlm.model.file import SUFFIX
 
 DEFAULT_MODEL = "demo"
@@ -116,8 +116,7 @@ def add(wanted: str, content: bytes) -> str:
     """Keep a model file, without replacing any other. Returns the name that it got."""
     with _exclusively():
         name = free_name(wanted)
-        with atomic_write(models_folder() / f"{name}{SUFFIX}") as scratch:
-            scratch.write_bytes(content)
+        write_file(models_folder() / f"{name}{SUFFIX}", content)
     return name
 
 

@@ -54,6 +54,8 @@ class EncodedBatch:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
+    """A trained model at one of its five stages. It comes from `train`, `load` or `import_model`."""
+
     arch: Architecture
     encoder: EncoderSpec
     pooling: Pooling
@@ -77,15 +79,15 @@ class Model:
         return list(self.corpus.labels)
 
     def at(self, stage: str) -> "Model":
-        """The same model, seen at another stage."""
+        """The same model at another `stage`: "trained", "fr", "fp", "fa" or "refit"."""
         return replace(self, stage=check_stage(stage))
 
     def predict_proba(self, texts: Iterable[Text]) -> np.ndarray:
-        """(texts, classes). A pair is a tuple of two strings."""
+        """A row for each of the `texts`, and a column for each class. A pair is a tuple of two strings."""
         return self.probabilities(self.encode(self.checked(texts)).encodings).numpy()
 
     def predict(self, texts: Iterable[Text]) -> list[str] | list[list[str]]:
-        """A label for each text; for a multi-label model, a list of labels for each."""
+        """A label for each of the `texts`; for a multi-label model, a list of labels for each."""
         predicted = self.decisions(self.encode(self.checked(texts)).encodings).numpy()
         names = [list(self.corpus.label_names(row)) for row in predicted]
         return names if self.corpus.multi_label else [labels[0] for labels in names]
@@ -93,7 +95,10 @@ class Model:
     def explain(
         self, text: Text, pair: str | None = None, *, label: str | None = None, top_k: int = 5
     ) -> "Explanation":
-        """Why this text gets `label`, by default its top one."""
+        """Why `text` gets `label`, by default its top one, in the `top_k` prototypes of each ranking.
+
+        `pair` is the second text, for a model of pairs.
+        """
         from pnlm.explain.encoded import encode_text  # they build on this module
         from pnlm.explain.explanation import explain
 
@@ -101,7 +106,7 @@ class Model:
         return explain(self, encode_text(self, typed), label, top_k)
 
     def save(self, path: str | Path) -> None:
-        """Write all five stages to one `.pnlm` file."""
+        """Write all five stages to one `.pnlm` file at `path`."""
         from pnlm.model.file import write_model  # it builds on this module
 
         write_model(self, expanded(path))
@@ -117,7 +122,7 @@ class Model:
         return self.heads[self.stage]
 
     def classes_of(self, column: int) -> tuple[str, ...]:
-        """A prototype's own class or, if it has none, its caption's."""
+        """The class of the prototype in `column` or, if it has none, its caption's."""
         owner = int(self.head.owners[column])
         return self.head.captions[column].labels if owner == NO_CLASS else (self.corpus.labels[owner],)
 
@@ -129,34 +134,40 @@ class Model:
             groups[first] = (*groups.get(first, ()), stage)
         return list(groups.values())
 
+    def encoding_for(self, column: int, encodings: Tensor) -> Tensor:
+        """Of `encodings`, the vectors that the prototype in `column` is compared with: (…, dimensions)."""
+        return encodings[..., self.pooling.view_of(column), :]
+
     def distances(self, encodings: Tensor) -> Tensor:
-        """d: (texts, prototypes)."""
+        """d, from `encodings` to the prototypes: (texts, prototypes)."""
         return distances(encodings, self.head.prototypes).double()
 
     def forward(self, encodings: Tensor) -> Output:
+        """Eq. 1 for `encodings`, with every step of it."""
         return self.arch.forward(self.distances(encodings), self.head.weights.double())
 
     def similarities(self, encodings: Tensor) -> Tensor:
-        """M: (texts, prototypes)."""
+        """M, for `encodings`: (texts, prototypes)."""
         return self.forward(encodings).similarities
 
     def batched(self, encodings: Tensor) -> tuple[Tensor, ...]:
-        """In batches whose `forward` takes little memory."""
+        """`encodings`, in batches whose `forward` takes little memory."""
         return encodings.split(max(1, 2**21 // len(self.head)))
 
     def probabilities(self, encodings: Tensor) -> Tensor:
+        """For `encodings`: (texts, classes)."""
         return torch.cat([self.forward(batch).probabilities for batch in self.batched(encodings)])
 
     def decisions(self, encodings: Tensor) -> Tensor:
-        """The predicted labels: (texts, classes) of bool."""
+        """The predicted labels of `encodings`: (texts, classes) of bool."""
         return decide(self.probabilities(encodings), self.head.thresholds)
 
     def top_classes(self, probabilities: Tensor) -> Tensor:
-        """For each text, the most probable of its predicted labels."""
+        """For each row of `probabilities`, the most probable of its predicted labels."""
         return probabilities.masked_fill(~decide(probabilities, self.head.thresholds), -1).argmax(1)
 
     def measure(self, split: str = "test") -> Scores:
-        """Scores on the stored validation or test rows. Needs no encoder."""
+        """Scores on the stored rows of `split`, "validation" or "test". Needs no encoder."""
         return score(self.decisions(self.held_out[split]), torch.from_numpy(self.corpus.split(split).targets))
 
     @property
@@ -164,25 +175,27 @@ class Model:
         return main_score_name(self.corpus.multi_label)
 
     def test_answers(self, rows: Sequence[int]) -> list[tuple[str, ...]]:
-        """The predicted labels of some test rows."""
+        """The predicted labels of these `rows` of the test split."""
         return list(map(self.corpus.label_names, self.decisions(self.held_out["test"][list(rows)]).numpy()))
 
     def test_score(self) -> float:
+        """Accuracy or, for multi-label data, macro-F1."""
         return self.measure().main(self.corpus.multi_label)
 
     def checked(self, texts: Iterable[Text]) -> list[Text]:
-        """The texts as this model reads them, or a message about the first that it can't."""
+        """The `texts` as this model reads them, or a message about the first that it can't."""
         if isinstance(texts, str):
             raise PnlmError("Give a list of texts, not one string: model.predict([text]).")
         return [self._checked(text) for text in texts]
 
     def encode(self, texts: Sequence[Text], on_progress: OnProgress = silent) -> EncodedBatch:
-        """Run the encoder and the pooling afresh."""
+        """Run the encoder and the pooling afresh on `texts`, and tell `on_progress` of each batch."""
         if not self._encoder_check:
             self.warn_if_encoder_changed()
         return self._encode(texts, on_progress)
 
     def warn_if_encoder_changed(self) -> None:
+        """Raise the message of `encoder_change` as a warning."""
         if change := self.encoder_change():
             warnings.warn(change, PnlmWarning, stacklevel=3)
 
@@ -211,11 +224,8 @@ class Model:
     @torch.no_grad()
     def _encode(self, texts: Sequence[Text], on_progress: OnProgress = silent) -> EncodedBatch:
         spec = self.pooling.spec
-        encoded = EncodedBatch(
-            torch.empty(len(texts), spec.views, spec.dimensions),
-            torch.empty(len(texts), spec.hidden),
-            torch.empty(len(texts), dtype=torch.bool),
-        )
+        encodings, means = torch.empty(len(texts), spec.views, spec.dimensions), torch.empty(len(texts), spec.hidden)
+        encoded = EncodedBatch(encodings, means, torch.empty(len(texts), dtype=torch.bool))
         done = 0
         for batch in get_encoder(self.encoder).batches(texts):
             if batch.states.shape[2] != spec.hidden:

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import krippendorff
 import numpy as np
 
-Scale = Literal["nominal", "ordinal"]
+from pnlm.study.tasks import Scale
 
 
 @dataclass(frozen=True)
@@ -25,9 +24,8 @@ def agreement(answers_by_item: Iterable[Sequence[str]], scale: Scale) -> Agreeme
         return Agreement(None, 0, "no item has answers from two annotators yet")
     used = sorted(set().union(*shared), key=int if scale == "ordinal" else str)
     if len(used) == 1:
-        return Agreement(
-            None, len(shared), "all shared items got one and the same answer, so chance can't be estimated"
-        )
+        why = "all shared items got one and the same answer, so chance can't be estimated"
+        return Agreement(None, len(shared), why)
     counts = np.array([[tally[value] for value in used] for tally in shared])
     return Agreement(float(krippendorff.alpha(value_counts=counts, level_of_measurement=scale)), len(shared))
 

@@ -7,7 +7,7 @@ from dataclasses import astuple
 from pnlm.common import codes
 from pnlm.common.errors import PnlmError
 from pnlm.common.limits import Limit
-from pnlm.study.database import bounded, now, transaction
+from pnlm.study.database import bounded, now, select, transaction
 from pnlm.study.order import turns
 from pnlm.study.records import Annotator, Answer, Study
 from pnlm.study.store import GONE
@@ -36,18 +36,12 @@ def join(study: Study, name: str) -> Annotator:
 def find_annotator(study: Study, code: str) -> Annotator | None:
     """The code may be typed in capitals, and with spaces or nothing for its dashes."""
     letters = "".join(letter for letter in code[:100].lower() if letter in codes.LETTERS)
-    with transaction() as db:
-        row = db.execute(
-            "SELECT * FROM annotators WHERE study = ? AND code = ?", (study.id, codes.grouped(letters))
-        ).fetchone()
-    return None if row is None else Annotator(*row)
+    found = select(Annotator, "SELECT * FROM annotators WHERE study = ? AND code = ?", study.id, codes.grouped(letters))
+    return found[0] if found else None
 
 
 def annotators_of(study: Study) -> list[Annotator]:
-    with transaction() as db:
-        return [
-            Annotator(*row) for row in db.execute("SELECT * FROM annotators WHERE study = ? ORDER BY id", (study.id,))
-        ]
+    return select(Annotator, "SELECT * FROM annotators WHERE study = ? ORDER BY id", study.id)
 
 
 def record(study: Study, annotator: Annotator, place: int, value: str | None, comment: str = "") -> None:
@@ -72,23 +66,12 @@ def record(study: Study, annotator: Annotator, place: int, value: str | None, co
 
 def answers_by(annotator: Annotator) -> dict[int, Answer]:
     """By place."""
-    with transaction() as db:
-        rows = db.execute("SELECT * FROM answers WHERE annotator = ?", (annotator.id,)).fetchall()
-    return {answer.place: answer for answer in map(_answer, rows)}
+    return {found.place: found for found in select(Answer, "SELECT * FROM answers WHERE annotator = ?", annotator.id)}
 
 
 def answers_to(study: Study) -> list[Answer]:
-    with transaction() as db:
-        rows = db.execute(
-            "SELECT answers.* FROM answers JOIN annotators ON id = annotator WHERE study = ? ORDER BY annotator, place",
-            (study.id,),
-        ).fetchall()
-    return list(map(_answer, rows))
-
-
-def _answer(row: tuple) -> Answer:
-    annotator, item, place, swapped, value, comment, answered_at = row
-    return Answer(annotator, item, place, bool(swapped), value, comment, answered_at)
+    query = "SELECT answers.* FROM answers JOIN annotators ON id = annotator WHERE study = ? ORDER BY annotator, place"
+    return select(Answer, query, study.id)
 
 
 def _check_open(db: sqlite3.Connection, study: Study) -> None:

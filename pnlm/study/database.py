@@ -1,13 +1,16 @@
 """The one SQLite file that holds all studies and flags."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.paths import home, writing_to
+from pnlm.common.stored import parsed
 
 FORMAT_VERSION = 1
 SECONDS_TO_WAIT = 15  # for another writer
@@ -32,6 +35,7 @@ _TABLES = (
         predicted TEXT NOT NULL, captions TEXT NOT NULL, name TEXT NOT NULL, note TEXT NOT NULL,
         flagged_at TEXT NOT NULL, UNIQUE (model, stage, text, name, note))""",
 )
+_JSON_COLUMNS = {"design", "content", "text", "predicted", "captions"}
 
 
 def database_path() -> Path:
@@ -59,6 +63,14 @@ def transaction(write: bool = False) -> Iterator[sqlite3.Connection]:
             f"{'Nothing was saved' if write else 'The studies could not be read'}: {error}. Try again. If it goes on, "
             f"the host should check that {path.name} in PNLM_HOME is undamaged, can be written, and has room to grow."
         ) from error
+
+
+def select(kind: Any, query: str, *values: object) -> list[Any]:
+    """The rows of a query, each parsed as a `kind` whose fields are named as the columns are."""
+    with transaction() as db:
+        db.row_factory = sqlite3.Row
+        rows = [dict(row) for row in db.execute(query, values)]
+    return [parsed(kind, row | {name: json.loads(row[name]) for name in _JSON_COLUMNS & row.keys()}) for row in rows]
 
 
 def now() -> str:

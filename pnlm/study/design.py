@@ -45,12 +45,14 @@ class Explainer:
         found = explain(self.model, encoded, top_k=captions * SPARE_PROTOTYPES)
         distinct: dict[Text, Evidence] = {}
         for evidence in found[f"by_{self.ranking}"]:
-            distinct.setdefault(caption_of(evidence), evidence)
+            distinct.setdefault(evidence.caption, evidence)
         return found.label, list(distinct.values())[:captions]
 
 
 @dataclass(frozen=True)
 class Draft:
+    """A study that is drawn but not yet stored."""
+
     design: Design
     items: tuple[Item, ...]
 
@@ -119,14 +121,10 @@ def side_titles(design: Design, in_full: bool = False) -> list[str]:
     return [", ".join(fact for fact, tells in zip(row, telling, strict=True) if tells) for row in facts]
 
 
-def caption_of(evidence: Evidence) -> Text:
-    return evidence.text if evidence.text_pair is None else (evidence.text, evidence.text_pair)
-
-
 def _example(evidence: Evidence, task: Task, mark_written: bool) -> Example:
     classes = evidence.text_label
     labels = (classes,) if isinstance(classes, str) else tuple(classes)
-    return Example(caption_of(evidence), labels if task.shows_classes else (), evidence.written and mark_written)
+    return Example(evidence.caption, labels if task.shows_classes else (), evidence.written and mark_written)
 
 
 def _written_captions(model: Model) -> frozenset[tuple[str, ...]]:

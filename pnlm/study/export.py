@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import astuple
 
 import pandas as pd
 
@@ -22,13 +23,8 @@ def answers_frame(results: Results) -> pd.DataFrame:
 
     def row(answer: Answer) -> list[object]:
         item = results.items[answer.item]
-        cells: list[object] = [
-            study.id,
-            study.design.task,
-            results.names[answer.annotator],
-            answer.item + 1,
-            answer.place + 1,
-        ]
+        cells: list[object] = [study.id, study.design.task, results.names[answer.annotator]]
+        cells += [answer.item + 1, answer.place + 1]
         cells += [*both_texts(item.text), item.prediction, answer.value]
         cells += [None if answer.value is None else results.score(answer.item, answer.value), answer.value is None]
         cells += [answer.comment, answer.answered_at]
@@ -48,17 +44,8 @@ def progress_frame(results: Results) -> pd.DataFrame:
 
 def flags_frame(flags: Sequence[Flag]) -> pd.DataFrame:
     rows = [
-        (
-            f.model,
-            f.stage,
-            *both_texts(f.text),
-            f.predicted,
-            list(map(one_line, f.captions)),
-            f.name,
-            f.note,
-            f.flagged_at,
-        )
-        for f in flags
+        (model, stage, *both_texts(text), predicted, list(map(one_line, captions)), *rest)
+        for _, model, stage, text, predicted, captions, *rest in map(astuple, flags)
     ]
     columns = ["model", "stage", "text", "text_pair", "predicted", "top_captions", "name", "note", "flagged_at"]
     return pd.DataFrame(rows, columns=columns)

@@ -9,9 +9,7 @@ from pnlm.corpus import Text
 from pnlm.explain.explanation import Explanation
 from pnlm.model.model import check_typed_length
 from pnlm.study.answers import LONGEST_NAME
-from pnlm.study.database import bounded, now, transaction
-from pnlm.study.design import caption_of
-from pnlm.study.store import frozen
+from pnlm.study.database import bounded, now, select, transaction
 
 FLAGS = Limit("PNLM_MAX_FLAGS", 2000, "flags")
 LONGEST_NOTE = 1000
@@ -36,7 +34,7 @@ def add_flag(model: str, text: Text, explanation: Explanation, note: str, name: 
     note, name = bounded(note, LONGEST_NOTE, "The note"), bounded(name, LONGEST_NAME, "The name")
     if not note:
         raise PnlmError("The note is empty. Say in a few words what you noticed.")
-    captions = [caption_of(evidence) for evidence in explanation.by_contribution]
+    captions = [evidence.caption for evidence in explanation.by_contribution]
     with transaction(write=True) as db:
         db.execute(
             "INSERT OR IGNORE INTO flags VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -47,9 +45,7 @@ def add_flag(model: str, text: Text, explanation: Explanation, note: str, name: 
 
 def flags() -> list[Flag]:
     """The newest first."""
-    with transaction() as db:
-        rows = db.execute("SELECT * FROM flags ORDER BY id DESC").fetchall()
-    return [Flag(*row[:3], *(frozen(json.loads(cell)) for cell in row[3:6]), *row[6:]) for row in rows]
+    return select(Flag, "SELECT * FROM flags ORDER BY id DESC")
 
 
 def delete_flags(ids: list[int]) -> None:

@@ -10,6 +10,8 @@ from pnlm.study.records import Annotator, Answer, Study
 
 @dataclass(frozen=True)
 class Turn:
+    """One place in an annotator's order."""
+
     item: int
     swapped: bool
 

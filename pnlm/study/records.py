@@ -32,6 +32,8 @@ class Side:
 
 @dataclass(frozen=True)
 class Design:
+    """How a study's items were drawn."""
+
     task: str
     sides: tuple[Side, ...]
     labels: tuple[str, ...]

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from pnlm.common.phrasing import counted
 from pnlm.common.statistics import Estimate, mean_with_interval
+from pnlm.data.table import unique_names
 from pnlm.study.agreement import Agreement, agreement, disagreement
 from pnlm.study.answers import annotators_of, answers_to
 from pnlm.study.design import side_titles
@@ -41,14 +42,8 @@ class Results:
     @cached_property
     def names(self) -> dict[int, str]:
         """By annotator. Namesakes are numbered."""
-        names: dict[int, str] = {}
-        for annotator in self.annotators:
-            name, number = annotator.name, 1
-            while name in names.values():
-                number += 1
-                name = f"{annotator.name} ({number})"
-            names[annotator.id] = name
-        return names
+        numbered = unique_names(annotator.name for annotator in self.annotators)
+        return {annotator.id: name for annotator, name in zip(self.annotators, numbered, strict=True)}
 
     @cached_property
     def wording(self) -> dict[str, str]:
@@ -95,9 +90,8 @@ class Results:
         if self.task is COMPARE:
             return self._preference_sentence(self.estimate)
         if self.task is RATE:
-            return (
-                f"The explanations are rated {self.estimate.value:.2f} out of 5 {self._interval(self.estimate, '.2f')}."
-            )
+            interval = self._interval(self.estimate, ".2f")
+            return f"The explanations are rated {self.estimate.value:.2f} out of 5 {interval}."
         commonest = max(Counter(self.items[item].prediction for item in self.values).values()) / len(self.values)
         return (
             f"Annotators guess the model's answer {self.estimate.value:.0%} of the time "

@@ -5,19 +5,23 @@ from typing import Literal
 
 from pnlm.study.records import Design
 
+Scale = Literal["nominal", "ordinal"]
+
 FIRST, SECOND, NEITHER = "first", "second", "neither"
 RATINGS = {"1": "Not at all", "2": "A little", "3": "Partly", "4": "Well", "5": "Very well"}
 
 
 @dataclass(frozen=True)
 class Task:
+    """What a study asks of its annotators."""
+
     name: str
     question: str
     instructions: str
     sides: int = 1
     shows_prediction: bool = True
     shows_classes: bool = False  # those of the captions
-    scale: Literal["nominal", "ordinal"] = "nominal"
+    scale: Scale = "nominal"
 
 
 COMPARE = Task(

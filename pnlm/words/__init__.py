@@ -4,5 +4,3 @@ from pnlm.words.leaderboard import Leaderboard, make_leaderboard
 from pnlm.words.methods import FACTORS, METHODS, Method
 from pnlm.words.probe import REMOVALS, Probe
 from pnlm.words.violations import Verdict, judge
-
-__all__ = ["FACTORS", "METHODS", "REMOVALS", "Leaderboard", "Method", "Probe", "Verdict", "judge", "make_leaderboard"]

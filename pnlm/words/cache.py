@@ -1,12 +1,11 @@
-"""Leaderboards on a model's own test rows take minutes, so they are kept. The demo's ship with it."""
+"""Leaderboards on a model's own test rows take minutes, so they are cached. The demo's ship with it."""
 
 import hashlib
-import json
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
-from pnlm.common.paths import ASSETS, atomic_write, home
+from pnlm.common.paths import ASSETS, home
+from pnlm.common.stored import read_json, write_json
 from pnlm.model.model import Model
 from pnlm.words.leaderboard import Leaderboard
 from pnlm.words.methods import FACTORS, METHODS
@@ -18,16 +17,15 @@ VERSION = 1  # of the methods and measures: a leaderboard of another is worked o
 
 def cached_leaderboard(model: Model) -> Leaderboard | None:
     for folder in (home() / "leaderboards", SHIPPED):
-        with suppress(OSError, ValueError, TypeError, AttributeError):  # none yet, or a damaged one
-            found = Leaderboard(**json.loads((folder / _file_name(model)).read_text(encoding="utf-8")))
+        with suppress(OSError, ValueError):  # none yet, or a damaged one
+            found = read_json(folder / _file_name(model), Leaderboard)
             if found.methods.keys() == METHODS.keys() and found.factors.keys() == FACTORS.keys():
                 return found
     return None
 
 
 def cache_leaderboard(model: Model, leaderboard: Leaderboard, folder: Path | None = None) -> None:
-    with atomic_write((folder or home() / "leaderboards") / _file_name(model)) as scratch:
-        scratch.write_text(json.dumps(asdict(leaderboard)) + "\n", encoding="utf-8")
+    write_json((folder or home() / "leaderboards") / _file_name(model), leaderboard)
 
 
 def _file_name(model: Model) -> str:

@@ -29,7 +29,7 @@ def shortfall(probe: Probe, weights: Tensor) -> float:
 
 def integration_note(probe: Probe, weights: Tensor) -> str:
     missing = shortfall(probe, weights)
-    return f"Rough: its sum is still {missing:.2f} off after {STEPS[-1]} steps." if missing > TOLERANCE else ""
+    return f"Approximate: its sum is still {missing:.2f} off after {STEPS[-1]} steps." if missing > TOLERANCE else ""
 
 
 def _integral(probe: Probe, steps: int, on_progress: OnProgress) -> Tensor:

@@ -1,4 +1,4 @@
-"""The few words that tie a text to one prototype, found by cutting out each in turn."""
+"""The few words that make a text and a prototype alike, found by cutting out each in turn."""
 
 import math
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ _PUNCTUATION = regex.compile(r"\p{P}+")
 
 @dataclass(frozen=True)
 class Highlight:
+    """A text, with the words marked that its distance depends on most."""
+
     text: Text
     words: list[Word]
     moves: tuple[float, ...]  # for a marked word, how much the distance grows without it; 0 for the others
@@ -33,15 +35,14 @@ class HighlightPair:
 
 def highlight_pair(model: Model, text: Text, encoding: Tensor, column: int) -> HighlightPair:
     """In the text, what draws it to the prototype. In the caption, what draws it to the text's `encoding`."""
-    view = model.pooling.view_of(column)
     return HighlightPair(
-        _highlight(model, text, model.head.prototypes[column], view),
-        _highlight(model, model.head.captions[column].text, encoding[0, view], view),
+        _highlight(model, text, model.head.prototypes[column], column),
+        _highlight(model, model.head.captions[column].text, model.encoding_for(column, encoding[0]), column),
     )
 
 
-def _highlight(model: Model, text: Text, point: Tensor, view: int) -> Highlight:
-    probe = Probe(model, text, lambda encodings: -(encodings[:, view] - point).norm(dim=1), view)
+def _highlight(model: Model, text: Text, point: Tensor, column: int) -> Highlight:
+    probe = Probe(model, text, lambda encodings: -(model.encoding_for(column, encodings) - point).norm(dim=1))
     places = [place for place, word in enumerate(probe.words) if not _PUNCTUATION.fullmatch(word.text)]
     places = places or list(range(len(probe.words)))
     run = math.ceil(len(places) / max(1, TOKEN_BUDGET // len(probe.embeddings)))

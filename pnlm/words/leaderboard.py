@@ -37,7 +37,7 @@ class Leaderboard:
     factors: dict[str, MethodScores]
 
     def ranked(self) -> list[str]:
-        """The contestants that apply, the most faithful first."""
+        """The methods that apply, baselines aside, the most faithful first."""
         names = [name for name, found in self.methods.items() if not (METHODS[name].reference or found["unavailable"])]
         return sorted(names, key=lambda name: self.methods[name][RATE])
 
@@ -63,30 +63,23 @@ def make_leaderboard(
         found = judge(probe, [*METHODS.values(), *FACTORS.values()])
         reasons |= {name: reason for name, reason in found.items() if isinstance(reason, str)}
         verdicts = {name: verdict for name, verdict in found.items() if isinstance(verdict, Verdict)}
-        erasure = erasure_measures(
-            probe, {name: v for name, v in verdicts.items() if name in METHODS}, split.targets[row]
-        )
+        of_methods = {name: verdict for name, verdict in verdicts.items() if name in METHODS}
+        erasure = erasure_measures(probe, of_methods, split.targets[row])
         for name, verdict in verdicts.items():
             violations = {f"{RATE}_{removal}": float(verdict.violates(removal)) for removal in REMOVALS}
-            for key, value in {
-                RATE: sum(violations.values()) / len(REMOVALS),
-                **violations,
-                **erasure.get(name, {}),
-            }.items():
+            violations[RATE] = sum(violations.values()) / len(REMOVALS)
+            for key, value in (violations | erasure.get(name, {})).items():
                 values[name][key][row] = value
     if not tested:
         raise PnlmError("The encoder finds no words in any of these texts. Choose other data.")
     return Leaderboard(
         tested,
-        {
-            name: _method_scores(values[name], [*VIOLATION_TITLES, *ERASURE_TITLES], reasons.get(name))
-            for name in METHODS
-        },
-        {name: _method_scores(values[name], list(VIOLATION_TITLES), reasons.get(name)) for name in FACTORS},
+        {name: _scores(values[name], [*VIOLATION_TITLES, *ERASURE_TITLES], reasons.get(name)) for name in METHODS},
+        {name: _scores(values[name], list(VIOLATION_TITLES), reasons.get(name)) for name in FACTORS},
     )
 
 
-def _method_scores(values: dict[str, dict[int, float]], keys: list[str], unavailable: str | None) -> MethodScores:
+def _scores(values: dict[str, dict[int, float]], keys: list[str], unavailable: str | None) -> MethodScores:
     found = {key: mean_with_interval(list(values[key].values())) for key in keys if values[key]}
     return {key: found[key].value if key in found else None for key in keys} | {
         "intervals": {key: list(estimate.interval) for key, estimate in found.items() if estimate.interval},

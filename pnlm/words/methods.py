@@ -15,12 +15,14 @@ Weigh = Callable[[Probe, OnProgress], Tensor]
 
 @dataclass(frozen=True)
 class Method:
+    """A way to attribute a prediction to words."""
+
     name: str
     summary: str
     weigh: Weigh  # a weight for each word; raises UnavailableError where it can't apply
     signed: bool = False  # whether it can say that a word counts against
     slow: bool = False  # needs passes of its own; the others share one
-    reference: str = ""  # for one that is no contestant: what it marks
+    reference: str = ""  # for a baseline: what it marks
     note: Callable[[Probe, Tensor], str] = lambda probe, weights: ""
 
     @property

@@ -28,9 +28,9 @@ UNCHANGED: Change = ("cut", frozenset())
 
 
 class Probe:
-    """It explains the probability of the predicted class, unless it is given another `target` and its `view`."""
+    """It explains the probability of the predicted class, unless it is given another `target`."""
 
-    def __init__(self, model: Model, text: Text, target: Target | None = None, view: int | None = None) -> None:
+    def __init__(self, model: Model, text: Text, target: Target | None = None) -> None:
         (self.text,) = model.checked([text])
         self.model, self._encoder = model, get_encoder(model.encoder)
         (tokens,) = self._encoder.tokenizer([self.text])
@@ -42,7 +42,7 @@ class Probe:
         self._membership = torch.zeros(len(self.words), len(tokens), dtype=torch.bool)
         for index, word in enumerate(self.words):
             self._membership[index, list(word.tokens)] = True
-        self._target, self._view = target, view
+        self._target = target
         self._encodings: dict[Change, Tensor] = {}
 
     @cached_property
@@ -54,9 +54,8 @@ class Probe:
 
     @cached_property
     def trace(self) -> Trace:
-        view = self._view if self._view is not None else self.model.pooling.view_of(self.predicted)
         inputs = self._inputs | {"inputs_embeds": self.embeddings[None]}
-        return trace(self._encoder, self.model.pooling, inputs, view, self.target)
+        return trace(self._encoder, self.model.pooling, inputs, self.predicted, self.target)
 
     def by_word(self, token_weights: Tensor) -> Tensor:
         return self._membership.double() @ token_weights.double()

@@ -77,8 +77,8 @@ _TWINS: WeakKeyDictionary[Encoder, Any] = WeakKeyDictionary()
 
 
 @torch.enable_grad()
-def trace(encoder: Encoder, pooling: Pooling, inputs: dict[str, Tensor], view: int, target: Target) -> Trace:
-    """`inputs` hold one text, as `inputs_embeds`. `view` is the one of the pooling's that the methods look at."""
+def trace(encoder: Encoder, pooling: Pooling, inputs: dict[str, Tensor], label: int, target: Target) -> Trace:
+    """`inputs` hold one text, as `inputs_embeds`. If each class has its own attention, `label`'s is read."""
     embeddings, recording = inputs["inputs_embeds"].detach().requires_grad_(), _Recording()
     token = _RECORDING.set(recording)
     try:
@@ -103,7 +103,7 @@ def trace(encoder: Encoder, pooling: Pooling, inputs: dict[str, Tensor], view: i
 
     return Trace(
         tuple(attention(place, 0, found[0]) for place, found in enumerate(recording.value_norms, 2)),
-        attention(1, (slice(None), view, None), norms[:, None]),
+        attention(1, (slice(None), pooling.view_of(label), None), norms[:, None]),
         pooling.attends,
         plain[0][0],
         (weights[0] * changed[0])[0].sum(1),

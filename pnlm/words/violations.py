@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from pnlm.common.progress import OnProgress, silent
 from pnlm.words.baselines import leave_one_out
@@ -18,6 +17,8 @@ SHARES_REMOVED = (0.05, 0.1, 0.2, 0.5)
 
 @dataclass(frozen=True)
 class Verdict:
+    """One method's weights on one text, and what removing its top word does."""
+
     weights: tuple[float, ...]  # one for each word
     top: int  # the word with the largest |w|
     falls: dict[Removal, float]  # Δ, when the top word is removed in each way
@@ -55,9 +56,7 @@ def erasure_measures(probe: Probe, verdicts: dict[str, Verdict], truth: np.ndarr
     removed: dict[str, list[Change]] = {}
     kept: dict[str, list[Change]] = {}
     for name, verdict in verdicts.items():
-        ranking = (
-            torch.tensor(verdict.weights, dtype=torch.float64).abs().argsort(descending=True, stable=True).tolist()
-        )
+        ranking = np.argsort(-np.abs(verdict.weights), stable=True).tolist()
         tops = [frozenset(ranking[: math.ceil(share * len(ranking))]) for share in SHARES_REMOVED]
         removed[name], kept[name] = [("cut", top) for top in tops], [("cut", every - top) for top in tops]
     effects = leave_one_out(probe, silent).abs().numpy()

@@ -21,7 +21,7 @@ AUDIT_KEYS = {
     "label_agreement",
 }
 EVIDENCE_KEYS = {"id", "text", "text_label", "distance", "similarity", "weight", "contribution"}
-MORE_EVIDENCE_KEYS = {"name", "text_pair", "written", "share"}
+MORE_EVIDENCE_KEYS = {"name", "text_pair", "written", "share", "trust", "meaning", "leaning"}
 
 
 @pytest.mark.parametrize("arch", ARCHITECTURES)
@@ -49,7 +49,7 @@ def test_a_model_trained_under_a_name_is_found_by_it(cli, tiny_encoder, home):
 @pytest.mark.parametrize("stage", STAGES)
 def test_inspect(cli, model_file, tiny_model, tiny_encoder, stage):
     found, model = cli.json("inspect", model_file(), "--stage", stage), tiny_model().at(stage)
-    assert set(found) == {"arch", "encoder", "labels", "weights", "prototypes", "stage", "edits", "fine_tuned"}
+    assert set(found) == {"arch", "encoder", "labels", "weights", "prototypes", "stage", "edits", "fine_tuned", "trust"}
     assert (found["arch"], found["encoder"], found["labels"]) == ("protolm", tiny_encoder, model.labels)
     assert found["weights"] == model.head.weights.tolist()
     assert set(found["prototypes"][0]) == {"id", "text", "text_label", "gap", "name", "text_pair", "written"}
@@ -74,7 +74,8 @@ def test_explain_takes_a_pair_a_class_and_a_stage(cli, model_file, tiny_model, t
     options = ["--pair", "food", "--class", "mixed", "--stage", "fr", "--html", tmp_path / "why.html"]
     expected = tiny_model("protolm", "pairs").at("fr").explain("good", "food", label="mixed")
     assert cli.json("explain", model_file("protolm", "pairs"), "good", *options) == expected.to_dict()
-    assert "Why mixed" in (tmp_path / "why.html").read_text(encoding="utf-8")
+    heading = "Why mixed" if "mixed" in expected.predicted else "The case for mixed"
+    assert heading in (tmp_path / "why.html").read_text(encoding="utf-8")
 
 
 def test_a_cut_text_is_told_on_standard_error(cli, model_file):

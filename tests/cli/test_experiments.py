@@ -59,7 +59,8 @@ def test_accuracy_scores_every_stage_and_records_how(run, same_model, tmp_path):
     rows = results.query("data == 'hoc' and arch == 'prototex' and seed == 1 and relu")
     model = same_model("hoc", "prototex", seed=1, relu=True)
     assert list(rows.score) == approx([model.at(stage).measure().macro_f1 for stage in rows.stage], abs=1e-5)
-    record = json.loads((tmp_path / "accuracy.json").read_text())["runs"][-1]
+    records = json.loads((tmp_path / "accuracy.json").read_text())["runs"]
+    record = [record for record in records if record["about"]["arch"] == "prototex"][-1]
     assert record["settings"]["epochs"] == 2 and record["settings"]["seed"] == 1 and record["hardware"]["processor"]
 
 

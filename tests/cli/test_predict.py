@@ -85,3 +85,9 @@ def test_a_file_that_has_lost_its_texts_is_noticed(tmp_path, cell, warned):
     (tmp_path / "new.csv").write_text("\n".join(["label", *(f'"{cell.format(row)}"' for row in range(12))]))
     warnings = read_inputs(tmp_path / "new.csv", paired=False).warnings
     assert any("looks like labels" in warning for warning in warnings) == warned
+
+
+def test_a_votes_three_shares_sum_to_its_probability(cli, model_file, unlabelled, tmp_path):
+    cli.text("predict", model_file("protovote"), unlabelled, "--out", tmp_path / "out.jsonl")
+    row = jsonl(tmp_path / "out.jsonl")[0]
+    assert sum(row[f"prototype_{rank}_share"] for rank in (1, 2, 3)) == approx(row["probability"])

@@ -1,6 +1,6 @@
 import pytest
 
-from pnlm.common.phrasing import LONGEST_QUOTATION, points, quoted, signed
+from pnlm.common.phrasing import LONGEST_QUOTATION, fixed, points, quoted, signed
 
 
 @pytest.mark.parametrize(
@@ -9,6 +9,10 @@ from pnlm.common.phrasing import LONGEST_QUOTATION, points, quoted, signed
 )
 def test_a_signed_number_has_no_exponent(value, shown):
     assert signed(value) == shown
+
+
+def test_a_number_that_rounds_to_zero_has_no_sign():
+    assert [fixed(-4.6e-5), fixed(-0.25), fixed(-4.6e-5, ".1%")] == ["0.000", "−0.250", "0.0%"]
 
 
 def test_points_are_whole():

@@ -10,7 +10,8 @@ from filelock import FileLock
 
 import pnlm
 from pnlm import jobs
-from pnlm.jobs.status import PROCESS, UPLOADS, jobs_folder, read_json, write_json
+from pnlm.common.stored import read_json, write_json
+from pnlm.jobs.status import PROCESS, UPLOADS, jobs_folder
 from pnlm.model import library
 
 CLEAN = Path(__file__).parents[1] / "data" / "files" / "clean.csv"

@@ -10,7 +10,7 @@ from pnlm.architectures import ARCHITECTURES
 from pnlm.explain.encoded import encoded_test_row
 from pnlm.explain.explanation import explain
 from pnlm.model.model import Model
-from pnlm.study.design import Explainer, draw, side_titles
+from pnlm.study.design import TRIES_AT_LEAST, TRIES_PER_ITEM, Explainer, draw, side_titles
 from pnlm.study.store import create_study, items_of
 from pnlm.study.tasks import COMPARE, RATE, SIMULATE, instructions
 
@@ -33,9 +33,10 @@ def test_items_are_the_models_own_explanations_and_need_no_encoder(demo, arch, m
             assert (item.prediction, item.sides[0][0].text) == (found.label, found[f"by_{source.ranking}"][0].text)
 
 
-def test_every_text_is_either_an_item_or_counted_as_left_out(demo):
+def test_every_text_is_either_an_item_or_counted_as_left_out(demo, monkeypatch):
+    monkeypatch.setattr("pnlm.study.design.MOST_ITEMS", 10_000)
     sources = [Explainer("m", demo().at(stage), "contribution") for stage in ("trained", "fa")]
-    draft = draw(COMPARE, sources, size=500, captions=1)
+    draft = draw(COMPARE, sources, size=10_000, captions=1)
     rows = range(len(demo().corpus.test))
     before, after = (source.model.test_answers(rows) for source in sources)
     assert draft.design.disagreeing == sum(one != other for one, other in zip(before, after, strict=True)) > 0
@@ -109,9 +110,10 @@ def test_a_second_model_reads_the_texts_that_it_has_not_stored(demo, tiny_model)
 
 def test_comparisons_that_make_no_sense_are_refused(demo, tiny_model):
     vote = demo("demo-protovote")
+    tried = min(len(vote.corpus.test), TRIES_AT_LEAST + 20 * TRIES_PER_ITEM)
     with pytest.raises(PnlmError, match="same model"):
         draw(COMPARE, [Explainer("m", vote.at(stage), "distance") for stage in ("trained", "refit")])
-    with pytest.raises(PnlmError, match=r"No text is left.*180 texts where both sides show the same"):
+    with pytest.raises(PnlmError, match=rf"No text is left.*{tried} texts where both sides show the same"):
         draw(COMPARE, [Explainer(name, vote, "distance") for name in ("one", "its copy")])
     with pytest.raises(PnlmError, match="pairs"):
         draw(COMPARE, [Explainer("a", vote, "distance"), Explainer("b", tiny_model(task="pairs"), "distance")])

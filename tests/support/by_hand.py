@@ -6,6 +6,7 @@ import torch
 from pnlm.alignment.bank import Bank
 from pnlm.alignment.faithful import captioned
 from pnlm.alignment.stages import STAGES
+from pnlm.architectures.pooling import Pooling, PoolingSpec
 from pnlm.architectures.protolm import ProtoLM
 from pnlm.corpus import Corpus, Split
 from pnlm.encoders import EncoderSpec
@@ -60,7 +61,7 @@ def model_of(weights=WEIGHTS, prototypes=(0, 3, 4, 8), owners=(0, 0, 1, 1), arch
     return NumberLineModel(
         arch=arch,
         encoder=EncoderSpec("number line", "", 8),
-        pooling=None,
+        pooling=Pooling(PoolingSpec("mean", hidden=2, dimensions=1)),
         bank=bank,
         held_out=dict.fromkeys(("validation", "test"), points(texts)[:, None]),
         heads=dict.fromkeys(STAGES, head),

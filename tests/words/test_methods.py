@@ -127,7 +127,7 @@ def test_relevance_is_conserved_from_the_pooling_down_to_the_embeddings(tiny_mod
     pooling = copy.deepcopy(model.pooling)
     pooling.centre.zero_()
     pooling.linear.bias.zero_()
-    probe = Probe(replace(model, encoder=spec, pooling=pooling), TEXT, lambda encodings: encodings[:, 0, 0], 0)
+    probe = Probe(replace(model, encoder=spec, pooling=pooling), TEXT, lambda encodings: encodings[:, 0, 0])
     output, trace = float(probe.output(probe.embeddings[None])), probe.trace
     assert float(trace.pooling.relevance.sum()) == approx(output, rel=1e-3)
     assert float(trace.embedding_relevance.sum()) == approx(output, rel=1e-3)

@@ -3,5 +3,3 @@
 from pnlm.model.file.archive import FORMAT_VERSION, SUFFIX
 from pnlm.model.file.reading import read_model
 from pnlm.model.file.writing import model_bytes, write_model
-
-__all__ = ["FORMAT_VERSION", "SUFFIX", "model_bytes", "read_model", "write_model"]

@@ -17,9 +17,8 @@ from pnlm.alignment.stages import STAGES
 from pnlm.architectures import NO_CLASS, Architecture, saved_architecture
 from pnlm.architectures.base import own_class
 from pnlm.architectures.pooling import Pooling, PoolingKind, PoolingSpec, view_count
-from pnlm.common.progress import Epoch
+from pnlm.common.stored import parsed
 from pnlm.corpus import SPLITS, Corpus, Split, Text
-from pnlm.corpus.metrics import Scores
 from pnlm.encoders import EncoderSpec
 from pnlm.encoders.tuned import TunedEncoder, Vocabulary
 from pnlm.model.familiarity import Familiarity
@@ -38,6 +37,8 @@ def require(condition: object, otherwise: str) -> None:
 
 
 class _Tensors:
+    """Hands out a file's tensors, each once its shape and values are checked."""
+
     def __init__(self, tensors: dict[str, Tensor]) -> None:
         self._tensors = tensors
 
@@ -72,7 +73,7 @@ def parse_model(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
     require(set(archive.namelist()) == parts, "its parts are not a model's")
     encoder = EncoderSpec(**description["encoder"], tuned=_tuned(tuned, archive) if tuned else None)
     tensors, arch = _Tensors(load(archive.read(TENSORS))), _architecture(description["arch"])
-    _strings([encoder.name, encoder.prefix])
+    require(type(encoder.name) is type(encoder.prefix) is str, "its encoder has no name")
     require(type(encoder.window) is int and encoder.window > 0, "its window is no number of tokens")
     require(encoder.precision == "float32", "its precision is unknown")
     record = _record(description["record"])
@@ -100,13 +101,9 @@ def parse_model(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         heads = {stage: _stage(stage, description["captions"][stage], tensors, bank) for stage in STAGES}
         caption_means = tensors.numbers("means.captions", len(heads["refit"]), spec.hidden)
     drawn = tensors.indices("map.rows", None, 0, len(bank))
-    text_map = TextMap(
-        drawn,
-        tensors.numbers("map.texts", len(drawn), 2),
-        tensors.numbers("map.prototypes", len(heads["trained"]), 2),
-    )
+    spots = tensors.numbers("map.texts", len(drawn), 2), tensors.numbers("map.prototypes", len(heads["trained"]), 2)
     familiarity = Familiarity(caption_means, **means)
-    return Model(arch, encoder, pooling, bank, held_out, heads, text_map, familiarity, record)
+    return Model(arch, encoder, pooling, bank, held_out, heads, TextMap(drawn, *spots), familiarity, record)
 
 
 def _architecture(stored: dict[str, Any]) -> Architecture:
@@ -142,10 +139,8 @@ def _voters(stored: list[Any], tensors: _Tensors, bank: Bank, train_means: Tenso
     if written := [column for column, caption in enumerate(captions) if caption.written]:
         points[written] = tensors.numbers("written.encodings", len(written), points.shape[1])
         means[written] = tensors.numbers("written.means", len(written), means.shape[1])
-    head, trust = (
-        _head("refit", tensors, bank.corpus, captions, points, points),
-        tensors.numbers("refit.trust", len(rows)),
-    )
+    head = _head("refit", tensors, bank.corpus, captions, points, points)
+    trust = tensors.numbers("refit.trust", len(rows))
     require(((trust > 0) & (trust <= 1)).all(), "a voter's trust isn't a probability")
     own = own_class(head.owners, len(bank.corpus.labels))
     require(own.any(1).all() and torch.equal(head.weights.sign(), own.float()), "its weights aren't a vote's")
@@ -171,15 +166,14 @@ def _caption(stored: Any, bank: Bank) -> Caption:
     if type(stored) is int:
         require(0 <= stored < len(bank), "a caption points outside its texts")
         return bank.caption(stored)
-    labels = _strings(stored["labels"])
-    require(labels and set(labels) <= set(bank.corpus.labels), "a caption has an unknown class")
-    text = _text(stored["text"])
-    require(isinstance(text, tuple) == bank.corpus.paired, "it mixes pairs and single texts")
-    return Caption(text, labels, None)
+    caption = parsed(Caption, stored | {"row": None})
+    require(caption.labels and set(caption.labels) <= set(bank.corpus.labels), "a caption has an unknown class")
+    require(isinstance(caption.text, tuple) == bank.corpus.paired, "it mixes pairs and single texts")
+    return caption
 
 
 def _corpus(data: dict[str, Any], table: bytes) -> Corpus:
-    labels = _strings(data["labels"])
+    labels = parsed(tuple[str, ...], data["labels"])
     require(len(set(labels)) == len(labels) >= 2, "its classes are not two or more different names")
     rows = json.loads(b"[" + b",".join(table.splitlines()) + b"]")
     splits, known = [], set(range(len(labels)))
@@ -190,38 +184,17 @@ def _corpus(data: dict[str, Any], table: bytes) -> Corpus:
             require(set(row["labels"]) <= known, "a row has an unknown class")
             targets[index, row["labels"]] = True
         require(own and targets.any(1).all(), f"its {name} rows lack labels")
-        splits.append(Split(tuple(_text(row["text"]) for row in own), targets))
+        splits.append(Split(parsed(tuple[Text, ...], [row["text"] for row in own]), targets))
     train, validation, test = splits
     require(train.targets.any(0).all(), "a class has no training row")
-    corpus = Corpus(_strings([data["name"]])[0], labels, bool(data["multi_label"]), train, validation, test)
+    corpus = Corpus(parsed(str, data["name"]), labels, bool(data["multi_label"]), train, validation, test)
     require(len({type(text) for text in corpus.texts}) == 1, "it mixes pairs and single texts")
     return corpus
 
 
 def _record(stored: dict[str, Any]) -> TrainingRecord:
-    history = tuple(Epoch(int(e["number"]), float(e["loss"]), float(e["validation"])) for e in stored["history"])
-    baselines = {name: Scores(float(s["accuracy"]), float(s["macro_f1"])) for name, s in stored["baselines"].items()}
-    require(all(math.isfinite(epoch.loss + epoch.validation) for epoch in history), "its history isn't finite")
-    require(baselines.keys() >= {"majority", "logistic_regression"}, "a baseline is missing")
-    require(all(math.isfinite(s.accuracy + s.macro_f1) for s in baselines.values()), "a baseline isn't finite")
-    return TrainingRecord(
-        dict(stored["settings"]),
-        history,
-        int(stored["best_epoch"]),
-        baselines,
-        _strings(stored["notes"]),
-        tuple(map(int, stored["cut_test_rows"])),
-        _strings(stored["edits"]),
-    )
-
-
-def _text(stored: Any) -> Text:
-    if isinstance(stored, str):
-        return stored
-    first, second = _strings(stored)
-    return first, second
-
-
-def _strings(stored: Any) -> tuple[str, ...]:
-    require(isinstance(stored, list) and all(isinstance(item, str) for item in stored), "a text is not text")
-    return tuple(stored)
+    record: TrainingRecord = parsed(TrainingRecord, stored)
+    require(all(math.isfinite(epoch.loss + epoch.validation) for epoch in record.history), "its history isn't finite")
+    require(record.baselines.keys() >= {"majority", "logistic_regression"}, "a baseline is missing")
+    require(all(math.isfinite(s.accuracy + s.macro_f1) for s in record.baselines.values()), "a baseline isn't finite")
+    return record

@@ -24,19 +24,15 @@ _MOST_LINES_A_ROW = 20
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-def read(file: DataFile) -> list[RawTable]:
-    return [_read_table(file.text, file.name, file.suffix)]
-
-
-def _read_table(text: str, file: str, suffix: str) -> RawTable:
-    separator = None
+def read(data: DataFile) -> list[RawTable]:
+    text, file, suffix, separator = data.text, data.name, data.suffix, None
     if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text):  # Excel obeys this line, and doesn't show it
         separator, text = declared[1], text[declared.end() :]
     separator = separator or _find_separator(text, suffix) or _NO_SEPARATOR
     _check_size(text, separator, file)
     lines = [line + "\n" for line in text.removesuffix("\n").split("\n")]
     if separator == _NO_SEPARATOR:
-        return table_from_grid(_one_column(lines, suffix), file)
+        return [table_from_grid(_one_column(lines, suffix), file)]
     rows, strays = split_rows(lines, separator)
     rejoined, faults = rejoin_long_rows(rows, lines, separator)
     table = table_from_grid(rows, file)
@@ -53,7 +49,7 @@ def _read_table(text: str, file: str, suffix: str) -> RawTable:
             f"In {rows_named(rejoined)} of {file}, a separator inside a text had no quotes around it. "
             "The pieces were joined again.",
         )
-    return replace(table, faults=faults, notes=notes)
+    return [replace(table, faults=faults, notes=notes)]
 
 
 def _check_size(text: str, separator: str, file: str) -> None:
