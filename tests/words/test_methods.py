@@ -141,7 +141,7 @@ def test_relevance_is_conserved_from_the_pooling_down_to_the_embeddings(tiny_mod
         out.register_hook(lambda gradient: kept.append(float((gradient * out.detach()).sum())))
 
     with value.register_forward_hook(watch):
-        carried = Probe(probe.model, TEXT, probe.target, 0).trace.layers[-1].relevance.sum()
+        carried = Probe(probe.model, TEXT, probe.target).trace.layers[-1].relevance.sum()
     assert float(carried) == approx(kept[-1], rel=1e-3) and kept[-1] != approx(kept[0], rel=1e-3)
 
 
