@@ -10,7 +10,7 @@ from pnlm.ui.annotate.results import flagged_texts, study_results
 from pnlm.ui.annotate.studies import RESULTS_TAB, TAB_KEY, chosen_study, turn_to_new_study
 from pnlm.ui.shell import access
 from pnlm.ui.shell.page import page, page_without_model
-from pnlm.ui.widgets import messages
+from pnlm.ui.widgets import tabs
 
 if "study" in st.query_params:
     with page_without_model("annotate"):
@@ -32,8 +32,4 @@ else:
         if not found:
             del sections[RESULTS_TAB]
         turn_to_new_study()
-        tabs = st.tabs(list(sections), key=TAB_KEY, on_change="rerun")
-        for tab, section in zip(tabs, sections.values(), strict=True):
-            if tab.open:
-                with tab, messages():
-                    section()
+        tabs(sections, TAB_KEY)

@@ -6,19 +6,9 @@ from pnlm.ui.audit.gallery import prototype_gallery
 from pnlm.ui.audit.measures import compare, measures
 from pnlm.ui.audit.mistakes import mistakes
 from pnlm.ui.shell.page import page
-from pnlm.ui.widgets import messages
+from pnlm.ui.widgets import tabs
 
 with page("audit") as visit:
     st.title("Are the explanations true?", anchor=False)
-    sections = {
-        "Measures": measures,
-        "Mistakes": mistakes,
-        "Prototypes": prototype_gallery,
-        "Compare models": compare,
-    }
-    for tab, section in zip(
-        st.tabs(list(sections), key="audit_tab", on_change="rerun"), sections.values(), strict=True
-    ):
-        if tab.open:
-            with tab, messages():
-                section(visit)
+    sections = {"Measures": measures, "Mistakes": mistakes, "Prototypes": prototype_gallery, "Compare models": compare}
+    tabs(sections, "audit_tab", visit)

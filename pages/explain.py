@@ -7,15 +7,14 @@ from pnlm.ui.explain.file_predictions import predict_a_file
 from pnlm.ui.explain.text_row import text_row
 from pnlm.ui.shell import access
 from pnlm.ui.shell.page import page
-from pnlm.ui.widgets import messages
+from pnlm.ui.widgets import messages, title_row
 from pnlm.ui.widgets.prediction import stage_switches
 from pnlm.ui.widgets.text_input import encode_typed
 
 with page("explain") as visit:
     model = visit.model
     with st.container(key="explain"):
-        with st.container(horizontal=True, vertical_alignment="center", key="title_row"):
-            st.title("Why this answer?", anchor=False, width="stretch")
+        with title_row("Why this answer?"):
             stage_switches(visit)
         text_row(visit)
         with messages():
@@ -29,7 +28,8 @@ with page("explain") as visit:
             "Ranking by distance $d_j$ ignores the weights. Ranking by contribution $W_{cj} M_j$ doesn't. "
             "“Why A and not B” uses $(W_{Aj} - W_{Bj}) M_j$, and those terms sum to the difference of the scores."
             if not model.arch.shares
-            else "An example's points are its $W_{cj} M_j$, in hundredths of all the classes' scores together."
+            else "An example's points are its $W_{cj} M_j$, in hundredths of all the classes' scores together. "
+            "Its weight $W_{cj}$ is 0 except towards its own class, and $M_j$ is 0 where the example has no say."
         )
     if access.is_host():
         with st.expander("Predict a whole file", icon=":material/upload_file:"), messages():

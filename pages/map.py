@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pnlm.corpus import parts
-from pnlm.render.figures.map import map_scene
+from pnlm.render.figures.map.scene import map_scene
 from pnlm.ui.map.picture import map_with_cards
 from pnlm.ui.map.summary import answer, gap_summary, how_to_read
 from pnlm.ui.shell.page import page

@@ -3,12 +3,12 @@
 import streamlit as st
 
 from pnlm.ui.models.card import model_card, score_sentence
-from pnlm.ui.models.library import cache_line, load_a_model, manage
+from pnlm.ui.models.library import cache_line, load_a_model, manage, training_done
 from pnlm.ui.models.training_form import training_form
 from pnlm.ui.shell import access
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import heading, messages
-from pnlm.ui.widgets.job_panel import job_panels, trained
+from pnlm.ui.widgets.job_panel import job_panels
 
 with page("models") as visit:
     heading("Which model, and how good is it?", score_sentence(visit))
@@ -17,7 +17,7 @@ with page("models") as visit:
         model_card(visit)
     else:
         with st.container():
-            job_panels("training", trained)
+            job_panels("training", training_done)
         if st.session_state.pop("show_model_card", False):
             st.session_state["models_tab"] = "This model"
         card, train, load = st.tabs(["This model", "Train a new one", "Load"], key="models_tab", on_change="rerun")

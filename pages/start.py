@@ -6,7 +6,7 @@ from pnlm.ui.shell.navigation import PAGES, page_named
 from pnlm.ui.shell.page import page
 from pnlm.ui.start.example import live_example
 from pnlm.ui.start.lesson import lesson_step, start_lesson, substitute
-from pnlm.ui.widgets import show
+from pnlm.ui.widgets import show, title_row
 from pnlm.ui.widgets.text_input import rerun_when_encoded
 
 LINKS = {
@@ -22,8 +22,7 @@ with page("start", substitute) as visit:
     if "step" in st.query_params:
         lesson_step(visit)
     else:
-        with st.container(horizontal=True, vertical_alignment="center", key="title_row"):
-            st.title("“This text is like that one.” Is it?", anchor=False, width="stretch")
+        with title_row("“This text is like that one.” Is it?"):
             st.button("Take the ten-minute lesson", type="primary", icon=":material/school:", on_click=start_lesson)
         show(
             "lead",

@@ -18,17 +18,22 @@ def fixed(value: float, form: str = ".3f") -> str:
     return f"{value:z{form}}".replace("-", "−")
 
 
+def percent(share: float) -> str:
+    """In whole percents, where only nothing reads as 0%."""
+    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+
+
 def points(share: float) -> str:
     """A share of a vote, in hundredths."""
     return counted(round(100 * share), "point") if round(100 * share) else "under 1 point"
 
 
-def quoted(text: str) -> str:
+def quoted(text: str, longest: int = LONGEST_QUOTATION) -> str:
     """In quotation marks, on one line, and if it is long, cut short between two words."""
     text = " ".join(text.split())
-    if len(text) <= LONGEST_QUOTATION:
+    if len(text) <= longest:
         return f"“{text.removesuffix('.') if not text.endswith('..') else text}”"
-    start = text[: LONGEST_QUOTATION - 3]
+    start = text[: longest - 3]
     whole_words = start.rpartition(" ")[0]
     return f"“{(whole_words if len(whole_words) > len(start) / 2 else start).rstrip(' ,;:.')}…”"
 

@@ -7,6 +7,8 @@ from pnlm.explain.ranking import Leaders, leaders
 from pnlm.model.model import Model
 
 READABLE_LENGTH = 65  # characters
+VOTES_SHOWN = 3
+MOST_CANDIDATES = 700  # for a plain example: with thousands of voters, each test row takes a while
 
 
 def opening_row(model: Model) -> int:
@@ -31,10 +33,13 @@ def disagreeing_rows(model: Model) -> list[int]:
 
 def plain_row(model: Model, *others: Model) -> int:
     """A test row for a first look: it lies close to a prototype of the class that it gets, here and in the `others`."""
-    found = leaders(model, model.held_out["test"])
+    candidates = model.held_out["test"][:MOST_CANDIDATES]
+    found = leaders(model, candidates)
     pairs = zip(found.classes.tolist(), found.nearest.tolist(), strict=True)
     puzzling = [model.corpus.labels[label] not in model.classes_of(column) for label, column in pairs]
-    drawbacks, nearness = _drawbacks(model, found, *others), found.to_nearest.tolist()
+    shown = min(VOTES_SHOWN, len(model.head)) if model.arch.shares else 1  # each of them should be near
+    nearness = model.distances(candidates).kthvalue(shown, 1).values.tolist()
+    drawbacks = _drawbacks(model, found, *others)
     return min(range(len(puzzling)), key=lambda row: (puzzling[row], *drawbacks[row], nearness[row]))
 
 
@@ -42,8 +47,9 @@ def _drawbacks(model: Model, found: Leaders, *others: Model) -> list[tuple[int, 
     """What makes each test row a poor example. The worst is a wrong answer, at any stage; the least, its length."""
     test, unfamiliar = model.corpus.test, model.familiarity.unfamiliar(model.familiarity.test).tolist()
     stages = [one.at(group[0]) for one in (model, *others) for group in one.distinct_stages()]
-    answers = torch.stack([stage.top_classes(stage.probabilities(stage.held_out["test"])) for stage in stages], 1)
-    wrong = (~torch.from_numpy(test.targets).gather(1, answers)).sum(1).tolist()
+    rows = slice(len(found.classes))
+    answers = torch.stack([stage.top_classes(stage.probabilities(stage.held_out["test"][rows])) for stage in stages], 1)
+    wrong = (~torch.from_numpy(test.targets[rows]).gather(1, answers)).sum(1).tolist()
     return [
         (
             wrong[row],

@@ -14,18 +14,23 @@ from pnlm.explain.explanation import Evidence, Explanation, caption_fields, expl
 from pnlm.explain.wording import vote_sentence
 from pnlm.lesson.toy import ARCH, NAMES, Toy
 from pnlm.model.model import Model
-from pnlm.render.figures.map import MapScene, map_scene
-from pnlm.render.figures.scenes import contribution_scene
+from pnlm.render.figures.browser import BrowserFigure
+from pnlm.render.figures.map.figure import map_figure
+from pnlm.render.figures.map.scene import map_scene
 from pnlm.render.figures.scores import scores_figure
+from pnlm.render.figures.weights_scene import contributions, weights_panels
 from pnlm.render.html import fragment
 from pnlm.render.html.reasons import NEGATIVE_SCORES, caption_of, whole_points
 
 CHOICES = 3
-Picture = Sequence[str | go.Figure | MapScene]  # HTML, figures and maps, from the top down
+MOST_BARS = 18  # of each sign
+Picture = Sequence[str | go.Figure | BrowserFigure]  # HTML and figures, from the top down
 
 
 @dataclass(frozen=True)
 class Step:
+    """One screen of the lesson. Its picture changes from `before` to `after` when the student has answered."""
+
     title: str
     idea: str
     question: str
@@ -39,8 +44,7 @@ class Step:
 
 def by_example(model: Model) -> Step:
     encoded, found = _example(model, plain_row(model))
-    likeliest = sorted(model.labels, key=lambda label: (label != found.label, -found.probabilities[label]))[:CHOICES]
-    labels = [label for label in model.labels if label in likeliest]
+    labels = _likeliest(found)
     order = model.distances(encoded.encoding)[0].argsort(stable=True).tolist()
     nearest = (next((column for column in order if label in model.classes_of(column)), None) for label in labels)
     cards = [_evidence(model, encoded, found, column) for column in dict.fromkeys(nearest) if column is not None]
@@ -83,7 +87,7 @@ def nearest_or_strongest(model: Model) -> Step:
         strongest.name,
         f"{strongest.name} {_part(strongest)}. {NEGATIVE_SCORES if strongest.similarity < 0 else ''} {outcome}",
         [_input_text(encoded), _cards(model, cards, ("distance",))],
-        [_input_text(encoded), _cards(model, cards, ("distance", "weight", "contribution"))],
+        [_input_text(encoded), _cards(model, cards, ("distance", "contribution"))],
     )
 
 
@@ -108,6 +112,9 @@ def negative_weights(model: Model) -> Step:
     encoded, found = _example(model, opening_row(model))
     weights = explained_weights(model, found.label)
     item = _evidence(model, encoded, found, int(weights.argmin()))
+    order = contributions(model, encoded, found.label).argsort().tolist()
+    columns = sorted({item.id, *order[:MOST_BARS], *order[-MOST_BARS:]})
+    rows = list(map(model.labels.index, _likeliest(found)))
     options = ["It raises the score", "Nothing", "It lowers the score"]
     negative = int((model.head.weights < 0).sum())
     moral = (
@@ -125,11 +132,7 @@ def negative_weights(model: Model) -> Step:
         options[1 - (item.contribution > 0) + (item.contribution < 0)],
         f"Towards {found.label}, it {_part(item)}. {moral}",
         [_input_text(encoded), _cards(model, [item], ("distance",))],
-        [
-            _input_text(encoded),
-            _cards(model, [item], ("distance", "weight", "contribution")),
-            contribution_scene(model, encoded, found.label, 250),
-        ],
+        [_input_text(encoded), weights_panels({"as trained": model}, rows, columns, encoded, found.label, "", item.id)],
     )
 
 
@@ -144,13 +147,13 @@ def captions(model: Model) -> Step:
         f"How many of the {len(gaps):,} prototypes are exactly their caption?",
         options,
         options[(apart > 0) + (apart == len(gaps))],
-        f"Of these, {apart:,} lie apart from their captions, by {gaps[gaps > 0].mean():.2f} on average; "
-        "the lines show the way. "
+        f"{apart:,} of the {len(gaps):,} lie apart from their captions, by {gaps[gaps > 0].mean():.2f} on average. "
+        "A line joins each to its caption. "
         "The model decides with the stars, and explains with texts that it doesn't use. That is the second flaw."
         if apart
         else "This model's prototypes are texts. In most models they aren't, and captions play no part.",
-        [map_scene(model, lines=False, move=False)],
-        [map_scene(model, move=False)],
+        [map_figure(map_scene(model, lines=False, move=False))],
+        [map_figure(map_scene(model, move=False))],
     )
 
 
@@ -169,8 +172,8 @@ def cure(model: Model) -> Step:
         f"{changed:,} of {rows:,} change. The widest gap is now {cured.gaps.max():.0f}, with "
         f"{counted(int((cured.weights < 0).sum()), 'negative weight')}. "
         + ("Press “After FP” to watch the move." if moves else "The prototypes were on their captions already."),
-        [map_scene(model, move=False)],
-        [map_scene(model)],
+        [map_figure(map_scene(model, move=False))],
+        [map_figure(map_scene(model))],
     )
 
 
@@ -199,8 +202,8 @@ def cost(model: Model) -> Step:
             if len(model.distinct_stages()) == 1
             else f"{remedy}, it is {refit:.1%}, and faithful."
         ),
-        [scores_figure({"As trained": trained}, chance, model.score_name, 220)],
-        [scores_figure(scores, chance, model.score_name, 340)],
+        [scores_figure({"As trained": trained}, chance, model.score_name)],
+        [scores_figure(scores, chance, model.score_name)],
     )
 
 
@@ -213,17 +216,14 @@ def by_construction(model: Model, earlier: Model | None = None) -> Step:
     cards = sorted(votes, key=lambda item: item.id)
 
     def column(shown: Model, title: str, items: Sequence[Evidence], *numbers: str) -> tuple[object, ...]:
-        return title, f"test {shown.score_name} {shown.test_score():.1%}", items, numbers
+        return title, f"Its top examples. Test {shown.score_name}: {shown.test_score():.1%}", items, numbers
 
-    columns = [
-        column(other, f"{other.arch.title}, cured: its top example", _example(other, row)[1].by_contribution[:1])
-        for other in cured
-    ]
-    columns.append(column(model, f"{model.arch.title}: its top examples", votes, "points"))
+    columns = [column(other, f"{other.arch.title}, cured", _example(other, row)[1].by_contribution) for other in cured]
+    columns.append(column(model, model.arch.title, votes, "points"))
     return Step(
         "A model that needs no cure",
         f"In {model.arch.title}, every prototype is a real text from the start, and votes only for its own class. "
-        "The more it is like the text, the more points of the probability it gives.",
+        "The more it is like the text, the more points of the probability it gives. Only three a class count.",
         f"Which example gives {found.label} the most points?",
         [item.name for item in cards],
         votes[0].name,
@@ -249,6 +249,12 @@ STEPS: tuple[Callable[[Model], Step], ...] = (
 def _example(model: Model, row: int) -> tuple[EncodedText, Explanation]:
     encoded = encoded_test_row(model, row)
     return encoded, explain(model, encoded, top_k=CHOICES)
+
+
+def _likeliest(found: Explanation) -> list[str]:
+    """A few classes, the answer among them, in the model's own order."""
+    top = sorted(found.probabilities, key=lambda label: (label != found.label, -found.probabilities[label]))[:CHOICES]
+    return [label for label in found.probabilities if label in top]
 
 
 def _evidence(model: Model, encoded: EncodedText, found: Explanation, column: int) -> Evidence:
@@ -278,4 +284,4 @@ def _input_text(encoded: EncodedText) -> str:
 
 
 def _cards(model: Model, items: Sequence[Evidence], numbers: Sequence[str]) -> str:
-    return fragment("stack", model.labels, items=items, numbers=numbers)
+    return fragment("stack", model.labels, items=items, numbers=numbers, numbered=False)

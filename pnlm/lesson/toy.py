@@ -18,6 +18,8 @@ ARCH = External("inverse")
 
 @dataclass(frozen=True)
 class Toy:
+    """Where the student has put the text, and the weight of each prototype."""
+
     text: tuple[float, float] = (1.9, 1.4)
     weights: tuple[float, ...] = (0.5, 2.0, 1.0)
 

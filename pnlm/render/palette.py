@@ -31,6 +31,8 @@ _SHAPE_ORDER = {2: (0, 4), 3: (0, 2, 4), 4: (0, 1, 2, 4)}
 
 @dataclass(frozen=True)
 class ClassStyle:
+    """How one of the model's classes looks."""
+
     colour: str
     symbol: str  # Plotly's name for the shape
     glyph: str  # the same shape, as a character

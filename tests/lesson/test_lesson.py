@@ -3,7 +3,10 @@ import re
 import pytest
 from markupsafe import escape
 
+import pnlm
 from pnlm.architectures import ARCHITECTURES
+from pnlm.explain.encoded import encoded_test_row
+from pnlm.explain.explanation import explain
 from pnlm.lesson import steps
 from pnlm.lesson.toy import Toy
 
@@ -93,6 +96,23 @@ def test_the_last_step_sets_two_models_side_by_side_only_if_they_share_their_tex
 )
 def test_the_sidebar_names_the_model_that_a_step_shows(screen, home, chosen, step, shown):
     assert screen("start", model=chosen, step=step).app.selectbox("model_picker").value == shown
+
+
+def test_on_the_demos_the_lesson_ends_on_examples_that_share_words_with_the_text():
+    vote, cured = pnlm.load("demo-protovote"), pnlm.load("demo")
+    input_text, _ = steps.by_construction(vote, cured).after
+    row = next(row for row, text in enumerate(vote.corpus.test.texts) if f">{escape(text)}<" in input_text)
+
+    def alike(model):
+        examples = explain(model, encoded_test_row(model, row), top_k=3).by_contribution
+        text, *captions = (
+            set(re.findall(r"\w{4,}", one.lower()))
+            for one in [vote.corpus.test.texts[row], *(e.text for e in examples)]
+        )
+        return sum(bool(text & caption) for caption in captions)
+
+    assert alike(vote) >= 2 and alike(vote) > alike(cured)
+    assert vote.test_score() == pytest.approx(cured.test_score(), abs=0.02)
 
 
 def test_answers_can_be_reset_for_the_next_class(screen, saved):

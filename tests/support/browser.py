@@ -61,7 +61,7 @@ def chromium():
     """The system's Chromium if there is one on PATH, or else Playwright's own."""
     found = shutil.which("chromium") or shutil.which("chromium-browser")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=found, args=["--enable-unsafe-swiftshader"])
+        browser = playwright.chromium.launch(executable_path=found, args=["--disable-gpu"])
         yield browser
         browser.close()
 
@@ -78,4 +78,5 @@ def settle(page):
     page.wait_for_timeout(300)
     page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
     page.locator("h1, h2").first.wait_for()
+    expect(page.get_by_test_id("stSkeleton").filter(visible=True)).to_have_count(0)  # widgets load their scripts late
     assert page.get_by_test_id("stException").count() == 0

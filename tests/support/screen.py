@@ -8,6 +8,7 @@ from pathlib import Path
 from streamlit.testing.v1 import AppTest
 
 APP = str(Path(__file__).parents[2] / "app.py")
+RAW_NUMBER = re.compile(r"\de[-−+]\d+|[-−+]0\.0+\b|\d[μµ]")
 
 
 class Screen:

@@ -9,6 +9,7 @@ from pnlm.common.phrasing import points, quoted, signed
 from pnlm.explain.encoded import encode_text
 from pnlm.explain.explanation import opposition
 from pnlm.explain.wording import vote_points
+from tests.support.screen import RAW_NUMBER
 
 TEXT = "A slow start, but worth it."
 
@@ -86,7 +87,7 @@ def test_no_number_has_an_exponent_or_is_all_zeros(screen, saved, arch):
     name, model = saved(arch)
     for asked in ({}, {"class": model.labels[0], "against": model.labels[1]}):
         words = screen("explain", model=name, text=TEXT, **asked).words
-        assert not re.search(r"\de[-−+]\d|[+−]0\.0+\b", words)
+        assert not RAW_NUMBER.search(words)
 
 
 def test_words_are_marked_only_when_asked_for(screen, saved):

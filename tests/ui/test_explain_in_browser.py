@@ -93,7 +93,7 @@ def test_a_click_on_a_row_marks_its_words_on_the_first_screen(visit):
     settle(page)
     row = page.locator(".pn-row:not(.pn-picked)").first
     name = row.get_by_role("button").inner_text()
-    row.locator(".pn-caption").click()
+    row.locator(".pn-clamped").click()
     expect(page.locator(".pn-highlights")).to_contain_text(f"The caption of {name}.")
 
 

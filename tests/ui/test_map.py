@@ -8,7 +8,8 @@ import torch
 
 from pnlm.explain.ranking import leaders
 from pnlm.render.figures import voters
-from pnlm.render.figures.map import map_figure, map_scene
+from pnlm.render.figures.map.figure import map_figure
+from pnlm.render.figures.map.scene import DOUBTED_VOTERS, map_scene
 from pnlm.render.figures.map.spots import LONGEST_LINE
 
 
@@ -43,9 +44,9 @@ def test_the_gaps_scale_is_the_median_distance_between_neighbours(screen, saved)
 
 
 def test_a_scene_can_hide_the_gaps_and_the_move(tiny_model):
-    figure = map_figure(map_scene(tiny_model(), lines=False, move=False))
-    assert [frame.name for frame in figure.frames] == ["trained"]
-    assert [len(trace.x) for trace in figure.data[3:]] == [0, 0, 0, 12]
+    frames = json.loads(map_figure(map_scene(tiny_model(), lines=False, move=False)).data)["frames"]
+    assert list(frames) == ["trained"]
+    assert [len(trace["x"]) for trace in frames["trained"]] == [0, 0, 0, 12]
 
 
 def test_a_search_covers_every_text_in_any_case(screen, saved):
@@ -62,11 +63,14 @@ def test_a_model_that_is_faithful_as_trained_has_nothing_to_move(screen, saved):
     assert list(json.loads(sent(shown)["scene"])["facts"]) == ["trained"]
 
 
-def test_of_a_crowd_only_those_that_lead_get_a_star(tiny_model, monkeypatch):
+def test_of_many_voters_those_that_lead_get_a_star_and_the_least_trusted_a_cross(tiny_model, monkeypatch):
     monkeypatch.setattr(voters, "MOST_SHOWN_SINGLY", 5)
     model = tiny_model("protovote").at("trained")
     leading = leaders(model, model.held_out["test"]).top.tolist()
     scene = map_scene(model, cards=True)
-    assert set(scene.stars["trained"].columns) == set(leading)
+    marks = json.loads(map_figure(scene).data)["frames"]["trained"][-1]
+    least_trusted = model.head.trust.argsort(stable=True)[:DOUBTED_VOTERS].tolist()
+    symbols = dict(zip(marks["customdata"], marks["marker"]["symbol"], strict=True))
+    assert symbols == dict.fromkeys(least_trusted, "x") | dict.fromkeys(leading, "star")
     assert scene.facts["trained"]["leads"] == [leading.count(column) for column in range(len(model.head))]
     assert leading.count(scene.opening) == max(map(leading.count, leading))

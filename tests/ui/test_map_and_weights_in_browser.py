@@ -4,14 +4,17 @@ import csv
 import io
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 import pnlm
-from pnlm.common.phrasing import signed
+from pnlm.common.phrasing import percent, signed
+from pnlm.render.figures.map.scene import map_scene
 from tests.support.browser import Server, chromium, settle, visitor
+from tests.support.screen import RAW_NUMBER
 
 STARS = ".pn-map .trace:last-child .point"
 SCROLLED = "document.querySelector('[data-testid=stMain]').scrollTop"
@@ -26,6 +29,9 @@ SMALLEST_TYPE = """() => Math.min(...[...document.querySelectorAll(".pn-figure *
 def visit(tmp_path_factory, tiny_model):
     home = tmp_path_factory.mktemp("server") / "home"
     tiny_model("protolm", "markup").save(home / "models" / "markup.pnlm")
+    model = tiny_model()
+    heads = {stage: replace(head, weights=head.weights * 4.6e-05) for stage, head in model.heads.items()}
+    replace(model, heads=heads).save(home / "models" / "tiny.pnlm")
     with Server(home) as server, chromium() as browser:
 
         def open_page(address, **options):
@@ -72,6 +78,18 @@ def test_every_stars_tooltip_names_that_star(visit, name):
         assert page.locator(".pn-tip .pn-text").text_content() == head.captions[column].text
 
 
+def test_every_marked_voters_tooltip_names_it_with_its_trust(visit):
+    page, model = visit("map?model=demo-protovote"), pnlm.load("demo-protovote")
+    spots, stars = star_spots(page), map_scene(model).stars["trained"]
+    assert len(spots) == len(stars.names) and any(stars.doubted)
+    for spot in spots:
+        page.mouse.move(*spot)
+        place = stars.names.index(page.locator(".pn-tip b").inner_text())
+        assert math.dist(spots[place], spot) < 1.5
+        tip, column = page.locator(".pn-tip").text_content(), stars.columns[place]
+        assert model.head.captions[column].text in tip and f"trust {percent(float(model.head.trust[column]))}" in tip
+
+
 def test_after_the_move_the_gap_reads_0_and_every_star_of_a_pile_can_be_chosen(visit):
     page, head = visit("map"), pnlm.load("demo").heads["trained"]
     expect(page.locator(".pn-gap b").first).to_have_text(signed(float(head.gaps.max()))[1:])
@@ -97,6 +115,8 @@ def test_a_tap_selects_a_star_and_a_swipe_scrolls_the_page(visit):
     for column, (x, y) in enumerate(star_spots(page)):
         page.touchscreen.tap(x + 4, y - 4)
         expect(page.locator(".pn-caption")).to_have_text(head.captions[column].text)
+        expect(page.locator(".pn-tip .pn-text")).to_be_in_viewport()
+    expect(page.locator(".pn-legend")).to_be_visible()
     drawn = page.locator(STARS).first.get_attribute("transform")
     swipe_up(page, page.locator(".pn-picture"))
     assert page.locator(STARS).first.get_attribute("transform") == drawn
@@ -145,7 +165,15 @@ def test_lassoed_and_found_texts_are_listed_beside_the_map_and_can_be_downloaded
 @pytest.mark.parametrize("name", [*WITH_GAPS, "demo-protovote"])
 def test_the_maps_first_screen_holds_the_question_the_picture_and_the_card(visit, name):
     page = visit(f"map?model={name}")
-    for part in ("h1", ".pn-lead", "input[type=search]", ".pn-picture", ".pn-legend", ".pn-side", ".pn-row >> nth=0"):
+    for part in (
+        "h1",
+        ".pn-lead",
+        "input[type=search]",
+        ".pn-picture",
+        ".pn-legend",
+        ".pn-side",
+        ".pn-listed >> nth=0",
+    ):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
     assert page.evaluate(SMALLEST_TYPE) >= 14
 
@@ -178,7 +206,16 @@ def test_on_a_phone_a_tap_shows_a_columns_caption_and_a_swipe_scrolls(visit):
     cells = page.locator(".pn-cells").first
     cells.tap(position={"x": 4, "y": 20})
     expect(page.locator(".pn-chosen .pn-text").first).to_have_text(head.captions[0].text)
+    expect(page.locator(".pn-outcome").first).to_be_visible()
     swipe_up(page, cells)
+
+
+def test_tiny_weights_get_no_exponent_on_an_axis_in_a_tooltip_or_on_a_card(visit):
+    page = visit("weights?model=tiny")
+    page.locator(".pn-cells").first.click()
+    drawn = " ".join(page.locator(".pn-figure :is(text, b, .pn-quiet)").all_text_contents())
+    assert "≈0" in drawn and "0.0000" in drawn
+    assert RAW_NUMBER.findall(drawn) == []
 
 
 @pytest.mark.parametrize("address", ["map", "weights"])

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import pnlm
+from pnlm.common.phrasing import percent
 from pnlm.encoders import cached_states, describe_encoder
 from pnlm.encoders.cache import cache_bytes
 from pnlm.model import library
@@ -112,3 +113,27 @@ def test_an_edit_shows_its_effect_and_can_be_undone(screen, saved):
     assert "of 11 prototypes" in shown.words
     assert "of 12 prototypes" in press(shown.widget("button", "Undo")).words
     assert library.path_of(name).read_bytes() == original
+
+
+def test_a_voter_is_found_by_its_text_and_shown_with_its_trust(screen, saved):
+    name, model = saved("protovote")
+    shown = screen("audit", model=name).open_tab("audit_tab", "Prototypes")
+    shown.app.text_input("gallery_search").set_value(model.head.captions[5].text.upper())
+    shown.open_tab("audit_tab", "Prototypes")
+    assert [button.key for button in shown.app.button if button.label == "Remove"] == [f"remove_{model.head.names[5]}"]
+    assert f"trust {percent(float(model.head.trust[5]))}" in shown.words
+
+
+@pytest.mark.parametrize(
+    ("arch", "offered"),
+    [
+        ("protolm", {"epochs", "dimensions", "learning_rate", "weight_learning_rate", "relu"}),
+        ("protopatient", {"epochs", "dimensions", "learning_rate"}),
+        ("protovote", set()),
+    ],
+)
+def test_the_form_offers_no_setting_that_has_no_effect(screen, saved, arch, offered):
+    shown = screen("models", model=saved()[0])
+    shown.run(shown.app.radio("arch").set_value(arch))
+    keys = {widget.key for widget in (*shown.app.number_input, *shown.app.checkbox)}
+    assert keys & {"epochs", "dimensions", "learning_rate", "weight_learning_rate", "relu"} == offered

@@ -73,13 +73,11 @@ def _heat(plot: Plot, reach: float) -> go.Figure:
         "type": "heatmap",
         "x": list(grid.columns),
         "y": [str(label) for label in grid.index],
-        "z": grid.to_numpy(),
-        "text": grid.map(
-            lambda z: "" if pd.isna(z) else f"{round(z):+d}".replace("-", "−").replace("+0", "0")
-        ).to_numpy(),
+        "z": grid.to_numpy().round(1) + 0,  # adding 0 drops the sign of −0
+        "text": grid.map(lambda z: "" if pd.isna(z) else f"{round(z):+d}".replace("-", "−").replace("+0", "0")).values,
         "texttemplate": "%{text}",
         "textfont": {"size": 12},
-        "hovertemplate": "%{y} and %{x}: %{z:+.1f}<extra></extra>",
+        "hovertemplate": "%{y} and %{x}: %{z:.1f}<extra></extra>",
         "hoverongaps": False,
         "zmin": -reach,
         "zmax": reach,

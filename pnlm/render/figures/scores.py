@@ -1,6 +1,7 @@
-"""How training went, and how the model does."""
+"""How training went, how a model does, and how a study's answers fall."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
@@ -14,72 +15,43 @@ MOST_NUMBERED_CLASSES = 14
 
 def history_figure(epochs: Sequence[Epoch], score_name: str, best: int | None = None, height: int = 260) -> go.Figure:
     line = {"type": "scatter", "mode": "lines+markers", "x": [epoch.number for epoch in epochs]}
+    loss = {"y": [epoch.loss for epoch in epochs], "name": "Training loss", "line": {"color": GREY, "dash": "dot"}}
+    score = {"y": [epoch.validation for epoch in epochs], "name": f"Validation {score_name}", "line_color": ACCENT}
     figure = styled(
-        [
-            line
-            | {
-                "y": [epoch.loss for epoch in epochs],
-                "name": "Training loss",
-                "line": {"color": GREY, "dash": "dot"},
-            },
-            line
-            | {
-                "y": [epoch.validation for epoch in epochs],
-                "name": f"Validation {score_name}",
-                "yaxis": "y2",
-                "line": {"color": ACCENT},
-            },
-        ],
+        [line | loss, line | score | {"yaxis": "y2"}],
         height,
         hovermode="x unified",
-        xaxis={"title": {"text": "Epoch"}, "dtick": 1 + len(epochs) // 12},
-        yaxis2={
-            "overlaying": "y",
-            "side": "right",
-            "tickformat": ".1%",
-            "showgrid": False,
-            "automargin": True,
-            "tickmode": "auto",
-            "tickfont": {"size": 14},
-        },
+        xaxis={"title_text": "Epoch", "dtick": 1 + len(epochs) // 12},
+        yaxis2={"overlaying": "y", "side": "right", "tickformat": ".1%", "showgrid": False, "tickmode": "auto"},
     )
     if best:
         figure.add_vline(
-            best,
-            line={"color": POSITIVE, "width": 1.5},
-            annotation_text="kept",
-            annotation_position="left",
+            best, line={"color": POSITIVE, "width": 1.5}, annotation_text="kept", annotation_position="left"
         )
     return figure
 
 
-def scores_figure(
-    scores: dict[str, float], references: dict[str, float], score_name: str, height: int = 320
-) -> go.Figure:
+def scores_figure(scores: dict[str, float], references: dict[str, float], score_name: str) -> go.Figure:
     """Bars from zero, so that a small difference looks small."""
-    values = {**scores, **references}
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "y": [axis_label(name, 34) for name in values],
-        "x": list(values.values()),
-        "text": [f"{value:.1%}" for value in values.values()],
-        "textposition": "outside",
-        "cliponaxis": False,
-        "hoverinfo": "skip",
-        "marker": {"color": [ACCENT] * len(scores) + [GREY] * len(references)},
-    }
+    values, colours = scores | references, [ACCENT] * len(scores) + [GREY] * len(references)
+    axis = {"range": [0, 1], "tickformat": ".0%", "title_text": f"Test {score_name}", "showgrid": False}
+    return _bars(values, [f"{value:.1%}" for value in values.values()], colours, axis)
+
+
+def tally_figure(tally: Mapping[str, int]) -> go.Figure:
+    notes = [f"{count:,} ({count / max(1, sum(tally.values())):.0%})" for count in tally.values()]
+    return _bars(tally, notes, [ACCENT] * len(tally), {"visible": False, "range": [0, 1.2 * max(1, *tally.values())]})
+
+
+def _bars(values: Mapping[str, float], notes: list[str], colours: list[str], axis: dict[str, Any]) -> go.Figure:
+    rows, names = list(range(len(values))), [axis_label(name, 34) for name in values]
+    bars = go.Bar(x=list(values.values()), y=rows, text=notes, marker_color=colours, orientation="h", hoverinfo="skip")
     return styled(
-        [bars],
-        height,
-        margin={"r": 50},
-        xaxis={
-            "range": [0, 1],
-            "tickformat": ".0%",
-            "title": {"text": f"Test {score_name}"},
-            "showgrid": False,
-        },
-        yaxis={"autorange": "reversed", "type": "category", "showgrid": False},
+        [bars.update(textposition="outside", cliponaxis=False)],
+        70 + 38 * len(values),
+        margin={"r": 56},
+        xaxis=axis,
+        yaxis={"tickvals": rows, "ticktext": names, "autorange": "reversed", "showgrid": False, "zeroline": False},
     )
 
 

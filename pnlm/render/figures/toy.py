@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 
 from pnlm.common.phrasing import signed
-from pnlm.render.figures.style import GRID, OUTLINE, styled
+from pnlm.render.figures.style import styled
 from pnlm.render.palette import ACCENT, GREY, NEGATIVE, POSITIVE
 
 Point = tuple[float, float]
@@ -21,55 +21,36 @@ def toy_figure(
     contributions: Sequence[float] | None,
 ) -> go.Figure:
     """A star's size is its weight. Once contributions are given, a line's thickness is that contribution."""
-    traces: list[dict[str, object]] = []
+    lines, labels = [], []
     for index, (x, y) in enumerate(prototypes):
-        colour = NEGATIVE if weights[index] < 0 else POSITIVE
         label = f"<b>{names[index]}</b>: distance {distances[index]:.2f}<br>weight {weights[index]:.1f}"
-        line = {"color": GREY, "width": 2, "dash": "dot"}
+        look = {"color": GREY, "width": 2, "dash": "dot"}
         if contributions is not None:
             label += f", <b>gives {signed(contributions[index])}</b>"
-            line = {"color": colour, "width": min(22, 1 + 9 * abs(contributions[index]))}
-        star = {
-            "symbol": "star",
-            "size": 16 + 11 * abs(weights[index]),
-            "color": colour,
-            "line": {"color": OUTLINE, "width": 1},
-        }
-        traces += [
-            {"x": [text[0], x], "y": [text[1], y], "mode": "lines", "line": line, "opacity": 0.55},
-            {
-                "x": [x],
-                "y": [y],
-                "mode": "markers+text",
-                "marker": star,
-                "text": [label],
-                "textposition": "top center" if y >= text[1] else "bottom center",
-            },
-        ]
-    dot = {"size": 20, "color": ACCENT, "line": {"color": "white", "width": 2}}
-    traces.append(
-        {
-            "x": [text[0]],
-            "y": [text[1]],
-            "mode": "markers+text",
-            "marker": dot,
-            "text": ["<b>the text</b>"],
-            "textposition": "bottom center",
-        }
+            look = {"color": _colour(weights[index]), "width": min(22, 1 + 9 * abs(contributions[index]))}
+        lines.append(go.Scatter(x=[text[0], x], y=[text[1], y], mode="lines", line=look, opacity=0.55))
+        labels.append(label)
+    marks = go.Scatter(
+        x=[x for x, _ in (*prototypes, text)],
+        y=[y for _, y in (*prototypes, text)],
+        mode="markers+text",
+        marker_symbol=["star"] * len(names) + ["circle"],
+        marker_size=[16 + 11 * abs(weight) for weight in weights] + [20],
+        marker_color=[*map(_colour, weights), ACCENT],
+        marker_opacity=1,
+        text=[*labels, "<b>the text</b>"],
+        textposition=["top center" if y > text[1] else "bottom center" for _, y in (*prototypes, text)],
     )
-    axis = {
-        "showticklabels": False,
-        "showgrid": True,
-        "gridcolor": GRID,
-        "zeroline": False,
-        "dtick": 1,
-        "fixedrange": True,
-        "constrain": "domain",
-    }
-    return styled(
-        [trace | {"type": "scatter", "hoverinfo": "skip", "cliponaxis": False} for trace in traces],
-        350,
+    axis = {"showticklabels": False, "showgrid": True, "zeroline": False, "dtick": 1, "constrain": "domain"}
+    figure = styled(
+        [*lines, marks],
+        380,
         showlegend=False,
         xaxis=axis | {"range": [-0.2, size[0] + 0.2]},
         yaxis=axis | {"range": [-0.3, size[1] + 0.3], "scaleanchor": "x"},
     )
+    return figure.update_traces(hoverinfo="skip", cliponaxis=False)
+
+
+def _colour(weight: float) -> str:
+    return NEGATIVE if weight < 0 else POSITIVE

@@ -17,3 +17,8 @@ def has_many_voters(model: Model) -> bool:
 def lead_counts(model: Model) -> Tensor:
     """For each prototype, the number of test texts to whose answer it contributes most."""
     return torch.bincount(leaders(model, model.held_out["test"]).top, minlength=len(model.head))
+
+
+def busiest(leads: Tensor) -> list[int]:
+    """The columns that lead any text, from the most texts down."""
+    return leads.argsort(descending=True, stable=True)[: int(leads.count_nonzero())].tolist()

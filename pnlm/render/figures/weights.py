@@ -20,7 +20,7 @@ DIVERGING = [
 USUAL_WIDTH = 360  # of a heatmap, in pixels
 DASH = np.array([(-1, 0), (1, 0)])  # each stroke's two ends
 CROSS = np.array([(-1, -1), (1, 1), (-1, 1), (1, -1)])
-LABEL_WIDTH, CHARACTER_PIXELS = 22, 7
+LABEL_WIDTH, CHARACTER_PIXELS = 22, 7.5
 BETWEEN = 22  # pixels from the heatmap to the bars
 TRUST_BANDS = {0.25: "under 25%", 0.5: "25–50%", 0.75: "50–75%", np.inf: "over 75%"}
 
@@ -77,15 +77,14 @@ def weights_figure(
             "ticktext": ["<br>".join(map(literal, lines)) for lines in ticks],
             "tickfont": {"size": 14 if max(map(len, ticks)) > 1 else 16},
         },
-        yaxis2={
+        yaxis2=plain_axis
+        | {
             "domain": [0, bar_height / height],
             "range": [span[0] - room, span[1] + room],
-            "title": {"text": "Contribution", "font": {"size": 15}, "standoff": 6},
-            "tickfont": {"size": 14},
+            "title": {"text": "Contribution", "standoff": 6},
             "nticks": 4,
             "ticklabelstandoff": 4,
-            "exponentformat": "none",
-            "showgrid": False,
+            "zeroline": True,
             "zerolinecolor": GREY,
         },
     )
@@ -115,7 +114,8 @@ def trust_figure(trusts: Mapping[str, np.ndarray]) -> go.Figure:
         bargap=0.5,
         legend={"traceorder": "normal"},
         annotations=[above | {"y": row - 0.25, "text": literal(label)} for row, label in enumerate(trusts)],
-        xaxis={"title": {"text": "Share of the class's voters"}, "tickformat": ".0%", "range": [0, 1], "dtick": 0.5},
+        margin={"l": 14, "r": 20},
+        xaxis={"title_text": "Share of the class's voters", "tickformat": ".0%", "range": [0, 1], "dtick": 0.25},
         yaxis={"visible": False, "range": [len(trusts) - 0.6, -0.8]},
     )
 
@@ -131,33 +131,3 @@ def _marks(cells: np.ndarray, strokes: np.ndarray, colour: str) -> dict[str, obj
     ends = (np.argwhere(cells)[:, None, ::-1] + strokes).reshape(-1, 4).tolist()
     path = "".join("M{:.2f},{:.2f}L{:.2f},{:.2f}".format(*end) for end in ends)
     return {"type": "path", "path": path, "line": {"color": colour, "width": 1.8}}
-
-
-def contributions_figure(
-    contributions: np.ndarray,
-    names: Sequence[str],
-    colours: Sequence[str],
-    hovers: Sequence[str],
-    span: tuple[float, float],
-    height: int = 280,
-) -> go.Figure:
-    """A bar for each prototype, in the colour of its caption's class."""
-    margin = 0.06 * (span[1] - span[0]) + 1e-9
-    bars = {
-        "type": "bar",
-        "x": list(names),
-        "y": contributions,
-        "marker": {"color": list(colours)},
-        "customdata": list(hovers),
-        "hovertemplate": "%{customdata}<br>Contribution: <b>%{y:+.3f}</b><extra></extra>",
-    }
-    return styled(
-        [bars],
-        height,
-        xaxis={"type": "category", "tickangle": -90, "tickfont": {"size": 13}},
-        yaxis={
-            "title": {"text": "Contribution W·M"},
-            "range": [span[0] - margin, span[1] + margin],
-            "zerolinecolor": GREY,
-        },
-    )

@@ -10,7 +10,7 @@ from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import explain, explained_weights
 from pnlm.explain.ranking import contribution_order
 from pnlm.model.model import Model
-from pnlm.render.figures.browser import as_json
+from pnlm.render.figures.browser import BrowserFigure, browser_figure
 from pnlm.render.figures.weights import DIVERGING, weights_figure
 from pnlm.render.palette import class_styles
 
@@ -21,17 +21,19 @@ def contributions(model: Model, encoded: EncodedText, label: str) -> Tensor:
     return explained_weights(model, label) * model.similarities(encoded.encoding)[0]
 
 
-def weights_json(
+def weights_panels(
     stages: Mapping[str, Model],
     rows: Sequence[int],
     columns: Sequence[int],
     encoded: EncodedText,
     label: str,
     note: str = "",
-) -> str:
-    """What the script `weights.js` takes: a panel for each titled stage, all on the same axes and colour scale.
+    opening: int | None = None,
+) -> BrowserFigure:
+    """A panel for each titled stage, all on the same axes and colour scale.
 
-    The stages share their prototypes. `rows` and `columns` are the part of W_f to show.
+    The stages share their prototypes. `rows` and `columns` are the part of W_f to show, and `opening` is the
+    column that is chosen at first.
     """
     first, rows, columns = next(iter(stages.values())), list(rows), list(columns)
     labels, styles = first.labels, class_styles(first.labels)
@@ -44,34 +46,27 @@ def weights_json(
         weights, found = model.head.weights[rows][:, columns], explain(model, encoded, top_k=1)
         zeroed = ((before < 0) & (weights == 0)).numpy()
         shown = found.predicted if len(labels) > FEW_CLASSES else labels
-        panels.append(
-            {
-                "title": title,
-                "stage": model.stage,
-                "figure": weights_figure(
-                    weights.numpy(), zeroed, limit, [labels[row] for row in rows], looks, values, span
-                ),
-                "answer": [(labels.index(name), found.probabilities[name], name in found.predicted) for name in shown],
-            }
-        )
+        figure = weights_figure(weights.numpy(), zeroed, limit, [labels[row] for row in rows], looks, values, span)
+        answer = [(labels.index(name), found.probabilities[name], name in found.predicted) for name in shown]
+        panels.append({"title": title, "stage": model.stage, "figure": figure, "answer": answer})
     captions = [first.head.captions[column] for column in columns]
-    return as_json(
+    return browser_figure(
+        "weights",
         styles,
         panels=panels,
         rows=rows,
         towards=labels.index(label),
         names=[first.head.names[column] for column in columns],
         captions=[(parts(caption.text), list(map(labels.index, caption.labels))) for caption in captions],
-        opening=_opening_column(
-            explained_weights(first, label)[columns], first.similarities(encoded.encoding)[0, columns]
-        ),
+        opening=_opening_column(first, encoded, label, columns) if opening is None else columns.index(opening),
         scale=DIVERGING,
         note=note,
     )
 
 
-def _opening_column(weights: Tensor, similarities: Tensor) -> int:
+def _opening_column(model: Model, encoded: EncodedText, label: str, columns: list[int]) -> int:
     """The column whose loss to ReLU matters most or, if none is lost, the one that contributes most."""
+    weights, similarities = explained_weights(model, label)[columns], model.similarities(encoded.encoding)[0, columns]
     if (weights < 0).any():
         return int((weights.clamp_max(0) * similarities).abs().argmax())
     return int(contribution_order(weights, similarities)[0])

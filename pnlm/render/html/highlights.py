@@ -11,6 +11,8 @@ LONGEST_TAIL = 40  # characters shown of what the encoder didn't read
 
 @dataclass(frozen=True)
 class Piece:
+    """A word, or what stands between two words."""
+
     text: str
     place: int | None = None  # among the words; None between them
     weight: float = 0.0

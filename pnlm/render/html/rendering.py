@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pnlm.common.phrasing import points, signed
+from pnlm.common.phrasing import fixed, percent, points, signed
 from pnlm.corpus import parts
 from pnlm.render.palette import class_styles
 
@@ -24,7 +24,8 @@ _TEMPLATES.filters |= {
     "signed": signed,
     "points": points,
     "parts": parts,
-    "percent": lambda share, digits=0: f"{share:.{digits}%}",
+    "percent": lambda share, digits=0: f"{share:.{digits}%}" if digits else percent(share),
+    "fixed": fixed,
 }
 
 

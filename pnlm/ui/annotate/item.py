@@ -38,7 +38,7 @@ def _cards(design: Design, side: Sequence[Example]) -> str:
     written = '<span class="pn-flag">written, not from the data</span>'
     return "".join(
         f'<div class="pn-card"><span class="pn-rank">{rank}</span>'
-        f'<div class="pn-caption">{fragment("quote", (), text=example.text)}{written * example.written}</div>'
+        f'<div class="pn-example">{fragment("quote", (), text=example.text)}{written * example.written}</div>'
         f"{_chips(design, example.labels)}</div>"
         for rank, example in enumerate(side, 1)
     )

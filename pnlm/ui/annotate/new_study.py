@@ -53,9 +53,9 @@ def new_study(visit: Visit) -> None:
 
 
 def _two_sides(visit: Visit) -> list[Pick]:
-    contrast = st.selectbox("What to compare", CONTRASTS)
+    contrast = st.selectbox("What to compare", [one for one in CONTRASTS if one != "Two stages" or _has_stages(visit)])
     if contrast == "Two rankings":
-        stage = _stage_box("Stage", visit.model.stage)
+        stage = _stage_box(visit, "Stage", visit.model.stage)
         return [(visit, stage, ranking) for ranking in RANKINGS]
     if contrast == "Two stages":
         return [_side(visit, "First ", "trained"), _side(visit, "Second ", "refit")]
@@ -67,12 +67,18 @@ def _two_sides(visit: Visit) -> list[Pick]:
 
 def _side(visit: Visit, which: str, stage: str) -> Pick:
     with st.container(horizontal=True):
-        stage = _stage_box(f"{which}stage".capitalize(), stage)
+        stage = _stage_box(visit, f"{which}stage".capitalize(), stage)
         ranking = st.selectbox(f"{which}ranking".capitalize(), sorted(RANKINGS))
     return visit, stage, ranking
 
 
-def _stage_box(label: str, default: str) -> str:
+def _has_stages(visit: Visit) -> bool:
+    return len(visit.model.distinct_stages()) > 1
+
+
+def _stage_box(visit: Visit, label: str, default: str) -> str:
+    if not _has_stages(visit):
+        return default
     return st.selectbox(label, STAGES, STAGES.index(default), format_func=lambda stage: stages_title((stage,)))
 
 

@@ -2,16 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from pnlm.alignment.stages import stages_title
-from pnlm.common.phrasing import counted
+from pnlm.common.phrasing import counted, fixed
 from pnlm.corpus import one_line
-from pnlm.data import table_bytes
-from pnlm.render.figures.study import tally_figure
+from pnlm.render.figures.scores import tally_figure
 from pnlm.study.design import left_out, side_titles
 from pnlm.study.export import answers_frame, flags_frame, progress_frame
 from pnlm.study.flags import delete_flags, flags
@@ -20,7 +18,7 @@ from pnlm.study.results import Results, results_of
 from pnlm.study.tasks import COMPARE
 from pnlm.ui.annotate.item import show_item
 from pnlm.ui.shell import access
-from pnlm.ui.widgets import chart, messages, one_page_of, plain, show
+from pnlm.ui.widgets import chart, download_table, messages, one_page_of, plain, show
 
 REFRESH_SECONDS = 10
 ITEMS_PER_PAGE, NOTES_PER_PAGE = 3, 10
@@ -95,7 +93,7 @@ def _agreement_line(results: Results) -> str:
     found = results.agreement
     if found.alpha is None:
         return f"**Krippendorff's α is undefined:** {found.why_undefined}."
-    alpha = f"{round(found.alpha, 2) + 0:.2f}".replace("-", "−")
+    alpha = fixed(found.alpha, ".2f")
     return (
         f"**Agreement: Krippendorff's α = {alpha}** ({results.task.scale}, over {counted(found.items, 'item')}).  \n"
         "Full agreement gives 1, and chance gives 0."
@@ -131,13 +129,5 @@ def _comments(results: Results) -> None:
 
 def _downloads(what: str, name: str, frame: Callable[[], pd.DataFrame]) -> None:
     with st.container(horizontal=True, width="content"):
-        for title, form, kind in (("CSV", "csv", "text/csv"), ("JSON Lines", "jsonl", "application/jsonl")):
-            st.download_button(
-                f"All {what} as {title}",
-                partial(lambda form: table_bytes(frame(), form), form),
-                f"{name}.{form}",
-                kind,
-                on_click="ignore",
-                type="tertiary",
-                icon=":material/download:",
-            )
+        download_table(name, frame, f"All {what} as CSV")
+        download_table(name, frame, f"All {what} as JSON Lines", "jsonl")

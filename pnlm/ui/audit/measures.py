@@ -1,5 +1,6 @@
 """The audit's measures, for one model or for several."""
 
+import pandas as pd
 import streamlit as st
 
 from pnlm.alignment.stages import stages_title
@@ -10,7 +11,6 @@ from pnlm.ui.shell import access
 from pnlm.ui.shell.visit import Visit, model_title, open_visit
 from pnlm.ui.widgets import download_file, download_table, show
 from pnlm.ui.widgets.background import BackgroundWork
-from pnlm.ui.widgets.tables import measures_frame
 
 MOST_COMPARED = 4
 
@@ -33,13 +33,9 @@ def measures(visit: Visit) -> None:
         "learns non-negative weights again. Stages that are the same model share a column."
     )
     with downloads:
-        download_file(
-            "Download the report",
-            lambda: audit_page(model_title(visit.name), model.at("refit"), audits),
-            "audit.html",
-            "text/html",
-        )
-        download_table("audit", lambda: measures_frame(columns))
+        name = model_title(visit.name)
+        download_file("Download the report", lambda: audit_page(name, model.at("refit"), audits), "audit.html")
+        download_table("audit", lambda: _frame(columns))
 
 
 def compare(visit: Visit) -> None:
@@ -68,7 +64,7 @@ def compare(visit: Visit) -> None:
         st.info("These models have different test rows, and each is measured on its own. Compare them with care.")
     score_name = " or ".join(dict.fromkeys(compared.model.score_name for compared in visits))
     show("measure_table", measures=MEASURES, columns=columns, scores=scores, score_name=score_name)
-    download_table("comparison", lambda: measures_frame(columns))
+    download_table("comparison", lambda: _frame(columns))
 
 
 def _relevance_switch() -> bool:
@@ -93,3 +89,13 @@ def _verdict(trained: Audit, refit: Audit, one_stage: bool) -> str:
     (before, checks), (after, _) = tally(trained), tally(refit)
     opening = f"On {trained.rows:,} test texts, this model passes {before} of {checks} checks of faithfulness"
     return f"{opening}, at every stage." if one_stage else f"{opening} as trained, and {after} after the refit."
+
+
+def _frame(columns: dict[str, Audit]) -> pd.DataFrame:
+    rows = [
+        (title, measure.key, estimate.value, *(estimate.interval or (None, None)))
+        for title, found in columns.items()
+        for measure in MEASURES
+        if (estimate := found.values.get(measure.key))
+    ]
+    return pd.DataFrame(rows, columns=["stage", "measure", "value", "interval_low", "interval_high"])

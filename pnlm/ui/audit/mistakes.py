@@ -1,5 +1,6 @@
 """The confusion matrix, and the texts behind it."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import pandas as pd
@@ -8,12 +9,12 @@ import streamlit as st
 from pnlm.audit import Confusion, changed_by_fa, confusion
 from pnlm.common.phrasing import counted
 from pnlm.corpus import one_line
+from pnlm.model.model import Model
 from pnlm.render.figures.scores import confusion_figure
 from pnlm.ui.shell import state
 from pnlm.ui.shell.navigation import page_named
 from pnlm.ui.shell.visit import Visit, show_text
 from pnlm.ui.widgets import chart, download_table, one_page_of, plain, show
-from pnlm.ui.widgets.tables import test_rows_frame
 
 TITLES = {"trained": "As trained", "refit": "Refitted"}
 TEXTS_PER_PAGE, LONGEST_LINK, MOST_CLASSES_SIDE_BY_SIDE = 8, 1200, 6
@@ -38,15 +39,8 @@ def mistakes(visit: Visit) -> None:
         with place.container(gap=None):
             st.subheader(TITLES[stage] if len(stages) > 1 else "Every stage", anchor=False)
             figure = confusion_figure(matrices[stage].counts.numpy(), model.labels)
-            key = f"confusion_{stage}"
-            chart(
-                figure,
-                f"confusion-{stage}",
-                "True against predicted classes.",
-                key,
-                on_select=partial(_keep_cell, visit, stage, key),
-                selection_mode="points",
-            )
+            name, keep = f"confusion-{stage}", partial(_keep_cell, visit, stage)
+            chart(figure, name, "True against predicted classes.", on_select=keep, selection_mode="points")
     if model.corpus.multi_label:
         st.caption("Each true label of a text counts once: as a hit, or against the label that was predicted instead.")
     download_table("confusion", lambda: _counts_frame(model.labels, matrices), "Download the counts")
@@ -59,7 +53,7 @@ def mistakes(visit: Visit) -> None:
     with st.container(gap="xsmall"):
         for row in one_page_of(rows, TEXTS_PER_PAGE, f"cell_page_{stage}_{true}_{predicted}"):
             _link(visit, row, stage, "cell")
-    download_table("cell", partial(test_rows_frame, model, rows, [stage]))
+    download_table("cell", partial(_texts_frame, model, rows, [stage]))
     if len(stages) > 1:
         _changed(visit)
 
@@ -78,14 +72,9 @@ def _changed(visit: Visit) -> None:
             with left:
                 _link(visit, row, "fa", "changed")
             with right:
-                show(
-                    "flip",
-                    model.labels,
-                    truth=model.corpus.label_names(test.targets[row]),
-                    before=before,
-                    after=after,
-                )
-    download_table("changed-by-fa", partial(test_rows_frame, model, changed, ["trained", "fa"]))
+                truth = model.corpus.label_names(test.targets[row])
+                show("flip", model.labels, truth=truth, before=before, after=after)
+    download_table("changed-by-fa", partial(_texts_frame, model, changed, ["trained", "fa"]))
 
 
 def _link(visit: Visit, row: int, stage: str, place: str) -> None:
@@ -104,8 +93,8 @@ def _commonest_mistake(matrix: Confusion) -> tuple[int, int, int]:
     return true, predicted, int(errors[true, predicted])
 
 
-def _keep_cell(visit: Visit, stage: str, key: str) -> None:
-    for point in st.session_state[key]["selection"]["points"]:
+def _keep_cell(visit: Visit, stage: str) -> None:
+    for point in st.session_state[f"confusion-{stage}"]["selection"]["points"]:
         st.session_state[f"cell_{visit.key}"] = (stage, int(point["y"]), int(point["x"]))
 
 
@@ -116,3 +105,14 @@ def _counts_frame(labels: list[str], matrices: dict[str, Confusion]) -> pd.DataF
         for true, predicted in matrix.counts.nonzero().tolist()
     ]
     return pd.DataFrame(rows, columns=["stage", "true", "predicted", "texts"])
+
+
+def _texts_frame(model: Model, rows: Sequence[int], stages: Sequence[str]) -> pd.DataFrame:
+    test, names = model.corpus.test, model.corpus.label_names
+    table = {
+        "text": [one_line(test.texts[row]) for row in rows],
+        "label": ["|".join(names(test.targets[row])) for row in rows],
+    }
+    for stage in stages:
+        table[f"prediction: {stage}"] = ["|".join(labels) for labels in model.at(stage).test_answers(rows)]
+    return pd.DataFrame(table)

@@ -54,7 +54,7 @@ def results(experiment: Experiment) -> None:
     with st.container(horizontal=True, gap="medium"):
         download_table(experiment.name, lambda: tidy(read_records(folder, experiment.name)))
         file = result_files(folder, experiment.name)[0]
-        download_file("With settings and hardware, as JSON", file.read_bytes, file.name, "application/json")
+        download_file("With settings and hardware, as JSON", file.read_bytes, file.name)
 
 
 def small_run(experiment: Experiment) -> None:

@@ -1,12 +1,13 @@
 """The answer for one text, and the reasons for it."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from pnlm.explain.encoded import EncodedText
-from pnlm.explain.explanation import explain
+from pnlm.explain.explanation import Explanation, explain
 from pnlm.model.model import Model
 from pnlm.render.html import explanation_page
 from pnlm.render.html.reasons import Rankings, Vote, reasons
@@ -17,7 +18,6 @@ from pnlm.ui.explain.text_row import disagreements
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_file, download_table, messages, show
 from pnlm.ui.widgets.prediction import caution_notes, probabilities
-from pnlm.ui.widgets.tables import rankings_frame
 
 
 def answer(visit: Visit, encoded: EncodedText) -> None:
@@ -43,7 +43,7 @@ def answer(visit: Visit, encoded: EncodedText) -> None:
         flag_text(visit, encoded.text, top)
     if model.arch.shares:
         with st.expander("The nearest examples, of any class"):
-            show("nearest_examples", model.labels, found=answers[0].found)
+            show("stack", model.labels, items=answers[0].found.by_distance)
     elif rows := disagreements(visit):
         st.caption(f"The rankings disagree at the top on {len(rows):,} of the {len(model.corpus.test):,} test texts.")
     if picked is not None:
@@ -58,10 +58,14 @@ def _reasons(model: Model, encoded: EncodedText, label: str, question: Question)
 
 def _downloads(model: Model, encoded: EncodedText, answers: Sequence[Rankings | Vote]) -> None:
     found, against = [shown.found for shown in answers], answers[0].against
-    download_file(
-        "Download as a web page",
-        lambda: explanation_page(model, encoded, found, against),
-        "explanation.html",
-        "text/html",
+    page = partial(explanation_page, model, encoded, found, against)
+    download_file("Download as a web page", page, "explanation.html")
+    download_table("rankings", lambda: pd.concat(map(_frame, found)))
+
+
+def _frame(explanation: Explanation) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"ranking": ranking, "rank": rank, "class": explanation.label, **item}
+        for ranking in ("by_distance", "by_contribution")
+        for rank, item in enumerate(explanation[ranking], 1)
     )
-    download_table("rankings", lambda: pd.concat(map(rankings_frame, found)))

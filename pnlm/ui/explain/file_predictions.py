@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from pnlm.alignment.stages import STAGE_TITLES
+from pnlm.common.phrasing import signed
 from pnlm.data import open_source, read_inputs, table_bytes
 from pnlm.explain.prediction import prediction_summary, prediction_table
 from pnlm.ui.shell.session import session_cached
@@ -67,5 +68,5 @@ def _short(cell: object) -> str:
     if isinstance(cell, list):
         return ", ".join(map(str, cell))
     if isinstance(cell, float):
-        return "" if math.isnan(cell) else f"{cell:.4g}"
+        return "" if math.isnan(cell) else signed(cell).removeprefix("+")
     return "" if cell is None else str(cell)

@@ -13,7 +13,7 @@ from pnlm.ui.shell.session import session_cached
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import show
 from pnlm.ui.widgets.clicks import on_pick
-from pnlm.ui.words.analysis import LONG_TEXT, turn
+from pnlm.ui.widgets.queues import LONG_TEXT, turn
 from pnlm.words.highlights import HighlightPair, highlight_pair
 
 

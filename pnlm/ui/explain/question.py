@@ -12,6 +12,8 @@ USUAL_K, LARGEST_K = 3, 20
 
 @dataclass(frozen=True)
 class Question:
+    """The classes to explain, the one to set against them, and how many prototypes to list."""
+
     labels: list[str]
     against: str | None
     top_k: int

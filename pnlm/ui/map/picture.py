@@ -1,4 +1,4 @@
-"""The map on a page: alone, or with its cards and what a visitor has typed."""
+"""The map with its cards and what a visitor has typed."""
 
 import pandas as pd
 import streamlit as st
@@ -7,8 +7,8 @@ from pnlm.common.phrasing import counted
 from pnlm.corpus import one_line
 from pnlm.explain.encoded import EncodedText
 from pnlm.model.model import Model
-from pnlm.render.figures.map import MapScene, map_json
-from pnlm.render.figures.map.scene import excerpts
+from pnlm.render.figures.map.figure import map_figure
+from pnlm.render.figures.map.scene import MapScene, excerpts
 from pnlm.render.figures.map.spots import typed_spot
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table
@@ -18,10 +18,6 @@ MOST_LISTED = 100  # as in map.js
 REST_OF_SCREEN = "clamp(400px, 100vh - 240px, 760px)"
 
 
-def show_map(scene: MapScene, key: str, height: int = 480) -> None:
-    interactive("map", map_json(scene), key, height=f"{height}px")
-
-
 def map_with_cards(visit: Visit, scene: MapScene, encoded: EncodedText | None, query: str) -> None:
     model = visit.model.at("trained")
     found = search(model, query)
@@ -29,12 +25,10 @@ def map_with_cards(visit: Visit, scene: MapScene, encoded: EncodedText | None, q
         "typed": encoded and typed_spot(model, encoded),
         "found": {"query": query, "rows": found, "texts": excerpts(model, found[:MOST_LISTED])} if query else None,
     }
-    lassoed = interactive("map", map_json(scene), f"map_{visit.version}", marks, REST_OF_SCREEN)
-    rows = (
-        [row for row in lassoed if isinstance(row, int) and 0 <= row < len(model.bank)]
-        if isinstance(lassoed, list)
-        else found
-    )
+    lassoed = interactive(map_figure(scene), f"map_{visit.version}", marks, REST_OF_SCREEN)
+    rows = found
+    if isinstance(lassoed, list):
+        rows = [row for row in lassoed if isinstance(row, int) and 0 <= row < len(model.bank)]
     with st.container(key="map_download", horizontal_alignment="right"):
         if rows:
             download_table("texts", lambda: _text_frame(model, rows), f"Download {counted(len(rows), 'text')}")

@@ -1,23 +1,21 @@
 """What the Map page says in words and numbers."""
 
-import pandas as pd
 import streamlit as st
 
-from pnlm.common.phrasing import change, counted, signed
-from pnlm.render.figures.map import MapScene, gap_figure
-from pnlm.render.figures.map.scene import STAGE_TITLES
-from pnlm.render.figures.style import quoted
+from pnlm.common.phrasing import change, counted, quoted, signed
+from pnlm.corpus import one_line
+from pnlm.render.figures.map.figure import MOST_IN_LEGEND
+from pnlm.render.figures.map.gaps import gap_figure
+from pnlm.render.figures.map.scene import STAGE_TITLES, MapScene
 from pnlm.render.figures.voters import has_many_voters
 from pnlm.ui.shell.visit import Visit
-from pnlm.ui.widgets import chart, download_table, show
-from pnlm.ui.widgets.tables import prototype_frame
-
-MOST_IN_LEGEND = 5  # as in map.js
+from pnlm.ui.widgets import chart, show
+from pnlm.ui.widgets.prototype_table import download_prototypes
 
 
 def answer(visit: Visit, scene: MapScene) -> str:
     head = visit.model.heads["trained"]
-    caption = quoted(head.captions[scene.opening].text)
+    caption = quoted(one_line(head.captions[scene.opening].text), 56)
     if not head.gaps.any():
         return (
             f"Yes. Each of the {len(head):,} prototypes is a text already, so Faithful Projection (FP) has nothing to "
@@ -35,7 +33,9 @@ def how_to_read(visit: Visit, scene: MapScene) -> None:
     model = visit.model
     notes = {
         "Click a star or use the arrow keys to choose a prototype. Drag round some texts to list them.": True,
-        "Only the texts that lead most get a star, but a click on any other chooses it too.": has_many_voters(model),
+        "Only the texts that lead most or are trusted least are marked, but a click chooses any.": has_many_voters(
+            model
+        ),
         "The lines are in proportion to the true gaps.": "fp" in scene.stars,
         "A caption is the nearest text of the prototype's own class.": "fp" in scene.stars and model.arch.owned,
         "Distances between texts on the map (UMAP) are not the model's, so every number comes from the model's own "
@@ -64,11 +64,7 @@ def gap_summary(visit: Visit, scene: MapScene) -> None:
                 st.metric("Mean gap", _distance(float(head.gaps.mean())))
                 st.metric("Distinct captions", f"{head.distinct_captions:,}")
                 st.metric(f"Test {visit.model.score_name}", f"{visit.score(stage):.1%}")
-    download_table(
-        "prototypes",
-        lambda: pd.concat([prototype_frame(visit.model.at(stage)) for stage in heads]),
-        "Download the prototypes",
-    )
+    download_prototypes(visit.model, list(heads), "prototypes")
 
 
 def _distance(value: float) -> str:

@@ -1,5 +1,6 @@
 """A model's card: its data, its settings, and its scores beside two baselines."""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -10,9 +11,9 @@ from pnlm.model.library import is_demo
 from pnlm.render.figures.scores import history_figure, scores_figure
 from pnlm.ui.shell.visit import Visit, model_title
 from pnlm.ui.widgets import chart, download_table, plain, show, warn
+from pnlm.ui.widgets.data_form import DEMO_CREDIT
 
 BASELINE_TITLES = {"logistic_regression": "Logistic regression", "majority": "Always the commonest class"}
-DEMO_CREDIT = "Short reviews of films, food, phones, games and more. They are model-written and model-labelled."
 
 
 def score_sentence(visit: Visit) -> str:
@@ -51,25 +52,15 @@ def model_card(visit: Visit) -> None:
         download_table("scores", scores)
         if record.history:
             st.subheader("Training", anchor=False)
-            chart(
-                history_figure(record.history, model.score_name, record.best_epoch),
-                "training",
-                "The loss and the validation score in each epoch.",
-            )
+            figure = history_figure(record.history, model.score_name, record.best_epoch)
+            chart(figure, "training", "The loss and the validation score in each epoch.")
     with right:
         st.subheader("Data", anchor=False)
-        task = ("Pairs" if corpus.paired else "Single texts") + (
-            ", several labels each" if corpus.multi_label else ", one label each"
-        )
+        task = "Pairs" if corpus.paired else "Single texts"
+        task += ", several labels each" if corpus.multi_label else ", one label each"
         rows = ", ".join(f"{len(corpus.split(name)):,} {name}" for name in SPLITS)
-        show(
-            "facts",
-            pairs=[
-                ("Source", DEMO_CREDIT if is_demo(visit.name) else corpus.name),
-                ("Task", task),
-                ("Rows", rows),
-            ],
-        )
+        source = DEMO_CREDIT if is_demo(visit.name) else corpus.name
+        show("facts", pairs=[("Source", source), ("Task", task), ("Rows", rows)])
         show("class_counts", model.labels, counts=corpus.class_sizes)
         for note in record.notes:
             st.caption(plain(note))
@@ -77,20 +68,13 @@ def model_card(visit: Visit) -> None:
             st.subheader("Edits", anchor=False)
             show("facts", pairs=list(enumerate(record.edits, 1)))
         st.subheader("Settings", anchor=False)
-        settings = {
-            **record.settings,
-            "arch": f"{model.arch.title}. {wording.summary(model.arch)}",
-            "encoder": model.encoder.title,
-        }
-        show(
-            "facts",
-            pairs=[
-                (_title(name), value)
-                for name, value in settings.items()
-                if value not in ("", None) and value is not False
-            ],
-        )
+        described = {"arch": f"{model.arch.title}. {wording.summary(model.arch)}", "encoder": model.encoder.title}
+        settings = {name: value for name, value in {**record.settings, **described}.items() if value is not False}
+        show("facts", pairs=[_worded(name, value) for name, value in settings.items() if value not in ("", None)])
 
 
-def _title(setting: str) -> str:
-    return {"arch": "Architecture", "relu": "ReLU in training"}.get(setting, setting.replace("_", " ").capitalize())
+def _worded(setting: str, value: object) -> tuple[str, object]:
+    title = {"arch": "Architecture", "relu": "ReLU in training"}.get(setting, setting.replace("_", " ").capitalize())
+    if isinstance(value, float):
+        return title, np.format_float_positional(value, precision=10, trim="-")
+    return title, "yes" if value is True else f"{value:,}" if setting == "prototypes" else value

@@ -4,6 +4,7 @@ import time
 
 import streamlit as st
 
+from pnlm import jobs
 from pnlm.common import limits
 from pnlm.encoders.cache import cache_bytes, clear_cache
 from pnlm.model import library
@@ -110,3 +111,19 @@ def _delete(name: str) -> None:
             st.rerun()
         if st.button("Keep it"):
             st.rerun()
+
+
+def training_done(job: jobs.Job) -> None:
+    name = job.status.model
+    if st.session_state.get("started_job") == job.id:
+        del st.session_state["started_job"]
+        open_model(name)
+        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.success(plain(f"“{name}” is trained and saved."), icon=":material/check:")
+        if name == state.get("model"):
+            jobs.dismiss(job.id)  # it has been seen
+            return
+        if name in library.saved_names():
+            st.button("Open it", key=f"open_{job.id}", type="primary", on_click=open_model, args=(name,))
+        st.button("Dismiss", key=f"dismiss_{job.id}", on_click=jobs.dismiss, args=(job.id,))

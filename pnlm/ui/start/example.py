@@ -1,7 +1,8 @@
 """One live example. It shows the flaws, so it keeps to the model as trained, whatever stage is set elsewhere."""
 
+from pnlm.explain.examples import VOTES_SHOWN
 from pnlm.explain.explanation import explain
-from pnlm.render.html.reasons import VOTES_SHOWN, reasons
+from pnlm.render.html.reasons import reasons
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import messages, show
 from pnlm.ui.widgets.prediction import caution_notes, probabilities

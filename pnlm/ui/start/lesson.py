@@ -6,11 +6,11 @@ from pnlm.architectures import ARCHITECTURES
 from pnlm.lesson.steps import STEPS, Picture, Step, by_construction
 from pnlm.lesson.toy import NAMES, SIZE, Toy
 from pnlm.model.library import DEFAULT_MODEL
-from pnlm.render.figures.map import MapScene
-from pnlm.ui.map import show_map
+from pnlm.render.figures.browser import BrowserFigure
 from pnlm.ui.shell.navigation import page_named
 from pnlm.ui.shell.visit import Visit, open_visit
-from pnlm.ui.widgets import chart, plain, show
+from pnlm.ui.widgets import chart, plain, show, title_row
+from pnlm.ui.widgets.component import interactive
 
 
 def start_lesson() -> None:
@@ -37,8 +37,7 @@ def lesson_step(chosen: Visit) -> None:
     answers, slot = st.session_state.setdefault("lesson_answers", {}), (chosen.key, number)
     given = answers.get(slot)
 
-    with st.container(horizontal=True, vertical_alignment="center", key="title_row"):
-        st.title(step.title, anchor=False, width="stretch")
+    with title_row(step.title):
         st.caption(f"{number} of {len(STEPS)}", width="content")
         st.button("Reset answers", type="tertiary", disabled=not answers, on_click=answers.clear)
         st.button("Back", on_click=_go_to, args=(number - 1,))
@@ -97,8 +96,8 @@ def _draw(picture: Picture, name: str) -> None:
     for piece in picture:
         if isinstance(piece, str):
             st.html(piece)
-        elif isinstance(piece, MapScene):
-            show_map(piece, key=name, height=520)
+        elif isinstance(piece, BrowserFigure):
+            interactive(piece, name, height="560px")
         else:
             chart(piece, name, "This step's picture.")
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import streamlit as st
 from torch import Tensor
 
-from pnlm.common.phrasing import change, counted
+from pnlm.common.phrasing import change, counted, quoted
+from pnlm.corpus import one_line
 from pnlm.explain import wording
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import explain
 from pnlm.model.model import Model
-from pnlm.render.figures.style import quoted
-from pnlm.render.figures.weights_scene import contributions, weights_json
+from pnlm.render.figures.weights_scene import contributions, weights_panels
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import one_page_of
 from pnlm.ui.widgets.component import interactive
@@ -42,8 +42,9 @@ def answer(visit: Visit) -> str:
     row, column = divmod(int(weights.argmin()), len(model.head))
     return (
         f"Yes: {negative:,} of the {weights.numel():,} weights are negative. Being {wording.relation(model.arch)} "
-        f"{quoted(model.head.captions[column].text)} counts against {model.labels[row]}. Faithful Retrieval (FR) sets "
-        f"them to zero with a ReLU, and {model.score_name} {change(visit.score('trained'), visit.score('fr'))}."
+        f"{quoted(one_line(model.head.captions[column].text), 52)} counts against “{model.labels[row]}”. Faithful "
+        "Retrieval (FR) sets them to zero with a ReLU, "
+        f"and {model.score_name} {change(visit.score('trained'), visit.score('fr'))}."
     )
 
 
@@ -69,7 +70,7 @@ def heatmaps(visit: Visit) -> None:
     else:
         stages, note = {"with or without ReLU": trained}, wording.no_clamp_reason(trained.arch)
     with picture:
-        interactive("weights", weights_json(stages, rows, columns, encoded, label, note), "weights")
+        interactive(weights_panels(stages, rows, columns, encoded, label, note), "weights")
     part = f" These are {len(columns)} of the {len(keys):,} prototypes." * (len(columns) < len(keys))
     st.caption(
         "A cell is the weight of a prototype (column) towards a class (row), and a dash marks a negative one. The bar "
@@ -106,4 +107,4 @@ def _refit(visit: Visit, rows: list[int], numbers: list[int], encoded: EncodedTe
         f"{visit.score('fa'):.1%} with FR and FP alone. These weights have a colour scale of their own."
     )
     st.header("What does the refit do to the weights?", anchor=False)
-    interactive("weights", weights_json({"after the refit": refit}, rows, columns, encoded, label, note), "refit")
+    interactive(weights_panels({"after the refit": refit}, rows, columns, encoded, label, note), "refit")

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import streamlit as st
 from torch import Tensor
 
-from pnlm.common.phrasing import counted
+from pnlm.common.phrasing import counted, percent, quoted
+from pnlm.corpus import one_line
 from pnlm.model.model import Model
-from pnlm.render.figures.style import quoted
-from pnlm.render.figures.voters import lead_counts
+from pnlm.render.figures.voters import busiest, lead_counts
 from pnlm.render.figures.weights import trust_figure
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import chart, show
@@ -20,8 +20,8 @@ def answer(model: Model, trust: Tensor) -> str:
     least = int(trust.argmin())
     return (
         "No. A text votes only for its own class, so Faithful Retrieval (FR) has nothing to do. Its weight grows with "
-        f"the trust in its label: {_percent(trust.median())} for a typical voter, and {_percent(trust[least])} that "
-        f"{quoted(model.head.captions[least].text)} is {model.classes_of(least)[0]}."
+        f"the trust in its label: {trust.median():.0%} for a typical voter, but {percent(float(trust[least]))} for "
+        f"{quoted(one_line(model.head.captions[least].text), 52)}, which is labelled {model.classes_of(least)[0]}."
     )
 
 
@@ -39,28 +39,22 @@ def voters(visit: Visit, trust: Tensor) -> None:
         shown = {label: trusts[label] for label in doubted} if many else trusts
         chart(trust_figure(shown), "trust", "For each class, the share of its voters in each band of trust.")
     with middle:
-        busiest = leads.argsort(descending=True, stable=True)[: int(leads.count_nonzero())]
-        _listed(model, "Who leads most", busiest, lambda column: f"leads {counted(int(leads[column]), 'text')}")
+        _listed(model, "Who leads most", busiest(leads), lambda c: f"leads {counted(int(leads[c]), 'text')}")
     with right:
-        _listed(
-            model, "Who is trusted least", trust.argsort(stable=True), lambda column: f"trust {_percent(trust[column])}"
-        )
+        least = trust.argsort(stable=True).tolist()
+        _listed(model, "Who is trusted least", least, lambda c: f"trust {percent(float(trust[c]))}")
     st.caption(
         "Trust is the probability of a text's own label, from a classifier that never saw that text, so a low one "
-        f"often marks a wrong label. A voter leads one of the {len(model.corpus.test):,} test texts when it gives most "
-        "to the answer."
+        f"marks a wrong label or a hard text. A voter leads one of the {len(model.corpus.test):,} test texts when it "
+        "gives most to the answer."
     )
     if many:
         with st.expander(f"Trust in all {len(trusts)} classes"):
             chart(trust_figure(trusts), "trust-all", "The same, for every class.")
 
 
-def _listed(model: Model, title: str, columns: Tensor, note: Callable[[int], str]) -> None:
-    rows = [(model.head.captions[c].text, model.classes_of(c), note(c)) for c in columns[:MOST_LISTED].tolist()]
+def _listed(model: Model, title: str, columns: list[int], note: Callable[[int], str]) -> None:
+    rows = [(model.head.captions[c].text, model.classes_of(c), note(c)) for c in columns[:MOST_LISTED]]
     with st.container(gap="xxsmall"):
         st.subheader(title, anchor=False)
         show("texts", model.labels, rows=rows)
-
-
-def _percent(share: Tensor) -> str:
-    return "under 1%" if share < 0.005 else f"{float(share):.0%}"

@@ -1,13 +1,14 @@
 """Putting things on a page. Users' text goes through `show` or `plain`, never straight into Markdown."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from pnlm.common.errors import PnlmError
 from pnlm.data import table_bytes
@@ -30,13 +31,20 @@ def plain(text: str) -> str:
 
 
 def show(macro: str, labels: Sequence[str] = (), /, **values: Any) -> None:
-    """A macro of `reports/templates`."""
+    """A macro of `render/html/templates`."""
     st.html(fragment(macro, labels, **values))
 
 
 def heading(question: str, answer: str) -> None:
     st.title(question, anchor=False)
     show("lead", sentence=answer)
+
+
+def title_row(title: str) -> DeltaGenerator:
+    """A title, with room for controls beside it."""
+    row = st.container(horizontal=True, vertical_alignment="center", key="title_row")
+    row.title(title, anchor=False, width="stretch")
+    return row
 
 
 @contextmanager
@@ -63,19 +71,24 @@ def chart(figure: go.Figure, name: str, alt: str, key: str | None = None, **opti
     return st.plotly_chart(figure, key=key or name, config=config, alt=alt, **options)
 
 
-def download_file(label: str, content: Callable[[], bytes], name: str, kind: str) -> None:
+def download_file(label: str, content: Callable[[], bytes], name: str) -> None:
     """The content is made only when it is asked for."""
-    key = f"download_{name.removesuffix('.csv')}"
-    st.download_button(label, content, name, kind, key, on_click="ignore", type="tertiary", icon=":material/download:")
+    key = f"download_{name}"
+    st.download_button(label, content, name, key=key, on_click="ignore", type="tertiary", icon=":material/download:")
 
 
-def download_table(name: str, frame: Callable[[], pd.DataFrame], label: str = "Download as CSV") -> None:
-    download_file(label, lambda: table_bytes(frame(), "csv"), f"{name}.csv", "text/csv")
+def download_table(
+    name: str, frame: Callable[[], pd.DataFrame], label: str = "Download as CSV", form: str = "csv"
+) -> None:
+    download_file(label, lambda: table_bytes(frame(), form), f"{name}.{form}")
 
 
-def data_table(frame: pd.DataFrame, name: str, alt: str, **options: Any) -> None:
-    st.dataframe(frame, hide_index=True, alt=alt, **options)
-    download_table(name, lambda: frame)
+def tabs(sections: Mapping[str, Callable[..., None]], key: str, *arguments: object) -> None:
+    """Only the open tab's section is run."""
+    for tab, section in zip(st.tabs(list(sections), key=key, on_change="rerun"), sections.values(), strict=True):
+        if tab.open:
+            with tab, messages():
+                section(*arguments)
 
 
 def one_page_of(items: Sequence[Item], size: int, key: str) -> Sequence[Item]:

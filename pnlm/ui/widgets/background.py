@@ -20,6 +20,8 @@ class _CancelledError(Exception):
 
 
 class BackgroundWork(Generic[Value]):
+    """Starts at once, and can be waited for by any number of pages."""
+
     def __init__(self, work: Callable[[OnProgress], Value]) -> None:
         self._work = work
         self._start()

@@ -7,21 +7,18 @@ from typing import Any
 
 import streamlit as st
 
-from pnlm.render.figures.browser import bundle, source
+from pnlm.render.figures.browser import BrowserFigure, bundle, source
 
 _ADAPTER = files(__package__).joinpath("component.js").read_text(encoding="utf-8")
 _STYLE = files(__package__).joinpath("component.css").read_text(encoding="utf-8")
 _NO_CHART = {"data": [{"type": "scatter"}], "layout": {"template": {}, "height": 10}}
 
 
-def interactive(name: str, scene: str, key: str, marks: Mapping[str, Any] | None = None, height: str = "") -> Any:
-    """Draw `scene` with the script `name`.
-
-    Returns what the visitor has listed. That comes from the browser: check it.
-    """
-    script, style = _assets(name)
-    component = st.components.v2.component(f"pnlm_{name}", js=script, css=style, isolate_styles=False)
-    data = {"scene": scene, "marks": marks or {}, "height": height}
+def interactive(figure: BrowserFigure, key: str, marks: Mapping[str, Any] | None = None, height: str = "") -> Any:
+    """Returns what the visitor has listed. That comes from the browser: check it."""
+    script, style = _assets(figure.script)
+    component = st.components.v2.component(f"pnlm_{figure.script}", js=script, css=style, isolate_styles=False)
+    data = {"scene": figure.data, "marks": marks or {}, "height": height}
     state = component(key=key, data=data, on_listed_change=lambda: None)
     with st.container(key=f"plotly_for_{key}"):  # makes Streamlit load plotly.js, which the script then shares
         st.plotly_chart(_NO_CHART, key=f"no_chart_{key}", theme=None, config={"staticPlot": True})

@@ -10,16 +10,18 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.paths import expanded
 from pnlm.common.phrasing import counted
 from pnlm.data import PRESETS, Columns, LabelledData, RawData, ReadOptions, open_source, read_data
-from pnlm.ui.models.card import DEMO_CREDIT
 from pnlm.ui.shell.session import session_cached
-from pnlm.ui.widgets import data_table, plain, show, uploads, warn
+from pnlm.ui.widgets import download_table, plain, show, uploads, warn
 
 DEMO, UPLOAD, FOLDER, HUB = "Demo reviews", "Upload", "On this machine", "Hugging Face Hub"
+DEMO_CREDIT = "Short reviews of films, food, phones, games and more. They are model-written and model-labelled."
 PREVIEW_ROWS = 5
 
 
 @dataclass(frozen=True)
 class ChosenData:
+    """The data that the form has read, and what a job needs to read it again."""
+
     source: str
     uploaded: bool
     options: ReadOptions
@@ -148,4 +150,6 @@ def _show_report(data: LabelledData) -> None:
         warn(warning)
     if report.skipped:
         with st.expander(f"Rows skipped: {len(report.skipped):,}", icon=":material/block:"):
-            data_table(pd.DataFrame(map(asdict, report.skipped)), "skipped-rows", "The skipped rows, and why.")
+            skipped = pd.DataFrame(map(asdict, report.skipped))
+            st.dataframe(skipped, hide_index=True, alt="The skipped rows, and why.")
+            download_table("skipped-rows", lambda: skipped)

@@ -8,10 +8,8 @@ from pnlm import jobs
 from pnlm.common.progress import Progress
 from pnlm.corpus.metrics import main_score_name
 from pnlm.jobs.status import Kind
-from pnlm.model import library
 from pnlm.render.figures.scores import history_figure
-from pnlm.ui.models.library import open_model
-from pnlm.ui.shell import access, state
+from pnlm.ui.shell import access
 from pnlm.ui.widgets import chart, messages, plain
 from pnlm.ui.widgets.background import progress_line
 
@@ -40,22 +38,6 @@ def job_panels(kind: Kind, done: Callable[[jobs.Job], None]) -> list[jobs.Job]:
         elif job not in running:
             _stopped(job)
     return running
-
-
-def trained(job: jobs.Job) -> None:
-    name = job.status.model
-    if st.session_state.get("started_job") == job.id:
-        del st.session_state["started_job"]
-        open_model(name)
-        st.rerun()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.success(plain(f"“{name}” is trained and saved."), icon=":material/check:")
-        if name == state.get("model"):
-            jobs.dismiss(job.id)  # it has been seen
-            return
-        if name in library.saved_names():
-            st.button("Open it", key=f"open_{job.id}", type="primary", on_click=open_model, args=(name,))
-        st.button("Dismiss", key=f"dismiss_{job.id}", on_click=jobs.dismiss, args=(job.id,))
 
 
 @st.fragment(run_every=REFRESH_SECONDS)

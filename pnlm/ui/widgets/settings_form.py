@@ -88,7 +88,8 @@ def _tuning() -> dict[str, Any]:
 
 
 def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
-    idle = idle_settings(arch, fine_tune)
+    fixed_weights = ("weight_learning_rate", "relu") * arch.one_per_class
+    idle = (*idle_settings(arch, fine_tune), *fixed_weights)
 
     def hint(name: str) -> str:
         unknown = name not in arch.defaults or name == "epochs" or (fine_tune and name == "batch_size")
@@ -130,7 +131,7 @@ def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
         if "mixed_precision" not in idle:
             chosen["mixed_precision"] = st.selectbox(
                 "Mixed precision",
-                PRECISIONS,
+                [precision for precision in PRECISIONS if fine_tune or precision != "fp16"],
                 None,
                 placeholder="automatic" if fine_tune else "no",
                 help="bf16 is quicker where the hardware has it. Captions and typed texts stay in full precision.",

@@ -1,1 +1,1 @@
-"""The Words page, and the highlights on Explain."""
+"""The parts of the Words page."""

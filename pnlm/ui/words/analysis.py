@@ -1,8 +1,6 @@
-"""Running the methods for visitors. They take turns, so that a room of them needs no more memory than one."""
+"""Running the word methods for visitors."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 
 import streamlit as st
 
@@ -10,11 +8,8 @@ from pnlm.common.progress import OnProgress
 from pnlm.corpus import Text
 from pnlm.model.model import Model, check_typed_length
 from pnlm.ui.shell.visit import Visit
+from pnlm.ui.widgets.queues import LONG_TEXT, turn
 from pnlm.words import METHODS, Method, Probe, Verdict, judge
-
-LONG_TEXT = 64  # tokens; the slow methods' work grows with the square of the length
-# No quick method waits for a slow one, and nobody's sentence waits for another's essay.
-_QUEUES = {name: threading.Lock() for name in ("quick", "slow", "long")}
 
 
 class Analysis:
@@ -50,17 +45,6 @@ def analysis_of(visit: Visit, text: Text) -> Analysis:
     with st.spinner("Looking into the encoder…"):
         found.run_quick()
     return found
-
-
-@contextmanager
-def turn(name: str) -> Iterator[None]:
-    pulse, queue = st.empty(), _QUEUES[name]
-    while not queue.acquire(timeout=0.1):
-        pulse.empty()  # gives Streamlit the chance to stop this run for a newer one
-    try:
-        yield
-    finally:
-        queue.release()
 
 
 @st.cache_resource(max_entries=64, ttl="10m", show_spinner="Starting the encoder…")

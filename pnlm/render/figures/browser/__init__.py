@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
@@ -12,6 +12,13 @@ import plotly.graph_objects as go
 from pnlm.render.palette import ClassStyle
 
 _IMPORT = re.compile(r'^import .* from "\./(.+)";\n', re.MULTILINE)
+
+
+class BrowserFigure(NamedTuple):
+    """The name of the script that draws a figure, and the JSON that it takes."""
+
+    script: str
+    data: str
 
 
 def source(name: str) -> str:
@@ -23,10 +30,9 @@ def bundle(name: str) -> str:
     return "".join(_IMPORT.sub("", source(module)) for module in dict.fromkeys(_modules(name)))
 
 
-def as_json(styles: Mapping[str, ClassStyle], **data: Any) -> str:
-    """What a script is given: `data`, and the look of each class."""
+def browser_figure(script: str, styles: Mapping[str, ClassStyle], **data: Any) -> BrowserFigure:
     classes = [{"label": label, "colour": style.colour, "glyph": style.glyph} for label, style in styles.items()]
-    return json.dumps({"classes": classes, **data}, default=_plain, separators=(",", ":"))
+    return BrowserFigure(script, json.dumps({"classes": classes, **data}, default=_plain, separators=(",", ":")))
 
 
 def _modules(name: str) -> list[str]:
@@ -36,7 +42,7 @@ def _modules(name: str) -> list[str]:
 def _plain(value: Any) -> Any:
     """Piece by piece, since a whole figure packs its arrays into base64, which the scripts would have to undo."""
     if isinstance(value, go.Figure):
-        return {"data": value.data, "layout": value.layout.to_plotly_json() | {"template": {}}, "frames": value.frames}
+        return {"data": value.data, "layout": value.layout.to_plotly_json() | {"template": {}}}
     if isinstance(value, np.ndarray):
         return np.where(np.isnan(value), None, value).tolist()  # type: ignore[call-overload]
     return value.to_plotly_json()

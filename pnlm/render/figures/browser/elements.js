@@ -22,18 +22,15 @@ export const quotation = (parts) =>
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-export const percent = (share) => (share > 0 && share < 0.005 ? "under 1%" : `${Math.round(100 * share)}%`);
+export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 
 // Only zero reads as 0, and nothing gets an exponent.
 export function decimal(value) {
   if (value === 0) return "0";
-  return value >= 0.1 ? value.toFixed(2) : value >= 0.001 ? value.toPrecision(2) : "under 0.001";
+  return value >= 0.1 ? value.toFixed(2) : value >= 0.001 ? value.toPrecision(2) : "≈0";
 }
 
-export function signed(value) {
-  if (value !== 0 && Math.abs(value) < 0.001) return `just ${value < 0 ? "below" : "above"} 0`;
-  return (value < 0 ? "−" : value > 0 ? "+" : "") + decimal(Math.abs(value));
-}
+export const signed = (value) => (value <= -0.001 ? "−" : value >= 0.001 ? "+" : "") + decimal(Math.abs(value));
 
 export const stepOf = (event) => ({ ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 })[event.key];
 

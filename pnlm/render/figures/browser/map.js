@@ -44,7 +44,8 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
     const key = (glyph, meaning) => element("span", {}, element("b", {}, glyph), ` ${meaning}`);
     fill(
       legend,
-      key("★", facts().leads ? "larger if it leads more texts" : "prototype"),
+      key("★", facts().leads ? "larger if it leads more" : "prototype"),
+      scene.frames[stage].at(-1).marker.symbol.includes("x") && key("✖", "least trusted"),
       hasGaps && (stage === "trained" ? key("—", "gap to its caption") : key("—", "the way it came")),
       scene.classes.length > MOST_CLASSES_NAMED
         ? key("▼■●", `texts of ${scene.classes.length} classes`)
@@ -151,8 +152,7 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
       choose(found.stars[found.index].id);
       pile = found;
     } else if (voter >= 0) choose(voter);
-    if (finger && hasCards && (found.stars || voter >= 0)) tip.hide();
-    else describe(point, found);
+    describe(point, found); // after a tap too: on a phone, the card may be below the screen
   };
   box.onkeydown = (event) => {
     if (event.key === "Escape" && listed) choose(column);

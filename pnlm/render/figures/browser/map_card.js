@@ -13,7 +13,8 @@ export const textTip = (scene, row) => [
 
 export function prototypeTip(scene, facts, column, others) {
   const row = facts.rows[column];
-  const measure = facts.leads ? `leads ${counted(facts.leads[column], "text")}` : `gap ${decimal(facts.gaps[column])}`;
+  const trust = facts.trust ? `, trust ${percent(facts.trust[column])}` : "";
+  const measure = facts.leads ? `leads ${counted(facts.leads[column], "text")}${trust}` : `gap ${decimal(facts.gaps[column])}`;
   return [
     element("div.pn-head", {}, element("b", {}, facts.names[column]), labelsOf(scene, row), scene.lines && element("span", {}, measure)),
     ...quotation(scene.texts[row][0]),
@@ -26,7 +27,7 @@ export const textList = (scene, rows, note = () => "") =>
     const [parts, labels] = scene.texts[row];
     const marks = labels.map((label) => scene.classes[label]).map(({ label, colour, glyph }) =>
       element("i", { style: `color: ${colour}`, title: label, role: "img", "aria-label": label }, glyph));
-    return element("div.pn-row", {}, element("span", {}, marks), element("div", {}, quotation(parts)), quiet(note(index)));
+    return element("div.pn-listed", {}, element("span", {}, marks), element("div", {}, quotation(parts)), quiet(note(index)));
   });
 
 const breakable = (label) => label.split(/(?<=_)/).flatMap((piece) => [piece, element("wbr")]);

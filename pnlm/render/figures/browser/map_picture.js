@@ -5,22 +5,19 @@ const MOVE_MILLISECONDS = 1300;
 const USUAL_SCALE = 350; // pixels to the map's height, on a projector
 export const apart = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 
-export function mapPicture(box, { figure, classes }, Plotly) {
-  const clouds = figure.data.slice(0, classes.length);
+export function mapPicture(box, { clouds, frames, ranges, classes }, Plotly) {
   const [canvas, sheet] = [element("canvas"), element("div")];
   const [trail, ring] = ["div.pn-trail", "div.pn-ring"].map((tag) => element(tag, { hidden: "" }));
   const lasso = element("div.pn-lasso");
   box.append(canvas, trail, sheet, lasso, ring);
-  const shown = { stage: figure.frames[0].name, zoom: 1, centre: null, lit: null, typed: null };
+  const shown = { stage: "trained", zoom: 1, centre: null, lit: null, typed: null };
   let view, chosen;
 
   // Marks shrink on a phone, and grow a little with the zoom.
   const growth = () => (view ? Math.min(1.8, (view.scale / USUAL_SCALE) ** 0.45) : 1);
   const grown = (size) => (size.map ? size.map(grown) : size * growth());
   const traces = () =>
-    figure.frames
-      .find((frame) => frame.name === shown.stage)
-      .data.map((trace) => (trace.marker ? { ...trace, marker: { ...trace.marker, size: grown(trace.marker.size) } } : trace));
+    frames[shown.stage].map((trace) => (trace.marker ? { ...trace, marker: { ...trace.marker, size: grown(trace.marker.size) } } : trace));
   const pixel = ([x, y]) => [(x - view.left) * view.scale, (view.top - y) * view.scale];
   const inView = (spot) => pixel(spot).every((at, axis) => at > 10 && at < [view.width, view.height][axis] - 10);
   const points = ({ x, y, customdata, marker }) =>
@@ -31,7 +28,7 @@ export function mapPicture(box, { figure, classes }, Plotly) {
   // One scale for both axes, so that the lines stay in proportion to the gaps.
   function measure() {
     const [width, height] = [box.clientWidth, box.clientHeight];
-    const [[x0, x1], [y0, y1]] = [figure.layout.xaxis.range, figure.layout.yaxis.range];
+    const [[x0, x1], [y0, y1]] = ranges;
     const scale = shown.zoom * Math.min(width / (x1 - x0), height / (y1 - y0));
     const [x, y] = shown.zoom > 1 ? shown.centre : [(x0 + x1) / 2, (y0 + y1) / 2];
     view = { width, height, scale, left: x - width / 2 / scale, top: y + height / 2 / scale };
@@ -43,11 +40,10 @@ export function mapPicture(box, { figure, classes }, Plotly) {
     const pin = { text: "your text", ax: 0, bgcolor: accent, arrowcolor: accent, arrowhead: 6, arrowsize: 1.4, borderpad: 3 };
     const pins = shown.typed ? [{ x: shown.typed[0], y: shown.typed[1], ay: pixel(shown.typed)[1] < 60 ? 40 : -40 }] : [];
     return {
-      ...figure.layout,
       width,
       height,
       margin: { l: 0, r: 0, t: 0, b: 0, autoexpand: false },
-      legend: { ...figure.layout.legend, yanchor: "top" },
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "top", itemsizing: "constant" },
       xaxis: { visible: false, range: [left, left + width / scale] },
       yaxis: { visible: false, range: [top - height / scale, top] },
       annotations: pins.map((at) => ({ ...pin, ...at, arrowwidth: 2, font: { color: "white", size: 16 } })),
@@ -134,7 +130,7 @@ export function mapPicture(box, { figure, classes }, Plotly) {
       return duration;
     },
     choose(name, spot, caption, duration) {
-      const start = figure.frames[0].data.at(-1);
+      const start = frames.trained.at(-1);
       const index = start.ids.indexOf(name);
       chosen = spot && { name, spot, line: caption && index >= 0 && [caption, [start.x[index], start.y[index]]] };
       if (!chosen || shown.zoom === 1 || inView(spot)) return markChosen(duration);

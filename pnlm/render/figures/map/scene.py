@@ -12,13 +12,12 @@ from pnlm.alignment.head import Caption
 from pnlm.corpus import parts
 from pnlm.model.model import Model
 from pnlm.render.figures.map.spots import caption_spots, prototype_spots, text_spots
-from pnlm.render.figures.style import clipped
-from pnlm.render.figures.voters import has_many_voters, lead_counts
+from pnlm.render.figures.voters import busiest, has_many_voters, lead_counts
 from pnlm.render.palette import ClassStyle, class_styles
 
 STAGE_TITLES = {"trained": "As trained", "fp": "After FP", "refit": "Refit"}
 NEIGHBOURS, MOST_WEIGHTS = 4, 5  # on a card
-LEADING_VOTERS = 60  # of a crowd, only these get a star
+LEADING_VOTERS, DOUBTED_VOTERS = 30, 15  # of many voters, only these get a mark of their own
 TEXTS_MEASURED = 300  # enough for the median distance between neighbours
 CHARACTERS_SENT, SHORTEST_EXCERPT = 2_000_000, 240
 
@@ -35,10 +34,13 @@ class Stars:
     spots: np.ndarray  # (stars, 2)
     caption_spots: np.ndarray
     sizes: np.ndarray  # relative to a usual star
+    doubted: list[bool]  # drawn for being trusted least, and not for leading
 
 
 @dataclass(frozen=True, eq=False)
 class MapScene:
+    """All that a map shows. A spot is a point of the picture, as in `spots.py`."""
+
     styles: dict[str, ClassStyle]
     rows: np.ndarray  # of the bank: the texts that are drawn
     spots: np.ndarray  # (rows, 2)
@@ -86,14 +88,15 @@ def map_scene(model: Model, *, lines: bool = True, move: bool = True, cards: boo
 def excerpts(model: Model, rows: Iterable[int]) -> dict[int, Excerpt]:
     """Whole texts, unless the map's would add up to more than a browser takes in at once."""
     length = max(SHORTEST_EXCERPT, CHARACTERS_SENT // len(model.map.rows))
-    text_rows, targets = model.bank.text_rows.tolist(), model.corpus.train.targets
-    return {
-        row: (
-            [clipped(part, length) for part in parts(model.bank.texts[row])],
-            targets[text_rows[row]].nonzero()[0].tolist(),
-        )
-        for row in rows
-    }
+    rows, texts = list(rows), model.bank.texts
+    excerpt: dict[int, Excerpt] = {row: ([_clipped(part, length) for part in parts(texts[row])], []) for row in rows}
+    for place, label in np.argwhere(model.corpus.train.targets[model.bank.text_rows.numpy()[rows]]).tolist():
+        excerpt[rows[place]][1].append(label)
+    return excerpt
+
+
+def _clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length].rsplit(' ', 1)[0]} …"
 
 
 def _excerpt(model: Model, caption: Caption) -> Excerpt:
@@ -101,18 +104,23 @@ def _excerpt(model: Model, caption: Caption) -> Excerpt:
 
 
 def _stars(model: Model, leads: Tensor | None) -> Stars:
-    columns, sizes = torch.arange(len(model.head)), torch.ones(len(model.head))
-    if leads is not None:
-        sizes = 0.5 + 0.8 * (leads / leads.max()).sqrt()
-        if has_many_voters(model):
-            columns = leads.argsort(descending=True, stable=True)[: min(LEADING_VOTERS, int(leads.count_nonzero()))]
+    head, doubted = model.head, []
+    columns = list(range(len(head)))
+    sizes = torch.ones(len(head)) if leads is None else 0.4 + 0.9 * leads / leads.max()
+    if leads is not None and has_many_voters(model):
+        columns = busiest(leads)[:LEADING_VOTERS]
+        if head.trust is not None:
+            doubted = [c for c in head.trust.argsort(stable=True)[:DOUBTED_VOTERS].tolist() if c not in columns]
+            sizes[doubted] = 0.65
+            columns += doubted
     return Stars(
-        columns.tolist(),
-        [model.head.names[column] for column in columns.tolist()],
-        [model.corpus.labels.index(model.classes_of(column)[0]) for column in columns.tolist()],
+        columns,
+        [head.names[column] for column in columns],
+        [model.corpus.labels.index(model.classes_of(column)[0]) for column in columns],
         prototype_spots(model)[columns].numpy(),
         caption_spots(model)[columns].numpy(),
         sizes[columns].numpy(),
+        [column in doubted for column in columns],
     )
 
 
@@ -136,8 +144,8 @@ def _card_facts(model: Model, columns: list[int]) -> dict[str, Any]:
         classes = classes.sort().values  # a few classes keep their own order, which may be a scale
     views = torch.tensor([model.pooling.view_of(column) for column in columns])
     distances, rows = model.bank.neighbours(head.prototypes[columns], views, NEIGHBOURS + 1)
-    largest = zip(columns, classes.tolist(), map(_short, weights.gather(1, classes)), strict=True)
-    nearest = zip(columns, rows.tolist(), map(_short, distances), strict=True)
+    largest = zip(columns, classes.tolist(), _short(weights.gather(1, classes)), strict=True)
+    nearest = zip(columns, rows.tolist(), _short(distances), strict=True)
     return {
         "weights": {column: list(zip(labels, values, strict=True)) for column, labels, values in largest},
         "nearest": {
@@ -160,5 +168,5 @@ def _neighbour_distance(model: Model) -> float:
     return float(apart[apart.isfinite()].median().nan_to_num())
 
 
-def _short(values: Tensor) -> list[float]:
-    return [float(f"{value:.5g}") for value in values.tolist()]
+def _short(values: Tensor) -> list[Any]:
+    return values.double().round(decimals=6).tolist()
