@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test demo browser
+.PHONY: run test demo pictures browser
 
 run: .venv/app-installed
 	$(BIN)/streamlit run app.py
@@ -15,6 +15,9 @@ test: .venv/tools-installed browser
 
 demo: .venv/app-installed
 	$(BIN)/python -m pnlm.demo
+
+pictures: browser
+	$(BIN)/python -m docs.make_pictures
 
 .venv/app-installed: requirements.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

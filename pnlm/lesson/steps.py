@@ -223,7 +223,8 @@ def by_construction(model: Model, earlier: Model | None = None) -> Step:
     return Step(
         "A model that needs no cure",
         f"In {model.arch.title}, every prototype is a real text from the start, and votes only for its own class. "
-        "The more it is like the text, the more points of the probability it gives. Only three a class count.",
+        "The more it is like the text, the more points of the probability it gives."
+        + " Only three examples of each class count." * (not found.rest),
         f"Which example gives {found.label} the most points?",
         [item.name for item in cards],
         votes[0].name,

@@ -6,7 +6,7 @@ from pathlib import Path
 from pnlm.ui.shell.navigation import PAGES
 
 PACKAGE = Path(__file__).parents[2] / "pnlm"
-SHARED_CLASSES = {"pn-chip", "pn-head", "pn-predicted", "pn-quiet", "pn-second", "pn-text"}
+SHARED_CLASSES = {"pn-chip", "pn-head", "pn-predicted", "pn-quiet", "pn-text"}
 
 
 def test_only_a_page_imports_its_own_folder():
