@@ -25,6 +25,7 @@ FEW_ROWS, FEW_ROWS_STEPS, FEW_ROWS_BATCH_SIZE = 1000, 48, 16  # how a vote's enc
 class Schedule:
     epochs: int
     batch_size: int  # over all processes
+    keeps_best_epoch: bool = True  # on the validation rows; otherwise the last
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,11 @@ def make_plan(asked: Settings, corpus: Corpus) -> Plan:
         frozen = _schedule(own, rows, arch.defaults["epochs"], arch.defaults["batch_size"], arch.fewest_steps)
     if settings.fine_tune and not frozen and rows < FEW_ROWS:
         fine_tuning = _schedule(settings, rows, TUNING_EPOCHS, FEW_ROWS_BATCH_SIZE, FEW_ROWS_STEPS)
+        fine_tuning = replace(fine_tuning, keeps_best_epoch=False)  # so few validation rows would choose by chance
     elif settings.fine_tune:
         fine_tuning = _schedule(settings, rows, TUNING_EPOCHS, TUNING_BATCH_SIZE)
     if schedule := fine_tuning or frozen:
-        settings = _filled(settings, **arch.defaults | vars(schedule))
+        settings = _filled(settings, **arch.defaults | {"epochs": schedule.epochs, "batch_size": schedule.batch_size})
 
     per_class, count_notes = (_prototypes_per_class if frozen else _voters_per_class)(asked.prototypes, arch, corpus)
     limits.PROTOTYPES.check(sum(per_class), f"A model with {sum(per_class):,} prototypes")

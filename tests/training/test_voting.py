@@ -1,6 +1,7 @@
 """ProtoVote: who votes, how far each is trusted, and that the examples shown are the whole decision."""
 
 import io
+import itertools
 from dataclasses import replace
 from math import exp
 
@@ -17,6 +18,8 @@ from pnlm.explain.explanation import explain, opposition
 from pnlm.explain.wording import vote_points
 from pnlm.model.file import model_bytes, read_model
 from pnlm.training import voting
+from pnlm.training.fine_tuning.contrastive import ContrastiveHead
+from pnlm.training.network import Validation
 from pnlm.training.regression import out_of_fold_probabilities, tuned_regression
 
 WORDS = ["the", "a", "it", "was", "and", "but", "is", "of", "to", "in", "for", "with", "on", "at", "my", "we"]
@@ -179,6 +182,13 @@ def test_trust_comes_from_the_frozen_encoder(moods):
     tuned = moods(fine_tune=True, mixed_precision="no", encoder_learning_rate=1e-2)
     assert torch.equal(tuned.head.trust, moods().head.trust)
     assert tuned.record.history[-1].loss < tuned.record.history[0].loss
+
+
+def test_on_few_rows_the_last_epoch_is_kept_whatever_the_validation_rows_say(moods, monkeypatch):
+    scores = itertools.count(0, -1)
+    monkeypatch.setattr(ContrastiveHead, "validate", lambda *_: Validation(0.5, next(scores)))
+    record = moods(fine_tune=True, mixed_precision="no", epochs=3).record
+    assert record.best_epoch == len(record.history) == 3
 
 
 @pytest.fixture

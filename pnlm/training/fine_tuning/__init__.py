@@ -35,7 +35,7 @@ NOT_FINITE = "the loss is no longer a finite number. Try a smaller encoder learn
 def fine_tune(
     head: Trainable, plan: Plan, data: EncodedCorpus, record: TrainingRecord, on_progress: OnProgress
 ) -> tuple[EncodedCorpus, TrainingRecord]:
-    """The corpus on the encoder of the best epoch, and the record with that run in it. `head` is left at that epoch.
+    """The corpus on the encoder of the epoch that is kept, and the record of the run. `head` is left at that epoch.
 
     Resumes from a checkpoint, if there is one. Where several processes share the run, only the first returns.
     """
@@ -74,7 +74,11 @@ def _run(
                 validation = head.validate(_encodings(encoder, head, corpus.validation.texts), corpus)
                 if not math.isfinite(validation.negative_loss):
                     raise FloatingPointError
-                checkpoint = _advanced(checkpoint, stepper, Epoch(number, loss, validation.score), validation)
+                checkpoint = _advanced(checkpoint, stepper, Epoch(number, loss, validation.score))
+                if validation > checkpoint.best_validation or not schedule.keeps_best_epoch:
+                    checkpoint = replace(
+                        checkpoint, best_epoch=number, best_validation=validation, best=checkpoint.last
+                    )
                 if accelerator.is_main_process:
                     write_checkpoint(path, checkpoint)
                 on_progress(Progress("Fine-tuning", number / schedule.epochs, checkpoint.history[-1]))
@@ -123,12 +127,9 @@ def _encodings(encoder: Encoder, head: Trainable, texts: Sequence[Text]) -> Tens
     return torch.cat(encodings)[torch.tensor(rows).argsort()]
 
 
-def _advanced(checkpoint: Checkpoint, stepper: Stepper, epoch: Epoch, validation: Validation) -> Checkpoint:
-    last = stepper.parameters()
-    checkpoint = replace(checkpoint, history=(*checkpoint.history, epoch), last=last, moments=stepper.moments())
-    if validation > checkpoint.best_validation:
-        return replace(checkpoint, best_epoch=epoch.number, best_validation=validation, best=last)
-    return checkpoint
+def _advanced(checkpoint: Checkpoint, stepper: Stepper, epoch: Epoch) -> Checkpoint:
+    history = (*checkpoint.history, epoch)
+    return replace(checkpoint, history=history, last=stepper.parameters(), moments=stepper.moments())
 
 
 def _shared(accelerator: Any, checkpoint: Checkpoint) -> Checkpoint:
