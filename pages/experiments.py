@@ -6,7 +6,7 @@ from pnlm.experiments import EXPERIMENTS
 from pnlm.ui.experiments import experiment_done, results, small_run
 from pnlm.ui.shell import access
 from pnlm.ui.shell.page import page_without_model
-from pnlm.ui.widgets import messages
+from pnlm.ui.widgets import lasting, messages
 from pnlm.ui.widgets.job_panel import job_panels
 
 with page_without_model("experiments"):
@@ -20,9 +20,8 @@ with page_without_model("experiments"):
         default=next(iter(EXPERIMENTS)),
         required=True,
         format_func=lambda name: EXPERIMENTS[name].title,
-        key="experiment",
-        persist_state="session",
         label_visibility="collapsed",
+        **lasting("experiment"),
     )
     with st.container():
         results(EXPERIMENTS[name])

@@ -20,7 +20,7 @@ with page("map") as visit:
 
     encoded, waiting, typed = None, False, visit.typed
     notices = st.container()  # always there, so that the map keeps its place and its choice
-    if typed is not None and all(part.strip() for part in parts(typed)):
+    if typed is not None and all(map(str.strip, parts(typed))):
         with notices, messages():
             encoded = encode_if_quick(visit, typed)
             waiting = encoded is None

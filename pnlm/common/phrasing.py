@@ -78,4 +78,4 @@ def rows_named(numbers: list[int]) -> str:
 
 def signed_points(difference: float) -> str:
     """Of two scores, in hundredths."""
-    return f"{round(100 * difference, 1) + 0:+.1f}".replace("-", "−")
+    return fixed(100 * difference, ".1f") if round(100 * difference, 1) <= 0 else f"{100 * difference:+.1f}"

@@ -1,7 +1,7 @@
 """The lesson's steps: one idea, one question and one picture each."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import plotly.graph_objects as go
 
@@ -10,7 +10,7 @@ from pnlm.common.phrasing import change, counted, signed
 from pnlm.explain import wording
 from pnlm.explain.encoded import EncodedText, encoded_test_row
 from pnlm.explain.examples import opening_row, plain_row
-from pnlm.explain.explanation import Evidence, Explanation, caption_fields, explain, explained_weights
+from pnlm.explain.explanation import Evidence, Explanation, explain
 from pnlm.explain.wording import vote_sentence
 from pnlm.lesson.toy import ARCH, NAMES, Toy
 from pnlm.model.model import Model
@@ -18,7 +18,7 @@ from pnlm.render.figures.browser import BrowserFigure
 from pnlm.render.figures.map.figure import map_figure
 from pnlm.render.figures.map.scene import map_scene
 from pnlm.render.figures.scores import scores_figure
-from pnlm.render.figures.weights_scene import contributions, weights_panels
+from pnlm.render.figures.weights_scene import weights_panels
 from pnlm.render.html import fragment
 from pnlm.render.html.reasons import NEGATIVE_SCORES, caption_of, whole_points
 
@@ -45,9 +45,11 @@ class Step:
 def by_example(model: Model) -> Step:
     encoded, found = _example(model, plain_row(model))
     labels = _likeliest(found)
-    order = model.distances(encoded.encoding)[0].argsort(stable=True).tolist()
-    nearest = (next((column for column in order if label in model.classes_of(column)), None) for label in labels)
-    cards = [_evidence(model, encoded, found, column) for column in dict.fromkeys(nearest) if column is not None]
+    nearest = (
+        next((item for item in found.by_distance if label in model.classes_of(item.id)), None) for label in labels
+    )
+    cards = list({item.id: item for item in nearest if item}.values())
+    answer = fragment("answer", model.labels, explanation=found, most=CHOICES)
     return Step(
         "A model that reasons by example",
         f"This model has learned {counted(len(model.head), 'example')}, called prototypes. To classify a text, it "
@@ -60,11 +62,7 @@ def by_example(model: Model) -> Step:
         f"at a distance of {found.by_distance[0].distance:.3f}. "
         "“This text is like that one” is the explanation that such a model offers.",
         [_input_text(encoded), _cards(model, cards, ())],
-        [
-            _input_text(encoded),
-            _cards(model, cards, ("distance",)),
-            fragment("answer", model.labels, explanation=found, most=CHOICES),
-        ],
+        [_input_text(encoded), _cards(model, cards, ("distance",)), answer],
     )
 
 
@@ -110,10 +108,9 @@ def toy(model: Model) -> Step:
 
 def negative_weights(model: Model) -> Step:
     encoded, found = _example(model, opening_row(model))
-    weights = explained_weights(model, found.label)
-    item = _evidence(model, encoded, found, int(weights.argmin()))
-    order = contributions(model, encoded, found.label).argsort().tolist()
-    columns = sorted({item.id, *order[:MOST_BARS], *order[-MOST_BARS:]})
+    item = min(found.by_distance, key=lambda item: item.weight)
+    order = sorted(found.by_distance, key=lambda item: item.contribution)
+    columns = sorted({shown.id for shown in (item, *order[:MOST_BARS], *order[-MOST_BARS:])})
     rows = list(map(model.labels.index, _likeliest(found)))
     options = ["It raises the score", "Nothing", "It lowers the score"]
     negative = int((model.head.weights < 0).sum())
@@ -211,20 +208,22 @@ def by_construction(model: Model, earlier: Model | None = None) -> Step:
     """`model` must be one that votes. The `earlier` one is set beside it, if both have the same test texts."""
     cured = [earlier.at("refit")] if earlier and earlier.corpus.test.texts == model.corpus.test.texts else []
     row = plain_row(model, *cured)
-    encoded, found = _example(model, row)
+    encoded, found = _example(model, row, CHOICES)
     votes = whole_points(found)
+    few = "" if found.rest else " Only three examples of each class count."
     cards = sorted(votes, key=lambda item: item.id)
 
     def column(shown: Model, title: str, items: Sequence[Evidence], *numbers: str) -> tuple[object, ...]:
         return title, f"Its top examples. Test {shown.score_name}: {shown.test_score():.1%}", items, numbers
 
-    columns = [column(other, f"{other.arch.title}, cured", _example(other, row)[1].by_contribution) for other in cured]
+    columns = [
+        column(other, f"{other.arch.title}, cured", _example(other, row, CHOICES)[1].by_contribution) for other in cured
+    ]
     columns.append(column(model, model.arch.title, votes, "points"))
     return Step(
         "A model that needs no cure",
         f"In {model.arch.title}, every prototype is a real text from the start, and votes only for its own class. "
-        "The more it is like the text, the more points of the probability it gives."
-        + " Only three examples of each class count." * (not found.rest),
+        "The more it is like the text, the more points of the probability it gives." + few,
         f"Which example gives {found.label} the most points?",
         [item.name for item in cards],
         votes[0].name,
@@ -247,31 +246,16 @@ STEPS: tuple[Callable[[Model], Step], ...] = (
 )
 
 
-def _example(model: Model, row: int) -> tuple[EncodedText, Explanation]:
+def _example(model: Model, row: int, top_k: int | None = None) -> tuple[EncodedText, Explanation]:
+    """By default, with every prototype in its rankings."""
     encoded = encoded_test_row(model, row)
-    return encoded, explain(model, encoded, top_k=CHOICES)
+    return encoded, explain(model, encoded, top_k=top_k or len(model.head))
 
 
 def _likeliest(found: Explanation) -> list[str]:
     """A few classes, the answer among them, in the model's own order."""
     top = sorted(found.probabilities, key=lambda label: (label != found.label, -found.probabilities[label]))[:CHOICES]
     return [label for label in found.probabilities if label in top]
-
-
-def _evidence(model: Model, encoded: EncodedText, found: Explanation, column: int) -> Evidence:
-    """Of a prototype that may be far down both rankings."""
-    weight = float(explained_weights(model, found.label)[column])
-    similarity = float(model.similarities(encoded.encoding)[0, column])
-    return replace(
-        found.by_distance[0],
-        id=column,
-        name=model.head.names[column],
-        **caption_fields(model.head.captions[column], model.corpus.multi_label),
-        distance=float(model.distances(encoded.encoding)[0, column]),
-        similarity=similarity,
-        weight=weight,
-        contribution=weight * similarity,
-    )
 
 
 def _part(item: Evidence) -> str:

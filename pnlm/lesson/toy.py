@@ -28,12 +28,8 @@ class Toy:
         return distances(torch.tensor([[self.text]]), torch.tensor(PROTOTYPES))[0].tolist()
 
     @property
-    def similarities(self) -> list[float]:
-        return ARCH.similarity(torch.tensor(self.distances)).tolist()
-
-    @property
     def contributions(self) -> list[float]:
-        return [weight * similarity for weight, similarity in zip(self.weights, self.similarities, strict=True)]
+        return (torch.tensor(self.weights) * ARCH.similarity(torch.tensor(self.distances))).tolist()
 
     @property
     def by_distance(self) -> list[str]:
@@ -41,7 +37,7 @@ class Toy:
 
     @property
     def by_contribution(self) -> list[str]:
-        order = contribution_order(torch.tensor(self.weights), torch.tensor(self.similarities))
+        order = contribution_order(torch.tensor(self.weights), ARCH.similarity(torch.tensor(self.distances)))
         return [NAMES[index] for index in order.tolist()]
 
     def working(self, name: str) -> str:

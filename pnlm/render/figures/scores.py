@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from pnlm.common.progress import Epoch
 from pnlm.render.figures.style import axis_label, literal, short_label, styled
-from pnlm.render.palette import ACCENT, GREY, POSITIVE
+from pnlm.render.palette import ACCENT, GREY, POSITIVE, faint
 
 MOST_NUMBERED_CLASSES = 14
 
@@ -60,21 +60,9 @@ def confusion_figure(counts: np.ndarray, labels: Sequence[str]) -> go.Figure:
     few = len(labels) <= MOST_NUMBERED_CLASSES
     true, predicted = np.nonzero(counts + few)  # of many classes, only the filled cells
     height = min(760, 240 + 42 * len(labels)) if few else 900
-    shades = {
-        "type": "heatmap",
-        "z": counts / counts.sum(1, keepdims=True).clip(1),
-        "zmin": 0,
-        "zmax": 1,
-        "colorscale": [
-            [0, "rgba(111,98,230,0.04)"],
-            [0.1, "rgba(111,98,230,0.25)"],
-            [1, "rgba(111,98,230,0.75)"],
-        ],
-        "showscale": False,
-        "xgap": 2 * few,
-        "ygap": 2 * few,
-        "hoverinfo": "skip",
-    }
+    colours = [[at, faint(ACCENT, opacity)] for at, opacity in ((0, 0.04), (0.1, 0.25), (1, 0.75))]
+    shares, gap = counts / counts.sum(1, keepdims=True).clip(1), 2 * few
+    shades = go.Heatmap(z=shares, zmin=0, zmax=1, colorscale=colours, showscale=False, xgap=gap, ygap=gap)
     # A heatmap's cells can't be selected, so each has a clear marker over it.
     targets = {
         "type": "scatter",
@@ -99,7 +87,7 @@ def confusion_figure(counts: np.ndarray, labels: Sequence[str]) -> go.Figure:
         "tickfont": {"size": 14 if len(labels) <= 6 else 11 if few else 8},
     }
     return styled(
-        [shades, targets],
+        [shades.update(hoverinfo="skip"), targets],
         height,
         dragmode="pan",
         hoverdistance=200 if few else 12,

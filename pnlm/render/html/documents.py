@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pnlm.alignment.stages import STAGE_TITLES, stages_title
 from pnlm.audit import MEASURES, Audit, changed_by_fa, confusion, gallery
+from pnlm.editing.editor import Flip
 from pnlm.explain import wording
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import Explanation
@@ -31,9 +32,6 @@ def explanation_page(
 
 def audit_page(name: str, model: Model, audits: dict[str, Audit]) -> bytes:
     """The measures at every stage; the mistakes and the prototypes at the model's own."""
-    changed = changed_by_fa(model)
-    answers = [model.at(stage).test_answers(changed) for stage in ("trained", "fa")]
-    test = model.corpus.test
     return document(
         "audit.html",
         model.labels,
@@ -46,13 +44,12 @@ def audit_page(name: str, model: Model, audits: dict[str, Audit]) -> bytes:
         score_name=model.score_name,
         counts=confusion(model).counts.tolist(),
         summaries=gallery(model),
-        changed=[
-            {
-                "text": test.texts[row],
-                "truth": model.corpus.label_names(test.targets[row]),
-                "before": before,
-                "after": after,
-            }
-            for row, before, after in zip(changed, *answers, strict=True)
-        ],
+        changed=fa_flips(model, changed_by_fa(model)),
     )
+
+
+def fa_flips(model: Model, rows: Sequence[int]) -> list[Flip]:
+    """The answers to some test rows, as trained and after Faithful Alignment."""
+    test, answers = model.corpus.test, [model.at(stage).test_answers(rows) for stage in ("trained", "fa")]
+    truths = (model.corpus.label_names(test.targets[row]) for row in rows)
+    return list(map(Flip, (test.texts[row] for row in rows), truths, *answers))

@@ -4,16 +4,16 @@ import streamlit as st
 
 from pnlm.alignment.stages import STAGES, stages_title
 from pnlm.common.phrasing import counted
-from pnlm.common.progress import Progress
 from pnlm.study.design import MOST_CAPTIONS, MOST_ITEMS, RANKINGS, Draft, Explainer, draw, left_out
 from pnlm.study.store import LONGEST_INSTRUCTIONS, LONGEST_TITLE, create_study, studies
 from pnlm.study.tasks import COMPARE, RATE, SIMULATE, TASKS, Task, choices
 from pnlm.ui.annotate.item import show_item
 from pnlm.ui.annotate.studies import show_new_study
 from pnlm.ui.shell import access
-from pnlm.ui.shell.session import session_cached
+from pnlm.ui.shell.state import session_cached
 from pnlm.ui.shell.visit import Visit, model_title, open_visit
 from pnlm.ui.widgets import messages, plain, show
+from pnlm.ui.widgets.background import progress_bar
 
 CONTRASTS = ("Two rankings", "Two stages", "Two models")
 # Annotators read the title, so none names a model or a side.
@@ -90,18 +90,8 @@ def _free_title(task: Task) -> str:
 
 def _draft(task: Task, picks: list[Pick], size: int, captions: int, seed: int) -> Draft:
     sources = [Explainer(model_title(visit.name), visit.model.at(stage), ranking) for visit, stage, ranking in picks]
-    if all(sources[0].test_rows.keys() <= source.test_rows.keys() for source in sources):
-        return draw(task, sources, size, captions, seed)
-    bar = st.empty()
-
-    def on_progress(progress: Progress) -> None:
-        bar.progress(progress.done, "The second model has other test texts, so its encoder is reading these…")
-
-    try:
-        on_progress(Progress("Starting the encoder"))
+    with progress_bar() as on_progress:  # a second model may have to encode the first one's test texts
         return draw(task, sources, size, captions, seed, on_progress)
-    finally:
-        bar.empty()
 
 
 def _summary(draft: Draft, wanted: int) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 
 import pandas as pd
 import streamlit as st
@@ -14,7 +15,7 @@ from pnlm.editing.editor import Editor
 from pnlm.model import library
 from pnlm.model.file import model_bytes
 from pnlm.ui.shell import state
-from pnlm.ui.shell.session import session_cached
+from pnlm.ui.shell.state import session_cached
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table, messages, plain, show
 
@@ -58,14 +59,8 @@ def card_buttons(editor: Editor, item: PrototypeSummary) -> None:
         if st.button("Swap", key=f"swap_{item.name}", type="tertiary", icon=":material/swap_horiz:"):
             _swap(editor, item)
         if not editor.model.arch.one_per_class:
-            st.button(
-                "Remove",
-                key=f"remove_{item.name}",
-                type="tertiary",
-                icon=":material/close:",
-                on_click=_attempt,
-                args=(editor.remove, item.name),
-            )
+            remove = partial(_attempt, editor.remove, item.name)
+            st.button("Remove", key=f"remove_{item.name}", type="tertiary", icon=":material/close:", on_click=remove)
 
 
 def _attempt(edit: Callable[..., object], *arguments: str) -> None:
@@ -93,10 +88,8 @@ def _last_effect(editor: Editor) -> None:
         if effect.flips:
             with st.expander("The predictions that flip"):
                 show("flips", model.labels, rows=effect.flips[:FLIPS_SHOWN])
-                download_table(
-                    "flips",
-                    lambda: pd.DataFrame(asdict(flip) | {"text": one_line(flip.text)} for flip in effect.flips),
-                )
+                rows = [asdict(flip) | {"text": one_line(flip.text)} for flip in effect.flips]
+                download_table("flips", lambda: pd.DataFrame(rows))
         with st.expander(f"{counted(len(editor.effects), 'edit')} not yet saved. Before them, it was {start:.1%}"):
             show("facts", pairs=list(enumerate((past.description for past in editor.effects), 1)))
 

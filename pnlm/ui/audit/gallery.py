@@ -11,7 +11,7 @@ from pnlm.common.phrasing import quoted
 from pnlm.corpus import one_line
 from pnlm.ui.audit import editing
 from pnlm.ui.shell import access
-from pnlm.ui.shell.session import session_cached
+from pnlm.ui.shell.state import session_cached
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table, one_page_of, show
 

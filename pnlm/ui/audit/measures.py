@@ -9,7 +9,7 @@ from pnlm.model.library import is_demo
 from pnlm.render.html import audit_page
 from pnlm.ui.shell import access
 from pnlm.ui.shell.visit import Visit, model_title, open_visit
-from pnlm.ui.widgets import download_file, download_table, show
+from pnlm.ui.widgets import download_file, download_table, lasting, show
 from pnlm.ui.widgets.background import BackgroundWork
 
 MOST_COMPARED = 4
@@ -70,7 +70,7 @@ def compare(visit: Visit) -> None:
 def _relevance_switch() -> bool:
     """A second encoder on a thousand texts is more than a guest may ask of the room's server."""
     meaning = "Asks a second encoder whether the top caption has anything to do with the text. It takes a while."
-    return access.is_host() and st.toggle("Judge relevance too", help=meaning, key="relevance", persist_state="session")
+    return access.is_host() and st.toggle("Judge relevance too", help=meaning, **lasting("relevance"))
 
 
 def _audits(visit: Visit, relevance: bool) -> dict[str, Audit] | None:

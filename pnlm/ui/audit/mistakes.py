@@ -11,6 +11,7 @@ from pnlm.common.phrasing import counted
 from pnlm.corpus import one_line
 from pnlm.model.model import Model
 from pnlm.render.figures.scores import confusion_figure
+from pnlm.render.html.documents import fa_flips
 from pnlm.ui.shell import state
 from pnlm.ui.shell.navigation import page_named
 from pnlm.ui.shell.visit import Visit, show_text
@@ -65,15 +66,13 @@ def _changed(visit: Visit) -> None:
     if not changed:
         return
     rows = one_page_of(changed, TEXTS_PER_PAGE, "changed_page")
-    answers = [model.at(stage).test_answers(rows) for stage in ("trained", "fa")]
     with st.container(gap="xsmall"):
-        for row, before, after in zip(rows, *answers, strict=True):
+        for row, flip in zip(rows, fa_flips(model, rows), strict=True):
             left, right = st.columns([3, 2], vertical_alignment="center")
             with left:
                 _link(visit, row, "fa", "changed")
             with right:
-                truth = model.corpus.label_names(test.targets[row])
-                show("flip", model.labels, truth=truth, before=before, after=after)
+                show("flip", model.labels, row=flip)
     download_table("changed-by-fa", partial(_texts_frame, model, changed, ["trained", "fa"]))
 
 

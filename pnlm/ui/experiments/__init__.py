@@ -1,6 +1,5 @@
 """The Experiments page: results beside the papers' claims, and small runs on the user's own data."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,8 @@ from pnlm.experiments.setups import Setup, setups
 from pnlm.model import library
 from pnlm.render.figures.experiments import exhibit_figures
 from pnlm.ui.shell import access
-from pnlm.ui.widgets import chart, download_file, download_table, messages, plain, show
+from pnlm.ui.widgets import chart, download_file, download_table, lasting, messages, plain, show
 from pnlm.ui.widgets.data_form import choose_data
-from pnlm.ui.widgets.job_panel import start_job
 from pnlm.ui.widgets.settings_form import choose_encoder
 
 SMALL = {"seeds": 1, "train_rows": 1000}
@@ -67,17 +65,13 @@ def small_run(experiment: Experiment) -> None:
     settings: dict[str, Any] = {**SMALL, "rows": rows, "encoder": choose_encoder()}
     if experiment.tests_elsewhere:
         hint = f"A file or folder with the same labels, or a preset: {', '.join(PRESETS)}"
-        settings["targets"] = [st.text_input("Then test on", help=hint, key="target", persist_state="session").strip()]
+        settings["targets"] = [st.text_input("Then test on", help=hint, **lasting("target")).strip()]
     if chosen is not None and st.button("Run it", type="primary", icon=":material/play_arrow:"):
         if settings.get("targets") == [""]:
             raise PnlmError("There is nothing to test on. Name a second data set above.")
         name = library.usable_name(Path(chosen.data.name).stem)
         settings |= {"experiment": experiment.name, "folder": name}
-        title = f"{experiment.title}, on {name}"
-        request = jobs.Request(
-            title, chosen.source, chosen.columns, settings, kind="experiment", read_options=asdict(chosen.options)
-        )
-        start_job(request, chosen.uploaded)
+        chosen.start_job(f"{experiment.title}, on {name}", settings, "experiment")
 
 
 def experiment_done(job: jobs.Job) -> None:

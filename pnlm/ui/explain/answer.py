@@ -16,7 +16,7 @@ from pnlm.ui.explain.highlights import picked_prototype, word_highlights
 from pnlm.ui.explain.question import Question, ask
 from pnlm.ui.explain.text_row import disagreements
 from pnlm.ui.shell.visit import Visit
-from pnlm.ui.widgets import download_file, download_table, messages, show
+from pnlm.ui.widgets import download_file, download_table, lasting, messages, show
 from pnlm.ui.widgets.prediction import caution_notes, probabilities
 
 
@@ -26,7 +26,7 @@ def answer(visit: Visit, encoded: EncodedText) -> None:
     caution_notes(visit, top)
     with st.container(horizontal=True, vertical_alignment="center", key="answer_row"):
         probabilities(model, top)
-        marking = st.toggle("Mark words", key="mark_words", persist_state="session")
+        marking = st.toggle("Mark words", **lasting("mark_words"))
         question = ask(model, top)
 
     answers = [_reasons(model, encoded, label, question) for label in question.labels]

@@ -9,7 +9,7 @@ from pnlm.alignment.stages import STAGE_TITLES
 from pnlm.common.phrasing import signed
 from pnlm.data import open_source, read_inputs, table_bytes
 from pnlm.explain.prediction import prediction_summary, prediction_table
-from pnlm.ui.shell.session import session_cached
+from pnlm.ui.shell.state import session_cached
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import messages, plain, uploads, warn
 from pnlm.ui.widgets.background import BackgroundWork

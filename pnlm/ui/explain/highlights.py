@@ -9,7 +9,7 @@ from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import Evidence
 from pnlm.model.model import Model
 from pnlm.render.html.highlights import word_pieces
-from pnlm.ui.shell.session import session_cached
+from pnlm.ui.shell.state import session_cached
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import show
 from pnlm.ui.widgets.clicks import on_pick

@@ -50,10 +50,8 @@ def load_a_model(visit: Visit) -> None:
             with st.container(horizontal=True, vertical_alignment="center"), messages():
                 st.text(model_title(name), width="stretch")
                 if not library.is_demo(name):
-                    st.caption(
-                        time.strftime("%d %b %Y, %H:%M", time.localtime(library.saved_at(name))),
-                        width="content",
-                    )
+                    saved_at = time.localtime(library.saved_at(name))
+                    st.caption(time.strftime("%d %b %Y, %H:%M", saved_at), width="content")
                 st.button("Open", key=f"open_{name}", disabled=name == visit.name, on_click=open_model, args=(name,))
     with right:
         st.subheader("From a file", anchor=False)

@@ -1,12 +1,12 @@
 """Choosing what to train, and starting it. For the host alone."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 import torch
 
-from pnlm import jobs
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.phrasing import counted, duration
 from pnlm.corpus import Corpus
@@ -17,10 +17,9 @@ from pnlm.model import library
 from pnlm.training import Settings, make_plan
 from pnlm.training.estimate import estimate_seconds
 from pnlm.training.plan import Plan
-from pnlm.ui.shell.session import session_cached
+from pnlm.ui.shell.state import session_cached
 from pnlm.ui.widgets import messages, plain, warn
 from pnlm.ui.widgets.data_form import choose_data
-from pnlm.ui.widgets.job_panel import start_job
 from pnlm.ui.widgets.settings_form import choose_settings
 
 
@@ -46,11 +45,7 @@ def training_form(active: bool) -> None:
         suggestion = library.free_name(f"{Path(chosen.data.name).stem} {ARCHITECTURES[settings.arch].title}")
         name = st.text_input("Name", placeholder=suggestion, key="model_name", width=360)
         if st.button("Train", type="primary", icon=":material/play_arrow:"):
-            name, several = library.check_name(name or suggestion), chosen.data.multi_label
-            request = jobs.Request(
-                name, chosen.source, chosen.columns, asdict(settings), several, read_options=asdict(chosen.options)
-            )
-            start_job(request, chosen.uploaded)
+            chosen.start_job(library.check_name(name or suggestion), asdict(settings), "training")
         if active:
             st.markdown(_time_needed(corpus, settings, plan), width="content")
     split = (
@@ -61,12 +56,9 @@ def training_form(active: bool) -> None:
     st.caption(f"{split}; {sum(plan.per_class):,} prototypes{epochs}. You can close this tab while it trains.")
     if active and local_folder(settings.encoder):
         asked = (chosen.data, settings.encoder, settings.window)
+        forecast = partial(cut_forecast, settings.encoder, chosen.data.texts, settings.window)
         with notes:
-            for note in session_cached(
-                "cut_forecast",
-                asked,
-                lambda: cut_forecast(settings.encoder, chosen.data.texts, settings.window),
-            ):
+            for note in session_cached("cut_forecast", asked, forecast):
                 warn(note)
     elif active:
         notes.caption(

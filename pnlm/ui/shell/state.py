@@ -1,10 +1,14 @@
-"""What follows a visitor from page to page, kept in their session and mirrored in the address."""
+"""What a visitor's session keeps. What follows them from page to page is also mirrored in the address."""
 
+from collections.abc import Callable
+from typing import TypeVar
 from urllib.parse import quote
 
 import streamlit as st
 
 from pnlm.model.library import DEFAULT_MODEL
+
+Value = TypeVar("Value")
 
 # None stands for "nothing typed yet": the page then shows one of the model's own test texts.
 DEFAULTS: dict[str, str | None] = {"model": DEFAULT_MODEL, "stage": "trained", "text": None, "pair": None}
@@ -20,6 +24,13 @@ def put(**values: str | None) -> None:
     st.session_state.update({f"view_{name}": value for name, value in values.items()})
 
 
+def session_cached(slot: str, key: object, compute: Callable[[], Value]) -> Value:
+    """The slot's value, worked out again only when `key` has changed."""
+    if slot not in st.session_state or st.session_state[slot][0] != key:
+        st.session_state[slot] = (key, compute())
+    return st.session_state[slot][1]
+
+
 def arrive_at(page: str) -> None:
     """A box that was emptied on one page shouldn't greet the visitor with an error on the next."""
     emptied = any(text is not None and not text.strip() for text in (get("text"), get("pair")))
@@ -31,13 +42,8 @@ def arrive_at(page: str) -> None:
 def read_address() -> None:
     """Take up what the address says, unless that is only what we last wrote there."""
     written = st.session_state.get(_MIRRORED, {})
-    put(
-        **{
-            name: st.query_params[name]
-            for name in DEFAULTS
-            if st.query_params.get(name) not in (None, written.get(name))
-        }
-    )
+    asked = {name: st.query_params.get(name) for name in DEFAULTS}
+    put(**{name: value for name, value in asked.items() if value not in (None, written.get(name))})
 
 
 def too_long_for_address() -> bool:

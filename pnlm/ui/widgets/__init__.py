@@ -91,6 +91,11 @@ def tabs(sections: Mapping[str, Callable[..., None]], key: str, *arguments: obje
                 section(*arguments)
 
 
+def lasting(key: str) -> dict[str, Any]:
+    """The options with which a widget keeps its value when its page is left."""
+    return {"key": key, "persist_state": "session"}
+
+
 def one_page_of(items: Sequence[Item], size: int, key: str) -> Sequence[Item]:
     pages = 1 + (len(items) - 1) // size
     number = st.pagination(pages, key=f"{key}_{pages}") if pages > 1 else 1

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 import streamlit as st
@@ -73,6 +74,20 @@ class BackgroundWork(Generic[Value]):
         if progress.step != self._progress.step:
             self._step_started = time.time()
         self._progress = progress
+
+
+@contextmanager
+def progress_bar() -> Iterator[OnProgress]:
+    """For work that is done on the page's own thread."""
+    bar, began = st.empty(), time.time()
+
+    def on_progress(progress: Progress) -> None:
+        bar.progress(progress.done, progress_line(progress, began))
+
+    try:
+        yield on_progress
+    finally:
+        bar.empty()
 
 
 def progress_line(progress: Progress, step_started: float) -> str:

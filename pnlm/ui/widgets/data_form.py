@@ -10,8 +10,10 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.paths import expanded
 from pnlm.common.phrasing import counted
 from pnlm.data import PRESETS, Columns, LabelledData, RawData, ReadOptions, open_source, read_data
-from pnlm.ui.shell.session import session_cached
-from pnlm.ui.widgets import download_table, plain, show, uploads, warn
+from pnlm.jobs.status import Kind, Request
+from pnlm.ui.shell.state import session_cached
+from pnlm.ui.widgets import download_table, lasting, plain, show, uploads, warn
+from pnlm.ui.widgets.job_panel import start_job
 
 DEMO, UPLOAD, FOLDER, HUB = "Demo reviews", "Upload", "On this machine", "Hugging Face Hub"
 DEMO_CREDIT = "Short reviews of films, food, phones, games and more. They are model-written and model-labelled."
@@ -27,11 +29,11 @@ class ChosenData:
     options: ReadOptions
     data: LabelledData
 
-    @property
-    def columns(self) -> dict[str, Any]:
-        """As `read_data` takes them."""
-        columns = self.data.columns
-        return {"text": columns.text, "pair": columns.pair or "", "label": columns.label}
+    def start_job(self, title: str, settings: dict[str, Any], kind: Kind) -> None:
+        chosen, options = self.data.columns, asdict(self.options)
+        columns = {"text": chosen.text, "pair": chosen.pair or "", "label": chosen.label}
+        request = Request(title, self.source, columns, settings, self.data.multi_label, kind=kind, read_options=options)
+        start_job(request, self.uploaded)
 
 
 def choose_data() -> ChosenData | None:
@@ -40,9 +42,8 @@ def choose_data() -> ChosenData | None:
         [DEMO, UPLOAD, FOLDER, HUB],
         default=DEMO,
         required=True,
-        key="data_kind",
-        persist_state="session",
         label_visibility="collapsed",
+        **lasting("data_kind"),
     )
     source = _source(kind)
     if not source:
@@ -77,9 +78,7 @@ def _source(kind: str) -> str | None:
         uploaded = uploads.stored(files, "training_files") if files else uploads.earlier("training_files")
         return str(uploaded) if uploaded else None
     if kind == FOLDER:
-        path = st.text_input(
-            "A file, or a folder with train, validation and test files", key="training_path", persist_state="session"
-        )
+        path = st.text_input("A file, or a folder with train, validation and test files", **lasting("training_path"))
         path = path.strip().strip('"')
         return str(expanded(path).resolve()) if path and _last_changed(path) else path
     chosen = st.selectbox(
@@ -88,8 +87,7 @@ def _source(kind: str) -> str | None:
         None,
         format_func=lambda name: PRESETS[name].title if name in PRESETS else name,
         accept_new_options=True,
-        key="training_hub",
-        persist_state="session",
+        **lasting("training_hub"),
     )
     if chosen in PRESETS:
         st.caption(plain(PRESETS[chosen].credit))
@@ -117,26 +115,22 @@ def _columns(tables: RawData, version: str) -> Columns:
         return names.index(name) if name in names else None
 
     first, second, third = st.columns(3)
-    text = first.selectbox(
-        "Text column", names, place(guess.text), key=f"text_column_{version}", persist_state="session"
-    )
+    text = first.selectbox("Text column", names, place(guess.text), **lasting(f"text_column_{version}"))
     pairs = [None, *names]
     pair = second.selectbox(
         "Second text, for pairs",
         pairs,
         pairs.index(guess.pair),
         lambda name: name or "(none)",
-        key=f"pair_column_{version}",
-        persist_state="session",
         placeholder="(none)",
+        **lasting(f"pair_column_{version}"),
     )
     label = third.multiselect(
         "Label column",
         names,
         guess.label,
         help="Or several columns of 0 and 1, one for each label.",
-        key=f"label_column_{version}",
-        persist_state="session",
+        **lasting(f"label_column_{version}"),
     )
     return Columns(text or "", pair, tuple(label))
 

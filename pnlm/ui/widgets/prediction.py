@@ -15,13 +15,7 @@ SWITCHES = {  # name: label, help
     "fp": ("Prototypes on their captions (FP)", "Faithful Projection moves each prototype onto its caption."),
     "refit": ("Refit", "Both, with no caption used twice and the weights learned again."),
 }
-SWITCHED_ON = {
-    "trained": set(),
-    "fr": {"fr"},
-    "fp": {"fp"},
-    "fa": {"fr", "fp"},
-    "refit": {"fr", "fp", "refit"},
-}
+SWITCHED_ON = {"trained": set(), "fr": {"fr"}, "fp": {"fp"}, "fa": {"fr", "fp"}, "refit": set(SWITCHES)}
 
 
 def stage_switches(visit: Visit) -> None:
@@ -33,12 +27,8 @@ def stage_switches(visit: Visit) -> None:
 
     def flip(name: str) -> None:
         on = SWITCHED_ON[model.stage] ^ {name}
-        stage = (
-            "refit"
-            if name == "refit" and name in on
-            else next(s for s in SWITCHED_ON if SWITCHED_ON[s] == on - {"refit"})
-        )
-        state.put(stage=stage)
+        others = next(stage for stage, switches in SWITCHED_ON.items() if switches == on - {"refit"})
+        state.put(stage="refit" if name == "refit" and name in on else others)
 
     with st.container(horizontal=True, key="stage_switches", width="content"):
         for name, (label, meaning) in SWITCHES.items():

@@ -12,6 +12,7 @@ from pnlm.training import Settings
 from pnlm.training.paper import PUBLISHED, paper_settings
 from pnlm.training.plan import idle_settings
 from pnlm.training.settings import PRECISIONS
+from pnlm.ui.widgets import lasting
 
 FROZEN, TOP_LAYERS, ALL_LAYERS = "Frozen", "Top layers", "All layers"
 USUAL_TOP_LAYERS = 2
@@ -25,8 +26,7 @@ def choose_settings() -> Settings:
             ARCHITECTURES,
             format_func=_recommendation,
             captions=list(map(wording.summary, ARCHITECTURES.values())),
-            key="arch",
-            persist_state="session",
+            **lasting("arch"),
         )
     ]
     with right:
@@ -38,8 +38,7 @@ def choose_settings() -> Settings:
             value=None,
             placeholder="one a class" if arch.one_per_class else "every text" if arch.shares else "automatic",
             disabled=arch.one_per_class,
-            key="prototypes",
-            persist_state="session",
+            **lasting("prototypes"),
         )
     with st.expander("Advanced"):
         advanced = _advanced(arch, tuning["fine_tune"])
@@ -53,8 +52,7 @@ def choose_encoder() -> str:
         format_func=_with_size,
         accept_new_options=True,
         help="Choose one, or type a Hugging Face id or a folder: BERT, RoBERTa, BART, ELECTRA or Llama.",
-        key="encoder",
-        persist_state="session",
+        **lasting("encoder"),
     )
     found = SUGGESTED_ENCODERS.get(encoder)
     st.caption(f"A {found.family} of {found.size.layers} layers: {found.purpose}." if found else "Your own choice.")
@@ -78,12 +76,11 @@ def _tuning() -> dict[str, Any]:
             default=FROZEN,
             required=True,
             help="A frozen encoder trains in seconds. Fine-tuning takes far longer, and helps most on pairs.",
-            key="tuning",
-            persist_state="session",
+            **lasting("tuning"),
         )
         if part != TOP_LAYERS:
             return {"fine_tune": part == ALL_LAYERS}
-        layers = st.number_input("How many", 1, 999, USUAL_TOP_LAYERS, key="layers", persist_state="session", width=130)
+        layers = st.number_input("How many", 1, 999, USUAL_TOP_LAYERS, width=130, **lasting("layers"))
     return {"fine_tune": True, "layers": layers}
 
 
@@ -98,15 +95,12 @@ def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
     def integer(name: str, label: str, least: int, **options: Any) -> None:
         if name not in idle:
             chosen[name] = st.number_input(
-                label, least, 10**6, None, placeholder=hint(name), **kept_as(name), **options
+                label, least, 10**6, None, placeholder=hint(name), **lasting(name), **options
             )
 
     def rate(name: str, label: str, step: float = 0.001) -> None:
         if name not in idle:
-            chosen[name] = st.number_input(label, 0.0, 1.0, None, step, "%g", placeholder=hint(name), **kept_as(name))
-
-    def kept_as(name: str) -> dict[str, Any]:
-        return {"key": name, "persist_state": "session"}
+            chosen[name] = st.number_input(label, 0.0, 1.0, None, step, "%g", placeholder=hint(name), **lasting(name))
 
     if arch.name in PUBLISHED:
         st.pills(
@@ -118,7 +112,7 @@ def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
             args=(arch,),
         )
     with st.grid(4, min_column_width=170, vertical_alignment="bottom"):
-        chosen: dict[str, Any] = {"seed": st.number_input("Seed", 0, 2**31, 0, **kept_as("seed"))}
+        chosen: dict[str, Any] = {"seed": st.number_input("Seed", 0, 2**31, 0, **lasting("seed"))}
         integer("epochs", "Epochs", 1)
         integer("batch_size", "Batch size", 1)
         integer("dimensions", "Dimensions", 2)
@@ -135,14 +129,14 @@ def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
                 None,
                 placeholder="automatic" if fine_tune else "no",
                 help="bf16 is quicker where the hardware has it. Captions and typed texts stay in full precision.",
-                **kept_as("mixed_precision"),
+                **lasting("mixed_precision"),
             )
         integer("window", "Window, in tokens", 8)
         if "relu" not in idle:
             chosen["relu"] = st.checkbox(
                 "ReLU in training",
                 help="Clamp the weights in every forward pass, as the paper's ProtoTEx with FA does.",
-                **kept_as("relu"),
+                **lasting("relu"),
             )
     return chosen
 

@@ -12,8 +12,8 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from pnlm.common import limits
 from pnlm.common.paths import writing_to
 from pnlm.data import FORMAT_NAMES, ReadOptions
-from pnlm.ui.shell.session import session_cached
-from pnlm.ui.widgets import plain
+from pnlm.ui.shell.state import session_cached
+from pnlm.ui.widgets import lasting, plain
 
 CHARSETS = ("utf-8", "utf-16", "windows-1252", "windows-1250", "windows-1251", "mac_roman", "shift_jis", "gb18030")
 _UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
@@ -42,9 +42,8 @@ def choose_read_options(key: str) -> ReadOptions:
         placeholder="guessed",
         accept_new_options=True,
         help="How a text file stores its letters. If accents look wrong, choose a charset or type its name.",
-        key=f"charset_{key}",
-        persist_state="session",
         width=240,
+        **lasting(f"charset_{key}"),
     )
     return ReadOptions(charset)
 

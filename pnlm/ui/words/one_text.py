@@ -1,19 +1,17 @@
 """Every method's highlights on one text, and what happens when words are removed."""
 
-import time
-
 import pandas as pd
 import streamlit as st
 
-from pnlm.common.progress import Progress, silent
+from pnlm.common.progress import silent
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import explain
 from pnlm.render.html.highlights import word_pieces
 from pnlm.ui.shell import access
-from pnlm.ui.shell.session import session_cached
+from pnlm.ui.shell.state import session_cached
 from pnlm.ui.shell.visit import Visit
-from pnlm.ui.widgets import download_table, show, warn
-from pnlm.ui.widgets.background import progress_line
+from pnlm.ui.widgets import download_table, lasting, show, warn
+from pnlm.ui.widgets.background import progress_bar
 from pnlm.ui.widgets.clicks import on_pick
 from pnlm.ui.widgets.prediction import probabilities
 from pnlm.ui.widgets.text_input import text_boxes
@@ -43,8 +41,7 @@ def one_text(visit: Visit, followed: str | None) -> None:
         REMOVALS,
         format_func=REMOVAL_TITLES.__getitem__,
         help=REMOVAL_MEANING,
-        key=REMOVAL_KEY,
-        persist_state="session",
+        **lasting(REMOVAL_KEY),
     )
     removed: set[int] = session_cached("removed_words", (visit.key, probe.text), set)
     with experiment:
@@ -66,19 +63,9 @@ def one_text(visit: Visit, followed: str | None) -> None:
     if analysis.waiting and (asked or not long):
         draw(True)
         for method in analysis.waiting:
-            with below:
-                _run_with_bar(analysis, method)
+            with below, progress_bar() as on_progress:
+                analysis.run(method, on_progress)
             draw(True)
-
-
-def _run_with_bar(analysis: Analysis, method: Method) -> None:
-    bar, began = st.empty(), time.time()
-
-    def on_progress(progress: Progress) -> None:
-        bar.progress(progress.done, progress_line(progress, began))
-
-    analysis.run(method, on_progress)
-    bar.empty()
 
 
 def _choose_failed_removal(analysis: Analysis, method: Method) -> None:
