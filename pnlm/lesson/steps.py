@@ -127,7 +127,8 @@ def negative_weights(model: Model) -> Step:
         f"What does {item.name} do to the score of {found.label}?",
         options,
         options[1 - (item.contribution > 0) + (item.contribution < 0)],
-        f"Towards {found.label}, it {_part(item)}. {moral}",
+        f"Towards {found.label}, it {_part(item)}. {moral} Each column of the picture is a prototype, with its "
+        "weights above its contribution.",
         [_input_text(encoded), _cards(model, [item], ("distance",))],
         [_input_text(encoded), weights_panels({"as trained": model}, rows, columns, encoded, found.label, "", item.id)],
     )

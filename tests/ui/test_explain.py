@@ -82,6 +82,15 @@ def test_a_vote_is_shown_as_points_for_and_against(screen, saved):
         assert all(f"leaning {item.leaning:.2f} {item.text}" in words for item in items)
 
 
+def test_a_voter_with_several_labels_is_shown_with_the_one_that_it_votes_for(screen, saved):
+    name, model = saved("protovote", "multi")
+    voter = next(caption for caption in model.head.captions if len(caption.labels) > 1)
+    markup = screen("explain", model=name, text=voter.text, **{"class": voter.labels[0]}).markup
+    supporting, opposing = re.findall(r"<section>.*?</section>", markup, re.S)
+    assert set(re.findall(r"</i>(\w+)</span>", supporting)) == {voter.labels[0]}
+    assert voter.labels[0] not in re.findall(r"</i>(\w+)</span>", opposing)
+
+
 @pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_no_number_has_an_exponent_or_is_all_zeros(screen, saved, arch):
     name, model = saved(arch)

@@ -92,8 +92,10 @@ def reasons(model: Model, encoded: EncodedText, found: Explanation, against: str
     if model.arch.shares:
         count = max(VOTES_SHOWN, len(found.by_contribution))
         if against is None:
-            return Vote(found, None, whole_points(found), opposition(model, encoded, found.label, count))
-        return Vote(found, against, whole_points(found), whole_points(explain(model, encoded, against, count)))
+            opposing = opposition(model, encoded, found.label, count)
+        else:
+            opposing = whole_points(explain(model, encoded, against, count))
+        return Vote(found, against, _as_voters(model, whole_points(found)), _as_voters(model, opposing))
     distances, weights = model.distances(encoded.encoding)[0], explained_weights(model, found.label, against)
     by_distance = distances.argsort(stable=True).argsort() + 1
     by_contribution = contribution_order(weights, model.similarities(encoded.encoding)[0]).argsort() + 1
@@ -116,6 +118,11 @@ def whole_points(found: Explanation) -> list[Evidence]:
 
 def caption_of(item: Evidence) -> str:
     return quoted(one_line(item.text if item.text_pair is None else (item.text, item.text_pair)))
+
+
+def _as_voters(model: Model, items: list[Evidence]) -> list[Evidence]:
+    """A text with several labels votes once for each, so it is shown with the label of this vote alone."""
+    return [replace(item, text_label=model.classes_of(item.id)[0]) for item in items]
 
 
 def _not_the_answer(found: Explanation) -> str:
