@@ -18,7 +18,7 @@ from pnlm.encoders.loading import snapshot
 from pnlm.model.model import TrainingRecord
 from pnlm.training.fine_tuning.checkpoints import Checkpoint, checkpoint_path, read_checkpoint, write_checkpoint
 from pnlm.training.fine_tuning.stepping import Stepper, accelerated
-from pnlm.training.network import Trainable, Validation
+from pnlm.training.network import Trainable
 from pnlm.training.plan import Plan
 from pnlm.training.states import EncodedCorpus, encode_corpus
 
@@ -76,9 +76,7 @@ def _run(
                     raise FloatingPointError
                 checkpoint = _advanced(checkpoint, stepper, Epoch(number, loss, validation.score))
                 if validation > checkpoint.best_validation or not schedule.keeps_best_epoch:
-                    checkpoint = replace(
-                        checkpoint, best_epoch=number, best_validation=validation, best=checkpoint.last
-                    )
+                    checkpoint = checkpoint.with_last_as_best(validation)
                 if accelerator.is_main_process:
                     write_checkpoint(path, checkpoint)
                 on_progress(Progress("Fine-tuning", number / schedule.epochs, checkpoint.history[-1]))

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
@@ -28,6 +28,9 @@ class Checkpoint:
     best: dict[str, Tensor] = field(default_factory=dict)  # the trained parameters, by name, at the best epoch
     last: dict[str, Tensor] = field(default_factory=dict)  # ... and at the last
     moments: dict[str, Tensor] = field(default_factory=dict)  # the optimiser's
+
+    def with_last_as_best(self, validation: Validation) -> "Checkpoint":
+        return replace(self, best_epoch=len(self.history), best_validation=validation, best=self.last)
 
 
 def checkpoint_path(plan: Plan, data: EncodedCorpus) -> Path:
