@@ -37,6 +37,7 @@ def run(args: argparse.Namespace) -> Result:
         )
         for measure, estimate in measured
     ]
+    title = f"{model.arch.title} at the stage {model.stage}, on {found.rows:,} texts"
     return Result(
         {
             "rows": found.rows,
@@ -45,11 +46,5 @@ def run(args: argparse.Namespace) -> Result:
             "intervals": {m.key: estimate.interval for m, estimate in measured if estimate and estimate.interval},
             "caveats": found.caveats,
         },
-        "\n\n".join(
-            [
-                f"{model.arch.title} at the stage {model.stage}, on {found.rows:,} texts",
-                table(("measure", "value", "95% interval", "faithful"), rows),
-                *found.distinct_caveats,
-            ]
-        ),
+        "\n\n".join([title, table(("measure", "value", "95% interval", "faithful"), rows), *found.distinct_caveats]),
     )

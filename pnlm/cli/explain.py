@@ -73,5 +73,4 @@ def _as_vote(model: Model, encoded: EncodedText, found: Explanation) -> str:
 
 
 def _caption(model: Model, item: Evidence) -> tuple[str, str]:
-    caption = model.head.captions[item.id]
-    return ", ".join(caption.labels), one_line(caption.text)
+    return ", ".join(model.head.captions[item.id].labels), one_line(item.caption)

@@ -24,18 +24,14 @@ def run(args: argparse.Namespace) -> Result:
     titles = {name: method.title for name, method in METHODS.items()}
     erasure = [f"{title.lower()} ({better} is better)" for title, better in ERASURE_TITLES.values()]
     rates = [title.lower() for title in VIOLATION_TITLES.values()]
-    return Result(
-        {**asdict(found), "stage": model.stage},
-        "\n\n".join(
-            [
-                f"{model.arch.title} at the stage {model.stage}, on {found.rows:,} texts, with 95% intervals",
-                table(("method", *rates), [(titles[name], *_rates(row)) for name, row in found.methods.items()]),
-                table(("method", *erasure), [(titles[name], *_erasure(row)) for name, row in found.methods.items()]),
-                table(("factor", *rates), [(name, *_rates(row)) for name, row in found.factors.items()]),
-                *(f"{name}: {row['unavailable']}" for name, row in found.methods.items() if row["unavailable"]),
-            ]
-        ),
-    )
+    sections = [
+        f"{model.arch.title} at the stage {model.stage}, on {found.rows:,} texts, with 95% intervals",
+        table(("method", *rates), [(titles[name], *_rates(row)) for name, row in found.methods.items()]),
+        table(("method", *erasure), [(titles[name], *_erasure(row)) for name, row in found.methods.items()]),
+        table(("factor", *rates), [(name, *_rates(row)) for name, row in found.factors.items()]),
+        *(f"{name}: {row['unavailable']}" for name, row in found.methods.items() if row["unavailable"]),
+    ]
+    return Result({**asdict(found), "stage": model.stage}, "\n\n".join(sections))
 
 
 def _rates(scores: MethodScores) -> list[str]:

@@ -39,8 +39,9 @@ def announce_secret() -> None:
 
 
 def is_secret(guess: str) -> bool:
+    secret = _chosen_secret() or _MADE_UP_SECRET
     with _GUESSING:  # one guess at a time, so that more tabs don't guess faster
-        right = hmac.compare_digest(guess.strip().encode(errors="replace"), _secret().encode())
+        right = hmac.compare_digest(guess.strip().encode(errors="replace"), secret.encode())
         if not right:
             time.sleep(SECONDS_PER_WRONG_GUESS)
     return right
@@ -80,7 +81,3 @@ def network_addresses() -> list[str]:
 
 def _chosen_secret() -> str:
     return os.environ.get(SECRET_VARIABLE, "").strip()
-
-
-def _secret() -> str:
-    return _chosen_secret() or _MADE_UP_SECRET

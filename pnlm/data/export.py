@@ -103,12 +103,8 @@ def _xlsx(frame: pd.DataFrame) -> bytes:
 
 
 def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
-    if cell is None or cell == "":
-        return
-    if isinstance(cell, bool):
-        sheet.write_boolean(row, column, cell)
-    elif isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < _EXACT_IN_A_SHEET):
-        sheet.write_number(row, column, cell)
+    if cell in (None, "") or isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < _EXACT_IN_A_SHEET):
+        sheet.write(row, column, cell)
     elif len(text := str(cell)) > _CELL_CHARACTERS:
         raise PnlmError(
             f"Row {row + 1} has a cell of {len(text):,} characters, and Excel holds at most "

@@ -87,15 +87,15 @@ class Context:
         return bool(self._found(name)) or (name in PRESETS and (self._folder is None or bool(self.own_data)))
 
     def read(self, name: str) -> LabelledData:
-        if name == self.own_data:
-            return _read(str(self.options.data), self.options.read_options, **self.options.columns)
-        if not self.has(name) and not expanded(name).exists():
-            where = (
-                f"Put its files in the folder {name} inside --data" if self._folder else "Give --data a folder with it"
-            )
+        own = name == self.own_data
+        if not (own or self.has(name) or expanded(name).exists()):
+            inside = f"Put its files in the folder {name} inside --data"
+            where = inside if self._folder else "Give --data a folder with it"
             raise PnlmError(f"There is no data set '{name}'. {where}, or choose others with --sets.")
-        found = self._found(name)
-        return _read(found, self.options.read_options) if found else _read(name, ReadOptions())
+        source = self.options.data if own else self._found(name)
+        tables = open_source(source, self.options.read_options) if source else open_source(name)
+        tables.warn()
+        return read_data(tables, **(self.options.columns if own else {}))
 
     def corpus(self, name: str) -> Corpus:
         """The splits are the same for every seed."""
@@ -127,12 +127,6 @@ class Context:
 
     def _found(self, name: str) -> Path | None:
         return self._folder / name if self._folder and (self._folder / name).is_dir() else None
-
-
-def _read(source: str | Path, options: ReadOptions, **columns: Any) -> LabelledData:
-    tables = open_source(source, options)
-    tables.warn()
-    return read_data(tables, **columns)
 
 
 def sample_rows(targets: np.ndarray, count: int, seed: int = 0) -> np.ndarray:

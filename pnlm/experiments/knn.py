@@ -83,22 +83,14 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
 
 def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
     titles, metric = STAGE_TITLES | SPACES, f"Test {results.metric.iloc[0]}"
-    best = (
-        at_best_k(results)[list(titles)]
-        .rename(columns=titles)
-        .melt(var_name="series", value_name="y", ignore_index=False)
-    )
+    best = at_best_k(results)[list(titles)].rename(columns=titles)
+    best = best.melt(var_name="series", value_name="y", ignore_index=False)
     most = results[(results.prototypes == results.prototypes.max()) & results.k.notna()]
     by_k = most.groupby(["method", "k"], as_index=False, sort=False).score.mean()
+    lines = pd.DataFrame({"x": by_k.k, "y": by_k.score, "series": by_k.method.map(titles)})
     yield (
         Plot("As the prototypes grow, at the best k", "lines", best.reset_index(names="x"), "Prototypes", metric),
-        Plot(
-            f"As k grows, with {results.prototypes.max():,} prototypes",
-            "lines",
-            pd.DataFrame({"x": by_k.k, "y": by_k.score, "series": by_k.method.map(titles)}),
-            "Neighbours (k)",
-            metric,
-        ),
+        Plot(f"As k grows, with {results.prototypes.max():,} prototypes", "lines", lines, "Neighbours (k)", metric),
     )
 
 

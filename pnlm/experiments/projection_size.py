@@ -51,18 +51,11 @@ def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -
         fa = with_thresholds(faithful_retrieval(faithful_projection(near)), model.arch, corpus, validation)
         refit = distinct_projection(trained, bank) if len(bank) >= len(trained) else None
         if refit is not None and refit.distinct_captions == len(refit):
-            to_prototypes = bank_distances(model.bank, refit)
-            refit = refitted(refit, model.arch, corpus, to_prototypes, validation)
+            refit = refitted(refit, model.arch, corpus, bank_distances(model.bank, refit), validation)
         else:
             refit = None
-        for stage, head in {"fa": fa, "refit": refit}.items():
-            yield {
-                "per_class": run.per_class,
-                "share": share,
-                "stage": stage,
-                "trained": before,
-                "change": change(head),
-            }
+        for stage, found in {"fa": change(fa), "refit": change(refit)}.items():
+            yield {"per_class": run.per_class, "share": share, "stage": stage, "trained": before, "change": found}
 
 
 def grid(results: pd.DataFrame, stage: str) -> pd.DataFrame:

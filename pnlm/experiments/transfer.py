@@ -63,15 +63,9 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
 def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
     means = results.groupby(["target", "test_rows", "stage", "prototypes"], as_index=False, sort=False).score.mean()
     frame = means.assign(x=means.prototypes, y=means.score, series=means.stage.map(STAGE_TITLES))
+    metric = f"Test {results.metric.iloc[0]}"
     yield tuple(
-        Plot(
-            f"{data_title(str(target))}, {rows:,} texts",
-            "lines",
-            part,
-            "Prototypes",
-            f"Test {results.metric.iloc[0]}",
-            ".1%",
-        )
+        Plot(f"{data_title(str(target))}, {rows:,} texts", "lines", part, "Prototypes", metric, ".1%")
         for (target, rows), part in frame.groupby(["target", "test_rows"], sort=False)
     )
 

@@ -72,11 +72,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
 def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
     results = results.astype({"low": float, "high": float})  # one text has no interval
     main = _main(results)
-    rates = (
-        main[main.measure == RATE]
-        .groupby(["data", "method"], as_index=False, sort=False)[["value", "low", "high"]]
-        .mean()
-    )
+    rates = _mean_rates(main, "data")
     factors: dict[str, dict[str, str]] = {}
     for row in rates[rates.method.isin(FACTORS)].to_dict("records"):
         source = dict(zip(FACTORS, SOURCE.get(row["data"], ()), strict=False)).get(row["method"])
@@ -103,9 +99,13 @@ def _main(results: pd.DataFrame) -> pd.DataFrame:
     return results[results.encoder == results.groupby("encoder", sort=False).data.nunique().idxmax()]
 
 
+def _mean_rates(results: pd.DataFrame, by: str) -> pd.DataFrame:
+    groups = results[results.measure == RATE].groupby([by, "method"], as_index=False, sort=False)
+    return groups[["value", "low", "high"]].mean()
+
+
 def _depth(results: pd.DataFrame) -> pd.DataFrame | None:
-    found = results[(results.data == DEPTH_DATA) & results.encoder.isin(DEPTH_ENCODERS) & (results.measure == RATE)]
-    found = found.groupby(["layers", "method"], as_index=False, sort=False)[["value", "low", "high"]].mean()
+    found = _mean_rates(results[(results.data == DEPTH_DATA) & results.encoder.isin(DEPTH_ENCODERS)], "layers")
     return found.sort_values("layers", kind="stable") if found.layers.nunique() > 1 else None
 
 

@@ -8,6 +8,7 @@ import time
 import traceback
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -40,11 +41,8 @@ class StatusFile:
             write_json(self._path, self._status)
             self._written = now
 
-    def succeed(self, model: str) -> None:
-        write_json(self._path, replace(self._status, state="done", model=model))
-
-    def fail(self, message: str) -> None:
-        write_json(self._path, replace(self._status, state="failed", message=message))
+    def end(self, **outcome: Any) -> None:
+        write_json(self._path, replace(self._status, **outcome))
 
 
 def main(folder: Path) -> None:
@@ -59,15 +57,13 @@ def main(folder: Path) -> None:
             from pnlm.jobs.work import WORK  # slow to import, so not before the job's turn has come
 
             request = read_json(folder / REQUEST, Request)
-            status.succeed(WORK[request.kind](request, status))
+            status.end(state="done", model=WORK[request.kind](request, status))
     except PnlmError as error:
-        status.fail(str(error))
+        status.end(state="failed", message=str(error))
     except Exception as error:
         traceback.print_exc()
-        status.fail(
-            f"It stopped on something unexpected ({type(error).__name__}). Your saved models are untouched. "
-            f"The details are in {folder / LOG}."
-        )
+        message = f"It stopped on something unexpected ({type(error).__name__}). Your saved models are untouched."
+        status.end(state="failed", message=f"{message} The details are in {folder / LOG}.")
     finally:
         shutil.rmtree(folder / UPLOADS, ignore_errors=True)
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -60,11 +60,9 @@ def path_of(name: str) -> Path:
 
 def locate(model: str | Path) -> Path:
     """What the command line and Python take: a file, a saved model's name, or a demo."""
-    try:
+    with suppress(OSError):  # too long for a path
         if expanded(model).is_file():
             return expanded(model)
-    except OSError:  # too long for a path
-        pass
     known = [*DEMOS, *saved_names()]
     if canonical(str(model)) not in known:
         raise PnlmError(f"There is no model '{model}'. Give a {SUFFIX} file, or one of: {', '.join(known)}.")

@@ -22,15 +22,12 @@ def join(study: Study, name: str) -> Annotator:
     name = bounded(" ".join(name.split()), LONGEST_NAME, "The name")
     if not name:
         raise PnlmError("Type a name first. A nickname will do.")
-    code = codes.random_code()
+    row = study.id, name, codes.random_code(), secrets.token_hex(16)
     with transaction(write=True) as db:
         _check_open(db, study)
         (count,) = db.execute("SELECT count(*) FROM annotators WHERE study = ?", (study.id,)).fetchone()
         ANNOTATORS.check(count + 1, "One more annotator")
-        row = db.execute(
-            "INSERT INTO annotators VALUES (NULL, ?, ?, ?, ?)", (study.id, name, code, secrets.token_hex(16))
-        ).lastrowid
-        return Annotator(*db.execute("SELECT * FROM annotators WHERE id = ?", (row,)).fetchone())
+        return Annotator(db.execute("INSERT INTO annotators VALUES (NULL, ?, ?, ?, ?)", row).lastrowid or 0, *row)
 
 
 def find_annotator(study: Study, code: str) -> Annotator | None:
