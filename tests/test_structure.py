@@ -92,8 +92,7 @@ def test_no_two_classes_share_a_name():
 def public_calls():
     for name in pnlm.__all__:
         public = getattr(pnlm, name)
-        incomplete = pytest.mark.xfail(name == "import_model", reason="its docstring lacks six parameters", strict=True)
-        yield pytest.param(public, id=name, marks=incomplete)
+        yield pytest.param(public, id=name)
         for member, method in inspect.getmembers(public, inspect.isfunction):
             if not member.startswith("_") and method.__module__.startswith("pnlm"):
                 yield pytest.param(method, id=f"{name}.{member}")

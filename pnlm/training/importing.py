@@ -47,10 +47,12 @@ def import_model(
 ) -> Model:
     """Build a model, with all five stages and its map, from the parts of your own.
 
-    `prototypes` is (prototypes, dimensions). `weights` is (classes, prototypes), and `labels` names its
-    rows. `pooling` is "mean" or "first". `linear` is a torch Linear, a (weight, bias) pair or a weight.
+    `encoder` is a Hub id or a folder. It reads `prefix` before each text, and at most `window` tokens.
+    `pooling` is "mean" or "first". `linear` is a torch Linear, a (weight, bias) pair or a weight.
+    `prototypes` is (prototypes, dimensions). `weights` is (classes, prototypes), and `labels` names its rows.
+    `similarity` names the function of the distance, and `epsilon` is its small constant.
     With `prototype_labels`, each prototype is captioned from its own class. `text`, `pair` and `label` name
-    the columns of `data`, and `charset` its charset. They are guessed otherwise.
+    the columns of `data`, and `charset` its charset. They are guessed otherwise. `seed` draws the splits and the map.
     """
     if pooling not in ("mean", "first"):
         raise PnlmError(f"There is no pooling '{pooling}'. Choose 'mean' or 'first'.")
