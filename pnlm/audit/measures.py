@@ -70,7 +70,7 @@ MEASURES = (
     Measure(
         "comprehensiveness",
         "Comprehensiveness",
-        "How far does the answer's probability fall without the top three?",
+        "How far does the answer's probability fall without the top three? In a vote, the next three step in.",
         "high",
         "number",
     ),
@@ -78,7 +78,7 @@ MEASURES = (
         "sufficiency",
         "Sufficiency",
         "How far does it fall with only the top three? Below 0, it rises.",
-        "near 0",
+        "0 or below",
         "number",
     ),
     Measure("top3_share", "Top-3 share", "How much of the answer's score do the top three give?", "high"),

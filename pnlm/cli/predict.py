@@ -11,7 +11,7 @@ from pnlm.explain.prediction import prediction_summary, prediction_table
 def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     add_data(parser, labelled=False)
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="a .csv, .xlsx or .jsonl file")
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="a table, such as a .csv or .xlsx file")
 
 
 def run(args: argparse.Namespace) -> Result:
