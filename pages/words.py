@@ -7,6 +7,6 @@ from pnlm.ui.words.leaderboard import leaderboard, stepper
 from pnlm.ui.words.one_text import one_text
 
 with page("words") as visit:
-    with title_row("Which words mattered?"):
+    with title_row("Which words mattered, and is that true?"):
         stage_switches(visit)
     tabs({"This text": lambda visit: one_text(visit, stepper(visit)), "Leaderboard": leaderboard}, "words_tab", visit)

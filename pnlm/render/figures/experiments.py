@@ -41,13 +41,8 @@ def _figure(plot: Plot, looks: dict[str, tuple[str, str, str, str]], scale: list
     across: dict[str, Any] = {"title": {"text": plot.x_title}, "showgrid": False, "type": "category"}
     if plot.kind == "lines":
         across |= {"type": "log", "tickvals": sorted(plot.points.x.unique()), "tickformat": ",d"}
-    return styled(
-        traces,
-        HEIGHT,
-        showlegend=plot.kind != "boxes",
-        xaxis=across,
-        yaxis={"title": {"text": plot.y_title}, "range": scale, "tickformat": plot.y_format},
-    )
+    upwards = {"title_text": plot.y_title, "range": scale, "tickformat": plot.y_format}
+    return styled(traces, HEIGHT, showlegend=plot.kind != "boxes", xaxis=across, yaxis=upwards)
 
 
 def _trace(
@@ -87,6 +82,4 @@ def _heat(plot: Plot, reach: float) -> go.Figure:
         "ygap": 2,
     }
     axis = {"type": "category", "showgrid": False}
-    return styled(
-        [cells], HEIGHT, xaxis=axis | {"title": {"text": plot.x_title}}, yaxis=axis | {"title": {"text": plot.y_title}}
-    )
+    return styled([cells], HEIGHT, xaxis=axis | {"title_text": plot.x_title}, yaxis=axis | {"title_text": plot.y_title})

@@ -57,12 +57,10 @@ def study_results(study: Study) -> None:
 
 def flagged_texts() -> None:
     found = flags()
-    where = "Anyone can flag a text on the Explain page, with a note on what they noticed."
-    show(
-        "lead", sentence=f"{counted(len(found), 'flag')} from the Explain page." if found else f"No flags yet. {where}"
-    )
     if not found:
+        show("lead", sentence="No flags yet. Anyone can flag a text on the Explain page, with a note on what they saw.")
         return
+    show("lead", sentence=f"{counted(len(found), 'flag')} from the Explain page.")
     with st.container(horizontal=True, vertical_alignment="center"):
         _downloads("flags", "flags", lambda: flags_frame(found))
         with st.popover("Delete all", icon=":material/delete:", type="tertiary"):

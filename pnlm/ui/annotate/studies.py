@@ -27,16 +27,9 @@ def turn_to_new_study() -> None:
 
 def chosen_study(found: list[Study]) -> Study:
     by_id = {study.id: study for study in found}
+    titles = {study.id: f"{study.title} · {study.made_at[:10]}" for study in found}
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        study = by_id[
-            st.selectbox(
-                "Study",
-                list(by_id),
-                format_func=lambda key: f"{by_id[key].title} · {by_id[key].made_at[:10]}",
-                key=_CHOSEN,
-                label_visibility="collapsed",
-            )
-        ]
+        study = by_id[st.selectbox("Study", list(by_id), 0, titles.__getitem__, _CHOSEN, label_visibility="collapsed")]
         invite = st.button("Invite", icon=":material/qr_code:", type="primary", disabled=not study.is_open)
         label, icon = ("Close", "lock") if study.is_open else ("Reopen", "lock_open")
         switch = st.button(label, icon=f":material/{icon}:", help="A closed study takes no answers, and keeps its own.")

@@ -22,11 +22,11 @@ class Question:
 def ask(model: Model, answer: Explanation) -> Question:
     """Draws the controls. Whatever in the address doesn't fit this model and this answer is dropped."""
     most, address = min(LARGEST_K, len(model.head)), st.query_params
-    label = _kept("class", model.labels)
+    label = _in_address("class", model.labels)
     labels = answer.predicted if label is None else [label]
     others = [name for name in model.labels if name not in labels]
-    against = _kept("against", others)
-    top_k = int(_kept("k", [str(k) for k in range(1, most + 1) if k != USUAL_K]) or min(USUAL_K, most))
+    against = _in_address("against", others)
+    top_k = int(_in_address("k", [str(k) for k in range(1, most + 1) if k != USUAL_K]) or min(USUAL_K, most))
 
     def write(name: str) -> None:
         if (value := st.session_state[f"asked_{name}"]) is None:
@@ -51,7 +51,7 @@ def ask_about_the_answer() -> None:
         st.query_params.pop(name, None)
 
 
-def _kept(name: str, allowed: list[str]) -> str | None:
+def _in_address(name: str, allowed: list[str]) -> str | None:
     if name in st.query_params and st.query_params[name] not in allowed:
         del st.query_params[name]
     return st.query_params.get(name)

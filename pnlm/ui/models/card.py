@@ -33,10 +33,9 @@ def model_card(visit: Visit) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         st.subheader("Scores", anchor=False)
-        groups = model.distinct_stages()
-        stages = (
-            {"Every stage": "refit"} if len(groups) == 1 else {title: stage for stage, title in STAGE_TITLES.items()}
-        )
+        stages = {title: stage for stage, title in STAGE_TITLES.items()}
+        if len(model.distinct_stages()) == 1:
+            stages = {"Every stage": "refit"}
         baselines = {title: record.baselines[name] for name, title in BASELINE_TITLES.items()}
         figure = scores_figure(
             {title: visit.score(stage) for title, stage in stages.items()},

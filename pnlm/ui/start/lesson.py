@@ -13,10 +13,6 @@ from pnlm.ui.widgets import chart, plain, show, title_row
 from pnlm.ui.widgets.component import interactive
 
 
-def start_lesson() -> None:
-    _go_to(1)
-
-
 def substitute(visit: Visit) -> Visit:
     """The last step needs a model that votes, and the others one that has the flaws."""
     last = _number() == len(STEPS)
@@ -40,9 +36,9 @@ def lesson_step(chosen: Visit) -> None:
     with title_row(step.title):
         st.caption(f"{number} of {len(STEPS)}", width="content")
         st.button("Reset answers", type="tertiary", disabled=not answers, on_click=answers.clear)
-        st.button("Back", on_click=_go_to, args=(number - 1,))
+        st.button("Back", on_click=go_to_step, args=(number - 1,))
         onwards = "Finish" if last else "Next"
-        st.button(onwards, type="secondary" if given is None else "primary", on_click=_go_to, args=(number + 1,))
+        st.button(onwards, type="secondary" if given is None else "primary", on_click=go_to_step, args=(number + 1,))
     with st.container(key="lesson"):
         show("lead", sentence=step.idea)
         with st.container(key="lesson_picture", gap="xsmall"):
@@ -61,12 +57,8 @@ def lesson_step(chosen: Visit) -> None:
             else:
                 _reveal(step, given)
             if given is not None and last:
-                st.page_link(
-                    page_named("explain"),
-                    label=f"Now try your own texts on {model.arch.title}",
-                    icon=":material/arrow_forward:",
-                    query_params={"model": visit.name},
-                )
+                label, address = f"Now try your own texts on {model.arch.title}", {"model": visit.name}
+                st.page_link(page_named("explain"), label=label, icon=":material/arrow_forward:", query_params=address)
 
 
 def _number() -> int:
@@ -74,7 +66,7 @@ def _number() -> int:
     return min(max(int(asked), 1), len(STEPS)) if asked.isdecimal() and len(asked) < 6 else 1
 
 
-def _go_to(number: int) -> None:
+def go_to_step(number: int) -> None:
     if 1 <= number <= len(STEPS):
         st.query_params["step"] = str(number)
     else:
@@ -85,11 +77,8 @@ def _reveal(step: Step, given: str) -> None:
     if given == step.answer:
         st.success(plain(step.reason), title=plain(f"Right: {step.answer}"), icon=":material/check:")
     else:
-        st.info(
-            plain(f"You said “{given}”. {step.reason}"),
-            title=plain(f"The answer: {step.answer}"),
-            icon=":material/lightbulb:",
-        )
+        reason = plain(f"You said “{given}”. {step.reason}")
+        st.info(reason, title=plain(f"The answer: {step.answer}"), icon=":material/lightbulb:")
 
 
 def _draw(picture: Picture, name: str) -> None:

@@ -20,15 +20,9 @@ USUAL_TOP_LAYERS = 2
 
 def choose_settings() -> Settings:
     left, right = st.columns(2, gap="medium")
-    arch = ARCHITECTURES[
-        left.radio(
-            "Architecture",
-            ARCHITECTURES,
-            format_func=_recommendation,
-            captions=list(map(wording.summary, ARCHITECTURES.values())),
-            **lasting("arch"),
-        )
-    ]
+    captions = list(map(wording.summary, ARCHITECTURES.values()))
+    name = left.radio("Architecture", ARCHITECTURES, format_func=_recommendation, captions=captions, **lasting("arch"))
+    arch = ARCHITECTURES[name]
     with right:
         encoder = choose_encoder()
         tuning = _tuning()
@@ -151,6 +145,5 @@ def _fill_in(arch: Architecture) -> None:
 
 def _recommendation(name: str) -> str:
     arch = ARCHITECTURES[name]
-    return f"**{arch.title}** " + (
-        ":green-badge[recommended for real use]" if arch.shares else ":gray-badge[for study]"
-    )
+    badge = ":green-badge[recommended for real use]" if arch.shares else ":gray-badge[for study]"
+    return f"**{arch.title}** {badge}"

@@ -5,7 +5,6 @@ queue. So nobody can stall the room, however fast they type.
 """
 
 import threading
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 
@@ -71,19 +70,14 @@ def warm_up(visit: Visit) -> None:
         with suppress(PnlmError):  # whoever types will be told
             visit.model.encoder_change()
 
-    visit.cached("warm-up", lambda: _start_soon(load))
-
-
-def _start_soon(work: Callable[[], None]) -> None:
-    """On the reader's thread, which Python waits for at exit. A daemon that is stopped inside torch aborts it."""
-
     def hand_over() -> None:
+        """To the encoder's thread, which Python waits for at exit. A daemon that is stopped inside torch aborts it."""
         with suppress(RuntimeError):  # Python is already exiting
-            _ENCODER_THREAD.submit(work)
+            _ENCODER_THREAD.submit(load)
 
     timer = threading.Timer(DRAWING_SECONDS, hand_over)
     timer.daemon = True
-    timer.start()
+    visit.cached("warm-up", timer.start)
 
 
 def _ask(visit: Visit, text: Text) -> "Future[EncodedText]":

@@ -59,7 +59,8 @@ def one_text(visit: Visit, followed: str | None) -> None:
     with below:
         download_table("words", lambda: _frame(analysis))
         asked = long and analysis.waiting and access.is_host() and st.button("Run the slow methods too")
-    on_pick("word_picks", lambda pick: removed.symmetric_difference_update(_word_picked(pick, probe)))
+    places = {str(place): {place} for place in range(len(probe.words))}
+    on_pick("word_picks", lambda pick: removed.symmetric_difference_update(places.get(pick, ())))
     if analysis.waiting and (asked or not long):
         draw(True)
         for method in analysis.waiting:
@@ -74,10 +75,6 @@ def _choose_failed_removal(analysis: Analysis, method: Method) -> None:
         analysis.run(method, silent)
     if isinstance(verdict := analysis.verdicts[method.name], Verdict):
         st.session_state[REMOVAL_KEY] = next(filter(verdict.violates, REMOVALS), REMOVALS[0])
-
-
-def _word_picked(pick: str, probe: Probe) -> set[int]:
-    return {place for place in range(len(probe.words)) if str(place) == pick}
 
 
 def _try_it(probe: Probe, removal: Removal, removed: set[int]) -> None:
@@ -109,15 +106,13 @@ def _rows(analysis: Analysis, removal: Removal, removed: set[int], followed: str
 
 
 def _tally(analysis: Analysis, removal: Removal) -> str:
-    label = analysis.probe.model.labels[analysis.probe.predicted]
+    answer = f"The model says {analysis.probe.model.labels[analysis.probe.predicted]}."
     judged = {n: v for n, v in analysis.verdicts.items() if isinstance(v, Verdict) and not METHODS[n].reference}
     wrong = sum(verdict.violates(removal) for verdict in judged.values())
     if not wrong:
-        return f"The model says {label}. All {len(judged)} methods are right about which way their top word counts."
+        return f"{answer} All {len(judged)} methods are right about which way their top word counts."
     verb, own = ("is", "its") if wrong == 1 else ("are", "their")
-    return (
-        f"The model says {label}. {wrong} of {len(judged)} methods {verb} wrong about which way {own} top word counts."
-    )
+    return f"{answer} {wrong} of {len(judged)} methods {verb} wrong about which way {own} top word counts."
 
 
 def _frame(analysis: Analysis) -> pd.DataFrame:
