@@ -1,10 +1,7 @@
 """Take the manual's pictures from the running app: make pictures"""
 
-import io
 import tempfile
 from pathlib import Path
-
-from PIL import Image
 
 from tests.support.browser import Server, chromium, settle, visitor
 
@@ -12,7 +9,7 @@ FOLDER = Path(__file__).parent / "pictures"
 # For each picture, its page's address and the last thing that the page draws.
 PICTURES = {
     "map": ("map", ".pn-map .trace .point"),
-    "weights": ("weights", ".pn-weights section + section .barlayer .point"),
+    "weights": ("weights", ".pn-weights section + section .barlayer"),
     "explain": ("explain?model=demo-prototex", ".pn-columns"),
 }
 
@@ -25,9 +22,7 @@ def main() -> None:
             page.goto(f"{server.url}/{address}")
             page.locator(drawn_last).first.wait_for()
             settle(page)
-            picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-            # With 256 colours, a picture takes a third of the room.
-            picture.quantize(method=Image.Quantize.FASTOCTREE).save(FOLDER / f"{name}.png", optimize=True)
+            page.screenshot(path=FOLDER / f"{name}.png")
             print(FOLDER / f"{name}.png")
 
 

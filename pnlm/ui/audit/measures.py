@@ -42,14 +42,8 @@ def compare(visit: Visit) -> None:
     others = [name for name in access.visible_models() if name != visit.name]
     alike = [name for name in others if is_demo(name) == is_demo(visit.name)] or others
     left, right = st.columns([3, 1], vertical_alignment="bottom")
-    chosen = left.multiselect(
-        "Compare this model with",
-        others,
-        alike[-1:],
-        model_title,
-        max_selections=MOST_COMPARED - 1,
-        key=f"compare_{visit.name}",
-    )
+    label, key = "Compare this model with", f"compare_{visit.name}"
+    chosen = left.multiselect(label, others, alike[-1:], model_title, key, max_selections=MOST_COMPARED - 1)
     with right:
         relevance = _relevance_switch()
     visits = [visit, *map(open_visit, chosen)]

@@ -17,7 +17,7 @@ _ONE_AT_A_TIME = threading.Lock()  # leaves the processor room for the pages and
 
 
 class _CancelledError(Exception):
-    pass
+    """Raised inside the work, to stop it."""
 
 
 class BackgroundWork(Generic[Value]):
