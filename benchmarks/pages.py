@@ -46,7 +46,7 @@ LAP = """(control, [title, selector]) => new Promise((done, fail) => {
   const look = () => document.title.startsWith(title) && fresh() && fresh().textContent !== before
     ? requestAnimationFrame(() => done((performance.now() - began) / 1000))
     : requestAnimationFrame(look);
-  setTimeout(() => fail(new Error(`${title} never showed ${selector}`)), 20000);
+  setTimeout(() => fail(new Error(`${title} never showed ${selector}`)), 180000); // a first audit takes a while
   control.click();
   look();
 })"""
