@@ -45,7 +45,7 @@ def faithful_retrieval(head: Head) -> Head:
 
 
 def faithful_projection(head: Head) -> Head:
-    """FP, Eq. 5: p_j ← S_i of its caption."""
+    """FP, Eq. 5: p_j ← S_i, the encoding of its caption."""
     return replace(head, prototypes=head.caption_encodings)
 
 

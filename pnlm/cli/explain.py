@@ -45,7 +45,7 @@ def _as_sum(model: Model, found: Explanation) -> str:
             (item.name, f"{item.distance:.3f}", signed(item.weight), signed(item.contribution), *_caption(model, item))
             for item in items
         ]
-        return table((title, "distance", "weight", "contribution", "class", "caption"), rows)
+        return table((title, "distance", "weight", "contribution", "label", "caption"), rows)
 
     score = signed(found.scores[found.label])
     return (
@@ -63,7 +63,7 @@ def _as_vote(model: Model, encoded: EncodedText, found: Explanation) -> str:
             (item.name, given or "under 1", *(f"{item[name]:.2f}" for name in numbers), *_caption(model, item))
             for item, given in zip(items, points, strict=False)
         ]
-        return table((title, "points", *numbers, "class", "caption"), rows)
+        return table((title, "points", *numbers, "label", "caption"), rows)
 
     against = opposition(model, encoded, found.label)
     return (
