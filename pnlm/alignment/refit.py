@@ -1,5 +1,6 @@
 """Learning W again, with W ≥ 0 and everything else frozen, so that it is accurate and many prototypes get to lead."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -40,9 +41,9 @@ def refitted(
     free = highest > 0
     # Under softmax, taking a column's minimum from it changes no probability.
     start = (head.weights - head.weights.amin(0).clamp_max(0)).clamp(lowest, highest)
-    if arch.owned:  # a class's prototypes start level, since one that is far behind gets no gradient to lead
-        start = (start.sum(1, keepdim=True) / free.sum(1, keepdim=True)).expand_as(start)
-    start = start[free]
+    # A prototype that is far behind gets no gradient to lead, so those that speak for a class start level.
+    speakers = free if arch.owned else _largest(start, math.ceil(len(head) / len(corpus.labels)))
+    start = torch.where(speakers, (start * speakers).sum(1, True) / speakers.sum(1, True), start)[free]
 
     def as_weights(values: Tensor) -> Tensor:
         return torch.zeros_like(head.weights).masked_scatter(free, values)
@@ -74,6 +75,11 @@ def refitted(
     candidates = (as_weights(torch.from_numpy(point).float()) for point in [*path[::CHECK_EVERY], path[-1]])
     best = min(candidates, key=lambda weights: float(objective(weights, held_out, held_out_targets)))
     return with_thresholds(replace(head, weights=best), arch, corpus, validation_encodings)
+
+
+def _largest(weights: Tensor, count: int) -> Tensor:
+    """True for the `count` largest weights of each class."""
+    return torch.zeros_like(weights, dtype=torch.bool).scatter(1, weights.topk(count).indices, True)
 
 
 def _concentration(similarities: Tensor, weights: Tensor, free: Tensor, targets: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import itertools
 
+import pytest
 import torch
 from pytest import approx
 
@@ -16,6 +17,7 @@ from pnlm.alignment.faithful import (
 )
 from pnlm.alignment.refit import refitted
 from pnlm.architectures import NO_CLASS
+from pnlm.architectures.external import External
 from pnlm.architectures.pooling import distances
 from pnlm.architectures.prototex import ProtoTEx
 from tests.support.by_hand import INVERSE, bank_of, corpus_of, points, tensor
@@ -106,15 +108,17 @@ def test_the_refit_learns_what_clamping_loses():
     assert (tensor([[3, 5], [5, 3]]) @ weights.T).argmax(1).tolist() == [0, 1]
 
 
-def test_the_refit_shares_the_lead_among_a_classs_prototypes(monkeypatch):
+@pytest.mark.parametrize("owners", [[0, 1, 1], [NO_CLASS] * 3])
+def test_the_refit_shares_the_lead_among_a_classs_prototypes(monkeypatch, owners):
     # The prototypes of b are near twins, as real ones are, and the first is a little nearer to all of its texts.
     train = {f"{sign * (1 + step / 10):.1f}": label for sign, label in ((-1, "a"), (1, "b")) for step in range(20)}
     corpus = corpus_of(train | {"5": "b", "5.3": "b"}, {text + "5": label for text, label in train.items()})
-    head = head_at([-5, 5, 5.3], [0, 1, 1], [[1, 0, 0], [0, 9, 1]], bank_of(corpus))
+    head = head_at([-5, 5, 5.3], owners, [[1, 0, 0], [0, 9, 1]], bank_of(corpus))
+    arch = External("inverse", 1.0, has_owners=NO_CLASS not in owners)
 
     def led_by_the_first():
-        weights = refit(head, INVERSE, corpus).weights
-        output = INVERSE.forward(distances(points(train)[:, None], head.prototypes), weights)
+        weights = refit(head, arch, corpus).weights
+        output = arch.forward(distances(points(train)[:, None], head.prototypes), weights)
         assert output.probabilities.argmax(1).tolist() == [0] * 20 + [1] * 20
         return int(((output.similarities[20:] * weights[1]).argmax(1) == 1).sum())
 
