@@ -1,6 +1,7 @@
 """The pages show the model's own numbers."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -29,6 +30,17 @@ def test_every_page_answers_for_every_kind_of_model(screen, saved, arch, task):
         shown = screen(page, model=name, text=TEXT, pair="It was fine.")
         assert (words in shown.words, shown.errors) == (True, []), page
     assert "Click a cell" in shown.open_tab("audit_tab", "Mistakes").words
+    assert "busiest" in shown.open_tab("audit_tab", "Prototypes").words
+
+
+@pytest.mark.parametrize("name", ["version-2", "version-2-vote"])
+def test_every_page_opens_a_model_of_an_older_format(screen, home, name):
+    (home / "models").mkdir(parents=True, exist_ok=True)
+    shutil.copy(Path(__file__).parents[1] / "fixtures" / f"{name}.pnlm", home / "models")
+    familiar = pnlm.load(name).corpus.validation.texts[0]
+    for page in ("start", "map", "weights", "explain", "words", "models", "audit"):
+        shown = screen(page, model=name, text=familiar)
+        assert (shown.errors, shown.warnings) == ([], []), page
     assert "busiest" in shown.open_tab("audit_tab", "Prototypes").words
 
 
