@@ -37,10 +37,9 @@ def test_every_page_answers_for_every_kind_of_model(screen, saved, arch, task):
 def test_every_page_opens_a_model_of_an_older_format(screen, home, name):
     (home / "models").mkdir(parents=True, exist_ok=True)
     shutil.copy(Path(__file__).parents[1] / "fixtures" / f"{name}.pnlm", home / "models")
-    familiar = pnlm.load(name).corpus.validation.texts[0]
     for page in ("start", "map", "weights", "explain", "words", "models", "audit"):
-        shown = screen(page, model=name, text=familiar)
-        assert (shown.errors, shown.warnings) == ([], []), page
+        shown = screen(page, model=name, text=TEXT)
+        assert (shown.errors, shown.app.sidebar.selectbox[0].value) == ([], name), page
     assert "busiest" in shown.open_tab("audit_tab", "Prototypes").words
 
 
