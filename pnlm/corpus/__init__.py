@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,9 +28,33 @@ def one_line(text: Text) -> str:
 
 
 @dataclass(frozen=True, eq=False)
+class SourceTable:
+    """The user's own table, as text: all its columns, and all its rows in their order, used or not."""
+
+    cells: Mapping[str, tuple[str, ...]]  # by column
+    text_columns: tuple[str, ...]  # one, or two for pairs
+    label_columns: tuple[str, ...]  # one, or a 0/1 column for each class
+    labels: tuple[tuple[str, ...], ...]  # each row's, as they were read; none where it was skipped
+    splits: tuple[str, ...]  # each row's; "" where it is in none
+
+    def __len__(self) -> int:
+        return len(self.splits)
+
+    @cached_property
+    def texts(self) -> tuple[Text, ...]:
+        columns = [[cell.strip() for cell in self.cells[name]] for name in self.text_columns]
+        return tuple(columns[0]) if len(columns) == 1 else tuple(zip(*columns, strict=True))
+
+    @property
+    def other_columns(self) -> list[str]:
+        return [name for name in self.cells if name not in (*self.text_columns, *self.label_columns)]
+
+
+@dataclass(frozen=True, eq=False)
 class Split:
     texts: tuple[Text, ...]
     targets: np.ndarray  # (rows, classes) of bool; at least one True a row
+    source_rows: tuple[int, ...] = ()  # where each is in the corpus's source, if that is known
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -55,6 +80,7 @@ class Corpus:
     validation: Split
     test: Split
     notes: tuple[str, ...] = ()  # the data report's warnings, and how the splits were made
+    source: SourceTable | None = None
 
     @property
     def paired(self) -> bool:

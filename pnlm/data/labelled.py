@@ -30,6 +30,8 @@ class LabelledData:
     row_labels: tuple[Labels, ...]
     row_splits: tuple[str, ...]  # all "train" where the source has no splits
     report: DataReport
+    tables: tuple[RawTable, ...]  # those that have labels
+    source_rows: tuple[int, ...]  # where each usable row is, with the tables laid end to end
 
     def frame(self) -> pd.DataFrame:
         names = ["text", "text_pair"] if self.columns.pair else ["text"]
@@ -51,7 +53,8 @@ def read_data(
     warnings[:0] = tables.notes
     spelled, multi_label = _labelled_tables(tables, columns, warnings)
 
-    texts, labels, splits, skipped = [], [], [], []
+    texts, labels, splits, source_rows = [], [], [], []
+    skipped: list[Skipped] = []
     for table, found in spelled.items():
         for number, row_text, row_labels in zip(table.row_numbers, row_texts(table, columns), found, strict=True):
             if multi_label:
@@ -59,6 +62,7 @@ def read_data(
             if reason := table.faults.get(number) or _fault(row_text, row_labels):
                 skipped.append(Skipped(number, reason, table.file))
             else:
+                source_rows.append(len(texts) + len(skipped))
                 texts.append(row_text)
                 labels.append(row_labels)
                 splits.append(table.split or "train")
@@ -74,7 +78,8 @@ def read_data(
     counts = {name: sizes[name] for name in classes}
     warnings += [*merges, *duplicate_warnings(texts, labels, splits), *class_warnings(counts)]
     report = DataReport(len(texts), counts, tuple(skipped), tuple(warnings))
-    return LabelledData(tables.name, columns, classes, multi_label, tuple(texts), tuple(labels), tuple(splits), report)
+    rows = tuple(texts), tuple(labels), tuple(splits)
+    return LabelledData(tables.name, columns, classes, multi_label, *rows, report, tuple(spelled), tuple(source_rows))
 
 
 def _choose_columns(

@@ -12,6 +12,7 @@ from pnlm.corpus import NO_LABEL, SPLITS, Corpus, Split, Text, parts
 from pnlm.data.labelled import LabelledData
 from pnlm.data.labels import label_key
 from pnlm.data.report import TINY_CLASS
+from pnlm.data.source_table import source_table
 
 _SHARE_OF_TWO = 0.15  # for each of validation and test, when both are made
 _SHARE_OF_ONE = 0.12
@@ -48,7 +49,7 @@ def make_corpus(data: LabelledData, seed: int) -> Corpus:
     notes.append(_describe(rows, missing, seed))
     places = {label: place for place, label in enumerate(labels)}
     train, validation, test = (_split(data, rows[name], places, len(labels)) for name in SPLITS)
-    return Corpus(data.name, labels, data.multi_label, train, validation, test, tuple(notes))
+    return Corpus(data.name, labels, data.multi_label, train, validation, test, tuple(notes), source_table(data, rows))
 
 
 def measured_rows(data: LabelledData, labels: Sequence[str], multi_label: bool) -> Split:
@@ -83,7 +84,7 @@ def _split(data: LabelledData, rows: list[int], places: Mapping[str, int], class
     for position, row in enumerate(rows):
         for label in data.row_labels[row]:
             targets[position, places[label]] = True
-    return Split(tuple(data.texts[row] for row in rows), targets)
+    return Split(tuple(data.texts[row] for row in rows), targets, tuple(data.source_rows[row] for row in rows))
 
 
 def _draw_held_out(data: LabelledData, train: list[int], wanted: list[str], seed: int) -> dict[str, list[int]]:
