@@ -1,10 +1,10 @@
 """Laying out the map, and placing new points on it."""
 
-import sys
-
 import pytest
 import torch
 from pytest import approx
+from sklearn.datasets import load_digits
+from sklearn.manifold import trustworthiness
 
 from pnlm.model import text_map
 from pnlm.model.text_map import TextMap, lay_out
@@ -33,17 +33,28 @@ def test_a_new_point_is_placed_among_its_neighbours_and_not_between_islands():
     assert islands.place(points([1]), points([0, 3, -1.5]))[0].tolist() == approx([0.2, 0])
 
 
-def test_the_layout_leaves_torch_its_number_of_threads(monkeypatch):
-    from umap import UMAP
+def test_the_map_keeps_neighbours_together_as_umap_does():
+    digits = torch.from_numpy(load_digits().data).float()
+    found = lay_out(digits, digits[:1], torch.tensor([0]), seed=0)
+    # With the same settings umap-learn 0.6.1 reaches 0.984, and the principal components 0.83.
+    assert trustworthiness(digits, found.texts, n_neighbors=15) > 0.98
 
-    threads = torch.get_num_threads()
 
-    class FirstImport:
-        @property
-        def UMAP(self):
-            torch.set_num_threads(threads + 1)  # as the real one does, but only once in a process
-            return UMAP
+def test_a_seed_decides_the_map_and_the_layout_reports_its_progress():
+    reports = []
+    first, again, other = (
+        lay_out(ENCODINGS, ENCODINGS[:1], torch.tensor([0]), seed, on_progress=reports.append).texts
+        for seed in (0, 0, 1)
+    )
+    assert torch.equal(first, again) and not torch.equal(first, other)
+    assert reports[0].done == 0 and reports[-1].done > 0.99
 
-    monkeypatch.setitem(sys.modules, "umap", FirstImport())
-    lay_out(ENCODINGS, ENCODINGS[:1], torch.tensor([0]), seed=0)
-    assert torch.get_num_threads() == threads
+
+@pytest.mark.parametrize(
+    "texts",
+    [torch.eye(50), torch.arange(50.0)[:, None], 1e-20 * ENCODINGS, 1e6 + 1e3 * ENCODINGS],
+    ids=["all equally far apart", "one dimension", "tiny", "far out"],
+)
+def test_any_distinct_points_get_distinct_spots(texts):
+    spots = lay_out(texts, texts[:1], torch.tensor([0]), seed=0).texts
+    assert spots.isfinite().all() and len(spots.unique(dim=0)) == len(texts)
