@@ -46,7 +46,11 @@ def add_data(parser: argparse.ArgumentParser, optional: bool = False, labelled: 
 
 
 def add_read_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--charset", metavar="NAME", help="of the data's files, such as utf-8; guessed if not given")
+    files = parser.add_argument_group("how to read the data (guessed if not given)")
+    files.add_argument("--charset", metavar="NAME", help="of its text files, such as utf-8")
+    files.add_argument("--separator", metavar="MARK", help="between cells, such as ';', '@', tab or space; or none")
+    files.add_argument("--label-separator", metavar="MARK", help="between the labels in a cell, such as ','; or none")
+    files.add_argument("--sheet", metavar="NAME", help="of a workbook, by its name or its position from 1")
 
 
 def read_options(args: argparse.Namespace) -> "ReadOptions":

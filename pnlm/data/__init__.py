@@ -3,9 +3,9 @@
 from pnlm.data.columns import Columns
 from pnlm.data.export import check_table_path, table_bytes, write_table
 from pnlm.data.formats import FORMAT_NAMES
-from pnlm.data.formats.base import ReadOptions
 from pnlm.data.inputs import Inputs, read_inputs
 from pnlm.data.labelled import LabelledData, read_data
+from pnlm.data.options import ReadOptions
 from pnlm.data.presets import PRESETS
 from pnlm.data.report import Skipped
 from pnlm.data.sources import RawData, Source, open_source

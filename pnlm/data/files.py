@@ -12,9 +12,10 @@ from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.data.folders import choose_files
 from pnlm.data.formats import FORMAT_NAMES, read_file
-from pnlm.data.formats.base import DataFile, ReadOptions
+from pnlm.data.formats.base import DataFile
 from pnlm.data.formats.workbook import ZIP, broken_workbook
 from pnlm.data.frames import read_dataset
+from pnlm.data.options import ReadOptions
 from pnlm.data.table import RawTable, check_unpacked
 
 _GZIP = b"\x1f\x8b"

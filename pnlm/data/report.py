@@ -29,6 +29,16 @@ class DataReport:
     warnings: tuple[str, ...]
 
 
+def skipped_note(skipped: Sequence[Skipped]) -> tuple[str, ...]:
+    """For callers that show no table of the skipped rows."""
+    if not skipped:
+        return ()
+    first = skipped[0]
+    where = f"{first.row} of {first.file} was skipped, since {first.reason}."
+    more = f" So were others, {len(skipped):,} in all: pnlm check lists them." if len(skipped) > 1 else ""
+    return (f"Row {where}{more}",)
+
+
 def duplicate_warnings(texts: Sequence[Text], labels: Sequence[Labels], splits: Sequence[str]) -> Iterator[str]:
     copies = defaultdict(list)
     for row, text in enumerate(texts):

@@ -1,6 +1,7 @@
 """Whatever the user names as data becomes raw tables."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Union
@@ -9,20 +10,21 @@ import pandas as pd
 
 from pnlm.common import limits, paths
 from pnlm.common.errors import PnlmError, warn
-from pnlm.common.phrasing import listed
+from pnlm.common.phrasing import listed, literal
 from pnlm.corpus import SPLITS
 from pnlm.data.columns import ColumnChooser, Columns, find_column
 from pnlm.data.files import read_path
-from pnlm.data.formats.base import ReadOptions
 from pnlm.data.frames import read_dataset, read_frame
 from pnlm.data.hub import hub_preset, read_hub
+from pnlm.data.names import split_named
+from pnlm.data.options import ReadOptions
 from pnlm.data.presets import PRESETS
 from pnlm.data.table import RawTable, as_string
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
 
-Source: TypeAlias = Union[str, Path, pd.DataFrame, "Dataset", "DatasetDict"]
+Source: TypeAlias = Union[str, Path, pd.DataFrame, "Dataset", "DatasetDict", Mapping[str, pd.DataFrame]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +68,22 @@ def open_source(source: "Source | RawData", options: ReadOptions | None = None) 
         return _open_named(source, options or ReadOptions())
     if any(kind.__name__ in ("Dataset", "DatasetDict") for kind in type(source).__mro__):
         return _gather("Dataset", read_dataset(source, "Dataset"))
+    if isinstance(source, Mapping):
+        return _gather("DataFrames", [_split_frame(key, frame) for key, frame in source.items()])
     raise PnlmError(
         f"Data can't be read from a {type(source).__name__}. "
-        "Give a path, a pandas DataFrame, or a datasets.Dataset that is not streamed."
+        "Give a path, a pandas DataFrame, a dict of them by split, or a datasets.Dataset that is not streamed."
     )
+
+
+def _split_frame(key: object, frame: object) -> RawTable:
+    split = split_named(str(key))
+    if split is None or not isinstance(frame, pd.DataFrame):
+        raise PnlmError(
+            f"A dict of data holds a DataFrame for each split, but this has a {type(frame).__name__} under "
+            f"{literal(str(key))}. Use the keys train, validation and test, or make one DataFrame of your columns."
+        )
+    return replace(read_frame(frame, f"DataFrame ({key})"), split=split)
 
 
 def _open_named(source: str | os.PathLike[str], options: ReadOptions) -> RawData:

@@ -141,3 +141,10 @@ def test_public_data_sets_need_no_options(name):
     expected = truth.filter(["text", "text_pair", "label"]).map(str.strip)
     assert frame.to_dict("list") == expected.to_dict("list")
     assert make_corpus(data, seed=0).train.targets.any(axis=0).all()
+
+
+def test_a_dict_of_frames_gives_the_splits(reviews):
+    frames = {"test": pd.DataFrame(reviews[8:]), "Train": pd.DataFrame(reviews[:8])}
+    assert read_data(frames).row_splits == ("train",) * 8 + ("test",) * 4
+    with pytest.raises(PnlmError, match="a DataFrame under 'extra'"):
+        read_data(frames | {"extra": frames["test"]})

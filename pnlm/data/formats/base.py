@@ -5,18 +5,8 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from pnlm.common.errors import PnlmError
-from pnlm.data.charset import check_charset, decode
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """Each option overrules a guess, and None leaves it to the guess."""
-
-    charset: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.charset:
-            check_charset(self.charset)
+from pnlm.data.charset import decode
+from pnlm.data.options import ReadOptions
 
 
 @dataclass

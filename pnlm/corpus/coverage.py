@@ -1,0 +1,17 @@
+"""The classes that a score says nothing about, because the rows it was taken on have none of them."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+from pnlm.common.phrasing import named
+from pnlm.corpus import Split
+
+
+def uncovered_classes(labels: Sequence[str], rows: Split) -> tuple[str, ...]:
+    return tuple(compress(labels, ~rows.targets.any(0)))
+
+
+def coverage_note(uncovered: Sequence[str], row: str = "test row") -> tuple[str, ...]:
+    these = "that class" if len(uncovered) == 1 else "those classes"
+    note = f"No {row} is labelled {named(uncovered, 20)}, so the scores don't cover {these}."
+    return (note,) if uncovered else ()

@@ -1,0 +1,40 @@
+"""What the user has said about how to read their data."""
+
+from dataclasses import dataclass
+
+from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import literal
+from pnlm.data.charset import check_charset
+
+# Words for the marks that are awkward to type in a shell, or to see in a form.
+_MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "none": ""}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each option overrules a guess, and None leaves it to the guess."""
+
+    charset: str | None = None
+    separator: str | None = None  # between the cells of a row; "" says that each line is one text
+    label_separator: str | None = None  # between the labels of a cell; "" says that each cell is one label
+    sheet: str | int | None = None  # its name, or its position from 1
+
+    def __post_init__(self) -> None:
+        if self.charset:
+            check_charset(self.charset)
+        for name in ("separator", "label_separator"):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, _mark(given, name.replace("_", " ")))
+
+
+def option_named(name: str) -> str:
+    """An option as a message names it."""
+    return f"--{name.replace('_', '-')} (the {name.replace('_', ' ').capitalize()} field in the app)"
+
+
+def _mark(given: object, role: str) -> str:
+    if not isinstance(given, str) or set(given) & set('"\r\n\x00'):
+        raise PnlmError(
+            f"The {role} can't be {literal(repr(given))}. Give a mark such as ; or @, or tab, space or none."
+        )
+    return _MARKS.get(given.lower(), given)
