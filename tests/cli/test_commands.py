@@ -92,7 +92,7 @@ def test_evaluate_measures_every_row_of_a_file(cli, model_file, data_file, tiny_
         for answer, label in zip(answers, rows.label, strict=True)
     ]
     found = cli.json("evaluate", model_file("protovote", task), data_file(task))
-    assert set(found) == {"rows", "accuracy", "macro_f1"}
+    assert set(found) == {"rows", "accuracy", "macro_f1", "skipped", "uncovered"}
     assert (found["rows"], found["accuracy"]) == (36, approx(sum(right) / 36))
 
 
