@@ -2,13 +2,19 @@
 
 import streamlit as st
 
+from pnlm.ui.audit.compare import compare_models
 from pnlm.ui.audit.gallery import prototype_gallery
-from pnlm.ui.audit.measures import compare, measures
+from pnlm.ui.audit.measures import measures
 from pnlm.ui.audit.mistakes import mistakes
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import tabs
 
 with page("audit") as visit:
     st.title("Are the explanations true?", anchor=False)
-    sections = {"Measures": measures, "Mistakes": mistakes, "Prototypes": prototype_gallery, "Compare models": compare}
+    sections = {
+        "Measures": measures,
+        "Mistakes": mistakes,
+        "Prototypes": prototype_gallery,
+        "Compare models": compare_models,
+    }
     tabs(sections, "audit_tab", visit)

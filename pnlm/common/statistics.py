@@ -1,11 +1,12 @@
-"""A mean, with how sure we are of it."""
+"""A mean or a score, with how sure we are of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-RESAMPLES = 1000
+RESAMPLES, RESAMPLES_AT_ONCE = 1000, 200
 
 
 @dataclass(frozen=True)
@@ -24,5 +25,23 @@ def mean_with_interval(values: ArrayLike) -> Estimate:
         return Estimate(mean)
     if np.ptp(sample) == 0:
         return Estimate(mean, (mean, mean))
-    found = bootstrap((sample,), np.mean, n_resamples=RESAMPLES, batch=200, method="percentile", rng=0)
+    found = bootstrap((sample,), np.mean, n_resamples=RESAMPLES, batch=RESAMPLES_AT_ONCE, method="percentile", rng=0)
     return Estimate(mean, (float(found.confidence_interval.low), float(found.confidence_interval.high)))
+
+
+def of_sums_with_interval(counts: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray]) -> Estimate:
+    """The same for a score that is no mean, such as macro-F1, but follows from the sums of the rows' `counts`.
+
+    `statistic` gets the sums of many resamples at once, along its first axis.
+    """
+    rows, value = len(counts), float(statistic(counts.sum(0, keepdims=True))[0])
+    if rows < 2:
+        return Estimate(value)
+    generator, exact = np.random.default_rng(0), counts.astype(np.float32)  # whole numbers, for a quick product
+    times_drawn = (
+        generator.multinomial(rows, np.full(rows, 1 / rows), RESAMPLES_AT_ONCE).astype(np.float32)
+        for _ in range(RESAMPLES // RESAMPLES_AT_ONCE)
+    )
+    resampled = np.concatenate([statistic(np.tensordot(times, exact, 1).astype(float)) for times in times_drawn])
+    low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
+    return Estimate(value, (low, high))

@@ -1,18 +1,19 @@
 """The audit's measures, for one model or for several."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
-from pnlm.alignment.stages import stages_title
+from pnlm.alignment.stages import STAGES, stages_title
 from pnlm.audit import MEASURES, Audit, audit
-from pnlm.model.library import is_demo
+from pnlm.corpus import Text
 from pnlm.render.html import audit_page
 from pnlm.ui.shell import access
-from pnlm.ui.shell.visit import Visit, model_title, open_visit
+from pnlm.ui.shell.visit import Visit, model_title
 from pnlm.ui.widgets import download_file, download_table, lasting, show
 from pnlm.ui.widgets.background import BackgroundWork
-
-MOST_COMPARED = 4
 
 
 def measures(visit: Visit) -> None:
@@ -38,27 +39,16 @@ def measures(visit: Visit) -> None:
         download_table("audit", lambda: _frame(columns))
 
 
-def compare(visit: Visit) -> None:
-    others = [name for name in access.visible_models() if name != visit.name]
-    alike = [name for name in others if is_demo(name) == is_demo(visit.name)] or others
-    left, right = st.columns([3, 1], vertical_alignment="bottom")
-    label, key = "Compare this model with", f"compare_{visit.name}"
-    chosen = left.multiselect(label, others, alike[-1:], model_title, key, max_selections=MOST_COMPARED - 1)
-    with right:
-        relevance = _relevance_switch()
-    visits = [visit, *map(open_visit, chosen)]
-    columns, scores = {}, []
-    for compared in visits:
-        if (audits := _audits(compared, relevance)) is None:
+def side_by_side(visits: Sequence[Visit], texts: tuple[Text, ...]) -> None:
+    """The measures of several models, all on these `texts`."""
+    relevance, columns = _relevance_switch(), {}
+    for visit in visits:
+        if (audits := _audits(visit, relevance, None if texts == visit.model.corpus.test.texts else texts)) is None:
             return
-        for stage in ["refit"] if len(compared.model.distinct_stages()) == 1 else ["trained", "refit"]:
-            columns[f"{model_title(compared.name)}, {stage}"] = audits[stage]
-            scores.append(compared.score(stage))
-    if any(compared.model.corpus.test.texts != visit.model.corpus.test.texts for compared in visits):
-        st.info("These models have different test rows, and each is measured on its own. Compare them with care.")
-    score_name = " or ".join(dict.fromkeys(compared.model.score_name for compared in visits))
-    show("measure_table", measures=MEASURES, columns=columns, scores=scores, score_name=score_name)
-    download_table("comparison", lambda: _frame(columns))
+        for stage in ["refit"] if len(visit.model.distinct_stages()) == 1 else ["trained", "refit"]:
+            columns[f"{model_title(visit.name)}, {stage}"] = audits[stage]
+    show("measure_table", measures=MEASURES, columns=columns)
+    download_table("measures", lambda: _frame(columns))
 
 
 def _relevance_switch() -> bool:
@@ -67,11 +57,9 @@ def _relevance_switch() -> bool:
     return access.is_host() and st.toggle("Judge relevance too", help=meaning, **lasting("relevance"))
 
 
-def _audits(visit: Visit, relevance: bool) -> dict[str, Audit] | None:
-    task = visit.cached(
-        ("audit", relevance),
-        lambda: BackgroundWork(lambda on_progress: audit(visit.model, relevance=relevance, on_progress=on_progress)),
-    )
+def _audits(visit: Visit, relevance: bool, texts: tuple[Text, ...] | None = None) -> dict[str, Audit] | None:
+    work = partial(audit, visit.model, STAGES, texts, relevance)
+    task = visit.cached(("audit", relevance, hash(texts)), lambda: BackgroundWork(work))
     return task.result(f"audit_{visit.name}", cancellable=access.is_host())
 
 

@@ -1,0 +1,204 @@
+"""Two models on the same rows, which neither has seen, against the same labels."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from pnlm.audit.encodings import encodings_of
+from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import counted, named, signed_points
+from pnlm.common.progress import OnProgress, silent
+from pnlm.common.statistics import Estimate, mean_with_interval, of_sums_with_interval
+from pnlm.corpus import Split, Text
+from pnlm.corpus.metrics import Scores, main_score_name, score
+from pnlm.data.labels import label_key
+from pnlm.data.splits import _copy_key
+from pnlm.model.model import Model
+
+FEW_DISAGREEMENTS = 10  # with fewer, a bootstrap's interval is too narrow
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    """Each score is the first model's, then the second's. It is None where there is nothing to divide by."""
+
+    rows: int
+    precision: tuple[float | None, ...]
+    recall: tuple[float | None, ...]
+    f1: tuple[float | None, ...]
+
+    @property
+    def f1_difference(self) -> float:
+        return (self.f1[1] or 0) - (self.f1[0] or 0)
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """A row to which the two models give different answers."""
+
+    text: Text
+    truth: tuple[str, ...]
+    answers: tuple[tuple[str, ...], ...]
+
+    @property
+    def winner(self) -> int | None:
+        """0 if the first model is right, 1 if the second is."""
+        return self.answers.index(self.truth) if self.truth in self.answers else None
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """What two models answer to the same rows. Every difference is the second's score less the first's."""
+
+    labels: tuple[str, ...]
+    multi_label: bool
+    rows: Split
+    predicted: np.ndarray  # (2, rows, classes) of bool
+    seen: int  # rows that were left out, since a model was trained or tuned on their text
+    relabelled: int  # rows that have the second model's label, where the first model's data gave another
+
+    @cached_property
+    def scores(self) -> tuple[Scores, ...]:
+        return tuple(score(answers, torch.from_numpy(self.rows.targets)) for answers in torch.tensor(self.predicted))
+
+    @cached_property
+    def accuracy_difference(self) -> Estimate:
+        first, second = (self.predicted == self.rows.targets).all(2).astype(int)
+        return mean_with_interval(second - first)
+
+    @cached_property
+    def macro_f1_difference(self) -> Estimate:
+        def of(sums: np.ndarray) -> np.ndarray:
+            hits, mentions = np.moveaxis(sums, -3, 0)  # each is (…, 2, classes)
+            macro_f1 = (2 * hits / mentions.clip(1)).sum(-1) / (mentions > 0).sum(-1)
+            return macro_f1[..., 1] - macro_f1[..., 0]
+
+        predicted, targets = self.predicted.swapaxes(0, 1), self.rows.targets[:, None].astype(np.uint8)
+        return of_sums_with_interval(np.stack([predicted & targets, predicted + targets], axis=1), of)
+
+    @property
+    def main_difference(self) -> Estimate:
+        return self.macro_f1_difference if self.multi_label else self.accuracy_difference
+
+    @cached_property
+    def per_class(self) -> dict[str, ClassScores]:
+        sizes, answered = self.rows.targets.sum(0), self.predicted.sum(1).T
+        hits = (self.predicted & self.rows.targets).sum(1).T
+        return {
+            label: ClassScores(int(size), _ratios(hit, said), _ratios(hit, size), _ratios(2 * hit, said + size))
+            for label, size, said, hit in zip(self.labels, sizes, answered, hits, strict=True)
+        }
+
+    @cached_property
+    def disagreements(self) -> list[Disagreement]:
+        return [
+            Disagreement(
+                self.rows.texts[row],
+                self._names(self.rows.targets[row]),
+                tuple(map(self._names, self.predicted[:, row])),
+            )
+            for row in np.flatnonzero((self.predicted[0] != self.predicted[1]).any(1))
+        ]
+
+    def verdict(self, names: tuple[str, str]) -> str:
+        """The result in words, for models of these `names`."""
+        opening = f"On {counted(len(self.rows), 'row')} that neither model has seen"
+        first, second = (f"{scores.main(self.multi_label):.1%}" for scores in self.scores)
+        score_name, difference = main_score_name(self.multi_label), self.main_difference
+        if not self.disagreements:
+            return f"{opening}, “{names[0]}” and “{names[1]}” give the same answers. Their {score_name} is {first}."
+        low, high = difference.interval or (0, 0)
+        outcome = f"So “{names[low > 0]}” is better." if low > 0 or high < 0 else "That may well be chance."
+        return (
+            f"{opening}, the {score_name} is {first} for “{names[0]}” and {second} for “{names[1]}”, a difference of "
+            f"{difference_in_words(difference)}. {outcome}"
+        )
+
+    def notes(self, names: tuple[str, str]) -> list[str]:
+        """What a reader must know to trust the verdict."""
+        notes = {
+            f"Left out: {counted(self.seen, 'row')} whose text one of the models was trained or tuned on.": self.seen,
+            f"The two models' data differ on the label of {counted(self.relabelled, 'row')}. Both models are scored "
+            f"against the labels of “{names[1]}”.": self.relabelled,
+            f"The models disagree on only {counted(len(self.disagreements), 'row')}, so the interval is a rough one.": (
+                0 < len(self.disagreements) < FEW_DISAGREEMENTS
+            ),
+        }
+        return [note for note, applies in notes.items() if applies]
+
+    def _names(self, target: np.ndarray) -> tuple[str, ...]:
+        return tuple(self.labels[index] for index in np.flatnonzero(target))
+
+
+def compare(first: Model, second: Model, rows: Split | None = None, on_progress: OnProgress = silent) -> Comparison:
+    """Both models on those of the `rows` that neither was trained or tuned on. Targets follow `second.labels`.
+
+    By default the rows are the second model's test rows, and then any others among the first's.
+    """
+    order = matching_classes(first, second)
+    firsts, seconds = Split(first.corpus.test.texts, first.corpus.test.targets[:, order]), second.corpus.test
+    offered = _joined(seconds, firsts) if rows is None else rows
+    splits = (split for model in (first, second) for split in (model.corpus.train, model.corpus.validation))
+    seen = set(map(_copy_key, {text for split in splits for text in split.texts}))
+    unseen = _selected(offered, [row for row, text in enumerate(offered.texts) if _copy_key(text) not in seen])
+    if not len(unseen):
+        which = "test row of these two models" if rows is None else "one of these rows"
+        raise PnlmError(
+            f"Every {which} has a text that one of the models was trained or tuned on, so no comparison would be "
+            "fair. Give `pnlm compare` a file of new labelled rows, or train both models on the same splits."
+        )
+    answers = [model.decisions(encodings_of(model, unseen.texts, on_progress)).numpy() for model in (first, second)]
+    changed = (_tally(unseen) & _tally(seconds)) - _tally(firsts)
+    return Comparison(
+        second.corpus.labels,
+        second.corpus.multi_label,
+        unseen,
+        np.stack([answers[0][:, order], answers[1]]),
+        len(offered) - len(unseen),
+        sum(count for (text, _), count in changed.items() if text in firsts.row_of),
+    )
+
+
+def matching_classes(first: Model, second: Model) -> list[int]:
+    """For each class of the second model, its place in the first. Refuses models that do different tasks."""
+    remedy = "so their answers can't be compared. Choose two models that were trained for the same task."
+    if first.corpus.paired != second.corpus.paired:
+        raise PnlmError(f"One of these models reads pairs of texts and the other single texts, {remedy}")
+    if first.corpus.multi_label != second.corpus.multi_label:
+        raise PnlmError(f"One of these models gives a text several labels and the other only one, {remedy}")
+    keys = [{label_key(label): label for label in model.labels} for model in (first, second)]
+    unmatched = {
+        which: [label for key, label in own.items() if key not in other]
+        for which, own, other in (("first", *keys), ("second", *reversed(keys)))
+    }
+    if only := [f"only the {which} has {named(labels, 5)}" for which, labels in unmatched.items() if labels]:
+        raise PnlmError(f"These models have different classes ({'; '.join(only)}), {remedy}")
+    return [first.labels.index(keys[0][label_key(label)]) for label in second.labels]
+
+
+def difference_in_words(difference: Estimate) -> str:
+    interval = " to ".join(map(signed_points, difference.interval or ()))
+    return f"{signed_points(difference.value)} points" + (f" (95% interval: {interval})" if interval else "")
+
+
+def _joined(main: Split, other: Split) -> Split:
+    """The rows of `main`, and then those of `other` whose text is new."""
+    known = set(map(_copy_key, main.texts))
+    added = _selected(other, [row for row, text in enumerate(other.texts) if _copy_key(text) not in known])
+    return Split(main.texts + added.texts, np.vstack([main.targets, added.targets]))
+
+
+def _selected(split: Split, rows: list[int]) -> Split:
+    return Split(tuple(split.texts[row] for row in rows), split.targets[rows])
+
+
+def _tally(split: Split) -> Counter[tuple[Text, bytes]]:
+    """Counted, since one text may stand in several rows, with different labels."""
+    return Counter((text, target.tobytes()) for text, target in zip(split.texts, split.targets, strict=True))
+
+
+def _ratios(parts: np.ndarray, wholes: np.ndarray) -> tuple[float | None, ...]:
+    return tuple(float(part / whole) if whole else None for part, whole in np.broadcast(parts, wholes))
