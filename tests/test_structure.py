@@ -20,7 +20,7 @@ SOURCES = {
 # Data flows down this list, and a part imports only those before it.
 LAYERS = """
     common corpus data encoders architectures alignment model training
-    explain audit words editing api demo experiments jobs study
+    explain audit words editing review api demo experiments jobs study
     render lesson ui cli __main__ __init__
 """.split()  # noqa: SIM905 (a list would hide the layers)
 CONVENIENCES = {("model", "explain")}  # `Model.explain` imports on first use what builds on the model

@@ -19,6 +19,7 @@ COMMANDS = {
     "evaluate": "score a model on labelled data",
     "predict": "classify every row of a file",
     "check": "report on data, before training",
+    "review": "list the most doubtful labels in a model's own data",
     "audit": "measure whether a model's explanations are true",
     "violations": "test whether highlighted words are true, for each word-level method",
     "experiment": "run one of the papers' experiments, or resume it",

@@ -45,6 +45,10 @@ class SourceTable:
         columns = [[cell.strip() for cell in self.cells[name]] for name in self.text_columns]
         return tuple(columns[0]) if len(columns) == 1 else tuple(zip(*columns, strict=True))
 
+    @cached_property
+    def used_texts(self) -> frozenset[Text]:
+        return frozenset(text for text, split in zip(self.texts, self.splits, strict=True) if split)
+
     @property
     def other_columns(self) -> list[str]:
         return [name for name in self.cells if name not in (*self.text_columns, *self.label_columns)]
@@ -111,6 +115,17 @@ class Corpus:
         for split in map(self.split, SPLITS):
             digest.update(json.dumps(split.texts).encode() + split.targets.tobytes())
         return digest.hexdigest()[:16]
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        """Those of `texts`."""
+        return np.concatenate([self.split(name).targets for name in SPLITS])
+
+    @cached_property
+    def source_rows(self) -> tuple[int, ...] | None:
+        """Where each of `texts` is in `source`. None if there is none, or a split was made some other way."""
+        rows = self.train.source_rows + self.validation.source_rows + self.test.source_rows
+        return rows if self.source and len(rows) == len(self.targets) else None
 
     def split(self, name: str) -> Split:
         return {"train": self.train, "validation": self.validation, "test": self.test}[name]

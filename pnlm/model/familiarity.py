@@ -25,6 +25,7 @@ class Familiarity:
     captions: Tensor
     validation: Tensor
     test: Tensor
+    train: Tensor | None = None  # of a frozen encoder, for checking the labels; may be in half precision
 
     def closeness(self, means: Tensor) -> Tensor:
         """Each text's highest cosine to a caption."""

@@ -66,7 +66,10 @@ def assemble(trained: TrainedParts, on_progress: OnProgress, scores_only: bool =
     caption_rows, seed = torch.cat([_caption_rows(head) for head in heads.values()]), record.settings["seed"]
     text_map = lay_out(bank.encodings, heads["trained"].prototypes, caption_rows, seed, umap=not scores_only)
     caption_means = data.train.means[bank.text_rows[_caption_rows(heads["refit"])]]
-    familiarity = Familiarity(caption_means, data.validation.means, data.test.means)
+    train_means = data.train.means.half() if bank.means is None else bank.means
+    familiarity = Familiarity(
+        caption_means, data.validation.means, data.test.means, None if data.encoder.tuned else train_means
+    )
     return Model(
         trained.arch, data.encoder, trained.pooling, bank, trained.held_out, heads, text_map, familiarity, record
     )

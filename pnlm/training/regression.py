@@ -40,9 +40,11 @@ def tuned_regression(means: Tensor, targets: Tensor, validation: Tensor, validat
     return best
 
 
-def out_of_fold_probabilities(means: Tensor, targets: Tensor, groups: Tensor, inverse_penalty: float) -> Tensor:
+def out_of_fold_probabilities(
+    means: Tensor, targets: Tensor, groups: Tensor, inverse_penalty: float, generator: torch.Generator | None = None
+) -> Tensor:
     """(rows, classes), each row from a fit that never saw it, nor any row of its group."""
-    dealt = torch.randperm(len(means))
+    dealt = torch.randperm(len(means), generator=generator)
     dealt = dealt[targets[dealt].int().argmax(1).argsort(stable=True)]  # class by class, so that each is spread evenly
     folds = (dealt.argsort() % FOLDS)[groups]
     probabilities = torch.full(targets.shape, 1 / targets.shape[1])
@@ -51,6 +53,13 @@ def out_of_fold_probabilities(means: Tensor, targets: Tensor, groups: Tensor, in
             regression = _Problem(means[seen], targets[seen]).solve(inverse_penalty)
             probabilities[~seen] = regression.logits(means[~seen]).softmax(1)
     return probabilities
+
+
+def label_trust(probabilities: Tensor, targets: Tensor, class_sizes: Tensor) -> Tensor:
+    """(rows, classes): how far a fit that never saw them believes each row's own labels, and 0 for other classes."""
+    found = (probabilities * targets.sum(1, keepdim=True)).clamp_max(1)  # several labels share the probability
+    # A fit that saw few texts of a class would distrust them all, so the smaller the class, the higher its floor.
+    return found.maximum(1 / (class_sizes + 1)) * targets
 
 
 def principal_axes(centred: Tensor) -> tuple[Tensor, Tensor]:

@@ -20,7 +20,7 @@ from pnlm.training.assembly import TrainedParts
 from pnlm.training.fine_tuning import fine_tune
 from pnlm.training.fine_tuning.contrastive import ContrastiveHead
 from pnlm.training.plan import Plan
-from pnlm.training.regression import out_of_fold_probabilities, principal_axes
+from pnlm.training.regression import label_trust, out_of_fold_probabilities, principal_axes
 from pnlm.training.states import EncodedCorpus
 
 # The validation rows choose among these. More of s or γ than this would make the examples visibly less alike.
@@ -87,12 +87,9 @@ def _sample(validation: Tensor) -> Tensor:
 
 
 def _trust(data: EncodedCorpus) -> Tensor:
-    """(rows, classes): the probability of each training text's own labels, from a fit that never saw the text."""
     train, groups = data.train, torch.tensor(data.corpus.train.text_ids)
     found = out_of_fold_probabilities(train.means, train.targets, groups, data.regression.inverse_penalty)
-    found = (found * train.targets.sum(1, keepdim=True)).clamp_max(1)  # several labels share the probability
-    # A fit that saw few texts of a class would distrust them all, so the smaller the class, the higher its floor.
-    return found.maximum(1 / (train.targets.sum(0) + 1)) * train.targets
+    return label_trust(found, train.targets, train.targets.sum(0))
 
 
 @torch.no_grad()

@@ -72,7 +72,7 @@ def test_the_file_is_json_safetensors_and_texts_and_pickle_is_never_asked(tiny_m
     model.save(tmp_path / "model.pnlm")
     assert read_model(tmp_path / "model.pnlm").labels == model.labels
     with zipfile.ZipFile(tmp_path / "model.pnlm") as archive:
-        assert sorted(archive.namelist()) == ["model.json", "tensors.safetensors", "texts.jsonl"]
+        assert sorted(archive.namelist()) == ["model.json", "source.json", "tensors.safetensors", "texts.jsonl"]
     saved = Parts((tmp_path / "model.pnlm").read_bytes())
     assert saved.description["version"] == FORMAT_VERSION
     assert tuple(row["text"] for row in saved.rows) == model.corpus.texts

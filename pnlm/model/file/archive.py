@@ -2,10 +2,11 @@
 
 SUFFIX = ".pnlm"
 FORMAT_NAME = "pnlm-model"
-FORMAT_VERSION = 3  # 2 may hold a fine-tuned encoder, and 3 a vote of every training text
+FORMAT_VERSION = 4  # 2 may hold a fine-tuned encoder, 3 a vote of every training text, and 4 the source's table
 
 DESCRIPTION = "model.json"
 TENSORS = "tensors.safetensors"
 TEXTS = "texts.jsonl"
+SOURCE = "source.json"
 ENCODER_WEIGHTS = "encoder.safetensors"
 TOKENIZER = "tokenizer.json"

@@ -4,6 +4,7 @@ import json
 import math
 import zipfile
 from dataclasses import replace
+from itertools import islice
 from typing import Any, get_args
 
 import numpy as np
@@ -18,11 +19,11 @@ from pnlm.architectures import NO_CLASS, Architecture, saved_architecture
 from pnlm.architectures.base import own_class
 from pnlm.architectures.pooling import Pooling, PoolingKind, PoolingSpec, view_count
 from pnlm.common.stored import parsed
-from pnlm.corpus import SPLITS, Corpus, Split, Text
+from pnlm.corpus import SPLITS, Corpus, SourceTable, Split, Text
 from pnlm.encoders import EncoderSpec
 from pnlm.encoders.tuned import TunedEncoder, Vocabulary
 from pnlm.model.familiarity import Familiarity
-from pnlm.model.file.archive import DESCRIPTION, ENCODER_WEIGHTS, TENSORS, TEXTS, TOKENIZER
+from pnlm.model.file.archive import DESCRIPTION, ENCODER_WEIGHTS, SOURCE, TENSORS, TEXTS, TOKENIZER
 from pnlm.model.model import Model, TrainingRecord
 from pnlm.model.text_map import TextMap
 
@@ -41,6 +42,9 @@ class _Tensors:
 
     def __init__(self, tensors: dict[str, Tensor]) -> None:
         self._tensors = tensors
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._tensors
 
     def numbers(self, name: str, *shape: int | None, dtype: torch.dtype = torch.float32) -> Tensor:
         """None in `shape` stands for any size above 0."""
@@ -70,7 +74,7 @@ def _tuned(stored: dict[str, Any], archive: zipfile.ZipFile) -> TunedEncoder:
 def parse_model(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
     tuned = description.get("tuned")
     parts = {DESCRIPTION, TENSORS, TEXTS, *((ENCODER_WEIGHTS, TOKENIZER) if tuned else ())}
-    require(set(archive.namelist()) == parts, "its parts are not a model's")
+    require(set(archive.namelist()) - {SOURCE} == parts, "its parts are not a model's")
     encoder = EncoderSpec(**description["encoder"], tuned=_tuned(tuned, archive) if tuned else None)
     tensors, arch = _Tensors(load(archive.read(TENSORS))), _architecture(description["arch"])
     require(type(encoder.name) is type(encoder.prefix) is str, "its encoder has no name")
@@ -78,6 +82,8 @@ def parse_model(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
     require(encoder.precision == "float32", "its precision is unknown")
     record = _record(description["record"])
     corpus = _corpus(description["data"], archive.read(TEXTS))
+    if SOURCE in archive.namelist():
+        corpus = _with_source(corpus, json.loads(archive.read(SOURCE)))
     spec = PoolingSpec(**description["pooling"])
     require(spec.kind in get_args(PoolingKind), "its pooling is unknown")
     require(spec.views == view_count(arch.pooling_kind, len(corpus.labels)), "its pooling disagrees with its classes")
@@ -93,6 +99,8 @@ def parse_model(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         require(all(z.isfinite().all() for z in (bank.encodings, *held_out.values())), "its encodings aren't finite")
         head, caption_means = _voters(description["captions"]["refit"], tensors, bank, train_means)
         heads = dict.fromkeys(STAGES, head)
+        if not tuned:
+            means["train"] = train_means
     else:
         bank_rows = len(Bank.layout(corpus, spec.views)[0])
         bank = Bank(corpus, tensors.numbers("encodings.train", bank_rows, spec.dimensions), spec.views)
@@ -100,6 +108,8 @@ def parse_model(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         held_out = {name: tensors.numbers(f"encodings.{name}", size, *shape) for name, size in sizes.items()}
         heads = {stage: _stage(stage, description["captions"][stage], tensors, bank) for stage in STAGES}
         caption_means = tensors.numbers("means.captions", len(heads["refit"]), spec.hidden)
+        if "means.train" in tensors:
+            means["train"] = tensors.numbers("means.train", len(corpus.train), spec.hidden, dtype=torch.half)
     drawn = tensors.indices("map.rows", None, 0, len(bank))
     spots = tensors.numbers("map.texts", len(drawn), 2), tensors.numbers("map.prototypes", len(heads["trained"]), 2)
     familiarity = Familiarity(caption_means, **means)
@@ -190,6 +200,20 @@ def _corpus(data: dict[str, Any], table: bytes) -> Corpus:
     corpus = Corpus(parsed(str, data["name"]), labels, bool(data["multi_label"]), train, validation, test)
     require(len({type(text) for text in corpus.texts}) == 1, "it mixes pairs and single texts")
     return corpus
+
+
+def _with_source(corpus: Corpus, stored: dict[str, Any]) -> Corpus:
+    source: SourceTable = parsed(SourceTable, stored["table"])
+    rows = parsed(tuple[int, ...], stored["rows"])
+    require({len(source.labels), *map(len, source.cells.values())} == {len(source)}, "its columns differ in length")
+    require(source.label_columns and set(source.label_columns) <= set(source.cells), "its label column is missing")
+    in_splits = [(split, labels) for split, labels in zip(source.splits, source.labels, strict=True) if split]
+    require(all(split in SPLITS and labels for split, labels in in_splits), "a row of its source has no place")
+    require(min(rows) >= 0 and tuple(source.texts[row] for row in rows) == corpus.texts, "its source has other texts")
+    splits, left = {}, iter(rows)
+    for name in SPLITS:
+        splits[name] = replace(corpus.split(name), source_rows=tuple(islice(left, len(corpus.split(name)))))
+    return replace(corpus, source=source, train=splits["train"], validation=splits["validation"], test=splits["test"])
 
 
 def _record(stored: dict[str, Any]) -> TrainingRecord:

@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,9 +14,18 @@ from torch import Tensor
 
 from pnlm.alignment.head import Caption, Head
 from pnlm.common.paths import atomic_write
-from pnlm.corpus import SPLITS, Corpus
+from pnlm.corpus import SPLITS, Corpus, SourceTable
 from pnlm.encoders.tuned import TunedEncoder
-from pnlm.model.file.archive import DESCRIPTION, ENCODER_WEIGHTS, FORMAT_NAME, FORMAT_VERSION, TENSORS, TEXTS, TOKENIZER
+from pnlm.model.file.archive import (
+    DESCRIPTION,
+    ENCODER_WEIGHTS,
+    FORMAT_NAME,
+    FORMAT_VERSION,
+    SOURCE,
+    TENSORS,
+    TEXTS,
+    TOKENIZER,
+)
 from pnlm.model.model import Model
 
 
@@ -36,6 +45,8 @@ def _write(model: Model, file: BinaryIO) -> None:
         archive.writestr(zipfile.ZipInfo(DESCRIPTION), json.dumps(_description(model)), zipfile.ZIP_DEFLATED)
         archive.writestr(zipfile.ZipInfo(TEXTS), _table(model.corpus), zipfile.ZIP_DEFLATED)
         archive.writestr(zipfile.ZipInfo(TENSORS), save(_tensors(model)))  # floats hardly compress
+        if model.corpus.source_rows:
+            archive.writestr(zipfile.ZipInfo(SOURCE), _source(model.corpus), zipfile.ZIP_DEFLATED)
         if tuned := model.encoder.tuned:
             archive.writestr(zipfile.ZipInfo(TOKENIZER), tuned.vocabulary.rules, zipfile.ZIP_DEFLATED)
             archive.writestr(zipfile.ZipInfo(ENCODER_WEIGHTS), save(dict(tuned.weights)))
@@ -79,6 +90,11 @@ def _table(corpus: Corpus) -> str:
     )
 
 
+def _source(corpus: Corpus) -> str:
+    table = {field.name: getattr(corpus.source, field.name) for field in fields(SourceTable)}
+    return json.dumps({"table": table, "rows": corpus.source_rows})
+
+
 def _tensors(model: Model) -> dict[str, Tensor]:
     groups: dict[str, dict[str, Any]] = {"pooling": model.pooling.state_dict(), "map": vars(model.map)}
     for stage, head in _heads(model).items():
@@ -86,7 +102,7 @@ def _tensors(model: Model) -> dict[str, Tensor]:
     means = {name: getattr(model.familiarity, name) for name in ("validation", "test")}
     if model.bank.means is None:
         groups["encodings"] = {"train": model.bank.encodings, **model.held_out}
-        groups["means"] = means | {"captions": model.familiarity.captions}
+        groups["means"] = means | {"captions": model.familiarity.captions, "train": model.familiarity.train}
         for stage, head in model.heads.items():
             groups[stage] |= {"prototypes": head.prototypes, "caption_encodings": head.caption_encodings}
     else:  # the encodings follow from the means, and each voter is a training row or was written

@@ -1,0 +1,129 @@
+"""Every row of a model's data, beside what the model makes of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pnlm.common.progress import OnProgress, Progress, silent
+from pnlm.corpus import SPLITS, Text, one_line
+from pnlm.model.model import Model
+from pnlm.review.cross_check import cross_check, frozen_means
+from pnlm.review.judging import Judge
+from pnlm.review.source import UnlabelledRow, source_of
+
+UNLABELLED = "unlabelled"  # in place of a split
+
+
+@dataclass(frozen=True, eq=False)
+class ReviewTable:
+    """Its rows are the corpus's texts, in their order, and then any unlabelled ones."""
+
+    judge: Judge
+    means: Tensor  # (labelled rows, hidden), from the frozen encoder
+    texts: tuple[Text, ...]
+    splits: np.ndarray
+    columns: Mapping[str, tuple[str, ...]]  # the source's other columns
+    places: np.ndarray  # each row's place in the source
+    given: np.ndarray  # (rows, classes) of bool
+    trust: np.ndarray  # NaN where there is no label
+    probabilities: np.ndarray  # (rows, classes)
+    predicted: np.ndarray  # (rows, classes) of bool
+    leader: np.ndarray  # the column of the prototype that contributes most to the answer
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @property
+    def model(self) -> Model:
+        return self.judge.model
+
+    @cached_property
+    def labelled(self) -> np.ndarray:
+        return self.given.any(1)
+
+    @cached_property
+    def wrong(self) -> np.ndarray:
+        return self.labelled & (self.predicted != self.given).any(1)
+
+    @cached_property
+    def probability(self) -> np.ndarray:
+        """Of the answer. Several labels share theirs."""
+        return (self.probabilities * self.predicted).sum(1).clip(0, 1)
+
+    @cached_property
+    def by_trust(self) -> np.ndarray:
+        """The labelled rows, the most doubtful first. The cross-check's probability parts those on a class's floor."""
+        own = self.judge.check.probabilities.numpy().min(1, where=self.model.corpus.targets, initial=1)
+        return np.lexsort((own, self.trust[: len(own)]))
+
+    @cached_property
+    def folded_texts(self) -> list[str]:
+        """For searching."""
+        return [one_line(text).casefold() for text in self.texts]
+
+    def given_labels(self, row: int) -> tuple[str, ...]:
+        return self.model.corpus.label_names(self.given[row])
+
+    def predicted_labels(self, row: int) -> tuple[str, ...]:
+        return self.model.corpus.label_names(self.predicted[row])
+
+    def suggested_labels(self, row: int) -> tuple[str, ...]:
+        """By the fit that gave the trust."""
+        return self.model.corpus.label_names(self.judge.check.suggested[row].numpy())
+
+    def with_unlabelled(self, rows: Sequence[UnlabelledRow], on_progress: OnProgress = silent) -> "ReviewTable":
+        """This runs the encoder."""
+        if not rows:
+            return self
+        texts, count = tuple(row.text for row in rows), len(rows)
+        judge = replace(self.judge, unlabelled=self.model.encode(texts, on_progress).encodings)
+        probabilities, predicted, leader = _answers(judge, [torch.arange(count) + len(self)], on_progress)
+        names = dict.fromkeys([*self.columns, *(name for row in rows for name in row.cells)])
+        blank = ("",) * len(self)
+        return ReviewTable(
+            judge,
+            self.means,
+            self.texts + texts,
+            np.append(self.splits, [UNLABELLED] * count),
+            {name: self.columns.get(name, blank) + tuple(row.cells.get(name, "") for row in rows) for name in names},
+            np.append(self.places, self.places.max() + 1 + np.arange(count)),
+            np.concatenate([self.given, np.zeros_like(predicted)]),
+            np.append(self.trust, [np.nan] * count),
+            np.concatenate([self.probabilities, probabilities]),
+            np.concatenate([self.predicted, predicted]),
+            np.append(self.leader, leader),
+        )
+
+
+def review_table(model: Model, on_progress: OnProgress = silent) -> ReviewTable:
+    corpus, means = model.corpus, frozen_means(model, on_progress)
+    on_progress(Progress("Checking the labels"))
+    check = cross_check(corpus, means, model.record.settings.get("seed", 0))
+    judge, (source, places) = Judge(model, check, model.held_out["test"][:0]), source_of(corpus)
+    train_and_held_out = torch.arange(len(means)).tensor_split([len(corpus.train)])
+    return ReviewTable(
+        judge,
+        means,
+        corpus.texts,
+        np.repeat(SPLITS, [len(corpus.split(name)) for name in SPLITS]),
+        {name: tuple(source.cells[name][row].strip() for row in places) for name in source.other_columns},
+        np.array(places),
+        corpus.targets,
+        check.trust.numpy(),
+        *_answers(judge, train_and_held_out, on_progress),
+    )
+
+
+def _answers(
+    judge: Judge, groups: Sequence[Tensor], on_progress: OnProgress
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    batches, found = [batch for rows in groups for batch in judge.model.batched(rows)], []
+    for done, batch in enumerate(batches):
+        on_progress(Progress("Judging the rows", done / len(batches)))
+        found.append(judge.answers(batch))
+    probabilities, predicted, leader = (torch.cat(values).numpy() for values in zip(*found, strict=True))
+    return probabilities, predicted, leader
