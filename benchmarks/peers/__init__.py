@@ -10,7 +10,7 @@ HERE = Path(__file__).parent
 ENVIRONMENT = HERE / ".venv"
 
 
-def run_peer(script: str, **given: Any) -> dict[str, float]:
+def run_peer(script: str, **given: Any) -> dict[str, Any]:
     python = ENVIRONMENT / "bin" / "python"
     if not python.exists():
         venv.create(ENVIRONMENT, with_pip=True)

@@ -17,6 +17,7 @@ COMMANDS = {
     "inspect": "list a model's prototypes, captions, gaps and weights",
     "explain": "classify one text, and say why",
     "evaluate": "score a model on labelled data",
+    "compare": "score two models on the same rows, which neither has seen",
     "predict": "classify every row of a file",
     "check": "report on data, before training",
     "review": "list the most doubtful labels in a model's own data",

@@ -35,6 +35,8 @@ class Limit:
 DATA_FILE = Limit("PNLM_MAX_FILE_MB", 200, "MB")
 DATA_UNPACKED = Limit("PNLM_MAX_UNPACKED_MB", 1024, "MB")
 ROWS = Limit("PNLM_MAX_ROWS", 500_000, "rows")
+CELL = Limit("PNLM_MAX_CELL_CHARS", 5_000_000, "characters")
+COLUMNS = Limit("PNLM_MAX_COLUMNS", 20_000, "columns")
 CLASSES = Limit("PNLM_MAX_CLASSES", 500, "classes")
 PROTOTYPES = Limit("PNLM_MAX_PROTOTYPES", 10_000, "prototypes")
 TYPED_TEXT = Limit("PNLM_MAX_TEXT_CHARS", 20_000, "characters")

@@ -62,9 +62,8 @@ def assemble(trained: TrainedParts, on_progress: OnProgress, scores_only: bool =
         notes=(*data.corpus.notes, *trained.record.notes, *cut),
         cut_test_rows=tuple(data.test.cut_rows),
     )
-    on_progress(Progress("Drawing the map"))
     caption_rows, seed = torch.cat([_caption_rows(head) for head in heads.values()]), record.settings["seed"]
-    text_map = lay_out(bank.encodings, heads["trained"].prototypes, caption_rows, seed, umap=not scores_only)
+    text_map = lay_out(bank.encodings, heads["trained"].prototypes, caption_rows, seed, not scores_only, on_progress)
     caption_means = data.train.means[bank.text_rows[_caption_rows(heads["refit"])]]
     train_means = data.train.means.half() if bank.means is None else bank.means
     familiarity = Familiarity(
