@@ -1,0 +1,95 @@
+"""A versioned SQLite file in PNLM_HOME."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pnlm.common.errors import PnlmError
+from pnlm.common.paths import home, writing_to
+from pnlm.common.stored import parsed
+
+SECONDS_TO_WAIT = 15  # for another writer
+
+
+@dataclass(frozen=True)
+class Database:
+    name: str  # of what it holds, such as "studies"
+    version: int
+    tables: tuple[str, ...]  # what follows CREATE TABLE
+    json_columns: frozenset[str]
+
+    @property
+    def path(self) -> Path:
+        return home() / f"{self.name}.sqlite"
+
+    @contextmanager
+    def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and on the disk when the block ends. Reading never makes the file."""
+        path = self.path
+        with writing_to(path):
+            if write:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            in_use = write or (path.exists() and path.stat().st_size > 0)
+        try:
+            with closing(sqlite3.connect(path if in_use else ":memory:", SECONDS_TO_WAIT, isolation_level=None)) as db:
+                db.execute("PRAGMA foreign_keys = ON")
+                db.execute("PRAGMA synchronous = FULL")
+                db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                self._prepare(db)
+                yield db
+                db.execute("COMMIT")
+        except sqlite3.Error as error:
+            outcome = "Nothing was saved" if write else f"The {self.name} could not be read"
+            raise PnlmError(
+                f"{outcome}: {error}. Try again. If it goes on, the host should check that {path.name} in PNLM_HOME "
+                "is undamaged, can be written, and has room to grow."
+            ) from error
+
+    def select(self, kind: Any, query: str, *values: object) -> list[Any]:
+        """The rows of a query, each parsed as a `kind` whose fields are named as the columns are."""
+        with self.transaction() as db:
+            return self.read(db, kind, query, *values)
+
+    def read(self, db: sqlite3.Connection, kind: Any, query: str, *values: object) -> list[Any]:
+        """`select`, within a transaction."""
+        cursor = db.execute(query, values)
+        cursor.row_factory = sqlite3.Row
+        try:
+            return [
+                parsed(kind, row | {name: json.loads(row[name]) for name in self.json_columns & row.keys()})
+                for row in map(dict, cursor)
+            ]
+        except (ValueError, TypeError) as error:
+            raise PnlmError(
+                f"A record in {self.path.name} is damaged. The host should put back a copy of that file from a "
+                "backup, or move it out of PNLM_HOME to start afresh."
+            ) from error
+
+    def _prepare(self, db: sqlite3.Connection) -> None:
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        if version > self.version:
+            raise PnlmError(
+                f"{self.path.name} was written by a newer PNLM Explorer: its format is {version}, and this one reads "
+                f"up to {self.version}. Update the explorer, or set PNLM_HOME to another folder."
+            )
+        if version == 0:
+            for table in self.tables:
+                db.execute(f"CREATE TABLE {table}")
+            db.execute(f"PRAGMA user_version = {self.version}")
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def bounded(text: str, longest: int, what: str) -> str:
+    """What someone typed, fit to store."""
+    text = text.strip().encode(errors="replace").decode()  # half of a surrogate pair isn't UTF-8
+    if len(text) > longest:
+        raise PnlmError(f"{what} is {len(text):,} characters long. Shorten it to {longest:,}.")
+    return text
