@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import krippendorff
 import numpy as np
 
 from pnlm.study.tasks import Scale
@@ -27,7 +26,17 @@ def agreement(answers_by_item: Iterable[Sequence[str]], scale: Scale) -> Agreeme
         why = "all shared items got one and the same answer, so chance can't be estimated"
         return Agreement(None, len(shared), why)
     counts = np.array([[tally[value] for value in used] for tally in shared])
-    return Agreement(float(krippendorff.alpha(value_counts=counts, level_of_measurement=scale)), len(shared))
+    return Agreement(_alpha(counts, scale), len(shared))
+
+
+def _alpha(counts: np.ndarray, scale: Scale) -> float:
+    """1 − observed / expected disagreement, from how often each item (row) got each answer (column, in order)."""
+    totals = counts.sum(0)
+    ranks = totals.cumsum() - totals / 2  # the middle rank of each answer among all that were given
+    differences = np.subtract.outer(ranks, ranks) ** 2 if scale == "ordinal" else 1 - np.eye(len(totals))
+    observed = ((counts @ differences * counts).sum(1) / (counts.sum(1) - 1)).sum()
+    expected = totals @ differences @ totals / (totals.sum() - 1)
+    return float(1 - observed / expected)
 
 
 def disagreement(values: Sequence[str], scale: Scale) -> float:

@@ -14,8 +14,8 @@ from pnlm.study.order import turns
 from pnlm.study.results import results_of
 from pnlm.study.store import items_of
 
-# Four coders, twelve units, and dots for missing values. The example and its values of α are those published
-# in the docstring of `krippendorff.alpha`.
+# Four coders, twelve units, and dots for missing values. This is Krippendorff's own worked example,
+# with its published values of α.
 PUBLISHED = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."]
 
 
