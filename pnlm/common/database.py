@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,6 +14,8 @@ from pnlm.common.paths import home, writing_to
 from pnlm.common.stored import parsed
 
 SECONDS_TO_WAIT = 15  # for another writer
+
+OnDamage = Callable[[str], None] | None
 
 
 @dataclass(frozen=True)
@@ -50,25 +52,35 @@ class Database:
                 "is undamaged, can be written, and has room to grow."
             ) from error
 
-    def select(self, kind: Any, query: str, *values: object) -> list[Any]:
-        """The rows of a query, each parsed as a `kind` whose fields are named as the columns are."""
-        with self.transaction() as db:
-            return self.read(db, kind, query, *values)
+    def select(self, kind: Any, query: str, *values: object, on_damage: OnDamage = None) -> list[Any]:
+        """The rows of a query, each parsed as a `kind` whose fields are named as the columns are.
 
-    def read(self, db: sqlite3.Connection, kind: Any, query: str, *values: object) -> list[Any]:
+        A damaged row is an error. With `on_damage`, that gets the message instead, and the other rows are returned.
+        """
+        with self.transaction() as db:
+            return self.read(db, kind, query, *values, on_damage=on_damage)
+
+    def read(
+        self, db: sqlite3.Connection, kind: Any, query: str, *values: object, on_damage: OnDamage = None
+    ) -> list[Any]:
         """`select`, within a transaction."""
         cursor = db.execute(query, values)
         cursor.row_factory = sqlite3.Row
-        try:
-            return [
-                parsed(kind, row | {name: json.loads(row[name]) for name in self.json_columns & row.keys()})
-                for row in map(dict, cursor)
-            ]
-        except (ValueError, TypeError) as error:
-            raise PnlmError(
-                f"A record in {self.path.name} is damaged. The host should put back a copy of that file from a "
-                "backup, or move it out of PNLM_HOME to start afresh."
-            ) from error
+        records = []
+        for row in map(dict, cursor):
+            try:
+                decoded = {name: json.loads(row[name]) for name in self.json_columns & row.keys()}
+                records.append(parsed(kind, row | decoded))
+            except (ValueError, TypeError) as error:
+                column, value = next(iter(row.items()))
+                message = (
+                    f"A record in {self.path.name} is damaged: the one whose {column} is {str(value)[:40]}. The host "
+                    "should put back a copy of that file from a backup, or move it out of PNLM_HOME to start afresh."
+                )
+                if on_damage is None:
+                    raise PnlmError(message) from error
+                on_damage(message)
+        return records
 
     def _prepare(self, db: sqlite3.Connection) -> None:
         (version,) = db.execute("PRAGMA user_version").fetchone()

@@ -5,9 +5,10 @@ import sqlite3
 from dataclasses import astuple
 
 from pnlm.common import codes
+from pnlm.common.database import bounded, now
 from pnlm.common.errors import PnlmError
 from pnlm.common.limits import Limit
-from pnlm.study.database import bounded, now, select, transaction
+from pnlm.study.database import STUDIES
 from pnlm.study.order import turns
 from pnlm.study.records import Annotator, Answer, Study
 from pnlm.study.store import GONE
@@ -23,7 +24,7 @@ def join(study: Study, name: str) -> Annotator:
     if not name:
         raise PnlmError("Type a name first. A nickname will do.")
     row = study.id, name, codes.random_code(), secrets.token_hex(16)
-    with transaction(write=True) as db:
+    with STUDIES.transaction(write=True) as db:
         _check_open(db, study)
         (count,) = db.execute("SELECT count(*) FROM annotators WHERE study = ?", (study.id,)).fetchone()
         ANNOTATORS.check(count + 1, "One more annotator")
@@ -33,12 +34,14 @@ def join(study: Study, name: str) -> Annotator:
 def find_annotator(study: Study, code: str) -> Annotator | None:
     """The code may be typed in capitals, and with spaces or nothing for its dashes."""
     letters = "".join(letter for letter in code[:100].lower() if letter in codes.LETTERS)
-    found = select(Annotator, "SELECT * FROM annotators WHERE study = ? AND code = ?", study.id, codes.grouped(letters))
+    found = STUDIES.select(
+        Annotator, "SELECT * FROM annotators WHERE study = ? AND code = ?", study.id, codes.grouped(letters)
+    )
     return found[0] if found else None
 
 
 def annotators_of(study: Study) -> list[Annotator]:
-    return select(Annotator, "SELECT * FROM annotators WHERE study = ? ORDER BY id", study.id)
+    return STUDIES.select(Annotator, "SELECT * FROM annotators WHERE study = ? ORDER BY id", study.id)
 
 
 def record(study: Study, annotator: Annotator, place: int, value: str | None, comment: str = "") -> None:
@@ -50,7 +53,7 @@ def record(study: Study, annotator: Annotator, place: int, value: str | None, co
         raise PnlmError("That isn't an answer to this study. Reload the page, and answer again.")
     turn = turns(study, annotator)[place]
     comment = bounded(comment, LONGEST_COMMENT, "The comment")
-    with transaction(write=True) as db:
+    with STUDIES.transaction(write=True) as db:
         _check_open(db, study)
         db.execute(
             """INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?, ?)
@@ -63,12 +66,15 @@ def record(study: Study, annotator: Annotator, place: int, value: str | None, co
 
 def answers_by(annotator: Annotator) -> dict[int, Answer]:
     """By place."""
-    return {found.place: found for found in select(Answer, "SELECT * FROM answers WHERE annotator = ?", annotator.id)}
+    return {
+        found.place: found
+        for found in STUDIES.select(Answer, "SELECT * FROM answers WHERE annotator = ?", annotator.id)
+    }
 
 
 def answers_to(study: Study) -> list[Answer]:
     query = "SELECT answers.* FROM answers JOIN annotators ON id = annotator WHERE study = ? ORDER BY annotator, place"
-    return select(Answer, query, study.id)
+    return STUDIES.select(Answer, query, study.id)
 
 
 def _check_open(db: sqlite3.Connection, study: Study) -> None:

@@ -3,13 +3,14 @@
 import json
 from dataclasses import dataclass
 
+from pnlm.common.database import OnDamage, bounded, now
 from pnlm.common.errors import PnlmError
 from pnlm.common.limits import Limit
 from pnlm.corpus import Text
 from pnlm.explain.explanation import Explanation
 from pnlm.model.model import check_typed_length
 from pnlm.study.answers import LONGEST_NAME
-from pnlm.study.database import bounded, now, select, transaction
+from pnlm.study.database import STUDIES
 
 FLAGS = Limit("PNLM_MAX_FLAGS", 2000, "flags")
 LONGEST_NOTE = 1000
@@ -35,7 +36,7 @@ def add_flag(model: str, text: Text, explanation: Explanation, note: str, name: 
     if not note:
         raise PnlmError("The note is empty. Say in a few words what you noticed.")
     captions = [evidence.caption for evidence in explanation.by_contribution]
-    with transaction(write=True) as db:
+    with STUDIES.transaction(write=True) as db:
         db.execute(
             "INSERT OR IGNORE INTO flags VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
             (model, explanation.stage, *map(json.dumps, (text, explanation.predicted, captions)), name, note, now()),
@@ -43,11 +44,11 @@ def add_flag(model: str, text: Text, explanation: Explanation, note: str, name: 
         FLAGS.check(db.execute("SELECT count(*) FROM flags").fetchone()[0], "One more flag")
 
 
-def flags() -> list[Flag]:
+def flags(on_damage: OnDamage = None) -> list[Flag]:
     """The newest first."""
-    return select(Flag, "SELECT * FROM flags ORDER BY id DESC")
+    return STUDIES.select(Flag, "SELECT * FROM flags ORDER BY id DESC", on_damage=on_damage)
 
 
 def delete_flags(ids: list[int]) -> None:
-    with transaction(write=True) as db:
+    with STUDIES.transaction(write=True) as db:
         db.executemany("DELETE FROM flags WHERE id = ?", [(number,) for number in ids])

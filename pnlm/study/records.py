@@ -1,8 +1,11 @@
 """What a study is made of. None of it refers back to a model, so a study outlives its models."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from pnlm.corpus import Text
+
+TaskName = Literal["compare", "rate", "simulate"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Side:
 class Design:
     """How a study's items were drawn."""
 
-    task: str
+    task: TaskName
     sides: tuple[Side, ...]
     labels: tuple[str, ...]
     multi_label: bool

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pnlm.study.records import Design
+from pnlm.study.records import Design, TaskName
 
 Scale = Literal["nominal", "ordinal"]
 
@@ -15,7 +15,7 @@ RATINGS = {"1": "Not at all", "2": "A little", "3": "Partly", "4": "Well", "5": 
 class Task:
     """What a study asks of its annotators."""
 
-    name: str
+    name: TaskName
     question: str
     instructions: str
     sides: int = 1
@@ -47,7 +47,7 @@ SIMULATE = Task(
     "Guess what the model answered. That may not be the answer that you would give.",
     shows_prediction=False,
 )
-TASKS = {task.name: task for task in (COMPARE, RATE, SIMULATE)}
+TASKS: dict[str, Task] = {task.name: task for task in (COMPARE, RATE, SIMULATE)}
 
 
 def choices(design: Design, swapped: bool = False) -> dict[str, str]:

@@ -11,7 +11,7 @@ from pnlm import PnlmError
 from pnlm.explain.encoded import encoded_test_row
 from pnlm.explain.explanation import explain
 from pnlm.study.answers import annotators_of, answers_by, answers_to, find_annotator, join, record
-from pnlm.study.database import FORMAT_VERSION, database_path, transaction
+from pnlm.study.database import STUDIES
 from pnlm.study.flags import add_flag, delete_flags, flags
 from pnlm.study.order import Turn, next_place, turns
 from pnlm.study.results import results_of
@@ -91,7 +91,7 @@ def test_a_page_drawn_earlier_cannot_write_to_a_closed_or_deleted_study(make_stu
     delete_study(study)
     with pytest.raises(PnlmError, match="no such study"):
         record(study, who, 1, "first")
-    with transaction() as db:
+    with STUDIES.transaction() as db:
         left = [db.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in ("items", "annotators", "answers")]
     assert left == [other.size, 1, 1]
 
@@ -134,30 +134,30 @@ def test_a_flag_is_kept_once_and_their_number_is_bounded(home, demo, monkeypatch
 
 def test_a_damaged_file_or_an_unusable_home_gives_a_message(make_study, home, monkeypatch):
     study = make_study()
-    database_path().write_bytes(b"not a database, " * 100)
+    STUDIES.path.write_bytes(b"not a database, " * 100)
     with pytest.raises(PnlmError, match=r"could not be read.*studies\.sqlite"):
         studies()
     with pytest.raises(PnlmError, match="Nothing was saved"):
         join(study, "one")
-    monkeypatch.setenv("PNLM_HOME", str(database_path() / "under a file"))
+    monkeypatch.setenv("PNLM_HOME", str(STUDIES.path / "under a file"))
     with pytest.raises(PnlmError, match="Can't write"):
         join(study, "one")
 
 
 def test_a_newer_format_is_refused_and_left_alone(make_study):
     study = make_study()
-    with closing(sqlite3.connect(database_path())) as db:
-        db.execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
-    before = database_path().read_bytes()
+    with closing(sqlite3.connect(STUDIES.path)) as db:
+        db.execute(f"PRAGMA user_version = {STUDIES.version + 1}")
+    before = STUDIES.path.read_bytes()
     for attempt in (studies, lambda: join(study, "one")):
         with pytest.raises(PnlmError, match="newer PNLM Explorer"):
             attempt()
-    assert database_path().read_bytes() == before
+    assert STUDIES.path.read_bytes() == before
 
 
 def test_a_study_of_format_1_goes_on_where_it_stopped(home):
     home.mkdir()
-    with closing(sqlite3.connect(database_path())) as db:
+    with closing(sqlite3.connect(STUDIES.path)) as db:
         db.executescript(Path(__file__).with_name("format-1.sql").read_text(encoding="utf-8"))
     study = find_study("0123456789")
     who = find_annotator(study, "aaaa-bbbb-cccc")
