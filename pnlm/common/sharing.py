@@ -7,6 +7,8 @@ import secrets
 import socket
 import threading
 import time
+from collections.abc import Mapping
+from urllib.parse import urlsplit
 
 import psutil
 
@@ -14,6 +16,9 @@ from pnlm.common.codes import random_code
 
 SECRET_VARIABLE, PROXY_VARIABLE, ADDRESS_VARIABLE = "PNLM_HOST_SECRET", "PNLM_BEHIND_PROXY", "PNLM_PUBLIC_URL"
 SECONDS_PER_WRONG_GUESS = 0.5
+# Words in the names of the headers that proxies and tunnels add, such as X-Forwarded-For and CF-Connecting-IP.
+_FORWARDING_WORDS = {"forwarded", "via", "ip", "proxy", "original"}
+_EVERY_INTERFACE = (None, "", "0.0.0.0", "::")
 
 _MADE_UP_SECRET = random_code()
 _host_token = secrets.token_hex(32)
@@ -22,12 +27,29 @@ _ANNOUNCED, _GUESSING = threading.Event(), threading.Lock()
 
 def has_guests(listening_on: str | None) -> bool:
     """True unless the server is known to be reachable from this machine alone. None is every interface."""
-    if os.environ.get(PROXY_VARIABLE, "").strip().lower() not in ("", "0", "false", "no"):
+    behind_proxy = os.environ.get(PROXY_VARIABLE, "").strip().lower() not in ("", "0", "false", "no")
+    return behind_proxy or bool(_public_address()) or not _is_loopback(listening_on)
+
+
+def from_elsewhere(headers: Mapping[str, str], opened_at: str | None = None) -> bool:
+    """Whether a request was forwarded, or made under another name than this machine's own.
+
+    `opened_at` is the address in the visitor's browser. Like the origin, it shows a proxy that rewrites the host.
+    """
+    sent = {name.lower(): value for name, value in headers.items()}
+    if any(_FORWARDING_WORDS & set(name.split("-")) for name in sent):
         return True
+    addresses = filter(None, ("host" in sent and f"//{sent['host']}", sent.get("origin"), opened_at))
     try:
-        return listening_on != "localhost" and not ipaddress.ip_address(listening_on or "").is_loopback
-    except ValueError:  # a host name, or a socket that something else must be forwarding to
+        places = {(parts.hostname, parts.port) for parts in map(urlsplit, addresses)}
+    except ValueError:
         return True
+    return len(places) > 1 or not all(_is_loopback(name) for name, _ in places)
+
+
+def opens_here_only(address: str) -> bool:
+    name = urlsplit(address).hostname
+    return _is_loopback(name) or name in _EVERY_INTERFACE
 
 
 def announce_secret() -> None:
@@ -58,13 +80,17 @@ def lock_everywhere() -> None:
     _host_token = secrets.token_hex(32)
 
 
-def room_addresses(listening_on: str | None, port: int) -> list[str]:
-    """Where others can open the explorer, the likeliest first."""
-    if public := os.environ.get(ADDRESS_VARIABLE, "").strip():
-        return [public.rstrip("/")]
-    if listening_on not in (None, "", "0.0.0.0", "::"):
-        return [f"http://{f'[{listening_on}]' if ':' in str(listening_on) else listening_on}:{port}"]
-    return [f"http://{address}:{port}" for address in network_addresses()]
+def room_addresses(
+    listening_on: str | None, port: int, https: bool = False, base_path: str = "", opened_at: str | None = None
+) -> list[str]:
+    """Where others can open the explorer, the likeliest first. `opened_at` is where the host has it open."""
+    path = f"/{base_path.strip('/')}".rstrip("/")
+    if public := _public_address():
+        return [public if urlsplit(public).path else public + path]
+    names = network_addresses() if listening_on in _EVERY_INTERFACE else [str(listening_on)]
+    own = [f"{'https' if https else 'http'}://{f'[{name}]' if ':' in name else name}:{port}{path}" for name in names]
+    addresses = list(dict.fromkeys(filter(None, [opened_at, *own])))
+    return [address for address in addresses if not opens_here_only(address)] or addresses[:1]
 
 
 def network_addresses() -> list[str]:
@@ -77,6 +103,17 @@ def network_addresses() -> list[str]:
         if name in up and entry.family == socket.AF_INET and not entry.address.startswith(("127.", "169.254."))
     ]
     return [address for _, address in sorted(found)] or ["localhost"]
+
+
+def _is_loopback(name: str | None) -> bool:
+    try:
+        return name == "localhost" or ipaddress.ip_address(name or "").is_loopback
+    except ValueError:  # a host name, or a socket that something else must be forwarding to
+        return False
+
+
+def _public_address() -> str:
+    return os.environ.get(ADDRESS_VARIABLE, "").strip().rstrip("/")
 
 
 def _chosen_secret() -> str:

@@ -47,7 +47,7 @@ def new_study(visit: Visit) -> None:
             show("lead", sentence=_summary(draft, size))
             make = st.button("Make the study", type="primary")
         with messages():
-            if make and access.is_host():
+            if make:
                 show_new_study(create_study(title, draft, instructions))
         _preview(task, draft)
 

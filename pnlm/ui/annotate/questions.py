@@ -1,7 +1,5 @@
 """The annotator's screen. It reads the frozen study alone, and never a model."""
 
-from importlib.resources import files
-
 import streamlit as st
 
 from pnlm.common.errors import PnlmError
@@ -14,9 +12,9 @@ from pnlm.study.tasks import COMPARE, TASKS, choices, instructions
 from pnlm.ui.annotate import identity
 from pnlm.ui.annotate.item import show_item
 from pnlm.ui.widgets import messages, plain
+from pnlm.ui.widgets.keys import keyboard_keys
 
 DIGITS = "123456789"
-_KEYS_SCRIPT = files(__package__).joinpath("keys.js").read_text(encoding="utf-8")
 _PROBLEM = "answer_problem"
 
 
@@ -37,7 +35,7 @@ def annotate(study: Study, annotator: Annotator) -> None:
             st.button(leave, key="leave", type="tertiary", on_click=identity.become, args=(study, None))
             with st.container(key="keys_hint"):
                 st.caption("Press M to write a comment, and Enter to leave the box.", text_alignment="right")
-    st.html(f"<script>{_KEYS_SCRIPT}</script>", unsafe_allow_javascript=True)
+    keyboard_keys(M="comment", L="choices")
 
 
 @st.fragment

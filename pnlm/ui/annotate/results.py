@@ -25,9 +25,8 @@ ITEMS_PER_PAGE, NOTES_PER_PAGE = 3, 10
 
 
 @st.fragment(run_every=REFRESH_SECONDS)
+@access.host_only
 def study_results(study: Study) -> None:
-    if not access.is_host():
-        return
     with messages():
         results = results_of(study)
         show("lead", sentence=results.sentence())

@@ -34,7 +34,7 @@ def chosen_study(found: list[Study]) -> Study:
         label, icon = ("Close", "lock") if study.is_open else ("Reopen", "lock_open")
         switch = st.button(label, icon=f":material/{icon}:", help="A closed study takes no answers, and keeps its own.")
         delete = st.button("Delete", icon=":material/delete:")
-    if switch and access.is_host():
+    if switch:
         set_open(study, not study.is_open)
         st.rerun()
     if st.session_state.pop(_JUST_MADE, None) or invite:
@@ -45,9 +45,8 @@ def chosen_study(found: list[Study]) -> Study:
 
 
 @st.dialog("Invite annotators")
+@access.host_only
 def _invitation(study: Study) -> None:
-    if not access.is_host():
-        return
     invitation(f"/annotate?study={study.id}")
     if st.button("Take part yourself", help="Your answers count like anyone's."):
         go_to(study)
@@ -55,11 +54,12 @@ def _invitation(study: Study) -> None:
 
 
 @st.dialog("Delete this study?")
+@access.host_only
 def _confirm_deletion(study: Study) -> None:
     st.markdown(
         f"**{plain(study.title)}** and all its answers will be gone for good. Download them first to keep them."
     )
     with messages():
-        if st.button("Delete for good", type="primary") and access.is_host():
+        if st.button("Delete for good", type="primary"):
             delete_study(study)
             st.rerun()

@@ -11,7 +11,7 @@ from pnlm.model import library
 from pnlm.model.file import SUFFIX, read_model
 from pnlm.ui.shell import access, state
 from pnlm.ui.shell.visit import Visit, model_title
-from pnlm.ui.widgets import messages, one_page_of, plain
+from pnlm.ui.widgets import download_file, messages, one_page_of, plain
 
 MODELS_PER_PAGE = 10
 
@@ -25,7 +25,7 @@ def manage(visit: Visit) -> None:
                 "word for word. Give it only to people who may read them.",
                 icon=":material/warning:",
             )
-            st.download_button("Download the model", path.read_bytes, path.name, "application/zip", on_click="ignore")
+            download_file("Download the model", path.read_bytes, path.name, prominent=True)
         if library.is_demo(name):
             return
         if st.button("Rename", icon=":material/edit:"):
@@ -71,12 +71,7 @@ def cache_line() -> None:
             "It only makes a second training on the same texts quick. No model needs it.",
             width="content",
         )
-        st.button("Clear the cache", icon=":material/mop:", disabled=not used, on_click=_clear_cache)
-
-
-def _clear_cache() -> None:
-    if access.is_host():
-        clear_cache()
+        st.button("Clear the cache", icon=":material/mop:", disabled=not used, on_click=access.host_only(clear_cache))
 
 
 def open_model(name: str) -> None:
@@ -84,26 +79,28 @@ def open_model(name: str) -> None:
     st.session_state["show_model_card"] = True
 
 
+@access.host_only
 def _share(name: str) -> None:
     with messages():
-        if access.is_host():
-            library.set_shared(name, st.session_state["shared"])
+        library.set_shared(name, st.session_state["shared"])
 
 
 @st.dialog("Rename this model")
+@access.host_only
 def _rename(name: str) -> None:
     with st.form("rename", border=False), messages():
         new_name = st.text_input("New name", name)
-        if st.form_submit_button("Save the name", type="primary") and access.is_host():
+        if st.form_submit_button("Save the name", type="primary"):
             state.put(model=library.rename(name, new_name))
             st.rerun()
 
 
 @st.dialog("Delete this model?")
+@access.host_only
 def _delete(name: str) -> None:
     st.markdown(plain(f"“{name}” will be gone for good. Studies that were made from it are kept."))
     with st.container(horizontal=True), messages():
-        if st.button("Delete it", type="primary") and access.is_host():
+        if st.button("Delete it", type="primary"):
             library.delete(name)
             state.put(model=library.DEFAULT_MODEL)
             st.rerun()
@@ -124,4 +121,4 @@ def training_done(job: jobs.Job) -> None:
             return
         if name in library.saved_names():
             st.button("Open it", key=f"open_{job.id}", type="primary", on_click=open_model, args=(name,))
-        st.button("Dismiss", key=f"dismiss_{job.id}", on_click=jobs.dismiss, args=(job.id,))
+        st.button("Dismiss", key=f"dismiss_{job.id}", on_click=access.host_only(jobs.dismiss), args=(job.id,))

@@ -1,27 +1,68 @@
-"""Who this visitor is, and which models they may see."""
+"""Who this visitor is, and what they may see and do."""
 
 import hmac
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 import streamlit as st
 
 from pnlm.common import sharing
+from pnlm.common.errors import PnlmError
 from pnlm.model import library
+from pnlm.ui.shell.navigation import PAGES
+
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
 
 HOST_COOKIE = "pnlm_host"
-_TOKEN = "host_token"
+_TOKEN, _FROM_ELSEWHERE, _MODELS_ON_PAGE = "host_token", "from_elsewhere", "models_on_page"
 
 
 def has_guests() -> bool:
-    return sharing.has_guests(st.get_option("server.address"))
+    """Whether this visitor needs the secret to be the host."""
+    return sharing.has_guests(st.get_option("server.address")) or _from_elsewhere()
 
 
 def is_host() -> bool:
-    """Where there are guests, even this machine's own browser must unlock: a proxy's visitors look like it."""
+    """Where there are guests, even this machine's own browser must unlock: a proxy's visitors may look like it."""
     if not has_guests():
         return True
     sharing.announce_secret()
-    token = str(unlocked_token() or st.context.cookies.get(HOST_COOKIE, ""))
-    return hmac.compare_digest(token.encode(errors="replace"), sharing.host_token().encode())
+    return _is_valid(_token())
+
+
+def was_host() -> bool:
+    """Whether this browser once gave the secret, and a lock or a restart has since made it a guest's."""
+    return bool(_token()) and not is_host()
+
+
+def host_only(action: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """For a callback, a fragment or a dialog: they run without the page, and so without its `is_host`.
+
+    For a visitor who is no longer the host, the page is drawn again in place of the action.
+    """
+
+    @wraps(action)
+    def checked(*arguments: Arguments.args, **options: Arguments.kwargs) -> None:
+        if not is_host():
+            st.rerun()
+        action(*arguments, **options)
+
+    return checked
+
+
+def while_permitted(content: Callable[[], Value]) -> Callable[[], Value]:
+    """For a download, which is made later and outside the session: only if the page could still be drawn then."""
+    token = _token() if has_guests() and is_host() else None
+    shared_models = set() if is_host() else _models_on_page() - set(library.DEMOS)
+
+    def checked() -> Value:
+        if (token is not None and not _is_valid(token)) or not all(map(library.is_shared, shared_models)):
+            raise PnlmError("A download was refused: the explorer has been locked, or the model is no longer shared.")
+        return content()
+
+    return checked
 
 
 def unlock(guess: str) -> bool:
@@ -35,15 +76,52 @@ def unlocked_token() -> str | None:
     return st.session_state.get(_TOKEN)
 
 
+@host_only
 def lock() -> None:
-    if is_host():
-        sharing.lock_everywhere()
+    sharing.lock_everywhere()
 
 
 def visible_models() -> list[str]:
     return [*library.DEMOS, *(library.saved_names() if is_host() else library.shared_names())]
 
 
+def start_page() -> None:
+    _models_on_page().clear()
+
+
+def admit_to(model: str) -> None:
+    """Check that the visitor may see a model, and tie the page's downloads to that right."""
+    if model not in visible_models():  # a guest can't tell a private model from a missing one
+        raise PnlmError(f"There is no model '{model[:80]}' here. It may have been renamed or deleted.")
+    _models_on_page().add(model)
+
+
 def room_address() -> list[str]:
     """The addresses to hand out, the likeliest first."""
-    return sharing.room_addresses(st.get_option("server.address"), st.get_option("server.port"))
+    root, _, last = (st.context.url or "").rpartition("/")
+    return sharing.room_addresses(
+        st.get_option("server.address"),
+        st.get_option("server.port"),
+        https=bool(st.get_option("server.sslCertFile")),
+        base_path=st.get_option("server.baseUrlPath"),
+        opened_at=(root if last in PAGES else st.context.url) if _from_elsewhere() else None,
+    )
+
+
+def _from_elsewhere() -> bool:
+    """Remembered, since a session has no headers while its connection is down."""
+    if sharing.from_elsewhere(st.context.headers, st.context.url):
+        st.session_state[_FROM_ELSEWHERE] = True
+    return _FROM_ELSEWHERE in st.session_state
+
+
+def _token() -> str:
+    return str(unlocked_token() or st.context.cookies.get(HOST_COOKIE, ""))
+
+
+def _is_valid(token: str) -> bool:
+    return hmac.compare_digest(token.encode(errors="replace"), sharing.host_token().encode())
+
+
+def _models_on_page() -> set[str]:
+    return st.session_state.setdefault(_MODELS_ON_PAGE, set())

@@ -53,6 +53,7 @@ def page_without_model(name: str) -> Iterator[None]:
 
 def _set_up(name: str) -> None:
     ensure_navigation()
+    access.start_page()
     st.set_page_config(f"{PAGES[name][0]} · PNLM Explorer", ICON, "wide")
     st.logo(str(ASSETS / "logo.svg"), icon_image=ICON, size="large")
     st.html(f"<style>{STYLE}{PAGE_STYLE}{icon_style()}</style>")

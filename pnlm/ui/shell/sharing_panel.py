@@ -1,13 +1,14 @@
 """The sidebar's corner for a shared server: unlocking as the host, and inviting the room."""
 
 import io
-from urllib.parse import urlsplit
 
 import segno
 import streamlit as st
 
 from pnlm.common import sharing
 from pnlm.ui.shell import access
+
+LOCK_CHECK_SECONDS = 3
 
 
 def sharing_panel() -> None:
@@ -17,7 +18,10 @@ def sharing_panel() -> None:
         if st.button("Invite the room", icon=":material/qr_code:", width="stretch"):
             _invite_the_room()
         st.button("Lock, and be a guest", icon=":material/lock:", type="tertiary", on_click=access.lock)
+        _watch_for_lock()
     else:
+        if access.was_host():
+            st.info("The explorer was locked or restarted, so you are a guest now. Unlock it to go on as the host.")
         with (
             st.expander("You are a guest", icon=":material/person:"),
             st.form("unlock", clear_on_submit=True, border=False),
@@ -34,7 +38,14 @@ def sharing_panel() -> None:
         _invite_the_room()
     if token := access.unlocked_token():  # so that a reload doesn't change who this browser is
         cookie = f"{access.HOST_COOKIE}={token}; path=/; SameSite=Strict"
+        cookie += "; Secure" * (st.context.url or "").startswith("https:")
         st.html(f"<script>document.cookie = '{cookie}'</script>", unsafe_allow_javascript=True)
+
+
+@st.fragment(run_every=LOCK_CHECK_SECONDS)
+@access.host_only
+def _watch_for_lock() -> None:
+    """So that a lock in another tab takes the host's page off this screen too."""
 
 
 def invitation(path: str = "") -> None:
@@ -51,7 +62,7 @@ def invitation(path: str = "") -> None:
             "Only this computer can open the link for now. Start the explorer with `pnlm app --share`, "
             "and you get a link and a QR code for the room."
         )
-    elif urlsplit(first).hostname in ("localhost", "127.0.0.1", "::1"):
+    elif sharing.opens_here_only(first):
         st.warning(f"This address opens on this machine only. Set `{sharing.ADDRESS_VARIABLE}` to the one for others.")
     if others:
         st.caption("If that doesn't open, this machine has other addresses:")
@@ -59,6 +70,7 @@ def invitation(path: str = "") -> None:
 
 
 @st.dialog("Open the explorer on your own device")
+@access.host_only
 def _invite_the_room() -> None:
     invitation()
     st.caption("Guests see the demos, and the models that you mark as shared on the Models page.")

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from pnlm.architectures import ARCHITECTURES
-from pnlm.common.errors import PnlmError
 from pnlm.corpus import Text, both_texts
 from pnlm.explain.examples import opening_row
 from pnlm.model import library
@@ -56,8 +55,7 @@ class Visit:
 
 def open_visit(name: str, stage: str = "trained") -> Visit:
     name = library.canonical(name)
-    if name not in access.visible_models():  # a guest can't tell a private model from a missing one
-        raise PnlmError(f"There is no model '{name[:80]}' here. It may have been renamed or deleted.")
+    access.admit_to(name)
     version = library.version_of(name)
     return Visit(name, version, _loaded(str(library.path_of(name)), version).at(stage))
 

@@ -13,6 +13,7 @@ from streamlit.delta_generator import DeltaGenerator
 from pnlm.common.errors import PnlmError
 from pnlm.data import table_bytes
 from pnlm.render.html import fragment
+from pnlm.ui.shell import access
 
 Item = TypeVar("Item")
 
@@ -71,10 +72,17 @@ def chart(figure: go.Figure, name: str, alt: str, key: str | None = None, **opti
     return st.plotly_chart(figure, key=key or name, config=config, alt=alt, **options)
 
 
-def download_file(label: str, content: Callable[[], bytes], name: str) -> None:
-    """The content is made only when it is asked for."""
-    key = f"download_{name}"
-    st.download_button(label, content, name, key=key, on_click="ignore", type="tertiary", icon=":material/download:")
+def download_file(label: str, content: Callable[[], bytes], name: str, prominent: bool = False) -> None:
+    """The content is made only when it is asked for, and only if the visitor may still have it then."""
+    st.download_button(
+        label,
+        access.while_permitted(content),
+        name,
+        key=f"download_{name}",
+        on_click="ignore",
+        type="secondary" if prominent else "tertiary",
+        icon=":material/download:",
+    )
 
 
 def download_table(

@@ -41,9 +41,10 @@ def job_panels(kind: Kind, done: Callable[[jobs.Job], None]) -> list[jobs.Job]:
 
 
 @st.fragment(run_every=REFRESH_SECONDS)
+@access.host_only
 def _running(ids: list[str]) -> None:
     found = [job for job in jobs.list_jobs() if job.id in ids and job.status.state == "running"]
-    if len(found) < len(ids) or not access.is_host():
+    if len(found) < len(ids):
         st.rerun()
     for job in found:
         status = job.status
@@ -74,7 +75,7 @@ def _stopped(job: jobs.Job) -> None:
         if job.status.message == jobs.KILLED and st.button(label, key=f"again_{job.id}", type="primary"):
             st.session_state["started_job"] = jobs.start_again(job)
             st.rerun()
-        st.button("Dismiss", key=f"dismiss_{job.id}", on_click=jobs.dismiss, args=(job.id,))
+        st.button("Dismiss", key=f"dismiss_{job.id}", on_click=access.host_only(jobs.dismiss), args=(job.id,))
 
 
 def _title(job: jobs.Job) -> str:
