@@ -36,6 +36,7 @@ class Architecture(ABC):
     defaults: ClassVar[dict[str, Any]] = {}  # for the training settings of these names
     owned: ClassVar[bool] = True  # each prototype belongs to one class
     shares: ClassVar[bool] = False  # prototypes are texts that vote: contributions are shares, and all stages are one
+    bias: ClassVar[tuple[float, ...]] = ()  # what `logits` adds to each class's score
 
     @property
     @abstractmethod

@@ -23,6 +23,7 @@ class External(Architecture):
     kind: str = "inverse"
     epsilon: float = 0.1
     has_owners: bool = False
+    biases: tuple[float, ...] = ()
 
     name = "external"
     title = "Imported PNLM"
@@ -32,14 +33,22 @@ class External(Architecture):
             raise PnlmError(f"There is no similarity '{self.kind}'. Choose one of {', '.join(SIMILARITIES)}.")
         if not self.epsilon > 0:
             raise PnlmError(f"epsilon is {self.epsilon}. Give a number above 0.")
+        object.__setattr__(self, "biases", tuple(map(float, self.biases)))  # a file gives a list
 
     @property
     def owned(self) -> bool:  # type: ignore[override]
         return self.has_owners
 
     @property
+    def bias(self) -> tuple[float, ...]:  # type: ignore[override]
+        return self.biases
+
+    @property
     def formula(self) -> str:
         return "M_j = " + SIMILARITIES[self.kind][1].replace(r"\varepsilon", f"{self.epsilon:g}")
+
+    def logits(self, scores: Tensor) -> Tensor:
+        return scores + scores.new_tensor(self.bias) if self.bias else scores
 
     def refit_bounds(self, owners: Tensor, classes: int) -> tuple[Tensor, Tensor]:
         """Where M is a distance, being far from a class's prototype is evidence for the others."""

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-ATTENTION_SIZE = 32
 FEWEST_FOR_PRODUCT = 32  # points; fewer are measured directly
 
 PoolingKind = Literal["mean", "first", "attention", "label_attention", "leaning"]
@@ -21,6 +20,7 @@ class PoolingSpec:
     views: int = 1  # encodings of one text: one for each label under label attention
     unit_length: bool = False
     leaning_weight: float = 0.0  # s, where the kind is "leaning"
+    attention_size: int = 32  # of the layer before the query, where the kind is "attention"
 
 
 class Pooling(nn.Module):
@@ -42,8 +42,8 @@ class Pooling(nn.Module):
         nn.init.zeros_(self.linear.bias)
         # Both kinds of attention start out as a plain mean.
         if spec.kind == "attention":
-            self.attention = nn.Linear(spec.hidden, ATTENTION_SIZE)
-            self.query = nn.Parameter(torch.zeros(1, ATTENTION_SIZE))
+            self.attention = nn.Linear(spec.hidden, spec.attention_size)
+            self.query = nn.Parameter(torch.zeros(1, spec.attention_size))
         elif spec.kind == "label_attention":
             self.query = nn.Parameter(torch.zeros(spec.views, spec.dimensions))
 

@@ -3,7 +3,8 @@
 import torch
 
 from pnlm.architectures import Architecture
-from pnlm.common.phrasing import counted
+from pnlm.common.phrasing import counted, listed, signed
+from pnlm.corpus import Corpus
 from pnlm.explain.explanation import Explanation
 from pnlm.model.model import Model
 
@@ -14,10 +15,16 @@ SUMMARIES = {
     "protovote": "Real training texts vote for their own class, and three a class are the whole decision.",
     "external": "Trained with other code, and opened here.",
 }
+BASELINE_TITLES = {"logistic_regression": "Logistic regression", "majority": "Always the commonest class"}
 
 
 def summary(arch: Architecture) -> str:
     return SUMMARIES.get(arch.name, "")
+
+
+def task(corpus: Corpus) -> str:
+    labels = "several labels" if corpus.multi_label else "one label"
+    return f"{'Pairs' if corpus.paired else 'Single texts'}, {labels} each"
 
 
 def relation(arch: Architecture) -> str:
@@ -35,7 +42,12 @@ def rule(arch: Architecture) -> str:
 
 
 def probability_note(arch: Architecture) -> str:
-    """Why its probabilities don't sum to 100%, if they don't."""
+    """Why its probabilities aren't simply the scores' shares of 100%, if they aren't."""
+    if arch.bias:
+        return (
+            "This model also adds a fixed bias to each class's score, which no prototype explains: "
+            f"{listed(map(signed, arch.bias))}, in the order of its classes."
+        )
     if arch.probabilities(torch.ones(2)).sum().allclose(torch.ones(())):
         return ""
     return f"{arch.title} judges each class on its own, so these never pass 50% and needn't sum to 100%."

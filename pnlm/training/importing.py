@@ -5,19 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from pnlm.architectures import NO_CLASS, External
-from pnlm.architectures.pooling import Pooling, PoolingSpec
+from pnlm.architectures import NO_CLASS, Architecture, External, architecture
 from pnlm.common import limits
-from pnlm.common.errors import PnlmError
-from pnlm.common.progress import silent
-from pnlm.corpus import SPLITS, Corpus, Split
+from pnlm.common.errors import PnlmError, warn
+from pnlm.common.keywords import checks_keywords
+from pnlm.common.progress_bar import progress_bar
+from pnlm.corpus import SPLITS, Corpus
 from pnlm.data import ReadOptions, Source, make_corpus, open_source, read_data
+from pnlm.data.report import skipped_note
 from pnlm.encoders import describe_encoder
 from pnlm.model.model import Model, TrainingRecord
 from pnlm.training import seeded
 from pnlm.training.assembly import aligned, assemble
+from pnlm.training.imported_layers import check_pooling, imported_pooling, numbers, weight_and_bias
 from pnlm.training.network import LearnedParameters
 from pnlm.training.plan import require_held_out_rows
 from pnlm.training.states import encode_corpus
@@ -25,16 +27,19 @@ from pnlm.training.states import encode_corpus
 SEEN_ROWS_NOTE = "This model was trained elsewhere. If it saw the rows that are held out here, its scores are too high."
 
 
+@checks_keywords()
 def import_model(
     *,
     encoder: str,
     prototypes: Any,
-    weights: Any,
+    weights: Any = None,
     data: Source,
     labels: Sequence[str],
     pooling: str = "mean",
     linear: Any = None,
-    similarity: str = "inverse",
+    attention: Any = None,
+    query: Any = None,
+    similarity: str | None = None,
     epsilon: float = 0.1,
     prototype_labels: Sequence[str] | None = None,
     prefix: str = "",
@@ -43,51 +48,72 @@ def import_model(
     pair: str | None = None,
     label: str | Sequence[str] | None = None,
     charset: str | None = None,
+    separator: str | None = None,
+    label_separator: str | None = None,
+    sheet: str | int | None = None,
     seed: int = 0,
 ) -> Model:
     """Build a model, with all five stages and its map, from the parts of your own.
 
     `encoder` is a Hub id or a folder. It reads `prefix` before each text, and at most `window` tokens.
-    `pooling` is "mean" or "first". `linear` is a torch Linear, a (weight, bias) pair or a weight.
     `prototypes` is (prototypes, dimensions). `weights` is (classes, prototypes), and `labels` names its rows.
-    `similarity` names the function of the distance, and `epsilon` is its small constant.
-    With `prototype_labels`, each prototype is captioned from its own class. `text`, `pair` and `label` name
-    the columns of `data`, and `charset` its charset. They are guessed otherwise. `seed` draws the splits and the map.
+    `weights`, `linear` and `attention` are each a torch Linear, a (weight, bias) pair or a weight.
+
+    `pooling` is "mean", "first", "attention" or "label_attention", and `linear` follows it. "attention" weighs token h
+    by softmax(`query` · tanh(`attention`(h))), as Proto-lm does. "label_attention" makes a ProtoPatient: it has a row
+    of `query` and of `prototypes` for each label, and needs no weights and no similarity.
+
+    `similarity` names the function of the distance, by default "inverse", and `epsilon` is its small constant.
+    With `prototype_labels`, each prototype is captioned from its own class. `data` is read and split as in `train`,
+    with `text`, `pair`, `label`, `charset`, `separator`, `label_separator`, `sheet` and `seed`.
     """
-    if pooling not in ("mean", "first"):
-        raise PnlmError(f"There is no pooling '{pooling}'. Choose 'mean' or 'first'.")
-    arch = External(similarity, float(epsilon), has_owners=prototype_labels is not None)
-    points, matrix = _numbers(prototypes, "prototypes", 2), _numbers(weights, "weights", 2)
+    check_pooling(pooling, attention=attention, query=query)
+    names, points = [str(name) for name in labels], numbers(prototypes, "prototypes", 2)
     limits.PROTOTYPES.check(len(points), f"A model with {len(points):,} prototypes")
-    tables = open_source(data, ReadOptions(charset))
-    tables.warn()
-    corpus = make_corpus(read_data(tables, text=text, pair=pair, label=label), seed)
-    corpus = _in_order(corpus, [str(name) for name in labels])
+    arch: Architecture
+    if pooling == "label_attention":
+        similarity = similarity or "negative_distance"
+        _require_one_prototype_a_class(names, points, weights, similarity, prototype_labels)
+        arch, matrix, prototype_labels = architecture("protopatient"), torch.eye(len(names)), names
+    else:
+        similarity, (matrix, bias) = similarity or "inverse", weight_and_bias(weights, "weights")
+        arch = External(
+            similarity, float(epsilon), prototype_labels is not None, tuple(bias.tolist()) * bool(bias.any())
+        )
+    tables = open_source(data, ReadOptions(charset, separator, label_separator, sheet))
+    labelled = read_data(tables, text=text, pair=pair, label=label)
+    corpus = _in_order(make_corpus(labelled, seed), names)
+    warn(*skipped_note(labelled.report.skipped), *corpus.notes[:-1])  # the last says how the splits were made
     require_held_out_rows(corpus)
-    if matrix.shape != (len(corpus.labels), len(points)):
+    if matrix.shape != (len(names), len(points)):
         raise PnlmError(
-            f"weights is {tuple(matrix.shape)}, but there are {len(corpus.labels)} classes and {len(points)} "
+            f"weights is {tuple(matrix.shape)}, but there are {len(names)} classes and {len(points)} "
             "prototypes. Give a row for each class and a column for each prototype."
         )
     if len(points) > len(set(corpus.train.texts)):
         raise PnlmError(f"There are {len(points)} prototypes but fewer training texts to caption them. Give more rows.")
     owners = _owners(prototype_labels, corpus, len(points))
-    encoded = encode_corpus(corpus, describe_encoder(str(encoder), prefix, window), silent)
-    with seeded(seed):
-        layer = _pooling(pooling, linear, encoded.train.means.shape[1], points.shape[1])
-        learned = LearnedParameters(layer, points, matrix, owners)
+    with progress_bar() as on_progress, seeded(seed):
+        encoded = encode_corpus(corpus, describe_encoder(str(encoder), prefix, window), on_progress)
+        sizes = {"hidden": encoded.train.means.shape[1], "dimensions": points.shape[1], "classes": len(names)}
+        layers = imported_pooling(pooling, linear, attention, query, **sizes)
+        learned = LearnedParameters(layers, points, matrix, owners)
         settings = {"pooling": pooling, "similarity": similarity, "prototypes": len(points), "seed": seed}
-        return assemble(aligned(arch, learned, encoded, TrainingRecord(settings, notes=(SEEN_ROWS_NOTE,))), silent)
+        return assemble(aligned(arch, learned, encoded, TrainingRecord(settings, notes=(SEEN_ROWS_NOTE,))), on_progress)
 
 
-def _numbers(values: Any, name: str, axes: int) -> Tensor:
-    try:
-        tensor = torch.as_tensor(values).detach().to("cpu", torch.float32, copy=True)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise PnlmError(f"{name} isn't an array of numbers. Give a torch tensor or a NumPy array.") from error
-    if tensor.dim() != axes or not tensor.numel() or not tensor.isfinite().all():
-        raise PnlmError(f"{name} has the shape {tuple(tensor.shape)}. Give {axes} axes of finite numbers.")
-    return tensor
+def _require_one_prototype_a_class(
+    labels: list[str], points: Tensor, weights: Any, similarity: str, prototype_labels: Sequence[str] | None
+) -> None:
+    """Parts that a ProtoPatient has no choice about may be given, but must be what it has."""
+    identity = torch.eye(len(labels))
+    matrix, bias = weight_and_bias(identity if weights is None else weights, "weights")
+    in_order = len(points) == len(labels) and (prototype_labels is None or list(map(str, prototype_labels)) == labels)
+    if not in_order or not torch.equal(matrix, identity) or bias.any() or similarity != "negative_distance":
+        raise PnlmError(
+            "With label_attention, each class has one prototype, and its score is minus the distance to it. Give "
+            f"{len(labels)} prototypes in the order of labels, and leave out weights, similarity and prototype_labels."
+        )
 
 
 def _in_order(corpus: Corpus, labels: list[str]) -> Corpus:
@@ -98,7 +124,7 @@ def _in_order(corpus: Corpus, labels: list[str]) -> Corpus:
         )
     columns = [corpus.labels.index(name) for name in labels]
     train, validation, test = (
-        Split(split.texts, split.targets[:, columns].copy()) for split in map(corpus.split, SPLITS)
+        replace(split, targets=split.targets[:, columns].copy()) for split in map(corpus.split, SPLITS)
     )
     return replace(corpus, labels=tuple(labels), train=train, validation=validation, test=test)
 
@@ -117,22 +143,3 @@ def _owners(prototype_labels: Sequence[str] | None, corpus: Corpus, count: int) 
                 "caption them. Give more rows, or leave out prototype_labels."
             )
     return torch.tensor([corpus.labels.index(name) for name in names])
-
-
-def _pooling(kind: Any, linear: Any, hidden: int, dimensions: int) -> Pooling:
-    if linear is None:
-        weight, bias = torch.eye(hidden), None
-    elif isinstance(linear, nn.Linear):
-        weight, bias = linear.weight, linear.bias
-    else:
-        weight, bias = linear if isinstance(linear, tuple) and len(linear) == 2 else (linear, None)
-    weight = _numbers(weight, "The linear layer's weight", 2)
-    offset = torch.zeros(len(weight)) if bias is None else _numbers(bias, "The linear layer's bias", 1)
-    if weight.shape != (dimensions, hidden) or len(offset) != dimensions:
-        raise PnlmError(
-            f"The encoder gives {hidden} numbers and the prototypes have {dimensions}. "
-            f"Give a linear layer whose weight is ({dimensions}, {hidden}), or prototypes that fit."
-        )
-    pooling = Pooling(PoolingSpec(kind, hidden, dimensions))
-    pooling.linear.load_state_dict({"weight": weight, "bias": offset})
-    return pooling.requires_grad_(False)

@@ -71,6 +71,46 @@ def test_the_scores_agree_also_after_saving(tiny_encoder, imported, tmp_path, po
     assert list(model.explain(TEXTS[1]).scores.values()) == approx(scores[1].tolist(), abs=1e-4)
 
 
+def protolm(states):
+    """Token attention as wide as the encoder, inverse distances with a tiny ε, and a dense layer with a bias."""
+    attention, query, prototypes, dense = nn.Linear(24, 24), torch.randn(24, 1), torch.randn(6, 24), nn.Linear(6, 3)
+    encodings = torch.stack([(attention(h).tanh() @ query).softmax(0)[:, 0] @ h for h in states])
+    probabilities = dense(1 / ((encodings[:, None] - prototypes).norm(dim=2) + 1e-8)).softmax(1)
+    parts = {"pooling": "attention", "attention": attention, "query": query, "prototype_labels": LABELS * 2}
+    return probabilities, parts | {"prototypes": prototypes, "weights": dense, "epsilon": 1e-8}
+
+
+def prototex(states):
+    """The mean of the tokens, and raw distances into a free layer."""
+    prototypes, dense = torch.randn(5, 24), nn.Linear(5, 3, bias=False)
+    encodings = torch.stack([h.mean(0) for h in states])
+    probabilities = dense((encodings[:, None] - prototypes).norm(dim=2)).softmax(1)
+    return probabilities, {"prototypes": prototypes, "weights": dense, "similarity": "distance"}
+
+
+def protopatient(states):
+    """A narrower layer, an attention vector and a prototype for each label, and a sigmoid of minus the distance."""
+    linear, queries, prototypes = nn.Linear(24, 8), torch.randn(3, 8), torch.randn(3, 8) / 4
+    encodings = torch.stack([(queries @ tokens.T).softmax(1) @ tokens for tokens in map(linear, states)])
+    probabilities = (-(encodings - prototypes).norm(dim=2)).sigmoid()
+    return probabilities, {"pooling": "label_attention", "linear": linear, "query": queries, "prototypes": prototypes}
+
+
+@pytest.mark.parametrize("forward", [protolm, prototex, protopatient])
+def test_a_published_architecture_answers_as_its_own_code_does(plain, tiny_encoder, tables, tmp_path, forward):
+    torch.manual_seed(1)
+    states = [plain.encoder(**plain.tokenizer(text, return_tensors="pt")).last_hidden_state[0] for text in TEXTS]
+    probabilities, parts = forward(states)
+    pnlm.import_model(encoder=tiny_encoder, data=tables["single"].head(36), labels=LABELS, **parts).save(
+        tmp_path / "a.pnlm"
+    )
+    model = pnlm.load(tmp_path / "a.pnlm")
+    assert model.at("trained").predict_proba(TEXTS) == approx(probabilities.detach().numpy(), abs=1e-5)
+    mended = model.audit()
+    assert mended.gap_max < 1e-3 and (mended.negative_weights, mended.replay_agreement) == (0, 1)
+    assert ("fixed bias" in model.explain(TEXTS[0])._repr_html_()) == (forward is protolm)
+
+
 def test_it_gets_the_five_stages_and_a_map(plain, imported, tables):
     weights = plain.head.weight.detach().clone()
     model = imported(plain, prototype_labels=LABELS * 2)
@@ -93,6 +133,13 @@ def test_numpy_arrays_will_do(plain, imported):
     ("changes", "message"),
     [
         ({"pooling": "max"}, "no pooling 'max'"),
+        ({"pooling": "attention"}, "takes attention and query, but it was given neither"),
+        ({"query": torch.ones(24)}, "takes no attention and no query"),
+        ({"pooling": "attention", "attention": nn.Linear(24, 8), "query": torch.ones(9)}, r"query .* Give \(1, 8\)"),
+        ({"pooling": "attention", "attention": nn.Linear(5, 8), "query": torch.ones(8)}, r"Give \(8, 24\)"),
+        ({"pooling": "label_attention", "query": torch.ones(3, 5)}, "Give 3 prototypes"),
+        ({"weights": (torch.ones(3, 6), torch.ones(2))}, "its bias has 2 numbers"),
+        ({"weights": None}, "weights isn't an array"),
         ({"similarity": "cosine"}, "no similarity 'cosine'"),
         ({"epsilon": 0}, "above 0"),
         ({"window": -1}, "window"),

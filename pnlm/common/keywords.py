@@ -1,0 +1,43 @@
+"""A helpful answer to a mistyped keyword in a Python call."""
+
+import functools
+import inspect
+from collections.abc import Callable, Collection, Iterable
+from difflib import get_close_matches
+from typing import ParamSpec, TypeVar
+
+from pnlm.common.errors import PnlmError
+
+P = ParamSpec("P")
+Returned = TypeVar("Returned")
+
+
+class KeywordError(PnlmError, TypeError, ValueError):
+    """Also what Python raises for an unknown keyword, and what scikit-learn does."""
+
+
+def check_keywords(call: str, given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            close = get_close_matches(name.lower(), known, n=1)
+            remedy = f"Did you mean '{close[0]}'?" if close else f"Its keywords are: {', '.join(known) or 'none'}."
+            raise KeywordError(f"{call}() has no keyword '{name}'. {remedy}")
+
+
+def checks_keywords(*others: str) -> Callable[[Callable[P, Returned]], Callable[P, Returned]]:
+    """For a public call. `others` are the keywords that its `**` parameter takes."""
+
+    def decorate(call: Callable[P, Returned]) -> Callable[P, Returned]:
+        parameters = inspect.signature(call).parameters.values()
+        own = [one.name for one in parameters if one.kind != one.VAR_KEYWORD and one.name != "self"]
+        known = dict.fromkeys([*own, *others])
+        name = call.__qualname__.removesuffix(".__init__").rpartition(".")[2]
+
+        @functools.wraps(call)
+        def checked(*args: P.args, **keywords: P.kwargs) -> Returned:
+            check_keywords(name, keywords, known)
+            return call(*args, **keywords)
+
+        return checked
+
+    return decorate
