@@ -11,16 +11,28 @@ from pnlm.common.errors import PnlmError, PnlmWarning
 if TYPE_CHECKING:
     from pnlm.api import load, train
     from pnlm.editing.editor import Editor
+    from pnlm.estimator import PrototypeClassifier
     from pnlm.explain.explanation import Explanation
     from pnlm.model.model import Model
     from pnlm.training.importing import import_model
 
-__all__ = ["Editor", "Explanation", "Model", "PnlmError", "PnlmWarning", "import_model", "load", "train"]
+__all__ = [
+    "Editor",
+    "Explanation",
+    "Model",
+    "PnlmError",
+    "PnlmWarning",
+    "PrototypeClassifier",
+    "import_model",
+    "load",
+    "train",
+]
 
 _MODULE_OF = {
     "Editor": "editing.editor",
     "Explanation": "explain.explanation",
     "Model": "model.model",
+    "PrototypeClassifier": "estimator",
     "import_model": "training.importing",
     "load": "api",
     "train": "api",
@@ -32,3 +44,8 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'pnlm' has no attribute '{name}'")
     return getattr(import_module(f"pnlm.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    """What a notebook offers to complete."""
+    return sorted({*globals(), *__all__})

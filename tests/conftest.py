@@ -106,7 +106,7 @@ def any_model(request, tiny_model):
 
 @pytest.fixture
 def train(tiny_encoder, tables):
-    """`pnlm.train` on the tiny encoder. By default on so few rows that the map needs no UMAP."""
+    """`pnlm.train` on the tiny encoder. By default on a few rows."""
 
     def run(arch="protolm", data=None, **settings):
         with warnings.catch_warnings():

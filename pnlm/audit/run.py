@@ -8,6 +8,7 @@ from torch import Tensor
 
 from pnlm.alignment.head import Caption, Head
 from pnlm.alignment.stages import STAGES
+from pnlm.audit.encodings import encodings_of
 from pnlm.audit.measures import TOP_K
 from pnlm.audit.relevance import RelevanceJudge
 from pnlm.common.progress import OnProgress, Progress, as_step, silent
@@ -48,7 +49,7 @@ def audit(
     on_progress: OnProgress = silent,
 ) -> dict[str, Audit]:
     """Audit each stage on `texts`, by default the model's own test rows."""
-    encodings = model.held_out["test"] if texts is None else model.encode(texts, on_progress).encodings
+    encodings = model.held_out["test"] if texts is None else encodings_of(model, texts, on_progress)
     captions = list(dict.fromkeys(caption.text for stage in stages for caption in _checked(model.heads[stage])))
     fresh = model.encode(captions, as_step("Encoding the captions afresh", on_progress))
     fresh_encoding = dict(zip(captions, fresh.encodings, strict=True))

@@ -1,5 +1,6 @@
 """One text, encoded and ready to explain."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from torch import Tensor
@@ -19,11 +20,16 @@ class EncodedText:
 
 
 def encode_text(model: Model, text: Text) -> EncodedText:
-    (text,) = model.checked([text])
-    check_typed_length(text)
-    batch = model.encode([text])
-    unfamiliar = bool(model.familiarity.unfamiliar(batch.means))
-    return EncodedText(text, batch.encodings, bool(batch.cut), unfamiliar)
+    return encode_texts(model, [text])[0]
+
+
+def encode_texts(model: Model, texts: Iterable[Text]) -> list[EncodedText]:
+    texts = model.checked(texts)
+    for text in texts:
+        check_typed_length(text)
+    batch = model.encode(texts)
+    unfamiliar = model.familiarity.unfamiliar(batch.means).tolist()
+    return list(map(EncodedText, texts, batch.encodings[:, None], batch.cut.tolist(), unfamiliar))
 
 
 def encoded_test_row(model: Model, row: int) -> EncodedText:

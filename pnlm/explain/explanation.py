@@ -1,8 +1,8 @@
 """Why a text got its label: the prototypes ranked by distance, and ranked by contribution."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, fields
-from typing import Any
+from dataclasses import InitVar, asdict, dataclass, fields
+from typing import TYPE_CHECKING, Any
 
 from torch import Tensor
 
@@ -14,6 +14,9 @@ from pnlm.corpus.metrics import decide
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.ranking import contribution_order
 from pnlm.model.model import Model
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 
 class _Fields(Mapping[str, Any]):
@@ -73,6 +76,25 @@ class Explanation(_Fields):
     stage: str
     cut: bool  # the text was longer than the encoder's window
     unfamiliar: bool  # the text is unlike all of the prototypes
+    subject: InitVar[tuple[Model, EncodedText] | None] = None  # kept only to draw it, so no field
+
+    def __post_init__(self, subject: tuple[Model, EncodedText] | None) -> None:
+        object.__setattr__(self, "subject", subject)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves the model behind, which is large and holds every training text."""
+        return dict(self)
+
+    def plot(self) -> "Figure":
+        """The two rankings side by side; for a vote, the examples for and against."""
+        from pnlm.render.figures.reasons import reasons_figure  # it builds on this module
+
+        return reasons_figure(self)
+
+    def _repr_html_(self) -> str | None:
+        from pnlm.render.html.notebook import explanation_cards
+
+        return explanation_cards([self])
 
 
 def explain(
@@ -100,6 +122,7 @@ def explain(
         stage=model.stage,
         cut=encoded.cut,
         unfamiliar=encoded.unfamiliar,
+        subject=(model, encoded),
     )
 
 

@@ -1,32 +1,27 @@
-"""A trained model, seen at one stage."""
+"""A trained model at one stage, and the steps of its prediction. The calls that users make are in `calls.py`."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from pnlm.alignment.bank import Bank
 from pnlm.alignment.head import Head
-from pnlm.alignment.stages import DEFAULT_STAGE, STAGES, check_stage
+from pnlm.alignment.stages import DEFAULT_STAGE, STAGES
 from pnlm.architectures import NO_CLASS, Architecture, Output
 from pnlm.architectures.pooling import Pooling, distances
 from pnlm.common import limits
-from pnlm.common.errors import PnlmError, PnlmWarning
-from pnlm.common.paths import expanded
+from pnlm.common.errors import PnlmError, warn
 from pnlm.common.progress import Epoch, OnProgress, Progress, silent
 from pnlm.corpus import Corpus, Text, parts
 from pnlm.corpus.metrics import Scores, decide, main_score_name, score
 from pnlm.encoders import EncoderSpec, get_encoder
+from pnlm.model.calls import PublicCalls
 from pnlm.model.familiarity import Familiarity
+from pnlm.model.given import checked_texts
 from pnlm.model.text_map import TextMap
-
-if TYPE_CHECKING:
-    from pnlm.explain.explanation import Explanation
 
 GAP_TOLERANCE = 1e-3  # rounding moves an encoding by far less than this
 TEXTS_CHECKED = 4
@@ -53,7 +48,7 @@ class EncodedBatch:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(PublicCalls):
     """A trained model at one of its five stages. It comes from `train`, `load` or `import_model`."""
 
     arch: Architecture
@@ -70,48 +65,6 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<{self.arch.title} at {self.stage}: {len(self.head)} prototypes, {len(self.labels)} classes>"
-
-    # The public calls.
-
-    @property
-    def labels(self) -> list[str]:
-        """The classes, in the order of `predict_proba`'s columns."""
-        return list(self.corpus.labels)
-
-    def at(self, stage: str) -> "Model":
-        """The same model at another `stage`: "trained", "fr", "fp", "fa" or "refit"."""
-        return replace(self, stage=check_stage(stage))
-
-    def predict_proba(self, texts: Iterable[Text]) -> np.ndarray:
-        """A row for each of the `texts`, and a column for each class. A pair is a tuple of two strings."""
-        return self.probabilities(self.encode(self.checked(texts)).encodings).numpy()
-
-    def predict(self, texts: Iterable[Text]) -> list[str] | list[list[str]]:
-        """A label for each of the `texts`; for a multi-label model, a list of labels for each."""
-        predicted = self.decisions(self.encode(self.checked(texts)).encodings).numpy()
-        names = [list(self.corpus.label_names(row)) for row in predicted]
-        return names if self.corpus.multi_label else [labels[0] for labels in names]
-
-    def explain(
-        self, text: Text, pair: str | None = None, *, label: str | None = None, top_k: int = 5
-    ) -> "Explanation":
-        """Why `text` gets `label`, by default its top one, in the `top_k` prototypes of each ranking.
-
-        `pair` is the second text, for a model of pairs.
-        """
-        from pnlm.explain.encoded import encode_text  # they build on this module
-        from pnlm.explain.explanation import explain
-
-        typed = text if pair is None or not isinstance(text, str) else (text, pair)
-        return explain(self, encode_text(self, typed), label, top_k)
-
-    def save(self, path: str | Path) -> None:
-        """Write all five stages to one `.pnlm` file at `path`."""
-        from pnlm.model.file import write_model  # it builds on this module
-
-        write_model(self, expanded(path))
-
-    # What the rest of the package builds on.
 
     @property
     def corpus(self) -> Corpus:
@@ -184,9 +137,7 @@ class Model:
 
     def checked(self, texts: Iterable[Text]) -> list[Text]:
         """The `texts` as this model reads them, or a message about the first that it can't."""
-        if isinstance(texts, str):
-            raise PnlmError("Give a list of texts, not one string: model.predict([text]).")
-        return [self._checked(text) for text in texts]
+        return checked_texts(texts, self.corpus.paired, self.corpus)
 
     def encode(self, texts: Sequence[Text], on_progress: OnProgress = silent) -> EncodedBatch:
         """Run the encoder and the pooling afresh on `texts`, and tell `on_progress` of each batch."""
@@ -197,7 +148,7 @@ class Model:
     def warn_if_encoder_changed(self) -> None:
         """Raise the message of `encoder_change` as a warning."""
         if change := self.encoder_change():
-            warnings.warn(change, PnlmWarning, stacklevel=3)
+            warn(change)
 
     @property
     def known_encoder_change(self) -> str | None:
@@ -239,19 +190,6 @@ class Model:
             done += len(batch.rows)
             on_progress(Progress("Encoding the texts", done / len(texts)))
         return encoded
-
-    def _checked(self, text: Text) -> Text:
-        if not isinstance(text, str | tuple | list) or not all(isinstance(part, str) for part in parts(text)):
-            raise PnlmError(f"{text!r:.60} is not a text. Give a string, or two strings for a pair.")
-        halves = tuple(part.strip() for part in parts(text))
-        if self.corpus.paired and len(halves) != 2:
-            raise PnlmError("This model reads pairs of texts. Give the second one too (--pair, or a tuple).")
-        if not self.corpus.paired and len(halves) != 1:
-            raise PnlmError("This model reads single texts, not pairs. Leave out the second text.")
-        if not all(halves):
-            which = "One of the two texts" if self.corpus.paired else "The text"
-            raise PnlmError(f"{which} is empty. Type a few words.")
-        return (halves[0], halves[1]) if self.corpus.paired else halves[0]
 
 
 def check_typed_length(text: Text) -> None:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
@@ -41,23 +42,17 @@ def weights_figure(
     row_height, bar_height = (42, 145) if len(labels) <= 3 else (35, 95)
     heat_height, columns = row_height * len(labels), list(range(len(styles)))
     height = heat_height + BETWEEN + bar_height
-    heatmap = {"type": "heatmap", "z": weights, "zmin": -limit, "zmax": limit, "colorscale": DIVERGING}
     colourbar = {"y": 1, "yanchor": "top", "len": 0.6, "thickness": 10, "exponentformat": "none"}
     bars = {"type": "bar", "y": contributions, "yaxis": "y2", "marker": {"color": [style.colour for style in styles]}}
     reach = (min(0.3, 5 * len(styles) / USUAL_WIDTH), 5 / row_height)
-    marks = [
-        _marks(cells, strokes * reach, colour)
-        for cells, strokes, colour in ((weights < 0, DASH, OUTLINE), (zeroed, CROSS, NEGATIVE))
-        if cells.any()
-    ]
     ticks = [_label_lines(label) for label in labels]
     left = 18 + CHARACTER_PIXELS * max(9, *(len(line) for lines in ticks for line in lines))
     plain_axis = {"showgrid": False, "zeroline": False, "automargin": False, "ticks": "", "ticklabeloverflow": "allow"}
     room = 0.06 * (span[1] - span[0]) or 1
     return styled(
-        [heatmap | {"xgap": 1, "ygap": 1, "showscale": False, "colorbar": colourbar}, bars],
+        [heatmap_trace(weights, limit) | {"showscale": False, "colorbar": colourbar}, bars],
         height + 4,
-        shapes=marks,
+        shapes=sign_marks(weights, zeroed, reach),
         showlegend=False,
         margin={"l": left, "r": 0, "t": 0, "b": 4, "autoexpand": False},
         xaxis=plain_axis
@@ -88,6 +83,27 @@ def weights_figure(
             "zerolinecolor": GREY,
         },
     )
+
+
+def heatmap_trace(weights: np.ndarray, limit: float) -> dict[str, Any]:
+    return {
+        "type": "heatmap",
+        "z": weights,
+        "zmin": -limit,
+        "zmax": limit,
+        "colorscale": DIVERGING,
+        "xgap": 1,
+        "ygap": 1,
+    }
+
+
+def sign_marks(weights: np.ndarray, zeroed: np.ndarray, reach: tuple[float, float]) -> list[dict[str, object]]:
+    """A dash in each negative cell, and a cross in each that ReLU has zeroed. `reach` is half their size, in cells."""
+    return [
+        _marks(cells, strokes * reach, colour)
+        for cells, strokes, colour in ((weights < 0, DASH, OUTLINE), (zeroed, CROSS, NEGATIVE))
+        if cells.any()
+    ]
 
 
 def trust_figure(trusts: Mapping[str, np.ndarray]) -> go.Figure:

@@ -18,13 +18,12 @@ MARGIN = 0.045
 @lru_cache(maxsize=16)
 def map_figure(scene: MapScene) -> BrowserFigure:
     """The traces are plain dictionaries, since Plotly's classes would take long to check thousands of marks."""
-    everything = np.vstack([scene.spots, *(stars.spots for stars in scene.stars.values())])
     return browser_figure(
         "map",
         scene.styles,
-        clouds=_texts(scene),
-        frames={stage: _prototypes(scene, stage) for stage in scene.stars},
-        ranges=np.stack([everything.min(0) - MARGIN, everything.max(0) + MARGIN], 1),
+        clouds=text_traces(scene),
+        frames={stage: prototype_traces(scene, stage) for stage in scene.stars},
+        ranges=axis_ranges(scene),
         texts=scene.texts,
         facts=scene.facts,
         lines=scene.lines,
@@ -34,7 +33,13 @@ def map_figure(scene: MapScene) -> BrowserFigure:
     )
 
 
-def _texts(scene: MapScene) -> list[dict[str, Any]]:
+def axis_ranges(scene: MapScene) -> np.ndarray:
+    """(axes, 2): room for every mark at every stage."""
+    everything = np.vstack([scene.spots, *(stars.spots for stars in scene.stars.values())])
+    return np.stack([everything.min(0) - MARGIN, everything.max(0) + MARGIN], 1)
+
+
+def text_traces(scene: MapScene) -> list[dict[str, Any]]:
     size = 10 if len(scene.rows) < 200 else 7 if len(scene.rows) < 1500 else 5
     return [
         _points(
@@ -48,7 +53,7 @@ def _texts(scene: MapScene) -> list[dict[str, Any]]:
     ]
 
 
-def _prototypes(scene: MapScene, stage: str) -> list[dict[str, Any]]:
+def prototype_traces(scene: MapScene, stage: str) -> list[dict[str, Any]]:
     stars, colours = scene.stars[stage], [style.colour for style in scene.styles.values()]
     size = 24 if len(stars.names) <= 12 else 20 if len(stars.names) <= 100 else 13 if len(stars.names) <= 400 else 9
     starts = _starts(stars, scene.stars["trained"]) if scene.lines else stars.caption_spots[:0]

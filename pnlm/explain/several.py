@@ -1,0 +1,32 @@
+"""Explaining what a caller gave: one text, or several."""
+
+from typing import Any
+
+from pnlm.explain.encoded import encode_text, encode_texts
+from pnlm.explain.explanation import Explanation, explain
+from pnlm.model.given import listed_rows
+from pnlm.model.model import Model
+
+
+class Explanations(list[Explanation]):
+    """A plain list, except that a notebook draws it."""
+
+    def _repr_html_(self) -> str | None:
+        from pnlm.render.html.notebook import explanation_cards
+
+        return explanation_cards(self)
+
+
+def explain_given(model: Model, given: Any, label: str | None, top_k: int) -> Explanation | Explanations:
+    paired = model.corpus.paired
+    # A tuple of two strings is a pair on any model, so that a model of single texts can say that it reads none.
+    if isinstance(given, str) or (isinstance(given, tuple) and _two_strings(given)):
+        return explain(model, encode_text(model, given), label, top_k)
+    rows = listed_rows(given, paired, model.corpus)
+    if paired and _two_strings(rows):
+        return explain(model, encode_text(model, (rows[0], rows[1])), label, top_k)
+    return Explanations(explain(model, encoded, label, top_k) for encoded in encode_texts(model, rows))
+
+
+def _two_strings(rows: tuple[Any, ...] | list[Any]) -> bool:
+    return len(rows) == 2 and all(isinstance(row, str) for row in rows)

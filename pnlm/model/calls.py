@@ -1,0 +1,138 @@
+"""The public calls of a model. Most are one step over a later part of the package, imported on first use."""
+# mypy: disable-error-code="misc"
+
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+import pandas as pd
+
+from pnlm.alignment.stages import check_stage
+from pnlm.common.keywords import checks_keywords
+from pnlm.common.paths import expanded
+from pnlm.common.progress_bar import progress_bar
+from pnlm.corpus import Text
+from pnlm.data import ReadOptions, Source
+from pnlm.model.given import labelled_rows
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+    from pnlm.audit.report import AuditReport
+    from pnlm.explain.evaluation import Evaluation
+    from pnlm.explain.explanation import Explanation
+    from pnlm.model.model import Model
+
+READING_KEYWORDS = ("text", "pair", "label", *(option.name for option in fields(ReadOptions)))
+
+
+class PublicCalls:
+    """The part of `Model` that users call. Its `self` is always a whole model."""
+
+    @property
+    def labels(self: "Model") -> list[str]:
+        """The classes, in the order of `predict_proba`'s columns."""
+        return list(self.corpus.labels)
+
+    @checks_keywords()
+    def at(self: "Model", stage: str) -> "Model":
+        """The same model at another `stage`: "trained", "fr", "fp", "fa" or "refit"."""
+        return replace(self, stage=check_stage(stage))
+
+    @checks_keywords()
+    def predict_proba(self: "Model", texts: Iterable[Text]) -> np.ndarray:
+        """A row for each of the `texts`, and a column for each class.
+
+        They are a list, an array, a column, or a table that has a column of texts. A pair is a tuple of two strings.
+        """
+        return self.probabilities(self.encode(self.checked(texts)).encodings).numpy()
+
+    @checks_keywords()
+    def predict(self: "Model", texts: Iterable[Text]) -> list[str] | list[list[str]]:
+        """A label for each of the `texts`; for a multi-label model, a list of labels for each."""
+        predicted = self.decisions(self.encode(self.checked(texts)).encodings).numpy()
+        names = [list(self.corpus.label_names(row)) for row in predicted]
+        return names if self.corpus.multi_label else [labels[0] for labels in names]
+
+    @overload
+    def explain(
+        self: "Model", text: Text, pair: str | None = None, *, label: str | None = None, top_k: int = 5
+    ) -> "Explanation": ...
+
+    @overload
+    def explain(
+        self: "Model", text: Iterable[Text], *, label: str | None = None, top_k: int = 5
+    ) -> "Sequence[Explanation]": ...
+
+    @checks_keywords()
+    def explain(self: "Model", text: Any, pair: str | None = None, *, label: str | None = None, top_k: int = 5) -> Any:
+        """Why `text` gets `label`, by default its top one, in the `top_k` prototypes of each ranking.
+
+        Several texts give a list of explanations. On a model of pairs, two strings are one pair, and the second may
+        also be given as `pair`.
+        """
+        from pnlm.explain.several import explain_given
+
+        return explain_given(self, text if pair is None else (text, pair), label, top_k)
+
+    @checks_keywords(*READING_KEYWORDS)
+    def evaluate(self: "Model", data: Source, **reading: Any) -> "Evaluation":
+        """The accuracy and macro-F1 on labelled `data` or, if it has splits, on its test rows.
+
+        `reading` takes the keywords with which `train` reads data, such as `text` and `label`.
+        """
+        from pnlm.explain.evaluation import evaluate
+
+        with progress_bar() as on_progress:
+            return evaluate(self, labelled_rows(self.corpus, data, **reading), on_progress)
+
+    @checks_keywords(*READING_KEYWORDS)
+    def audit(self: "Model", data: Source | None = None, *, relevance: bool = False, **reading: Any) -> "AuditReport":
+        """Whether the explanations at this stage are true, on `data` or else on the model's own test rows.
+
+        `relevance` also judges the captions with a second encoder. `reading` is as in `evaluate`.
+        """
+        from pnlm.audit import audit
+        from pnlm.audit.report import AuditReport
+        from pnlm.explain.evaluation import rows_for
+
+        texts = None if data is None else rows_for(self, labelled_rows(self.corpus, data, **reading)).texts
+        with progress_bar() as on_progress:
+            return AuditReport(self, audit(self, [self.stage], texts, relevance, on_progress)[self.stage])
+
+    def review(self: "Model") -> pd.DataFrame:
+        """A row for each text of the model's own data, with the trust in its label and a suggested one."""
+        from pnlm.review import review_frame
+
+        with progress_bar() as on_progress:
+            return review_frame(self, on_progress)
+
+    def plot_map(self: "Model") -> "Figure":
+        """The map of the training texts and the prototypes, as trained, with a button for each later stage."""
+        from pnlm.render.figures.map.standalone import standalone_map
+
+        return standalone_map(self)
+
+    @checks_keywords()
+    def plot_weights(self: "Model", text: Text | None = None, *, label: str | None = None) -> "Figure":
+        """The weights before and after ReLU and after the refit; for a vote, the trust in each class's voters.
+
+        Under the weights is what each prototype contributes to `label` for `text`: by default, a test text's answer.
+        """
+        from pnlm.render.figures.weights_overview import standalone_weights
+
+        return standalone_weights(self, text, label)
+
+    @checks_keywords()
+    def save(self: "Model", path: str | Path) -> None:
+        """Write all five stages to one `.pnlm` file at `path`."""
+        from pnlm.model.file import write_model
+
+        write_model(self, expanded(path))
+
+    def _repr_html_(self: "Model") -> str:
+        from pnlm.render.html.notebook import model_card
+
+        return model_card(self)

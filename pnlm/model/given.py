@@ -1,0 +1,122 @@
+"""Whatever a caller gives a model, as the texts that it reads."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import literal, named
+from pnlm.corpus import Corpus, Text, parts
+from pnlm.data import LabelledData, ReadOptions, Source, open_source, read_data, read_inputs
+from pnlm.data.columns import ColumnChooser
+from pnlm.data.names import name_key
+from pnlm.data.table import RawTable
+
+
+def checked_text(text: Any, paired: bool) -> Text:
+    """One text, or one pair, without the spaces around it."""
+    if not isinstance(text, str | tuple | list) or not all(isinstance(part, str) for part in parts(text)):
+        raise PnlmError(f"{text!r:.60} is not a text. Give a string, or two strings for a pair.")
+    halves = tuple(part.strip() for part in parts(text))
+    if paired and len(halves) != 2:
+        raise PnlmError("This model reads pairs of texts. Give the second one too (--pair, or a tuple).")
+    if not paired and len(halves) != 1:
+        raise PnlmError("This model reads single texts, not pairs. Leave out the second text.")
+    if not all(halves):
+        raise PnlmError(f"{'One of the two texts' if paired else 'The text'} is empty. Type a few words.")
+    return (halves[0], halves[1]) if paired else halves[0]
+
+
+def checked_texts(texts: Any, paired: bool, corpus: Corpus | None = None) -> list[Text]:
+    """The texts of a list, an array or a table, or a message about the first that can't be read.
+
+    Of a table, the columns that `corpus` was read from are preferred.
+    """
+    rows, checked = listed_rows(texts, paired, corpus), []
+    for position, row in enumerate(rows):
+        try:
+            checked.append(checked_text(row, paired))
+        except PnlmError as error:
+            raise PnlmError(f"At position {position}: {error}" if len(rows) > 1 else str(error)) from None
+    return checked
+
+
+def listed_rows(texts: Any, paired: bool, corpus: Corpus | None = None) -> list[Any]:
+    """A table and a dict are never iterated over: that would give their column names or their keys."""
+    if isinstance(texts, str):
+        raise PnlmError("Give a list of texts, not one string: model.predict([text]).")
+    if (frame := _as_frame(texts)) is not None:
+        return _text_cells(frame, paired, corpus) if len(frame) else []
+    rows = texts.tolist() if isinstance(texts, np.ndarray) else texts
+    if isinstance(rows, str | bytes | os.PathLike) or not isinstance(rows, Iterable):
+        raise PnlmError(f"{texts!r:.60} is not a list of texts. Give a list, an array, a column or a DataFrame.")
+    return [row.tolist() if isinstance(row, np.ndarray) else row for row in rows]
+
+
+def labelled_rows(
+    corpus: Corpus,
+    data: Source,
+    text: str | None = None,
+    pair: str | None = None,
+    label: str | Sequence[str] | None = None,
+    **options: Any,
+) -> LabelledData:
+    """`data` to measure a model on. Columns that aren't named are those of its own `corpus`, if `data` has them."""
+    tables = open_source(data, ReadOptions(**options))
+    tables.warn()
+    if text is None and pair is None:
+        text, pair = _trained_text_columns(corpus, tables.parts[0])
+    if label is None and corpus.source and _has_columns(tables.parts[0], corpus.source.label_columns):
+        label = corpus.source.label_columns
+    return read_data(tables, text=text, pair=pair, label=label)
+
+
+def _as_frame(texts: Any) -> pd.DataFrame | None:
+    """None if `texts` is no kind of table."""
+    if isinstance(texts, pd.DataFrame):
+        return texts
+    if isinstance(texts, Mapping):
+        columns = all(isinstance(cells, list | tuple | np.ndarray | pd.Series) for cells in texts.values())
+        if not columns or len(set(map(len, texts.values()))) != 1:
+            raise PnlmError(
+                "A dict of texts must hold columns of equal length, such as {'text': ['one', 'two']}. "
+                "Otherwise give the one value that you mean, or all of them with list(texts.values())."
+            )
+        return pd.DataFrame({name: list(cells) for name, cells in texts.items()})
+    if hasattr(texts, "to_pandas"):  # from Datasets, Arrow or Polars
+        converted = texts.to_pandas()
+        return converted if isinstance(converted, pd.DataFrame) else pd.DataFrame({"text": converted})
+    return None
+
+
+def _text_cells(frame: pd.DataFrame, paired: bool, corpus: Corpus | None) -> list[Text]:
+    """Refuses to guess, unless the names or the contents of the columns leave only one choice."""
+    tables = open_source(frame)
+    table = tables.parts[0]
+    text, pair = _trained_text_columns(corpus, table)
+    if text is None and len(table.cells) == 1 + paired and not (paired and table.has_header):
+        text, pair = [*table.cells, ""][:2]
+    inputs = read_inputs(tables, paired=paired, text=text, pair=pair)
+    if text is None and name_key(inputs.columns.text) != "text":
+        others = ColumnChooser(table).other_texts(inputs.columns)
+        if others or inputs.warnings:
+            example = "frame[[first, second]]" if paired else f"frame[{literal(inputs.columns.text)}]"
+            raise PnlmError(
+                f"It isn't clear which of the columns {named(table.cells, 20)} to read. "
+                f"Give the texts alone, as in {example}."
+            )
+    return [("", "") if found is None and paired else found or "" for found in inputs.texts]
+
+
+def _trained_text_columns(corpus: Corpus | None, table: RawTable) -> tuple[str | None, str | None]:
+    if corpus is None or corpus.source is None or not _has_columns(table, corpus.source.text_columns):
+        return None, None
+    text, pair = (*corpus.source.text_columns, "")[:2]
+    return text, pair
+
+
+def _has_columns(table: RawTable, names: Sequence[str]) -> bool:
+    return table.has_header and set(names) <= set(table.cells)

@@ -1,0 +1,72 @@
+"""The map as a plain Plotly figure: hovers stand in for the cards, and buttons move the prototypes."""
+
+from typing import Any
+
+import plotly.graph_objects as go
+
+from pnlm.model.model import Model
+from pnlm.render.figures.map.figure import axis_ranges, prototype_traces, text_traces
+from pnlm.render.figures.map.scene import MapScene, map_scene
+from pnlm.render.figures.standalone import on_own_paper, wrapped
+from pnlm.render.figures.style import OUTLINE, literal, styled
+
+HEIGHT = 580
+BUTTONS = "#c9c4f5"  # light in any template, since Plotly always makes the pressed one white
+MOVE = {"transition": {"duration": 1000}, "frame": {"duration": 1000, "redraw": False}, "mode": "immediate"}
+
+
+def standalone_map(model: Model) -> go.Figure:
+    scene = map_scene(model)
+    texts = [trace | _hovers([_about_row(scene, row) for row in trace["customdata"]]) for trace in text_traces(scene)]
+    stages = {scene.facts[stage]["title"]: _prototypes(scene, stage) for stage in scene.stars}
+    first, (across, up) = next(iter(stages.values())), axis_ranges(scene).tolist()
+    buttons = [{"label": title, "method": "animate", "args": [[title], MOVE]} for title in stages]
+    menu = {"type": "buttons", "direction": "right", "x": 1, "y": 1, "xanchor": "right", "yanchor": "bottom"}
+    below = {"xref": "paper", "yref": "paper", "x": 0, "y": 0, "yanchor": "top", "showarrow": False}
+    figure = styled(
+        [*texts, *first],
+        HEIGHT,
+        dragmode="zoom",
+        hovermode="closest",
+        legend={"itemsizing": "constant"},
+        xaxis={"visible": False, "range": across},
+        yaxis={"visible": False, "range": up, "scaleanchor": "x"},
+        updatemenus=[menu | {"buttons": buttons, "font": {"color": OUTLINE}, "bgcolor": BUTTONS}] * (len(stages) > 1),
+        annotations=[below | {"text": _key(scene), "align": "left", "font": {"size": 13}}],
+    )
+    moving = list(range(len(texts), len(figure.data)))
+    figure.frames = [go.Frame(name=title, data=traces, traces=moving) for title, traces in stages.items()]
+    return on_own_paper(figure, t=52, b=52)
+
+
+def _prototypes(scene: MapScene, stage: str) -> list[dict[str, Any]]:
+    *lines_and_rings, stars = prototype_traces(scene, stage)
+    facts = scene.facts[stage]
+
+    def about(column: int) -> str:
+        number = f"trust {facts['trust'][column]:.0%}" if facts["trust"] else f"gap {facts['gaps'][column]:.3f}"
+        return f"<b>{facts['names'][column]}</b>, {number}<br>{_about_row(scene, facts['rows'][column])}"
+
+    silent = [trace | {"hoverinfo": "skip"} for trace in lines_and_rings]
+    return [*silent, stars | _hovers(list(map(about, stars["customdata"])))]
+
+
+def _about_row(scene: MapScene, row: int) -> str:
+    (first, *second), classes = scene.texts[row]
+    labels = list(scene.styles)
+    text = (first, second[0]) if second else first
+    return f"{wrapped(text)}<br><i>{literal(', '.join(labels[index] for index in classes))}</i>"
+
+
+def _hovers(texts: list[str]) -> dict[str, Any]:
+    return {"hovertext": texts, "hoverinfo": "text"}
+
+
+def _key(scene: MapScene) -> str:
+    trained = scene.facts["trained"]
+    if any(trained["gaps"]):
+        marks = "A star is a prototype. A line joins it to its caption, and is longer for a wider gap."
+    else:
+        doubted = " A cross is one of the least trusted." * any(scene.stars["trained"].doubted)
+        marks = f"A star is a prototype, and is larger if it leads more texts.{doubted}"
+    return f"{marks}<br>The small marks are training texts. Distances on the map are not the model's own."

@@ -1,0 +1,97 @@
+"""`PrototypeClassifier` among scikit-learn's own tools."""
+
+import inspect
+from dataclasses import fields
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sklearn.base import clone, is_classifier
+from sklearn.compose import ColumnTransformer
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+from pnlm import PnlmError, PrototypeClassifier
+from pnlm.training import Settings
+
+pytestmark = pytest.mark.filterwarnings("ignore::pnlm.PnlmWarning")
+
+# A random encoder can tell these apart, so that a mix-up of the classes shows in the score.
+TOPICS = [("pizza", "soup", "waiter"), ("film", "plot", "actor"), ("hotel", "room", "bed")]
+TEXTS = [f"{a} {b} {c}" for words in TOPICS for a in words for b in words for c in words[:2]]
+CODES = np.repeat([2, 0, 1], 18)
+
+
+@pytest.fixture
+def classifier(tiny_encoder):
+    return PrototypeClassifier(encoder=tiny_encoder)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [[10, 9, -1], [0.0, 1.0, 2.0], [True, False, True], ["positive", "a|b; c", "negative"], ["007", "7", "NA"]],
+    ids=str,
+)
+def test_labels_come_back_as_they_were_given(classifier, classes):
+    labels = np.array(classes)[CODES]
+    predicted = classifier.fit(TEXTS, labels.tolist()).predict(TEXTS)
+    assert predicted.dtype == labels.dtype and classifier.classes_.tolist() == sorted(set(classes))
+    assert classifier.score(TEXTS, labels) == (predicted == labels).mean() > 0.9
+    assert (classifier.classes_[classifier.predict_proba(TEXTS).argmax(1)] == predicted).all()
+
+
+def test_it_is_searched_in_a_pipeline_and_survives_joblib(classifier, tmp_path):
+    table = pd.DataFrame({"id": range(len(TEXTS)), "words": TEXTS})
+    pipeline = make_pipeline(ColumnTransformer([("text", "passthrough", ["words"])]), classifier)
+    grid = {"prototypeclassifier__prototypes": np.array([3, 9])}
+    search = GridSearchCV(pipeline, grid, cv=2, scoring="neg_log_loss", error_score="raise").fit(table, CODES)
+    assert len(search.best_estimator_[-1].model_.head) == search.best_params_["prototypeclassifier__prototypes"]
+    joblib.dump(search, tmp_path / "search.joblib")
+    assert joblib.load(tmp_path / "search.joblib").predict_proba(table) == approx(search.predict_proba(table))
+
+
+def test_it_is_cross_validated_as_a_classifier(classifier):
+    labels = pd.Series(CODES, index=range(100, 154)).map({0: "x", 1: "y", 2: "z"}).astype("category")
+    assert is_classifier(classifier) and classifier.arch == "protovote"
+    assert cross_val_score(classifier, pd.Series(TEXTS, labels.index), labels, cv=2, error_score="raise").min() > 0.6
+
+
+def test_a_clone_has_the_settings_but_no_model(classifier):
+    classifier.set_params(arch="protopatient", stage="trained", epochs=1).fit(TEXTS, CODES)
+    assert (classifier.model_.stage, classifier.model_.arch.name) == ("trained", "protopatient")
+    assert classifier.predict_proba(TEXTS).sum(1) == approx(1)
+    assert clone(classifier).get_params() == classifier.get_params()
+    with pytest.raises(NotFittedError):
+        clone(classifier).predict(TEXTS)
+
+
+def test_pairs_with_several_labels(classifier):
+    pairs = pd.DataFrame({"asked": TEXTS, "label": TEXTS[::-1]})
+    flags = np.stack([CODES == 0, CODES < 0, CODES < 2], axis=1).astype(int)  # the second label is never used
+    predicted = classifier.fit(pairs, flags).predict(pairs[["label", "asked"]])
+    assert predicted.shape == classifier.predict_proba(pairs).shape == flags.shape
+    names = [[name for name in row if name.isdigit()] for row in classifier.model_.predict(pairs.to_numpy())]
+    assert [list(map(str, row.nonzero()[0])) for row in predicted] == names and any(names)
+
+
+@pytest.mark.parametrize(
+    ("texts", "labels", "message"),
+    [
+        (np.ones((54, 2)), CODES, "the texts themselves"),
+        (TEXTS, CODES[1:], "54 texts but 53 labels"),
+        (TEXTS, CODES / 7, "fractional"),
+        (TEXTS, [None, *"ab" * 26, "a"], "missing"),
+        (TEXTS, [["a"], ["a", "b"]] * 27, "MultiLabelBinarizer"),
+        (TEXTS, ["Yes", "yes", "no"] * 18, "differ only in spelling"),
+    ],
+)
+def test_bad_input_gets_a_message(classifier, texts, labels, message):
+    with pytest.raises(PnlmError, match=message):
+        classifier.fit(texts, labels)
+
+
+def test_every_training_setting_is_a_parameter():
+    assert {setting.name for setting in fields(Settings)} <= set(inspect.signature(PrototypeClassifier).parameters)
