@@ -1,11 +1,11 @@
-"""Whether the explanations are true, where the model errs, and its prototypes one by one."""
+"""Whether the explanations are true, where the model errs, and how it compares with another."""
 
 import streamlit as st
 
 from pnlm.ui.audit.compare import compare_models
-from pnlm.ui.audit.gallery import prototype_gallery
 from pnlm.ui.audit.measures import measures
 from pnlm.ui.audit.mistakes import mistakes
+from pnlm.ui.review.prototypes import prototypes_tab
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import tabs
 
@@ -14,7 +14,7 @@ with page("audit") as visit:
     sections = {
         "Measures": measures,
         "Mistakes": mistakes,
-        "Prototypes": prototype_gallery,
+        "Prototypes": prototypes_tab,
         "Compare models": compare_models,
     }
     tabs(sections, "audit_tab", visit)

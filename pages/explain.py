@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pnlm.ui.explain.answer import answer
+from pnlm.ui.explain.edits import edited_visit, edits_notice
 from pnlm.ui.explain.file_predictions import predict_a_file
 from pnlm.ui.explain.text_row import text_row
 from pnlm.ui.shell import access
@@ -11,15 +12,18 @@ from pnlm.ui.widgets import messages, title_row
 from pnlm.ui.widgets.prediction import stage_switches
 from pnlm.ui.widgets.text_input import encode_typed
 
-with page("explain") as visit:
-    model = visit.model
+with page("explain") as saved:
     with st.container(key="explain"):
         with title_row("Why this answer?"):
-            stage_switches(visit)
+            stage_switches(saved)
+        with st.container():  # always there, so that a notice doesn't shift what follows
+            visit = edited_visit(saved)
+            edits_notice(saved, visit, "answer")
         text_row(visit)
         with messages():
             answer(visit, encode_typed(visit, visit.text))
 
+    model = visit.model
     with st.expander("The maths"):
         st.latex(
             rf"d_j = \lVert z - p_j \rVert \qquad {model.arch.formula} \qquad \text{{score}}_c = \sum_j W_{{cj}} M_j"
@@ -33,4 +37,5 @@ with page("explain") as visit:
         )
     if access.is_host():
         with st.expander("Predict a whole file", icon=":material/upload_file:"), messages():
+            edits_notice(saved, visit, "file")
             predict_a_file(visit)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,11 +15,12 @@ from pnlm.model.model import Model
 
 DOUBTFUL_TRUST = 0.1
 TWIN_DISTANCE = 0.25  # of the usual distance from a text to its nearest prototype
+OFTEN_WRONG_ROWS = 5  # fewer may be bad luck
 
 
 @dataclass(frozen=True)
 class PrototypeSummary:
-    """One prototype, on the validation rows: those are what edits may be chosen on."""
+    """One prototype, and what it does to some rows."""
 
     column: int
     name: str
@@ -27,13 +29,15 @@ class PrototypeSummary:
     weight: float  # towards its own class or, if it has none, its largest
     leads: int  # texts for which it contributes most
     leads_wrongly: int  # those of them whose answer is wrong
-    unused: bool  # never among a text's top three
+    often_wrong: bool
+    unused: bool  # it leads no text, and is never among a validation text's top three
     twin: str | None  # an earlier prototype that is nearly the same
     trust: float | None
 
     @property
     def flags(self) -> tuple[str, ...]:
         raised = {
+            "often wrong": self.often_wrong,
             "doubtful label": self.trust is not None and self.trust < DOUBTFUL_TRUST,
             "unused": self.unused,
             f"near-duplicate of {self.twin}": self.twin is not None,
@@ -41,13 +45,20 @@ class PrototypeSummary:
         return tuple(flag for flag, holds in raised.items() if holds)
 
 
-def gallery(model: Model) -> list[PrototypeSummary]:
+def gallery(model: Model, leader: np.ndarray | None = None, wrong: np.ndarray | None = None) -> list[PrototypeSummary]:
+    """For the rows to count, `leader` has each one's column, and `wrong` marks the mistakes.
+
+    By default they are the validation rows.
+    """
     head, targets = model.head, torch.from_numpy(model.corpus.validation.targets)
     found = leaders(model, model.held_out["validation"], TOP_K)
     classes, order = found.classes, found.order
-    wrong = ~targets.gather(1, classes[:, None])[:, 0]
-    leads, leads_wrongly = (top.bincount(minlength=len(head)).tolist() for top in (order[:, 0], order[wrong, 0]))
-    used = set(order[head.weights[classes[:, None], order] != 0].tolist())
+    if leader is None or wrong is None:
+        leader, wrong = found.top.numpy(), ~targets.gather(1, classes[:, None])[:, 0].numpy()
+    leads, leads_wrongly = (np.bincount(columns, minlength=len(head)) for columns in (leader, leader[wrong]))
+    high_rate = wrong.mean() + min(wrong.mean(), (1 - wrong.mean()) / 2)  # twice the mistakes, or half the hits
+    often_wrong = leads_wrongly >= np.maximum(OFTEN_WRONG_ROWS, high_rate * leads)
+    used = set(order[head.weights[classes[:, None], order] != 0].tolist()) | set(leader.tolist())
     too_few_texts = len(head) > TOP_K * len(targets)  # then some prototypes can't but go unused
     twins = _twins(model, TWIN_DISTANCE * float(found.to_nearest.median()))
     return [
@@ -57,8 +68,9 @@ def gallery(model: Model) -> list[PrototypeSummary]:
             head.captions[column],
             model.classes_of(column),
             float(head.weights[:, column].max() if owner == NO_CLASS else head.weights[owner, column]),
-            leads[column],
-            leads_wrongly[column],
+            int(leads[column]),
+            int(leads_wrongly[column]),
+            bool(often_wrong[column]),
             column not in used and not too_few_texts,
             twins.get(column),
             None if head.trust is None else float(head.trust[column]),
@@ -90,6 +102,12 @@ class Confusion:
 
     def rows(self, true: int, predicted: int) -> list[int]:
         return self.cells[(self.cells[:, 1] == true) & (self.cells[:, 2] == predicted), 0].tolist()
+
+    def commonest_mistakes(self, most: int) -> list[tuple[int, int, int]]:
+        """Each is a true class, a predicted one, and a count."""
+        errors = self.counts.clone().fill_diagonal_(0)
+        cells = [(true, predicted, int(errors[true, predicted])) for true, predicted in errors.nonzero().tolist()]
+        return sorted(cells, key=lambda cell: -cell[2])[:most]
 
 
 def confusion(model: Model) -> Confusion:

@@ -60,8 +60,8 @@ class Editor:
     def __init__(self, model: Model) -> None:
         if model.stage != "refit":
             raise PnlmError(f"Prototypes are edited at the stage refit, not {model.stage}. Use model.at('refit').")
-        self._models = [model]
-        self._effects: list[Effect] = []
+        self._models: tuple[Model, ...] = (model,)
+        self._effects: tuple[Effect, ...] = ()
 
     @property
     def model(self) -> Model:
@@ -70,7 +70,7 @@ class Editor:
 
     @property
     def effects(self) -> tuple[Effect, ...]:
-        return tuple(self._effects)
+        return self._effects
 
     def remove(self, prototype: int | str) -> Effect:
         """Take out `prototype`: a name such as "P12", or its number."""
@@ -182,8 +182,7 @@ class Editor:
         """Take back the last edit."""
         if not self._effects:
             raise PnlmError("There is no edit to undo.")
-        self._models.pop()
-        self._effects.pop()
+        self._models, self._effects = self._models[:-1], self._effects[:-1]
 
     def save(self, path: str | Path) -> None:
         """Write the edited model to a `.pnlm` file at `path`."""
@@ -208,8 +207,8 @@ class Editor:
             for row in (before != after).any(1).nonzero()[:, 0].tolist()
         )
         targets = torch.from_numpy(split.targets)
-        self._models.append(new)
-        self._effects.append(Effect(description, score(before, targets), score(after, targets), flips))
+        self._models += (new,)
+        self._effects += (Effect(description, score(before, targets), score(after, targets), flips),)
         return self._effects[-1]
 
     def _column(self, prototype: int | str) -> int:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from math import exp
 
+import numpy as np
 import pytest
 import torch
 from pytest import approx
@@ -145,10 +146,19 @@ def test_the_gallery_counts_leads_and_flags_the_unused_and_the_twins():
     ]
 
 
+def test_counted_on_given_rows_a_prototype_with_twice_the_usual_mistakes_is_flagged():
+    model = model_of([[2, 1, 0, 0], [0, 0, 0, 3]])
+    leader = np.repeat([0, 1, 2, 3], [10, 4, 1, 85])
+    wrong = np.concatenate([np.arange(10) < 5, [True] * 4, [False], np.arange(85) < 6])
+    found = [(item.leads, item.leads_wrongly, item.flags) for item in gallery(model, leader, wrong)]
+    assert found == [(10, 5, ("often wrong",)), (4, 4, ()), (1, 0, ()), (85, 6, ())]
+
+
 def test_the_confusion_matrix_has_true_classes_as_rows_and_lists_each_cells_texts():
     found = confusion(model_of(FAITHFUL, corpus=corpus_of(held_out={"1": "a", "0": "b", "7": "b", "2": "b"})))
     assert found.counts.tolist() == [[1, 0], [2, 1]]
     assert (found.rows(1, 0), found.rows(0, 1)) == ([1, 3], [])
+    assert found.commonest_mistakes(5) == [(1, 0, 2)]
 
 
 @pytest.mark.parametrize(("truth", "cells"), [("ab", [[0, 0], [1, 1]]), ("ac", [[0, 0], [2, 1]])])

@@ -8,9 +8,9 @@ import plotly.graph_objects as go
 
 from pnlm.common.progress import Epoch
 from pnlm.render.figures.style import axis_label, literal, short_label, styled
-from pnlm.render.palette import ACCENT, GREY, POSITIVE, faint
+from pnlm.render.palette import ACCENT, GREY, NEGATIVE, POSITIVE, faint
 
-MOST_NUMBERED_CLASSES = 14
+FEW_CLASSES, TALLEST_MATRIX = 14, 1400
 
 
 def history_figure(epochs: Sequence[Epoch], score_name: str, best: int | None = None, height: int = 260) -> go.Figure:
@@ -56,21 +56,28 @@ def _bars(values: Mapping[str, float], notes: list[str], colours: list[str], axi
 
 
 def confusion_figure(counts: np.ndarray, labels: Sequence[str]) -> go.Figure:
-    """Cells are shaded by their part of the true class. A point's x and y are its two classes."""
-    few = len(labels) <= MOST_NUMBERED_CLASSES
-    true, predicted = np.nonzero(counts + few)  # of many classes, only the filled cells
-    height = min(760, 240 + 42 * len(labels)) if few else 900
-    colours = [[at, faint(ACCENT, opacity)] for at, opacity in ((0, 0.04), (0.1, 0.25), (1, 0.75))]
-    shares, gap = counts / counts.sum(1, keepdims=True).clip(1), 2 * few
-    shades = go.Heatmap(z=shares, zmin=0, zmax=1, colorscale=colours, showscale=False, xgap=gap, ygap=gap)
-    # A heatmap's cells can't be selected, so each has a clear marker over it.
+    """Cells are shaded by their part of the true class. Mistakes have their own colour, and even one is plain to see.
+
+    A point's x and y are its two classes.
+    """
+    few = len(labels) <= FEW_CLASSES
+    true, predicted = np.nonzero(counts)
+    height = min(760, 240 + 42 * len(labels)) if few else max(760, min(TALLEST_MATRIX, 200 + 14 * len(labels)))
+    hits, gap = np.eye(len(labels), dtype=bool), 1 + few
+    shares = counts / counts.sum(1, keepdims=True).clip(1)
+    shades = [
+        _shaded(counts == 0, GREY, {0: 0.07, 1: 0.07}, gap),
+        _shaded(shares * hits, ACCENT, {0: 0.2, 1: 0.65}, gap),
+        _shaded(shares * ~hits, NEGATIVE, {0: 0.14 if few else 0.35, 0.25: 0.55, 1: 0.75}, gap),
+    ]
+    # A heatmap's cells can't be selected, so each filled one has a clear marker over it.
     targets = {
         "type": "scatter",
-        "mode": "markers+text" if few else "markers",
+        "mode": "markers+text",
         "x": predicted.tolist(),
         "y": true.tolist(),
-        "text": [f"{count:,}" if count else "" for count in counts[true, predicted]],
-        "textfont": {"size": 17 if len(labels) <= 6 else 13},
+        "text": [f"{count:,}" for count in counts[true, predicted]],
+        "textfont": {"size": 18 if len(labels) <= 6 else 14 if few else 10},
         "marker": {"symbol": "square", "size": 0.55 * height / len(labels), "color": "rgba(0,0,0,0)"},
         "hovertext": [
             f"<b>{counts[t, p]:,}</b> truly {literal(labels[t])},<br>predicted {literal(labels[p])}"
@@ -84,13 +91,13 @@ def confusion_figure(counts: np.ndarray, labels: Sequence[str]) -> go.Figure:
         "ticktext": ticks,
         "showgrid": False,
         "zeroline": False,
-        "tickfont": {"size": 14 if len(labels) <= 6 else 11 if few else 8},
+        "tickfont": {"size": 14 if len(labels) <= 6 else 12 if few else 10},
     }
     return styled(
-        [shades.update(hoverinfo="skip"), targets],
+        [*shades, targets],
         height,
         dragmode="pan",
-        hoverdistance=200 if few else 12,
+        hoverdistance=round(0.4 * height / len(labels)),
         xaxis=axis
         | {
             "title": {"text": "Predicted"},
@@ -100,3 +107,10 @@ def confusion_figure(counts: np.ndarray, labels: Sequence[str]) -> go.Figure:
         },
         yaxis=axis | {"title": {"text": "True"}, "range": [len(labels) - 0.5, -0.5]},
     )
+
+
+def _shaded(values: np.ndarray, colour: str, opacities: dict[float, float], gap: int) -> go.Heatmap:
+    """Cells of zero stay clear."""
+    scale = [[at, faint(colour, opacity)] for at, opacity in opacities.items()]
+    cells = go.Heatmap(z=np.where(values, values, np.nan), zmin=0, zmax=1, colorscale=scale)
+    return cells.update(xgap=gap, ygap=gap, showscale=False, hoverinfo="skip")

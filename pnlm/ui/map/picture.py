@@ -8,13 +8,13 @@ from pnlm.corpus import one_line
 from pnlm.explain.encoded import EncodedText
 from pnlm.model.model import Model
 from pnlm.render.figures.map.figure import map_figure
-from pnlm.render.figures.map.scene import MapScene, excerpts
+from pnlm.render.figures.map.scene import MOST_LISTED, MapScene, excerpts
 from pnlm.render.figures.map.spots import typed_spot
+from pnlm.ui.review.links import open_review
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table
 from pnlm.ui.widgets.component import interactive
 
-MOST_LISTED = 100  # as in map.js
 REST_OF_SCREEN = "clamp(400px, 100vh - 240px, 760px)"
 
 
@@ -29,9 +29,11 @@ def map_with_cards(visit: Visit, scene: MapScene, encoded: EncodedText | None, q
     rows = found
     if isinstance(lassoed, list):
         rows = [row for row in lassoed if isinstance(row, int) and 0 <= row < len(model.bank)]
-    with st.container(key="map_download", horizontal_alignment="right"):
+    with st.container(horizontal=True, horizontal_alignment="right", key="map_download"):
         if rows:
             download_table("texts", lambda: _text_frame(model, rows), f"Download {counted(len(rows), 'text')}")
+            if st.button("Open in Review", type="primary", icon=":material/arrow_outward:"):
+                open_review(rows=model.bank.text_rows[rows].unique().tolist())  # the training texts come first there
 
 
 def search(model: Model, query: str) -> list[int]:

@@ -32,7 +32,7 @@ def answer(visit: Visit, scene: MapScene) -> str:
 def how_to_read(visit: Visit, scene: MapScene) -> None:
     model = visit.model
     notes = {
-        "Click a star or use the arrow keys to choose a prototype. Drag round some texts to list them.": True,
+        "Click a star or use the arrow keys to choose a prototype. Draw a lasso round some texts to review them.": True,
         "Only the texts that lead most or are trusted least are marked, but a click chooses any.": has_many_voters(
             model
         ),

@@ -3,7 +3,6 @@ import { button, chip, counted, downloadButton, element, fill, pointIn, stepOf, 
 import { labelsOf, prototypeCard, prototypeTip, textList, textTip } from "./map_card.js";
 import { apart, mapPicture } from "./map_picture.js";
 
-const MOST_LISTED = 100;
 const MOST_CLASSES_NAMED = 5;
 const REACH = { mouse: 7, finger: 20 }; // in pixels
 
@@ -14,7 +13,7 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
   const hasGaps = scene.lines && scene.facts.trained.gaps.some(Boolean);
   const facts = () => scene.facts[stage];
   let stage = hasCards && stages.includes(address.after) ? address.after : "trained";
-  let column, listed, marks = {}, pile = null, corners = null, dragged = false;
+  let column, listed, marks = {}, pile = null, corners = null, dragged = false, armed = false;
 
   const label = "A map of the training texts and the prototypes. The arrow keys go from star to star.";
   const box = element("div.pn-picture", { tabindex: 0, role: "application", "aria-label": label });
@@ -29,10 +28,13 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
     const radio = element("input", { type: "radio", name: group, onchange: () => moveTo(name), ...(name === stage && { checked: "" }) });
     return element("label", {}, radio, scene.facts[name].title);
   });
+  const lassoSwitch = element("button.pn-tool.pn-lasso-switch", { type: "button", "aria-pressed": false, onclick: () => armLasso(!armed) }, "Lasso");
+  const hint = box.appendChild(element("div.pn-hint", { role: "status", hidden: "" }, "Draw round some texts, to read and review them"));
   const tools = element(
     "div.pn-tools",
     {},
     stages.length > 1 && element("div.pn-switch", { role: "radiogroup", "aria-label": "Stage" }, switches),
+    hasCards && lassoSwitch,
     button("+", "Zoom in on the chosen star", () => picture.zoom(3)),
     button("−", "Zoom out", () => picture.zoom(1 / 3)),
     downloadButton(Plotly, "map", picture.figure),
@@ -97,12 +99,13 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
   function list(rows, title, count = rows?.length, lassoed = null) {
     if (lassoed || listed?.lassoed) onList(lassoed);
     listed = rows && { lassoed };
+    root.classList.toggle("pn-listing", Boolean(rows));
     picture.light(rows ?? marks.found?.rows);
     if (!rows) return;
     const close = button("✕", "Back to the prototype", () => choose(column));
-    const more = count > MOST_LISTED && element("p.pn-quiet", {}, `These are the first ${MOST_LISTED}. The download has them all.`);
+    const more = count > scene.mostListed && element("p.pn-quiet", {}, `These are the first ${scene.mostListed}. The download has them all.`);
     fill(head, element("b.pn-title", {}, `${counted(count, "text")} ${title}`), close);
-    fill(body, textList(scene, rows.slice(0, MOST_LISTED)), more);
+    fill(body, textList(scene, rows.slice(0, scene.mostListed)), more);
     body.scrollTop = 0;
   }
 
@@ -122,30 +125,39 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
     else tip.hide();
   }
 
+  // A mouse can always draw the lasso. A finger can only once it is armed, since a swipe must scroll the page.
+  function armLasso(on) {
+    armed = on;
+    lassoSwitch.setAttribute("aria-pressed", on);
+    box.classList.toggle("pn-armed", on);
+    hint.hidden = !on;
+  }
+
   let finger = false;
+  const reach = () => (finger ? REACH.finger : REACH.mouse);
   box.onpointerdown = (event) => {
     [finger, dragged] = [event.pointerType !== "mouse", false];
-    corners = hasCards && !finger && event.button === 0 ? [pointIn(box, event)] : null;
+    corners = hasCards && (armed || !finger) && event.button === 0 ? [pointIn(box, event)] : null;
     if (corners) box.setPointerCapture(event.pointerId);
   };
   box.onpointermove = (event) => {
-    if (event.pointerType !== "mouse") return;
     const point = pointIn(box, event);
-    if (!corners) return describe(point, under(point, REACH.mouse));
+    if (!corners) return event.pointerType === "mouse" && describe(point, under(point, REACH.mouse));
     corners.push(point);
-    dragged ||= apart(point, corners[0]) > REACH.mouse;
+    dragged ||= apart(point, corners[0]) > reach();
     if (dragged) tip.hide(), picture.showLasso(corners);
   };
   box.onpointerup = box.onpointercancel = () => {
     const rows = corners && dragged && picture.textsInside(corners);
     if (rows) list(rows, "selected", rows.length, rows);
+    if (rows?.length) armLasso(false);
     corners = null;
     picture.showLasso(null);
   };
   box.onclick = (event) => {
     if (dragged) return;
     const point = pointIn(box, event);
-    const found = under(point, finger ? REACH.finger : REACH.mouse);
+    const found = under(point, reach());
     const voter = facts().rows.indexOf(found.row);
     if (found.stars) {
       if (found.again) found.index = (found.index + 1) % found.stars.length;
@@ -154,8 +166,12 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
     } else if (voter >= 0) choose(voter);
     describe(point, found); // after a tap too: on a phone, the card may be below the screen
   };
+  root.onkeydown = (event) => {
+    if (event.key !== "Escape") return;
+    armLasso(false);
+    if (listed) choose(column);
+  };
   box.onkeydown = (event) => {
-    if (event.key === "Escape" && listed) choose(column);
     if (!stepOf(event)) return;
     event.preventDefault();
     step(stepOf(event));

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pnlm.render.figures.browser import BrowserFigure, browser_figure
-from pnlm.render.figures.map.scene import MapScene, Stars
+from pnlm.render.figures.map.scene import MOST_LISTED, MapScene, Stars
 from pnlm.render.figures.style import OUTLINE, literal
 from pnlm.render.palette import GREY
 
@@ -29,6 +29,7 @@ def map_figure(scene: MapScene) -> BrowserFigure:
         lines=scene.lines,
         neighbourDistance=scene.neighbour_distance,
         heldOut=scene.held_out,
+        mostListed=MOST_LISTED,
         opening=scene.opening,
     )
 

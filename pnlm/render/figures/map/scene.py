@@ -17,6 +17,7 @@ from pnlm.render.palette import ClassStyle, class_styles
 
 STAGE_TITLES = {"trained": "As trained", "fp": "After FP", "refit": "Refit"}
 NEIGHBOURS, MOST_WEIGHTS = 4, 5  # on a card
+MOST_LISTED = 100  # of the texts in a lasso or a search
 LEADING_VOTERS, DOUBTED_VOTERS = 30, 15  # of many voters, only these get a mark of their own
 TEXTS_MEASURED = 300  # enough for the median distance between neighbours
 CHARACTERS_SENT, SHORTEST_EXCERPT = 2_000_000, 240

@@ -1,0 +1,102 @@
+"""Edits that are not yet saved as a model. Each is written down at once, and made again after a restart."""
+
+import threading
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pnlm.common.errors import PnlmError
+from pnlm.common.paths import home, writing_to
+from pnlm.common.stored import parsed, read_json, write_json
+from pnlm.corpus import Text
+from pnlm.editing.editor import Editor, Effect
+from pnlm.model import library
+from pnlm.model.file import model_bytes
+from pnlm.model.model import Model
+
+DRAFT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One call of an `Editor`: the method's name, and its arguments."""
+
+    action: Literal["remove", "swap", "write", "refit"]
+    arguments: tuple[Text, ...] = ()
+
+    def make(self, editor: Editor) -> Effect:
+        return getattr(editor, self.action)(*self.arguments)
+
+
+def draft_path(model_version: str) -> Path:
+    """By the version of the model's file, which stays through a renaming, and changes when the model is replaced."""
+    return home() / "edits" / f"{model_version}.json"
+
+
+def stored_edits(path: Path) -> tuple[Edit, ...]:
+    try:
+        stored = read_json(path)
+        if stored["version"] > DRAFT_VERSION:
+            raise PnlmError("A newer PNLM Explorer made this model's unsaved edits. Update the explorer to open them.")
+        return parsed(tuple[Edit, ...], stored["edits"])
+    except FileNotFoundError:
+        return ()
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise PnlmError(f"The unsaved edits in {path} can't be read. Restore that file, or discard them.") from error
+
+
+class ModelDraft:
+    """A model's unsaved edits. The file at `path` says which they are, and all the host's tabs share them."""
+
+    def __init__(self, model: Model, path: Path) -> None:
+        self._editor, self._path = Editor(model), path
+        self._made: list[Edit] = []
+        self._lock = threading.RLock()
+
+    def editor(self) -> Editor:
+        """With every stored edit made, and no other. It is a copy, which no other tab can change."""
+        with self._lock:
+            stored = list(stored_edits(self._path))
+            while self._made != stored[: len(self._made)]:
+                self._editor.undo()
+                self._made.pop()
+            for edit in stored[len(self._made) :]:
+                self._make(edit)
+            return copy(self._editor)
+
+    def add(self, edit: Edit) -> None:
+        with self._lock:
+            self.editor()
+            self._make(edit)
+            self._store(self._made)
+
+    def undo(self) -> None:
+        with self._lock:
+            self._store(stored_edits(self._path)[:-1])
+
+    def discard(self) -> None:
+        with self._lock:
+            self._store(())
+
+    def save_as(self, name: str) -> str:
+        """Keep the edited model among the saved ones, and start afresh. Returns the name that it got."""
+        with self._lock:
+            editor = self.editor()
+            if not editor.effects:
+                raise PnlmError("There are no edits to save. They may have been saved or undone in another tab.")
+            name = library.add(library.check_name(name), model_bytes(editor.model))
+            self.discard()
+            return name
+
+    def _make(self, edit: Edit) -> None:
+        edit.make(self._editor)
+        self._made.append(edit)
+
+    def _store(self, edits: Sequence[Edit]) -> None:
+        if edits:
+            write_json(self._path, {"version": DRAFT_VERSION, "edits": edits})
+        else:
+            with writing_to(self._path):
+                self._path.unlink(missing_ok=True)

@@ -1,0 +1,138 @@
+"""The prototypes one by one, at `refit`, with the rows that each leads."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from pnlm.audit import PrototypeSummary, gallery
+from pnlm.common.phrasing import counted, quoted
+from pnlm.corpus import one_line
+from pnlm.model.model import Model
+from pnlm.review.table import ReviewTable
+from pnlm.ui.review.links import open_review
+from pnlm.ui.review.prototypes import editing
+from pnlm.ui.review.rows import review_rows
+from pnlm.ui.shell import access
+from pnlm.ui.shell.visit import Visit
+from pnlm.ui.widgets import download_table, lasting, one_page_of, show
+from pnlm.ui.widgets.edits import with_edits
+
+CARDS_PER_PAGE = 12
+ORDERS: dict[str, Callable[[PrototypeSummary], tuple[float, ...]]] = {
+    "Most rows": lambda item: (-item.leads, -item.leads_wrongly),
+    "Most mistakes": lambda item: (-item.leads_wrongly, -item.leads),
+    "Flagged": lambda item: (-len(item.flags), item.trust or 0, -item.leads),
+    "Name": lambda item: (item.column,),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Leads:
+    """Each prototype's card, and the column of the one that leads each row."""
+
+    summaries: list[PrototypeSummary]
+    leader: np.ndarray
+
+
+def prototypes_tab(visit: Visit) -> None:
+    table, answer = review_rows(visit), st.container()
+    editor = editing.toolbar(visit) if access.is_host() else None
+    shown = with_edits(visit, editor) if editor else visit
+    model, edited = shown.model.at("refit"), shown is not visit
+    with answer:
+        with st.spinner("Counting the rows that each prototype leads…"):
+            leads = shown.cached("prototypes", lambda: _leads(table.answered_by(model) if edited else table))
+        show("lead", sentence=_headline(leads))
+
+    busiest = max(item.leads for item in leads.summaries)
+    chosen, order = _chosen_cards(visit, model, leads.summaries)
+    grid = st.container(key="once_cards")
+    cards = one_page_of(chosen, CARDS_PER_PAGE, f"gallery_page_{order}")
+    with grid, st.grid(3, min_column_width=270, border=True):
+        for item in cards:
+            with st.container(gap="xxsmall", height="stretch", vertical_alignment="distribute"):
+                show("prototype_summary", model.labels, item=item, rows=len(leads.leader), busiest=busiest)
+                with st.container(horizontal=True):
+                    _rows_link(item, leads, edited)
+                    if editor:
+                        editing.card_buttons(visit, item)
+    flags = Counter(flag.partition(" of ")[0] for item in leads.summaries for flag in item.flags)
+    st.caption(
+        "A prototype leads a row when it contributes most to the answer, at the stage refit. The rows of all three "
+        "splits count. A card's bar shows them, and its darker end the ones whose answer isn't their label. "
+        f"Flags: {', '.join(f'{flag} ({count:,})' for flag, count in flags.items()) or 'none'}."
+    )
+    download_table("prototypes", lambda: pd.DataFrame(map(_table_row, leads.summaries)))
+
+
+def _leads(table: ReviewTable) -> Leads:
+    return Leads(gallery(table.model, table.leader, table.wrong), table.leader)
+
+
+def _headline(leads: Leads) -> str:
+    busiest, worst = (min(leads.summaries, key=ORDERS[order]) for order in ("Most rows", "Most mistakes"))
+    opening = (
+        f"The busiest of {len(leads.summaries):,} prototypes, {quoted(one_line(busiest.caption.text), 56)}, leads "
+        f"{busiest.leads:,} of the {len(leads.leader):,} rows"
+    )
+    if not worst.leads_wrongly:
+        return f"{opening}. None leads a row wrongly."
+    if worst is busiest:
+        return f"{opening}. It also leads the most mistakes: {worst.leads_wrongly:,}."
+    caption = quoted(one_line(worst.caption.text), 56)
+    return (
+        f"{opening}. {caption} leads the most mistakes: {worst.leads_wrongly:,} of its {counted(worst.leads, 'row')}."
+    )
+
+
+def _chosen_cards(visit: Visit, model: Model, summaries: list[PrototypeSummary]) -> tuple[list[PrototypeSummary], str]:
+    """Draws the controls. A caption that an unsaved edit brought in comes first, so that its effect is seen."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        unlabelled: dict[str, Any] = {"label_visibility": "collapsed"}
+        order = st.segmented_control(
+            "Sort by", ORDERS, default="Most rows", required=True, **unlabelled, **lasting("gallery_order")
+        )
+        label = st.selectbox(
+            "Class",
+            model.labels,
+            None,
+            placeholder="All classes",
+            width=170,
+            **unlabelled,
+            **lasting(f"gallery_class_{visit.key}"),
+        )
+        search = "Search the captions"
+        query = st.text_input(search, placeholder=search, type="search", **unlabelled, **lasting("gallery_search"))
+    saved = visit.model.heads["refit"]
+    captions, query = dict(zip(saved.names, saved.captions, strict=True)), query.strip().casefold()
+    chosen = [item for item in summaries if label in (None, *item.labels) and query in _searched(item)]
+    chosen.sort(key=lambda item: (captions.get(item.name) == item.caption, *ORDERS[order](item)))
+    if not chosen:
+        st.info("No prototype fits this class and this search.")
+    return chosen, order
+
+
+def _rows_link(item: PrototypeSummary, leads: Leads, edited: bool) -> None:
+    """The table of rows is the saved model's. So after an edit it is given the rows, and not their leader."""
+    if st.button(
+        "Its rows", f"rows_{item.name}", type="tertiary", icon=":material/table_rows:", disabled=not item.leads
+    ):
+        if edited:
+            open_review(rows=np.flatnonzero(leads.leader == item.column).tolist())
+        else:
+            open_review(leader=item.column)
+
+
+def _searched(item: PrototypeSummary) -> str:
+    return f"{item.name} {one_line(item.caption.text)}".casefold()
+
+
+def _table_row(item: PrototypeSummary) -> dict[str, object]:
+    about = {"prototype": item.name, "caption": one_line(item.caption.text), "class": "|".join(item.labels)}
+    numbers = {"weight": item.weight, "leads": item.leads, "leads_wrongly": item.leads_wrongly}
+    return about | numbers | {"flags": ", ".join(item.flags)} | ({} if item.trust is None else {"trust": item.trust})
