@@ -15,7 +15,7 @@ from pnlm.common.statistics import Estimate, mean_with_interval, of_sums_with_in
 from pnlm.corpus import Split, Text
 from pnlm.corpus.metrics import Scores, main_score_name, score
 from pnlm.data.labels import label_key
-from pnlm.data.splits import _copy_key
+from pnlm.data.splits import copy_key
 from pnlm.model.model import Model
 
 FEW_DISAGREEMENTS = 10  # with fewer, a bootstrap's interval is too narrow
@@ -142,8 +142,8 @@ def compare(first: Model, second: Model, rows: Split | None = None, on_progress:
     firsts, seconds = Split(first.corpus.test.texts, first.corpus.test.targets[:, order]), second.corpus.test
     offered = _joined(seconds, firsts) if rows is None else rows
     splits = (split for model in (first, second) for split in (model.corpus.train, model.corpus.validation))
-    seen = set(map(_copy_key, {text for split in splits for text in split.texts}))
-    unseen = _selected(offered, [row for row, text in enumerate(offered.texts) if _copy_key(text) not in seen])
+    seen = set(map(copy_key, {text for split in splits for text in split.texts}))
+    unseen = _selected(offered, [row for row, text in enumerate(offered.texts) if copy_key(text) not in seen])
     if not len(unseen):
         which = "test row of these two models" if rows is None else "one of these rows"
         raise PnlmError(
@@ -186,8 +186,8 @@ def difference_in_words(difference: Estimate) -> str:
 
 def _joined(main: Split, other: Split) -> Split:
     """The rows of `main`, and then those of `other` whose text is new."""
-    known = set(map(_copy_key, main.texts))
-    added = _selected(other, [row for row, text in enumerate(other.texts) if _copy_key(text) not in known])
+    known = set(map(copy_key, main.texts))
+    added = _selected(other, [row for row, text in enumerate(other.texts) if copy_key(text) not in known])
     return Split(main.texts + added.texts, np.vstack([main.targets, added.targets]))
 
 

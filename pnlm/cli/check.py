@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     if args.out:
         check_table_path(args.out)
-        check_output(args.out, args.data)
+        check_output(args.out, args.data, args.encoder)
     data = read_data(open_source(args.data, read_options(args)), **column_choices(args))
     report, columns = data.report, data.columns
     warnings = [*report.warnings, *cut_forecast(args.encoder, data.texts), *encoder_advice(args.encoder, data.texts)]
@@ -32,7 +32,8 @@ def run(args: argparse.Namespace) -> Result:
         "label": columns.label[0] if len(columns.label) == 1 else columns.label,
     }
     sections = [
-        f"{data.name}: {report.rows:,} usable rows" + (", with several labels a row" if data.multi_label else ""),
+        f"{data.name}, read as {report.format}: {report.rows:,} usable rows"
+        + (", with several labels a row" if data.multi_label else ""),
         table(("role", "column"), [(role, name) for role, name in roles.items() if name]),
         table(("class", "rows"), [(label, f"{count:,}") for label, count in report.counts.items()]),
     ]
@@ -43,6 +44,7 @@ def run(args: argparse.Namespace) -> Result:
     sections.append("\n".join(f"Warning: {warning}" for warning in warnings) or "No warnings.")
     return Result(
         {
+            "format": report.format,
             "rows": report.rows,
             "columns": roles,
             "labels": report.counts,

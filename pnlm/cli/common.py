@@ -1,9 +1,10 @@
 """What the subcommands share: arguments, progress, and the shape of a result."""
 
 import argparse
+import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from pnlm.alignment.stages import DEFAULT_STAGE, STAGES
 from pnlm.common.errors import PnlmError
-from pnlm.common.paths import check_writable, expanded
+from pnlm.common.paths import check_writable
 from pnlm.common.progress import Progress
 
 if TYPE_CHECKING:
@@ -64,12 +65,26 @@ def column_choices(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def check_output(path: Path, *inputs: str | None) -> None:
-    """Refuse, before any long work, a place that can't be written or that the command reads from."""
-    for given in filter(None, inputs):
-        with suppress(OSError):  # one of the two is no file
-            if path.samefile(expanded(given)):
+    """Refuse, before any long work, a place that can't be written or that the command reads from.
+
+    `inputs` are the command's DATA, MODEL and encoder as the user gave them: files, folders or names.
+    """
+    target = os.path.realpath(path)  # through links, and through a .. after a folder that is yet to be made
+    for file in _files_of(filter(None, inputs)) if os.path.isfile(target) else ():  # noqa: PTH113 (it never raises)
+        with suppress(OSError):
+            if file.samefile(target):
                 raise PnlmError(f"{path} is also the input, and would be lost. Choose another name to write to.")
     check_writable(path)
+
+
+def _files_of(inputs: Iterable[str]) -> Iterator[Path]:
+    from pnlm.data import local_files
+    from pnlm.model import library
+
+    for given in inputs:
+        yield from local_files(given)
+        with suppress(PnlmError):  # it is no model
+            yield library.locate(given)
 
 
 def printable(text: object) -> str:

@@ -7,6 +7,7 @@ from pnlm.alignment.stages import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.cli.common import ProgressLines, Result, add_data, check_output, column_choices, read_options, table
 from pnlm.common.progress import silent
+from pnlm.corpus.coverage import coverage_note, uncovered_classes
 from pnlm.model import library
 from pnlm.training import Settings
 from pnlm.training.settings import PRECISIONS
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> Result | None:
     if not (first or args.fine_tune or args.paper):
         return None
     path = library.destination(args.out)
-    check_output(path, args.data)
+    check_output(path, args.data, args.encoder)
     settings = {name: getattr(args, name) for name in asdict(Settings())}
     on_progress = ProgressLines() if first else silent
     reading = column_choices(args) | asdict(read_options(args))
@@ -62,13 +63,16 @@ def run(args: argparse.Namespace) -> Result | None:
         (name.replace("_", " "), f"{found.accuracy:.1%}", f"{found.macro_f1:.1%}")
         for name, found in {**shown, **model.record.baselines}.items()
     ]
+    uncovered = uncovered_classes(model.labels, model.corpus.test)
     return Result(
         {
             "labels": model.labels,
             "scores": {stage: asdict(found) for stage, found in scores.items()},
             "baselines": {name: asdict(found) for name, found in model.record.baselines.items()},
+            "uncovered": uncovered,
             "path": str(path),
         },
         f"Saved {model.arch.title} with {len(model.head):,} prototypes to {path}\n\n"
-        + table((f"on {len(model.corpus.test):,} test rows", "accuracy", "macro-F1"), rows),
+        + table((f"on {len(model.corpus.test):,} test rows", "accuracy", "macro-F1"), rows)
+        + "".join(f"\n\n{note}" for note in coverage_note(uncovered)),
     )

@@ -1,14 +1,13 @@
 """The classes that a score says nothing about, because the rows it was taken on have none of them."""
 
 from collections.abc import Sequence
-from itertools import compress
 
 from pnlm.common.phrasing import named
 from pnlm.corpus import Split
 
 
 def uncovered_classes(labels: Sequence[str], rows: Split) -> tuple[str, ...]:
-    return tuple(compress(labels, ~rows.targets.any(0)))
+    return tuple(label for label, count in zip(labels, rows.targets.sum(0), strict=True) if not count)
 
 
 def coverage_note(uncovered: Sequence[str], row: str = "test row") -> tuple[str, ...]:

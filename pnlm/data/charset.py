@@ -6,26 +6,19 @@ import chardet
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal
+from pnlm.data.options import option_named
 
 # With the charsets of DOS and of mainframes to choose from, Windows files with few accents are misjudged.
 _LIKELY = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
 _RARE = ("mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish")
-_OPTION = "--charset (the Charset field in the app)"
-
-
-def check_charset(charset: str) -> None:
-    try:
-        "a".encode(charset)
-    except (LookupError, ValueError) as error:
-        raise PnlmError(
-            f"There is no charset {literal(charset)}. Name one such as utf-8, utf-16, windows-1252 or shift_jis, "
-            "or name none to have it guessed."
-        ) from error
+_OPTION = option_named("charset")
 
 
 def decode(content: bytes, file: str, charset: str | None) -> tuple[str, list[str]]:
     """The text, with every line ending as LF, and a warning if its letters may be wrong."""
-    guess = chardet.detect(content, encoding_era=_LIKELY, exclude_encodings=_RARE, max_bytes=len(content))["encoding"]
+    guess = chardet.detect(content, encoding_era=_LIKELY, exclude_encodings=_RARE, max_bytes=len(content) + 1)[
+        "encoding"
+    ]
     used = charset or guess or "utf-8"
     try:
         text = content.decode(used)

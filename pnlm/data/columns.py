@@ -7,6 +7,8 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal, named
 from pnlm.corpus import Text
 from pnlm.data import names
+from pnlm.data.formats import delimited, workbook
+from pnlm.data.options import option_named
 from pnlm.data.table import RawTable
 
 _RUNNING_TEXT = 3  # the wordiness from which a column is surely more than names or labels
@@ -33,9 +35,24 @@ def require_column(table: RawTable, wanted: str) -> str:
     found = find_column(table, wanted)
     if found is None and wanted.isdecimal() and 1 <= int(wanted) <= len(table.cells):
         found = list(table.cells)[int(wanted) - 1]
+    if found is None:  # 'text' for data.text
+        found = next((name for name in table.cells if name.endswith(f".{wanted}")), None)
     if found is None:
-        raise PnlmError(f"{table.file} has no column {literal(wanted)}. Choose from {named(table.cells, 20)}.")
+        raise PnlmError(
+            f"{table.file} has no column {literal(wanted)}. Choose from {named(table.cells, 20)}.{other_reading(table)}"
+        )
     return found
+
+
+def other_reading(table: RawTable) -> str:
+    """For a refusal about columns: the option that may find the right ones."""
+    if table.format in delimited.FORMATS:
+        return (
+            f" If the cells are parted by another mark, name it with {option_named('separator')}, such as @ or space."
+        )
+    return f" If the data is on another sheet, name it with {option_named('sheet')}." * (
+        table.format == workbook.FORMAT
+    )
 
 
 def row_texts(table: RawTable, columns: Columns) -> Sequence[Text]:
@@ -50,7 +67,7 @@ class ColumnChooser:
 
     def __init__(self, table: RawTable) -> None:
         self.table = table
-        self.profiles = {name: table.profile(name) for name in table.cells}
+        self.profiles = {name: table.profile(name) for name in table.cells if name not in table.bookkeeping}
 
     def choose(
         self, text: str | None = None, pair: str | None = None, label: str | Sequence[str] | None = None
@@ -67,18 +84,28 @@ class ColumnChooser:
         if pair is None:
             pair = self._guess_pair(text, free)
         if label is None:
-            labels = self._guess_labels([name for name in free if name != pair])
+            free = [name for name in free if name != pair]
+            answers = [name for name in self.table.answer_columns if name in free]
+            labels = self._guess_labels(answers or free) or tuple(answers[:1])
         return Columns(text, pair or None, labels)
 
     def other_texts(self, chosen: Columns) -> list[str]:
         """Unused columns of running text, the wordiest first."""
         unused = self._unused(chosen)
-        wordy = [name for name in unused if self.profiles[name].wordiness >= _RUNNING_TEXT]
+        wordy = [
+            name
+            for name in unused
+            if self.profiles[name].wordiness >= _RUNNING_TEXT and not self.profiles[name].is_json
+        ]
         return sorted(wordy, key=lambda name: -self.profiles[name].wordiness)
 
     def other_labels(self, chosen: Columns) -> list[str]:
         """Unused columns that would have been as good a guess for the label."""
-        if any(names.exact_rank(name, names.SURE_LABEL_NAMES) is not None for name in chosen.label):
+        if answers := self.table.answer_columns:
+            return [name for name in self._unused(chosen) if name in answers and self._could_be_label(name)]
+        # In a tool's export, a column called 'label' may have been imported with the texts.
+        sure = any(names.exact_rank(name, names.SURE_LABEL_NAMES) is not None for name in chosen.label)
+        if sure and not self.table.tool:
             return []
         return [name for name in self._unused(chosen) if self._could_be_label(name)]
 
@@ -92,7 +119,8 @@ class ColumnChooser:
         return tuple(require_column(self.table, name.strip()) for name in wanted if name.strip())
 
     def _guess_text(self, free: list[str], pair: str | None) -> str:
-        worded = [name for name in free if self.profiles[name].words > 0]
+        # A tool's lists and objects have words too, but are no texts.
+        worded = [name for name in free if self.profiles[name].words > 0 and not self.profiles[name].is_json]
         for first, second in names.PAIR_NAMES:
             found, partner = find_column(self.table, first), find_column(self.table, second)
             if found in worded and (partner in worded or (pair and partner == pair)):
@@ -102,8 +130,8 @@ class ColumnChooser:
             return surest
         if not worded:
             raise PnlmError(
-                f"No column of {self.table.file} holds text. Its columns are {named(self.profiles, 20)}: "
-                "name the text column, or choose another file."
+                f"No column of {self.table.file} holds text. Its columns are {named(self.table.cells, 20)}: "
+                f"name the text column, or choose another file.{other_reading(self.table)}"
             )
         wordiest = max(worded, key=lambda name: self.profiles[name].wordiness)
         # A name counts only if the cells bear it out: 'title' may hold Mr and Ms.

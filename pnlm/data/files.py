@@ -2,24 +2,27 @@
 
 import gzip
 import io
+import os
 import zipfile
 import zlib
-from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from functools import partial
+from pathlib import Path
 
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
-from pnlm.data.folders import choose_files
+from pnlm.data.folders import choose_files, is_hidden, read_folder
+from pnlm.data.folders.base import Folder
 from pnlm.data.formats import FORMAT_NAMES, read_file
 from pnlm.data.formats.base import DataFile
 from pnlm.data.formats.workbook import ZIP, broken_workbook
 from pnlm.data.frames import read_dataset
 from pnlm.data.options import ReadOptions
-from pnlm.data.table import RawTable, check_unpacked
+from pnlm.data.sizes import check_unpacked
+from pnlm.data.table import RawTable
 
 _GZIP = b"\x1f\x8b"
-_FOLDER_DEPTHS = ("*", "*/*", "*/*/*")
+_MOST_SUBFOLDERS = 4
 
 
 def read_path(path: Path, name: str, options: ReadOptions) -> list[RawTable]:
@@ -28,13 +31,11 @@ def read_path(path: Path, name: str, options: ReadOptions) -> list[RawTable]:
             if not path.is_file():  # a pipe or a device has no size to check
                 raise PnlmError(f"{name} is not an ordinary file: save the data to a file first.")
             return _unpack_and_read(DataFile(name, _load(path), options))
-        if (path / "dataset_dict.json").is_file() or (path / "state.json").is_file():
+        if _is_saved_dataset(path):
             from datasets import load_from_disk
 
             return read_dataset(load_from_disk(str(path)), name)
-        found = (file for depth in _FOLDER_DEPTHS for file in path.glob(depth) if file.is_file())
-        members = [file.relative_to(path).as_posix() for file in found]
-        return _read_members(members, lambda member: _load(path / member), name, options)
+        return read_folder(Folder(name, options, lambda member: _load(path / member), _unpack_and_read), _members(path))
     except OSError as error:
         raise PnlmError(
             f"Can't read {name}: {error.strerror or error}. "
@@ -42,20 +43,32 @@ def read_path(path: Path, name: str, options: ReadOptions) -> list[RawTable]:
         ) from error
 
 
+def files_read(path: Path) -> list[Path]:
+    """The file itself, or those of a folder that its data comes from: all of them, if it has no known layout."""
+    if not path.is_dir():
+        return [path]
+    members = _members(path)
+    chosen = [] if _is_saved_dataset(path) else choose_files(members)[1]
+    return [path / member for member in chosen or members]
+
+
+def _is_saved_dataset(folder: Path) -> bool:
+    return (folder / "dataset_dict.json").is_file() or (folder / "state.json").is_file()
+
+
+def _members(folder: Path) -> list[str]:
+    members = []
+    for parent, subfolders, files in os.walk(folder, followlinks=True):
+        inside = Path(parent).relative_to(folder)
+        deeper = len(inside.parts) < _MOST_SUBFOLDERS
+        subfolders[:] = [name for name in subfolders if deeper and not is_hidden(name)]
+        members += [(inside / name).as_posix() for name in files if Path(parent, name).is_file()]
+    return members
+
+
 def _load(path: Path) -> bytes:
     limits.DATA_FILE.check(path.stat().st_size / limits.MEGABYTE, path.name)
     return path.read_bytes()
-
-
-def _read_members(
-    members: list[str], load: Callable[[str], bytes], name: str, options: ReadOptions, packed: bool = False
-) -> list[RawTable]:
-    tables: list[RawTable] = []
-    for member, split in choose_files(members, name).items():
-        found = _unpack_and_read(DataFile(PurePosixPath(member).name, load(member), options), packed)
-        tables += [replace(table, split=table.split or split) for table in found]
-        limits.ROWS.check(sum(map(len, tables)), name)
-    return tables
 
 
 def _unpack_and_read(file: DataFile, packed: bool = False) -> list[RawTable]:
@@ -106,6 +119,10 @@ def _read_zip(file: DataFile, packed: bool) -> list[RawTable]:
             if "[Content_Types].xml" in members or "mimetype" in members:
                 raise PnlmError(f"{file.name} is an office document of another kind: save it as {FORMAT_NAMES}.")
             _refuse_nesting(packed, file.name)
-            return _read_members(members, archive.read, file.name, file.options, packed=True)
+            paths = {member.replace("\\", "/"): member for member in members}  # PowerShell writes backslashes
+            read = partial(_unpack_and_read, packed=True)
+            return read_folder(
+                Folder(file.name, file.options, lambda path: archive.read(paths[path]), read), list(paths)
+            )
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise (broken_workbook if file.suffix == ".xlsx" else _broken_archive)(file.name) from error

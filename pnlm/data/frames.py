@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pnlm.common import limits
 from pnlm.data.names import split_named
-from pnlm.data.table import RawTable, as_string, unique_names
+from pnlm.data.table import RawTable, as_string, noting_unread, unique_names
 
 
 def read_frame(frame: pd.DataFrame, name: str) -> RawTable:
@@ -26,6 +26,7 @@ def read_frame(frame: pd.DataFrame, name: str) -> RawTable:
         range(1, len(frame) + 1),
         has_header=not isinstance(frame.columns, pd.RangeIndex),
         class_names=class_names,
+        format="DataFrame",
     )
 
 
@@ -33,21 +34,22 @@ def read_dataset(dataset: Any, name: str) -> list[RawTable]:
     """A `datasets.Dataset`, or a `DatasetDict`'s splits."""
     if not isinstance(dataset, Mapping):
         limits.ROWS.check(len(dataset), name)
-        return [read_arrow(dataset.with_format("arrow")[:], dataset.features.to_dict(), name)]
+        return [read_arrow(dataset.with_format("arrow")[:], dataset.features.to_dict(), name, "Hugging Face data set")]
     splits = {key: split_named(key) for key in dataset}
     chosen = [key for key in dataset if splits[key]] or list(dataset)[:1]
     limits.ROWS.check(sum(len(dataset[key]) for key in chosen), name)
-    return [replace(read_dataset(dataset[key], f"{name} ({key})")[0], split=splits[key]) for key in chosen]
+    tables = [replace(read_dataset(dataset[key], f"{name} ({key})")[0], split=splits[key]) for key in chosen]
+    return noting_unread(tables, name, "split", [key for key in dataset if key not in chosen])
 
 
-def read_arrow(table: pa.Table, features: Mapping[str, Any], file: str) -> RawTable:
+def read_arrow(table: pa.Table, features: Mapping[str, Any], file: str, format: str) -> RawTable:
     cells, class_names = {}, {}
     for name, original, column in zip(unique_names(table.column_names), table.column_names, table.columns, strict=True):
         cells[name] = column.to_pylist()
         if names := _class_label_names(features.get(original)):
             class_names[name] = names
             cells[name] = [_class_name(cell, names) for cell in cells[name]]
-    return RawTable(file, cells, range(1, table.num_rows + 1), class_names=class_names)
+    return RawTable(file, cells, range(1, table.num_rows + 1), class_names=class_names, format=format)
 
 
 def _class_label_names(feature: Any) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice, zip_longest
 from statistics import median_high
 from typing import Any
@@ -10,7 +11,8 @@ from pnlm.common import limits
 from pnlm.common.phrasing import literal, rows_named
 from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, exact_rank, is_plainly_a_name, rank
 from pnlm.data.profiles import ColumnProfile, cells_fit, column_profiles, sampling_step, word_count, wordiest
-from pnlm.data.table import RawTable, as_string, check_cell_count, unique_names
+from pnlm.data.sizes import check_cell_count
+from pnlm.data.table import RawTable, as_string, unique_names
 
 HEADER_SEARCH_ROWS = 20
 
@@ -20,13 +22,25 @@ Grid = Sequence[Sequence[Any]]
 def table_from_grid(rows: Grid, file: str) -> RawTable:
     """`rows[0]` is the sheet's row 1."""
     header, first = find_header(rows)
+    table = table_below(rows, header, first, file)
+    if len(table.cells) == 1 and len(table):
+        return table
+    above = [index + 1 for index in range(first) if index != header and _is_filled(rows[index])]
+    notes = [f"The table in {file} starts below {rows_named(above)}, taken as a title."] if above else []
+    if header is not None and not any(map(is_plainly_a_name, names := _strings(rows[header]))):
+        notes.append(f"Row {header + 1} of {file}, with {literal(max(names, key=len))}, was taken as the header.")
+    return replace(table, notes=(*notes, *table.notes))
+
+
+def table_below(rows: Grid, header: int | None, first: int, file: str) -> RawTable:
+    """The table whose names are in `rows[header]`, and whose data starts at `rows[first]`."""
     names = [] if header is None else _strings(rows[header])
     kept = [index for index in range(first, len(rows)) if _is_filled(rows[index])]
     if header is not None and kept and re.fullmatch(r"[-=:+]{3,}", "".join(_strings(rows[kept[0]]))):
         del kept[0]  # the rule that Markdown and databases draw below a header
     repeats = [] if header is None else [index + 1 for index in kept if rows[index] == rows[header]]
     if repeats and len(names) > 1:
-        kept = [index for index in kept if rows[index] != rows[first - 1]]
+        kept = sorted(set(kept).difference(number - 1 for number in repeats))
     limits.ROWS.check(len(kept), file)
     check_cell_count(len(kept) * max(map(len, rows), default=0), file)
     columns = list(zip_longest(*(rows[index] for index in kept), fillvalue=""))
@@ -37,18 +51,12 @@ def table_from_grid(rows: Grid, file: str) -> RawTable:
     ]
     if len(used) == 1 and kept:
         return _list_of_texts(rows, first, used[0][0], dict(zip(kept, used[0][1], strict=True)), file)
-    above = [index + 1 for index in range(first) if index != header and _is_filled(rows[index])]
-    notes = [f"The table in {file} starts below {rows_named(above)}, taken as a title."] if above else []
-    if repeats:
-        notes.append(f"The header of {file} comes again in {rows_named(repeats)}, and was left out.")
-    if header is not None and not any(map(is_plainly_a_name, names)):
-        notes.append(f"Row {header + 1} of {file}, with {literal(max(names, key=len))}, was taken as the header.")
     return RawTable(
         file,
         dict(zip(unique_names(name for name, _ in used), (cells for _, cells in used), strict=True)),
         [index + 1 for index in kept],
         has_header=header is not None,
-        notes=tuple(notes),
+        notes=(f"The header of {file} comes again in {rows_named(repeats)}, and was left out.",) if repeats else (),
     )
 
 

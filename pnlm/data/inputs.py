@@ -8,6 +8,8 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal, named
 from pnlm.corpus import Text, parts
 from pnlm.data.columns import ColumnChooser, Columns, row_texts
+from pnlm.data.formats import delimited
+from pnlm.data.options import option_named
 from pnlm.data.sources import RawData, Source, open_source
 from pnlm.data.table import RawTable
 
@@ -31,11 +33,13 @@ def read_inputs(
     columns = _choose_columns(read[0], paired, text, pair)
     texts = tuple(found for table in read for found in _texts(table, columns))
     frame = pd.concat([table.frame() for table in read], ignore_index=True)
-    warnings = [note for table in read for note in table.notes]
-    if not read[0].has_header and len(frame.columns) > 1 + paired and not text:
+    warnings = tables.notes
+    if unread := [table.file for table in tables.parts if table not in read]:
+        warnings.append(f"Only the {read[0].split} rows of {tables.name} were read, and not {named(unread)}.")
+    if not read[0].has_header and read[0].format in delimited.FORMATS and len(frame.columns) > 1 + paired and not text:
         warnings.append(
             f"{read[0].file} has no header, and the text was taken from {literal(columns.text)}. "
-            "If each whole line is a text, add a first line that says: text"
+            f"If each whole line is a text, set {option_named('separator')} to none."
         )
     profile = read[0].profile(columns.text)
     if not text and profile.filled and (profile.numeric or (profile.repeats and profile.words < 3)):

@@ -1,7 +1,10 @@
 """The order in which people expect to see classes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from pnlm.corpus import NO_LABEL
+from pnlm.data.labels import label_key
 
 # Steps of a scale run from low to high; the words of one step are separated by |.
 _SCALES = [
@@ -27,7 +30,14 @@ _STRENGTHS = {
 _LEADING_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 
-def natural_order(labels: Iterable[str]) -> list[str]:
+def class_order(labels: set[str], declared: Sequence[str]) -> tuple[str, ...]:
+    places = {label_key(name): place for place, name in enumerate(declared)}
+    ordered = _natural_order(labels)
+    ordered.sort(key=lambda label: (label == NO_LABEL, places.get(label_key(label), len(places))))
+    return tuple(ordered)
+
+
+def _natural_order(labels: Iterable[str]) -> list[str]:
     """By number, or along a known scale, or else by the alphabet with 'level 2' before 'level 10'."""
     ordered = sorted(labels, key=_alphabetical)
     numbers = [_LEADING_NUMBER.match(label.replace("−", "-")) for label in ordered]

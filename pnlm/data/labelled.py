@@ -10,12 +10,16 @@ import pandas as pd
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal, named
-from pnlm.corpus import NO_LABEL, Text, both_texts, parts
-from pnlm.data.columns import ColumnChooser, Columns, require_column, row_texts
-from pnlm.data.labels import Labels, TableLabels, class_order, label_key, merge_spellings, table_labels
-from pnlm.data.report import DataReport, Skipped, class_warnings, duplicate_warnings
+from pnlm.corpus import NO_LABEL, SPLITS, Text, both_texts, parts
+from pnlm.data.columns import ColumnChooser, Columns, other_reading, require_column, row_texts
+from pnlm.data.label_cells import LabelNotation, guess_notation, holds_spans, spans_refusal
+from pnlm.data.label_order import class_order
+from pnlm.data.labels import label_key, merge_spellings
+from pnlm.data.options import option_named
+from pnlm.data.report import DataReport, Skipped, class_warnings, duplicate_warnings, split_warnings
+from pnlm.data.row_labels import TableLabels, table_labels
 from pnlm.data.sources import RawData, Source, open_source
-from pnlm.data.table import RawTable
+from pnlm.data.table import Labels, RawTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,15 @@ class LabelledData:
     tables: tuple[RawTable, ...]  # those that have labels
     source_rows: tuple[int, ...]  # where each usable row is, with the tables laid end to end
 
+    @property
+    def measured_split(self) -> str:
+        """The split that a model is measured on: the last that the source has."""
+        return max(set(self.row_splits), key=SPLITS.index)
+
+    def skipped_in(self, split: str) -> tuple[Skipped, ...]:
+        files = {table.file for table in self.tables if (table.split or "train") == split}
+        return tuple(row for row in self.report.skipped if row.file in files)
+
     def frame(self) -> pd.DataFrame:
         names = ["text", "text_pair"] if self.columns.pair else ["text"]
         frame = pd.DataFrame([parts(text) for text in self.texts], columns=names)
@@ -48,12 +61,13 @@ def read_data(
     label: str | Sequence[str] | None = None,
 ) -> LabelledData:
     """Columns left at None are guessed; `pair=""` says that there is no pair."""
-    tables = open_source(source)
+    tables = open_source(source).with_annotations()
     columns, warnings = _choose_columns(tables, text, pair, label)
     warnings[:0] = tables.notes
     spelled, multi_label = _labelled_tables(tables, columns, warnings)
 
-    texts, labels, splits, source_rows = [], [], [], []
+    texts: list[Text] = []
+    labels, splits, source_rows = [], [], []
     skipped: list[Skipped] = []
     for table, found in spelled.items():
         for number, row_text, row_labels in zip(table.row_numbers, row_texts(table, columns), found, strict=True):
@@ -69,15 +83,18 @@ def read_data(
     if not texts:
         raise PnlmError(
             f"No row of {tables.name} has both a text in {literal(columns.text)} and a label in "
-            f"{named(columns.label)}. Fill them in, or choose other columns."
+            f"{named(columns.label)}: in row {skipped[0].row}, {skipped[0].reason}. "
+            "Fill them in, or choose other columns."
         )
 
     labels, merges = _respelled(labels, columns)
+    _refuse_one_set(labels, columns, tables.name)
     sizes = Counter(chain.from_iterable(labels))
     classes = class_order(set(sizes), tables.parts[0].class_names.get(columns.label[0], ()))
     counts = {name: sizes[name] for name in classes}
     warnings += [*merges, *duplicate_warnings(texts, labels, splits), *class_warnings(counts)]
-    report = DataReport(len(texts), counts, tuple(skipped), tuple(warnings))
+    warnings += split_warnings(classes, labels, splits)
+    report = DataReport(len(texts), counts, tuple(skipped), tuple(warnings), tables.format)
     rows = tuple(texts), tuple(labels), tuple(splits)
     return LabelledData(tables.name, columns, classes, multi_label, *rows, report, tuple(spelled), tuple(source_rows))
 
@@ -89,15 +106,16 @@ def _choose_columns(
     if tables.preset_columns and (text, pair, label) == (None, None, None):
         return tables.preset_columns, []
     columns = chooser.choose(text, pair, label)
+    first = tables.parts[0]
+    if not columns.label and (spans := [name for name in first.cells if holds_spans(first, name)]):
+        raise spans_refusal(spans[0], tables.name)
     if not columns.label and len(tables.column_names) == 1:
-        raise PnlmError(
-            f"{tables.name} has only one column, so no labels. Add a label column, "
-            "with a comma, a semicolon or a tab between the columns."
-        )
+        raise PnlmError(f"{tables.name} has only one column, so no labels. Add a label column.{other_reading(first)}")
     if not columns.label:
         raise PnlmError(
             f"No column of {tables.name} looks like a label. "
             f"Its columns are {named(tables.column_names, 20)}: name the label column, or add one."
+            + other_reading(first)
         )
     return columns, list(_doubts(chooser, columns, text is None and pair is None, label is None))
 
@@ -121,11 +139,15 @@ def _labelled_tables(
     spelled: dict[RawTable, list[Labels]] = {}
     seen: set[Labels] = set()
     hidden: list[RawTable] = []
-    multi_label = False
+    multi_label, notation = False, LabelNotation()
+    if len(columns.label) == 1:
+        having = [table for table in tables.parts if columns.label[0] in table.cells]
+        notation = guess_notation(having, columns.label[0], tables.name)
+        warnings += [*notation.notes, *filter(None, (table.label_notes.get(columns.label[0]) for table in having))]
     for table in tables.parts:
         unlabelled = table.split == "test" and not any(name in table.cells for name in columns.label)
         names = [] if unlabelled else [require_column(table, name) for name in columns.label]
-        found = table_labels(table, names) if names else TableLabels([])
+        found = table_labels(table, names, notation) if names else TableLabels([])
         distinct = set(found.rows)
         # Benchmarks hide their test labels, as empty cells or as a −1 that is no class in training.
         if spelled and table.split == "test" and distinct <= {(), ("-1",)} - (seen - {()}):
@@ -157,9 +179,21 @@ def _fault(text: Text, labels: Labels) -> str | None:
     return None if labels else "the label is empty"
 
 
+def _refuse_one_set(labels: list[Labels], columns: Columns, source: str) -> None:
+    if len(labels) > 1 and len(labels[0]) > 1 and len(set(map(frozenset, set(labels)))) == 1:
+        raise PnlmError(
+            f"Every row of {source} has the same set of labels, {named(labels[0])}, so {named(columns.label)} seems "
+            "to list the options, and not which of them apply. Choose another label column."
+        )
+
+
 def _respelled(labels: list[Labels], columns: Columns) -> tuple[list[Labels], list[str]]:
     """Each row's labels under their usual spelling, and a warning for each class that had several."""
     usual, warnings = merge_spellings(Counter(chain.from_iterable(labels)))
     classes = len(set(usual.values()))
-    limits.CLASSES.check(classes, f"The label column {literal(columns.label[0])}, with {classes:,} values,")
+    try:
+        limits.CLASSES.check(classes, f"The label column {literal(columns.label[0])}, with {classes:,} values,")
+    except PnlmError as error:
+        remedy = f"If its cells join several labels, name what joins them with {option_named('label_separator')}."
+        raise PnlmError(f"{error} {remedy}") from error
     return [tuple(dict.fromkeys(usual[spelling] for spelling in row)) for row in labels], warnings

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal
-from pnlm.data.charset import check_charset
 
 # Words for the marks that are awkward to type in a shell, or to see in a form.
 _MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "none": ""}
@@ -21,15 +20,29 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.charset:
-            check_charset(self.charset)
+            _check_charset(self.charset)
         for name in ("separator", "label_separator"):
             if (given := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _mark(given, name.replace("_", " ")))
 
 
+def field_title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
 def option_named(name: str) -> str:
     """An option as a message names it."""
-    return f"--{name.replace('_', '-')} (the {name.replace('_', ' ').capitalize()} field in the app)"
+    return f"--{name.replace('_', '-')} (the {field_title(name)} field in the app)"
+
+
+def _check_charset(charset: str) -> None:
+    try:
+        "a".encode(charset)
+    except (LookupError, ValueError) as error:
+        raise PnlmError(
+            f"There is no charset {literal(charset)}. Name one such as utf-8, utf-16, windows-1252 or shift_jis, "
+            "or name none to have it guessed."
+        ) from error
 
 
 def _mark(given: object, role: str) -> str:

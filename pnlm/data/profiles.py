@@ -39,6 +39,10 @@ class ColumnProfile:
         return numbers > 0.9 * self.filled
 
     @cached_property
+    def is_json(self) -> bool:
+        return sum(count for value, count in self.values.items() if value.startswith(('{"', '[{"'))) > 0.9 * self.filled
+
+    @cached_property
     def words(self) -> float:
         """The mean number of words in a filled cell."""
         return sum(word_count(value) * count for value, count in self.values.items()) / max(self.filled, 1)
@@ -67,6 +71,10 @@ class ColumnProfile:
         if self.numeric:
             return bool(_NUMBER.fullmatch(cell.strip()))
         return cell.strip().casefold() in self.values if self.repeats else None
+
+    def knows(self, cell: str) -> bool | None:
+        """As `expects`, but where numbers repeat they are classes, and a new one is unknown."""
+        return cell.strip().casefold() in self.values if self.repeats else self.expects(cell)
 
 
 def column_profiles(rows: Sequence[Sequence[str]], width: int) -> list[ColumnProfile]:

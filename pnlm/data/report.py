@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pnlm.common.phrasing import counted, listed, literal, named
-from pnlm.corpus import NO_LABEL, Text, one_line
-from pnlm.data.labels import Labels, label_key
+from pnlm.corpus import NO_LABEL, SPLITS, Text, one_line
+from pnlm.corpus.coverage import coverage_note
+from pnlm.data.table import Labels
 
 TINY_CLASS = 5  # with fewer rows, a class can't be both learnt and measured
 
@@ -27,6 +28,7 @@ class DataReport:
     counts: dict[str, int]  # the rows of each class
     skipped: tuple[Skipped, ...]
     warnings: tuple[str, ...]
+    format: str
 
 
 def skipped_note(skipped: Sequence[Skipped]) -> tuple[str, ...]:
@@ -65,6 +67,21 @@ def duplicate_warnings(texts: Sequence[Text], labels: Sequence[Labels], splits: 
             )
 
 
+def split_warnings(classes: Sequence[str], labels: Sequence[Labels], splits: Sequence[str]) -> Iterator[str]:
+    """Of the splits that the data came with."""
+    given = sorted(set(splits), key=SPLITS.index)
+    if len(given) < 2:
+        return
+    found: dict[str, set[str]] = {split: set() for split in given}
+    for row, split in zip(labels, splits, strict=True):
+        found[split].update(row)
+    trained = found[given[0]]
+    if untrained := [name for name in classes if name not in trained]:
+        lost = counted(sum(not trained.issuperset(row) for row in labels), "held-out row")
+        yield f"No training row is labelled {named(untrained)}, so training leaves out {lost}."
+    yield from coverage_note([name for name in classes if name in trained - found.get("test", trained)])
+
+
 def class_warnings(counts: Mapping[str, int]) -> Iterator[str]:
     if len(counts) == 1:
         yield f"There is only one class, {literal(next(iter(counts)))}. Training needs at least two."
@@ -76,9 +93,3 @@ def class_warnings(counts: Mapping[str, int]) -> Iterator[str]:
     words = [name for name in counts if not re.fullmatch(r"[-+−]?[\d.,]+", name) and name != NO_LABEL]
     if words and len(words) < len(counts) / 2:
         yield f"Most labels are numbers, but not {named(words)}. Empty those cells if they aren't classes."
-    keys = set(map(label_key, counts))
-    for name in counts:
-        pieces = re.split(r"[,;]", name)
-        if len(pieces) > 1 and not name[0].isdigit() and any(label_key(piece) in keys for piece in pieces):
-            yield f"{literal(name)} was read as one class. If it is several labels, put a | between them."
-            break

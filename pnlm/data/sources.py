@@ -13,12 +13,14 @@ from pnlm.common.errors import PnlmError, warn
 from pnlm.common.phrasing import listed, literal
 from pnlm.corpus import SPLITS
 from pnlm.data.columns import ColumnChooser, Columns, find_column
-from pnlm.data.files import read_path
+from pnlm.data.files import files_read, read_path
+from pnlm.data.formats.tools import read_annotations
 from pnlm.data.frames import read_dataset, read_frame
 from pnlm.data.hub import hub_preset, read_hub
 from pnlm.data.names import split_named
 from pnlm.data.options import ReadOptions
 from pnlm.data.presets import PRESETS
+from pnlm.data.sizes import check_cell_lengths
 from pnlm.data.table import RawTable, as_string
 
 if TYPE_CHECKING:
@@ -40,9 +42,17 @@ class RawData:
         return tuple(self.parts[0].cells)
 
     @property
+    def format(self) -> str:
+        return listed(dict.fromkeys(f"{table.tool} {table.format}".strip() for table in self.parts))
+
+    @property
     def notes(self) -> list[str]:
         """What had to be guessed or left out while the files were read."""
         return [note for table in self.parts for note in table.notes]
+
+    def with_annotations(self) -> "RawData":
+        """One row a text with plain labels, if an annotation tool wrote this. Predictions keep the file's own rows."""
+        return replace(self, parts=tuple(map(read_annotations, self.parts)))
 
     def warn(self) -> None:
         """For callers that show no data report."""
@@ -59,13 +69,27 @@ class RawData:
 
 
 def open_source(source: "Source | RawData", options: ReadOptions | None = None) -> RawData:
-    """The source's cells, before any column is chosen. `options` apply to files."""
+    """The source's cells, before any column is chosen."""
     if isinstance(source, RawData):
         return source
+    options = options or ReadOptions()
+    found = _open(source, options)
+    if options.label_separator is None:
+        return found
+    return replace(found, parts=tuple(replace(table, label_separator=options.label_separator) for table in found.parts))
+
+
+def local_files(source: str) -> list[Path]:
+    """The files on this machine that a named source is read from."""
+    path = _local_path(source)
+    return files_read(path) if path else []
+
+
+def _open(source: Source, options: ReadOptions) -> RawData:
     if isinstance(source, pd.DataFrame):
         return _gather("DataFrame", [read_frame(source, "DataFrame")])
     if isinstance(source, str | os.PathLike):
-        return _open_named(source, options or ReadOptions())
+        return _open_named(os.fspath(source), options)
     if any(kind.__name__ in ("Dataset", "DatasetDict") for kind in type(source).__mro__):
         return _gather("Dataset", read_dataset(source, "Dataset"))
     if isinstance(source, Mapping):
@@ -86,14 +110,20 @@ def _split_frame(key: object, frame: object) -> RawTable:
     return replace(read_frame(frame, f"DataFrame ({key})"), split=split)
 
 
-def _open_named(source: str | os.PathLike[str], options: ReadOptions) -> RawData:
-    given = os.fspath(source)
+def _local_path(given: str) -> Path | None:
     path = paths.expanded(given)
     if given and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        return path
+    return paths.ASSETS / "reviews" if given == "demo" else None
+
+
+def _open_named(given: str, options: ReadOptions) -> RawData:
+    path = _local_path(given)
+    if path and path == paths.expanded(given):
         name = path.name if path.name not in ("", "..") else path.resolve().name
         return _gather(name, read_path(path, name, options))
-    if given == "demo":
-        return _gather("demo reviews", read_path(paths.ASSETS / "reviews", "demo reviews", ReadOptions()))
+    if path:
+        return _gather("demo reviews", read_path(path, "demo reviews", ReadOptions()))
     if given.lower() in PRESETS:
         preset = PRESETS[given.lower()]
         tables = _gather(given.lower(), read_hub(preset, given.lower()))
@@ -115,8 +145,12 @@ def _gather(name: str, tables: list[RawTable]) -> RawData:
     filled = [table for table in tables if len(table) and table.cells]
     if not filled:
         raise PnlmError(f"{name} has no rows of data: choose a file with one text a row.")
+    for table in filled:
+        check_cell_lengths(table)
     first, *rest = sorted(filled, key=lambda table: SPLITS.index(table.split or "train"))
-    empty = tuple(f"{table.file} has no rows." for table in tables if table not in filled)
+    empty = tuple(
+        note for table in tables if table not in filled for note in (f"{table.file} has no rows.", *table.notes)
+    )
     return RawData(name, (replace(first, notes=first.notes + empty), *(_renamed(t, first) for t in rest)))
 
 

@@ -7,11 +7,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pnlm.common.errors import PnlmError
-from pnlm.common.phrasing import counted, listed, literal, named
+from pnlm.common.phrasing import listed, literal, named
 from pnlm.corpus import NO_LABEL, SPLITS, Corpus, Split, Text, parts
+from pnlm.corpus.coverage import coverage_note, uncovered_classes
 from pnlm.data.labelled import LabelledData
 from pnlm.data.labels import label_key
-from pnlm.data.report import TINY_CLASS
+from pnlm.data.options import option_named
+from pnlm.data.report import TINY_CLASS, skipped_note
 from pnlm.data.source_table import source_table
 
 _SHARE_OF_TWO = 0.15  # for each of validation and test, when both are made
@@ -20,8 +22,11 @@ _LARGEST_MADE_SPLIT = 5000
 
 
 def make_corpus(data: LabelledData, seed: int) -> Corpus:
-    """Keep the splits that the data has, and make the missing ones out of its training rows."""
-    notes = list(data.report.warnings)
+    """Keep the splits that the data has, and make the missing ones out of its training rows.
+
+    The corpus's notes are warnings, except for the last, which says how the splits were made.
+    """
+    notes = [*data.report.warnings, *skipped_note(data.report.skipped)]
     rows = _given_splits(data)
     if len(rows) == 1:
         rows = {"train": list(range(len(data.texts)))}
@@ -36,35 +41,34 @@ def make_corpus(data: LabelledData, seed: int) -> Corpus:
             f"Training needs at least two classes, but every training row of {data.name} is "
             f"{literal(labels[0])}. Add rows of another class, or choose another label column."
         )
-    if untrained := [label for label in data.labels if label not in trained]:
-        before = sum(map(len, rows.values()))
-        rows = {
-            name: [row for row in found if trained.issuperset(data.row_labels[row])] for name, found in rows.items()
-        }
-        dropped = counted(before - sum(map(len, rows.values())), "held-out row")
-        notes.append(f"No training row is labelled {named(untrained)}, so {dropped} had to be left out.")
+    rows = {name: [row for row in found if trained.issuperset(data.row_labels[row])] for name, found in rows.items()}
 
     missing = [name for name in ("test", "validation") if not rows.get(name)]
     rows.update(_draw_held_out(data, rows["train"], missing, seed))
-    notes.append(_describe(rows, missing, seed))
+    if not all(map(rows.get, missing)):
+        _refuse_overlap(data, rows, missing)
     places = {label: place for place, label in enumerate(labels)}
     train, validation, test = (_split(data, rows[name], places, len(labels)) for name in SPLITS)
+    notes += [note for note in coverage_note(uncovered_classes(labels, test)) if note not in notes]
+    notes.append(_describe(rows, missing, seed))
     return Corpus(data.name, labels, data.multi_label, train, validation, test, tuple(notes), source_table(data, rows))
 
 
 def measured_rows(data: LabelledData, labels: Sequence[str], multi_label: bool) -> Split:
     """The rows to measure a model on, with targets in the order of the model's `labels`."""
-    given = _given_splits(data)
-    rows = given[max(given, key=SPLITS.index)]
+    rows = _given_splits(data)[data.measured_split]
     if not multi_label and any(len(data.row_labels[row]) > 1 for row in rows):
         raise PnlmError(
             f"{data.name} has rows with several labels, but this model gives one label a text. "
-            "Use data with one label a row, or train a model on this data."
+            "Use data with one label a row, or train a model on this data. "
+            f"If each cell is one class, set {option_named('label_separator')} to none."
         )
     known = {label_key(label): place for place, label in enumerate(labels)}
     used = {label for row in rows for label in data.row_labels[row]}
     if unknown := [label for label in data.labels if label in used and label_key(label) not in known]:
         remedy = "Remove the rows with no label" if unknown == [NO_LABEL] else "Rename the labels to match"
+        if multi_label and unknown != [NO_LABEL]:
+            remedy += f", name what joins them with {option_named('label_separator')}"
         raise PnlmError(
             f"{data.name} has labels that the model doesn't know: {named(unknown)}. The model's are "
             f"{named(labels)}. {remedy}, or choose another label column."
@@ -119,9 +123,22 @@ def _draw_held_out(data: LabelledData, train: list[int], wanted: list[str], seed
     return {"train": [row for row in train if row not in moved]} | {name: sorted(made[name]) for name in made}
 
 
+def _refuse_overlap(data: LabelledData, rows: Mapping[str, list[int]], missing: list[str]) -> None:
+    """A split came out empty. Say so, if that is because the training texts are all held out as well."""
+    for name in set(SPLITS[1:]).difference(missing):
+        held_out = {copy_key(data.texts[row]) for row in rows[name]}
+        shared = sum(copy_key(data.texts[row]) in held_out for row in rows["train"])
+        if shared > len(rows["train"]) / 2:
+            raise PnlmError(
+                f"The splits of {data.name} overlap: {shared:,} of its {len(rows['train']):,} training rows are "
+                f"also among its {name} rows, so none can be kept back as {missing[0]} rows. "
+                f"Give other {name} rows, or give only the training file."
+            )
+
+
 def _strata(data: LabelledData, train: list[int], sizes: Counter[str], seed: int) -> list[list[list[int]]]:
     """Groups of copies that may move, shuffled, under their rarest label; the smallest class first."""
-    keys = [_copy_key(text) for text in data.texts]
+    keys = [copy_key(text) for text in data.texts]
     copies = defaultdict(list)
     for row in train:
         copies[keys[row]].append(row)
@@ -136,7 +153,7 @@ def _strata(data: LabelledData, train: list[int], sizes: Counter[str], seed: int
     return [strata[label] for label in sorted(strata, key=lambda label: (sizes[label], label))]
 
 
-def _copy_key(text: Text) -> tuple[str, ...]:
+def copy_key(text: Text) -> tuple[str, ...]:
     """Equal for texts that differ only in case or spacing, which most encoders can't tell apart."""
     return tuple(" ".join(unicodedata.normalize("NFC", part).casefold().split()) for part in parts(text))
 

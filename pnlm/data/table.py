@@ -2,17 +2,25 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pnlm.common import limits
+from pnlm.common.phrasing import counted, named
 from pnlm.data.profiles import ColumnProfile, sampling_step
 
 LABEL_SEPARATOR = "|"
-_BYTES_A_CELL = 16  # what even an empty cell costs in memory, in its row and in its column
+
+Labels = tuple[str, ...]  # of one row
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    """Stands in a label's cell where the reader knows why there is no label."""
+
+    reason: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +35,14 @@ class RawTable:
     class_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # declared order, by column
     faults: Mapping[int, str] = field(default_factory=dict)  # why a row can't be trusted, by row number
     notes: tuple[str, ...] = ()
+    format: str = ""  # as the report names it
+    label_separator: str | None = None  # None leaves it to the guess
+    # What a reader knows about the export of a tool:
+    tool: str = ""
+    answer_columns: tuple[str, ...] = ()  # the label is among these
+    bookkeeping: frozenset[str] = frozenset()  # columns that are never guessed for a role
+    label_names: Mapping[str, str] = field(default_factory=dict)  # by the number that stands for each
+    label_notes: Mapping[str, str] = field(default_factory=dict)  # for the report, if that column is the label
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -34,6 +50,15 @@ class RawTable:
     def strings(self, column: str, step: int = 1) -> list[str]:
         """Every `step`th cell of a column as text, without the spaces around it."""
         return [as_string(cell).strip() for cell in self.cells[column][::step]]
+
+    def nested(self, column: str) -> dict[str, Sequence[Any]]:
+        """The cells under each key of a column of objects, whether or not its reader has flattened them."""
+        prefix = f"{column}."
+        if flat := {name.removeprefix(prefix): cells for name, cells in self.cells.items() if name.startswith(prefix)}:
+            return flat
+        cells = self.cells.get(column, ())
+        keys = dict.fromkeys(key for cell in cells if isinstance(cell, dict) for key in cell)
+        return {str(key): [cell.get(key) if isinstance(cell, dict) else None for cell in cells] for key in keys}
 
     def profile(self, column: str) -> ColumnProfile:
         return ColumnProfile(self.strings(column, sampling_step(len(self))))
@@ -47,10 +72,15 @@ def is_list(cell: Any) -> bool:
     return isinstance(cell, list | tuple | set | frozenset | np.ndarray)
 
 
+def items_of(cell: Any) -> list[Any]:
+    """Empty for a cell that is no list."""
+    return list(cell) if is_list(cell) else []
+
+
 def is_missing(cell: Any) -> bool:
     if isinstance(cell, float | np.floating):
         return bool(np.isnan(cell))
-    return cell is None or cell is pd.NA or cell is pd.NaT
+    return cell is None or cell is pd.NA or cell is pd.NaT or isinstance(cell, Unlabelled)
 
 
 def as_string(cell: Any) -> str:
@@ -83,9 +113,9 @@ def unique_names(names: Iterable[Any]) -> list[str]:
     return list(unique)
 
 
-def check_unpacked(size: float, file: str) -> None:
-    limits.DATA_UNPACKED.check(size / limits.MEGABYTE, f"Once unpacked, {file}")
-
-
-def check_cell_count(cells: int, file: str) -> None:
-    check_unpacked(cells * _BYTES_A_CELL, file)
+def noting_unread(tables: list[RawTable], source: str, part: str, unread: Sequence[str]) -> list[RawTable]:
+    """The `tables`, with a note that names the files, sheets or splits of their `source` that were not read."""
+    if not (tables and unread):
+        return tables
+    note = f"Left out of {source}: {counted(len(unread), part)}, {named(unread)}."
+    return [replace(tables[0], notes=(*tables[0].notes, note)), *tables[1:]]

@@ -31,20 +31,22 @@ class Evaluation:
 
 
 def evaluate(model: Model, data: LabelledData, on_progress: OnProgress = silent) -> Evaluation:
-    """Warns of whatever was guessed or left out."""
+    """Warns of the rows and the classes that are left out."""
     rows = rows_for(model, data)
     found = score(model.decisions(model.encode(rows.texts, on_progress).encodings), torch.from_numpy(rows.targets))
     uncovered = uncovered_classes(model.labels, rows)
     warn(*coverage_note(uncovered, "row"))
-    return Evaluation(len(rows), found.accuracy, found.macro_f1, data.report.skipped, uncovered)
+    return Evaluation(len(rows), found.accuracy, found.macro_f1, data.skipped_in(data.measured_split), uncovered)
 
 
 def rows_for(model: Model, data: LabelledData) -> Split:
-    """The rows of `data` that `model` is measured on. Warns of the rows that were skipped."""
+    """The rows of `data` that `model` is measured on. Warns of the others."""
     if model.corpus.paired and data.columns.pair is None:
         raise PnlmError("This model reads pairs, but the data has one column of texts. Name the second with --pair.")
     if not model.corpus.paired and data.columns.pair is not None:
         raise PnlmError("This model reads single texts, but the data holds pairs. Use --pair '' to read one column.")
     rows = measured_rows(data, model.labels, model.corpus.multi_label)
-    warn(*skipped_note(data.report.skipped))
+    warn(*skipped_note(data.skipped_in(data.measured_split)))
+    if len(rows) < len(data.texts):
+        warn(f"Of {data.name}, only the {len(rows):,} {data.measured_split} rows were used.")
     return rows

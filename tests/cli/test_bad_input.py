@@ -137,3 +137,20 @@ def test_no_command_writes_over_what_it_reads(cli, model_file, tiny_encoder, tmp
     ):
         assert "also the input" in cli.refusal(*words)
     assert (data.read_bytes(), model.read_bytes()) == (CLEAN.read_bytes(), model_file().read_bytes())
+
+
+def test_no_command_writes_over_a_file_that_it_reads_by_another_name(cli, model_file, tiny_encoder, tmp_path, home):
+    folder, saved = tmp_path / "set", home / "models" / "mine.pnlm"
+    for source, copy in [(CLEAN, folder / "train.csv"), (CLEAN, tmp_path / "far.csv"), (model_file(), saved)]:
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, copy)
+    (folder / "test.csv").symlink_to(tmp_path / "far.csv")
+    (tmp_path / "link").symlink_to(folder)
+    for out in ("set/train.csv", "link/train.csv", "set/new/../train.csv", "far.csv"):
+        assert "also the input" in cli.refusal("check", folder, "--out", tmp_path / out)
+        assert "also the input" in cli.refusal("predict", "mine", folder, "--out", tmp_path / out)
+    assert "also the input" in cli.refusal("audit", "mine", "--html", saved)
+    encoder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
+    assert "also the input" in cli.refusal("check", CLEAN, "--encoder", encoder, "--out", encoder / "config.json")
+    for _ in range(2):  # an earlier output in the folder is no input
+        cli.text("predict", "mine", folder, "--out", folder / "answers.csv")

@@ -102,10 +102,22 @@ def test_evaluate_and_audit_measure_a_folders_test_file(cli, model_file, tables,
     assert [cli.json(command, model_file(), tmp_path)["rows"] for command in ("evaluate", "audit")] == [11, 11]
 
 
+def test_evaluate_says_what_its_scores_leave_out(cli, model_file, tables, tmp_path):
+    rows = tables["single"].head(36)
+    kept, *others = sorted(set(rows.label))
+    rows.assign(label="").to_csv(tmp_path / "train.csv", index=False)
+    rows.assign(label=rows.label.where(rows.label == kept, "")).to_csv(tmp_path / "test.csv", index=False)
+    outcome = cli.run("evaluate", model_file(), tmp_path, "--label", "label", "--json")
+    found = json.loads(outcome.out)
+    assert [row["row"] for row in found["skipped"]] == [n + 2 for n, label in enumerate(rows.label) if label != kept]
+    assert sorted(found["uncovered"]) == others
+    assert "of test.csv was skipped" in outcome.err and "the scores don't cover" in outcome.err
+
+
 def test_check(cli, tiny_encoder, tmp_path):
     options = ["--out", tmp_path / "usable.jsonl", "--encoder", tiny_encoder]
     found = cli.json("check", FILES / "empty-cells.csv", *options)
-    assert set(found) == {"rows", "columns", "labels", "skipped", "warnings", "multi_label"}
+    assert set(found) == {"format", "rows", "columns", "labels", "skipped", "warnings", "multi_label"}
     assert (found["rows"], found["labels"]) == (12, {"negative": 6, "positive": 6})
     assert found["columns"] == {"text": "text", "pair": None, "label": "label"}
     assert [{"row", "reason"} <= set(skip) for skip in found["skipped"]] == [True, True]

@@ -116,3 +116,26 @@ def test_a_small_file_that_unpacks_to_a_huge_one(save, monkeypatch, name):
     monkeypatch.setenv("PNLM_MAX_UNPACKED_MB", "1")
     with pytest.raises(PnlmError, match=r"Once unpacked.*PNLM_MAX_UNPACKED_MB"):
         read_data(save(name, BOMBS[name]()))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("a.csv", f"text,label\nOne,a\n{'word ' * 999},b\n", "starts on line 3"),
+        ("a.csv", f"text,label\nOne,a\n{'word ' * 300},b\n", "cell in row 3"),
+        ("a.csv", 'text,label\n"' + "word\n" * 999 + '",b\n', "quoted cell that starts on line 2"),
+        ("a.json", f'[{{"text": "{"word " * 999}"}}]', "starts on line 1"),
+        ("a.csv", f"text,label\nOne,a\n{',' * 99}\n", "Row 3 of a.csv, with 100 cells"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_giant_cell_or_line_is_refused_by_its_place(save, monkeypatch, name, content, words):
+    monkeypatch.setenv("PNLM_MAX_CELL_CHARS", "1000")
+    monkeypatch.setenv("PNLM_MAX_COLUMNS", "50")
+    with pytest.raises(PnlmError, match=words):
+        read_data(save(name, content))
+
+
+def test_json_on_one_long_line_has_no_giant_cell(save, reviews, monkeypatch):
+    monkeypatch.setenv("PNLM_MAX_CELL_CHARS", "100")
+    assert read_data(save("a.json", pd.DataFrame(reviews).to_json(orient="records"))).report.rows == 12

@@ -33,16 +33,14 @@ def test_warnings_name_what_they_are_about(files, name, words):
 
 def test_duplicates_conflicts_and_overlap(save):
     save("set/train.csv", "text,label\nTwice,a\nTwice,a\nTorn,a\nTorn,b\nLeaked,b\n")
-    duplicates, conflicts, overlap, _ = read_data(save("set/test.csv", "text,label\nLeaked,b\n").parent).report.warnings
+    duplicates, conflicts, overlap, *_ = read_data(
+        save("set/test.csv", "text,label\nLeaked,b\n").parent
+    ).report.warnings
     assert duplicates.startswith("Duplicates: 3 rows")
     assert conflicts.startswith("Conflicting labels: 1 text") and "'Torn'" in conflicts
     assert overlap.startswith("Overlap: 1 text") and "'Leaked'" in overlap
 
 
-@pytest.mark.parametrize(
-    ("labels", "words"),
-    [(["a", "b", "a, b"], "put a | between"), (["1", "2", "n/a"], "numbers, but not 'n/a'")],
-)
-def test_suspicious_classes(labels, words):
-    data = read_data(pd.DataFrame({"text": ["One", "Two", "Three"], "label": labels}))
-    assert words in " ".join(data.report.warnings)
+def test_a_word_among_numbers_is_suspicious():
+    data = read_data(pd.DataFrame({"text": ["One", "Two", "Three"], "label": ["1", "2", "n/a"]}))
+    assert "numbers, but not 'n/a'" in " ".join(data.report.warnings)

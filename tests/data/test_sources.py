@@ -11,7 +11,7 @@ import pytest
 
 from pnlm.common import paths
 from pnlm.common.errors import PnlmError
-from pnlm.data import Columns, make_corpus, open_source, read_data, read_inputs
+from pnlm.data import Columns, ReadOptions, make_corpus, open_source, read_data, read_inputs
 
 ROOT = Path(__file__).parents[2]
 REAL_DATA = ROOT.parent / "shared" / "data"
@@ -109,8 +109,9 @@ def test_inputs_in_which_every_text_has_one_unquoted_comma(save):
 
 def test_lines_that_may_be_texts_or_rows_get_a_warning_whose_remedy_works(save):
     lines = "Hi, where is my card?\nHi, I lost my PIN\nHello, is it free?\nHi, how do I pay?\n"
-    assert "add a first line" in read_inputs(save("a.txt", lines), paired=False).warnings[0]
-    assert read_inputs(save("a.txt", "text\n" + lines), paired=False).texts == tuple(lines.splitlines())
+    assert "--separator" in read_inputs(save("a.txt", lines), paired=False).warnings[0]
+    tables = open_source(save("a.txt", lines), ReadOptions(separator="none"))
+    assert read_inputs(tables, paired=False).texts == tuple(lines.splitlines())
 
 
 def test_inputs_of_a_folder_are_its_test_rows(save, reviews):

@@ -69,9 +69,10 @@ def test_no_row_is_lost_no_copy_straddles_and_every_class_trains(drawn):
 
 
 def test_a_given_test_split_is_kept_without_its_untrained_class(folder):
-    corpus = make_corpus(folder(train=frame(a=50, b=50), test=frame("Held", a=3, b=2, c=4)), seed=0)
+    data = folder(train=frame(a=50, b=50), test=frame("Held", a=3, b=2, c=4))
+    corpus = make_corpus(data, seed=0)
     assert class_sizes(corpus) == [[44, 44], [6, 6], [3, 2]]
-    assert any("'c'" in note and "4 held-out rows" in note for note in corpus.notes)
+    assert any("'c'" in note and "4 held-out rows" in note for note in data.report.warnings)
 
 
 def test_a_text_in_the_given_test_split_never_goes_to_a_made_one(folder):
@@ -105,3 +106,19 @@ def test_measured_rows_refuse_what_the_model_cannot_answer(files):
         measured_rows(read_data(files / "clean.csv"), ["negative", "other"], False)
     with pytest.raises(PnlmError, match="several labels"):
         measured_rows(read_data(files / "label-lists.jsonl"), ["food", "place", "price", "service"], False)
+
+
+def test_the_classes_that_no_test_row_has_are_named_once(folder):
+    note = "No test row is labelled 'b', so the scores don't cover that class."
+    assert make_corpus(read_data(frame(a=198, b=2)), seed=0).notes.count(note) == 1
+    data = folder(train=frame(a=9, b=9), test=frame("Held", a=5))
+    assert data.report.warnings == (note,) == make_corpus(data, seed=0).notes[:-1]
+
+
+def test_the_corpus_says_that_rows_were_skipped(files):
+    assert "was skipped, since the" in make_corpus(read_data(files / "empty-cells.csv"), seed=0).notes[-2]
+
+
+def test_splits_that_overlap_entirely_are_refused_for_that(folder):
+    with pytest.raises(PnlmError, match="overlap: 40 of its 40 training rows"):
+        make_corpus(folder(train=frame(a=20, b=20), test=frame(a=20, b=20)), seed=0)

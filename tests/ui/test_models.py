@@ -49,7 +49,7 @@ def test_data_that_cannot_train_gets_a_message_and_no_button(form, file, message
 
 def test_a_missing_label_column_is_named(form, tmp_path, reviews):
     reviews[["text"]].head(30).to_csv(tmp_path / "texts.csv", index=False)
-    assert "No label column" in form(tmp_path / "texts.csv").errors[0]
+    assert "so no labels" in form(tmp_path / "texts.csv").errors[0]
 
 
 def test_the_charset_field_overrules_the_guess_and_reaches_the_job(form, monkeypatch):
@@ -59,7 +59,20 @@ def test_the_charset_field_overrules_the_guess_and_reaches_the_job(form, monkeyp
     shown.run(shown.widget("selectbox", "Charset").set_value("utf-8"))
     assert "can't be read as utf" in shown.errors[0]
     shown.run(shown.widget("selectbox", "Charset").set_value("windows-1252")).click("Train")
-    assert requests[0].read_options == {"charset": "windows-1252"}
+    assert requests[0].read_options["charset"] == "windows-1252"
+
+
+def test_the_separator_field_turns_a_refusal_into_a_report(form):
+    shown = form(FILES.parent / "exports" / "at-sign.txt")
+    assert "Separator field" in shown.errors[0]
+    shown.run(shown.widget("selectbox", "Separator").set_value("@"))
+    assert "**12 usable rows** in 3 classes" in [text.value for text in shown.app.markdown]
+
+
+def test_the_form_names_a_tools_export_and_guesses_its_answers(form):
+    shown = form(FILES.parent / "exports" / "label-studio.json")
+    assert any("Read as Label Studio JSON" in caption.value for caption in shown.app.caption)
+    assert shown.widget("multiselect", "Label column").value == ["topic"]
 
 
 def test_more_prototypes_than_rows_are_refused_before_training(form):

@@ -37,6 +37,7 @@ _NOT_TABLES = {
     "a database": rb"SQLite format 3",
     "a pickle": rb"\x80[\x02-\x05]",
     "a kind of archive that can't be opened here": rb"7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|\x28\xb5\x2f\xfd",
+    "a binary file, such as spaCy's .spacy": rb"\x78[\x9c\xda]",
     "a Git LFS pointer to a file that was not downloaded": rb"version https://git-lfs",
 }
 

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from pnlm.common.errors import PnlmError
 from pnlm.data.charset import decode
 from pnlm.data.options import ReadOptions
+from pnlm.data.sizes import check_stretches
 
 
 @dataclass
@@ -28,6 +29,8 @@ class DataFile:
 
     @cached_property
     def text(self) -> str:
+        is_json = self.content[:100].lstrip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n").startswith((b"[", b"{"))
+        check_stretches(self.content, b'"\r\n' if is_json else b"\r\n", self.name)  # JSON may be all on one line
         text, warnings = decode(self.content, self.name, self.options.charset)
         self.notes += warnings
         if text.startswith("```"):  # copied from a chat, with its code fence

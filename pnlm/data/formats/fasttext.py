@@ -22,4 +22,4 @@ def read(file: DataFile) -> list[RawTable]:
     # fastText's own example scripts put " , " after the label.
     texts = [_LABEL.sub("", line).strip().removeprefix(", ") for line in lines.values()]
     labels = [LABEL_SEPARATOR.join(_LABEL.findall(line)) for line in lines.values()]
-    return [RawTable(file.name, {"text": texts, "label": labels}, list(lines))]
+    return [RawTable(file.name, {"text": texts, "label": labels}, list(lines), format="fastText")]

@@ -9,10 +9,12 @@ from typing import Any
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import named
+from pnlm.data.formats import pairs
 from pnlm.data.formats.base import DataFile
 from pnlm.data.grid import table_from_grid
-from pnlm.data.names import split_named
-from pnlm.data.table import RawTable, check_cell_count, unique_names
+from pnlm.data.names import TEXT_NAMES, exact_rank, split_named
+from pnlm.data.sizes import check_cell_count
+from pnlm.data.table import RawTable, noting_unread, unique_names
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 _BETWEEN_VALUES = re.compile(r"(?:[\s,]+|//.*)*")
@@ -30,8 +32,10 @@ def read(file: DataFile) -> list[RawTable]:
     text = _HALF_AN_EMOJI.sub(lambda match: "\ufffd" if match[1] else match[0], file.text)
     values, lines = _parse(text, file.name)
     if len(values) > 1:
-        return [_from_records(values, lines, file.name)]
-    return _from_document(values[0], file.name)
+        tables, format = [_from_records(values, lines, file.name)], "JSON Lines"
+    else:
+        tables, format = _from_document(values[0], file.name), "JSON"
+    return [replace(table, format=table.format or format) for table in tables]
 
 
 def _parse(text: str, file: str) -> tuple[list[Any], list[int]]:
@@ -66,16 +70,25 @@ def _from_document(document: Any, file: str) -> list[RawTable]:
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):  # from pandas
         records = [dict(zip(unique_names(document["columns"]), row, strict=False)) for row in document["data"]]
         return _from_document(records, file)
+    if _holds_columns(document) and any(
+        exact_rank(key, TEXT_NAMES) is not None for key in document if not _holds_records(document[key])
+    ):
+        return _from_document(_as_records(document), file)
     nested = {key: value for key, value in document.items() if _holds_records(value)}
-    if nested and all(map(split_named, nested)):
-        return [
+    if splits := [
+        key for key, value in document.items() if split_named(key) and (key in nested or _holds_columns(value))
+    ]:
+        tables = [
             replace(table, split=split_named(key))
-            for key, value in nested.items()
-            for table in _from_document(value, f"{file} ({key})")
+            for key in splits
+            for table in _from_document(document[key], f"{file} ({key})")
         ]
+        return noting_unread(tables, file, "list", [key for key in nested if key not in splits])
     is_one_record = any(isinstance(document.get(key), str) for key in ("text", "sentence"))
     if "data" in nested and not is_one_record:
-        return _from_document(nested["data"], file)
+        return noting_unread(
+            _from_document(nested.pop("data"), file), file, "list", [key for key in nested if key != "schema"]
+        )
     if len(nested) > 1 and not is_one_record:
         raise PnlmError(f"{file} holds several lists of rows, {named(nested)}: save one of them by itself.")
     if nested and not is_one_record:
@@ -86,7 +99,11 @@ def _from_document(document: Any, file: str) -> list[RawTable]:
 def _holds_records(value: Any) -> bool:
     if isinstance(value, dict):
         return any(isinstance(inner, list) and _holds_records(inner) for inner in value.values())
-    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict | list)
+
+
+def _holds_columns(value: Any) -> bool:
+    return isinstance(value, dict) and bool(value) and all(isinstance(cells, list) for cells in value.values())
 
 
 def _as_records(document: dict[str, Any]) -> list[Any]:
@@ -103,6 +120,9 @@ def _as_records(document: dict[str, Any]) -> list[Any]:
 
 def _from_records(records: list[Any], numbers: Sequence[int], file: str) -> RawTable:
     limits.ROWS.check(len(records), file)
+    if pairs.recognises(records):
+        merged = pairs.as_records(records)
+        return _from_records(merged, numbers, file) if merged else pairs.read(records, numbers, file)
     if records and all(isinstance(record, list) for record in records):
         return table_from_grid(records, file)
     if not any(isinstance(record, dict) for record in records):

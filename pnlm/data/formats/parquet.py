@@ -10,7 +10,8 @@ from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.data.formats.base import DataFile
 from pnlm.data.frames import read_arrow
-from pnlm.data.table import RawTable, check_cell_count, check_unpacked
+from pnlm.data.sizes import check_cell_count, check_unpacked
+from pnlm.data.table import RawTable
 
 
 def recognises(file: DataFile) -> bool:
@@ -30,7 +31,7 @@ def read(file: DataFile) -> list[RawTable]:
         table = pq.ParquetFile(pa.BufferReader(file.content), read_dictionary=paths).read()
         check_unpacked(sum(_full_size(chunk) for column in table.columns for chunk in column.chunks), file.name)
         described = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
-        return [read_arrow(table, described.get("info", {}).get("features", {}), file.name)]
+        return [read_arrow(table, described.get("info", {}).get("features", {}), file.name, "Parquet")]
     except (pa.ArrowException, OSError, ValueError) as error:
         raise PnlmError(f"{file.name} is a damaged Parquet file: export or download it again.") from error
 

@@ -11,7 +11,7 @@ from pnlm.data import open_source, read_inputs, table_bytes
 from pnlm.explain.prediction import prediction_summary, prediction_table
 from pnlm.ui.shell.state import session_cached
 from pnlm.ui.shell.visit import Visit
-from pnlm.ui.widgets import messages, plain, uploads, warn
+from pnlm.ui.widgets import download_file, messages, plain, uploads, warn
 from pnlm.ui.widgets.background import BackgroundWork
 
 ROWS_SHOWN = 100
@@ -24,7 +24,7 @@ def predict_a_file(visit: Visit) -> None:
     if file is None:
         return
     path = uploads.stored([file], "file_to_predict")
-    options = uploads.choose_read_options(file.file_id)
+    options = uploads.choose_read_options(path, file.file_id, labelled=False)
     tables = session_cached("tables_to_predict", (path, options), lambda: open_source(path, options))
     columns: dict[str, str | None] = {}
     with st.container(horizontal=True):
@@ -58,9 +58,7 @@ def predict_a_file(visit: Visit) -> None:
         kind = st.segmented_control("Format", EXPORTS, default="CSV", required=True, key="export_format")
         content = session_cached("prediction_export", (request, kind), lambda: table_bytes(predictions, EXPORTS[kind]))
         name = f"{path.stem}-predictions.{EXPORTS[kind]}"
-        st.download_button(
-            f"Download the predictions ({kind})", content, name, on_click="ignore", icon=":material/download:"
-        )
+        download_file(f"Download the predictions ({kind})", lambda: content, name, prominent=True)
     st.dataframe(predictions.head(ROWS_SHOWN).map(_short), hide_index=True, alt="The first predictions.")
 
 

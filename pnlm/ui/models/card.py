@@ -6,6 +6,7 @@ import streamlit as st
 
 from pnlm.alignment.stages import STAGE_TITLES
 from pnlm.corpus import SPLITS
+from pnlm.corpus.coverage import coverage_note, uncovered_classes
 from pnlm.explain import wording
 from pnlm.model.library import is_demo
 from pnlm.render.figures.scores import history_figure, scores_figure
@@ -30,9 +31,12 @@ def model_card(visit: Visit) -> None:
     model, record, corpus = visit.model, visit.model.record, visit.model.corpus
     if model.known_encoder_change:
         warn(model.known_encoder_change)
+    uncovered = coverage_note(uncovered_classes(model.labels, corpus.test))
     left, right = st.columns(2, gap="medium")
     with left:
         st.subheader("Scores", anchor=False)
+        for note in uncovered:
+            warn(note)
         stages = {title: stage for stage, title in STAGE_TITLES.items()}
         if len(model.distinct_stages()) == 1:
             stages = {"Every stage": "refit"}
@@ -62,7 +66,8 @@ def model_card(visit: Visit) -> None:
         show("facts", pairs=[("Source", source), ("Task", task), ("Rows", rows)])
         show("class_counts", model.labels, counts=corpus.class_sizes)
         for note in record.notes:
-            st.caption(plain(note))
+            if note not in uncovered:
+                st.caption(plain(note))
         if record.edits:
             st.subheader("Edits", anchor=False)
             show("facts", pairs=list(enumerate(record.edits, 1)))

@@ -1,6 +1,7 @@
 """Choosing data and its columns, and the report on it. For the host alone: it can name paths on the server."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -49,15 +50,18 @@ def choose_data() -> ChosenData | None:
     if not source:
         return None
     changed = _last_changed(source)
-    options = uploads.choose_read_options(f"{source}_{changed}") if kind in (UPLOAD, FOLDER) else ReadOptions()
+    on_disk = kind in (UPLOAD, FOLDER) and changed
+    options = uploads.choose_read_options(Path(source), f"{source}_{changed}") if on_disk else ReadOptions()
     version = (source, changed, options)
     with st.spinner("Reading the data…"):
-        tables = session_cached("tables_to_train", version, lambda: open_source(source, options))
+        tables = session_cached("tables_to_train", version, lambda: open_source(source, options).with_annotations())
+    st.caption(plain(f"Read as {tables.format}."))
     st.dataframe(tables.preview(PREVIEW_ROWS), alt="The first rows of the data.")
     columns = _columns(tables, str(version))
     if not columns.text or not columns.label:
         missing = "label" if columns.text else "text"
-        raise PnlmError(f"No {missing} column was found. Choose one above, or add one to the file.")
+        read_data(tables)  # where the guess found none, its refusal names the cause
+        raise PnlmError(f"No {missing} column is chosen. Choose one above.")
     data = session_cached(
         "data_to_train",
         (version, columns),
@@ -73,7 +77,9 @@ def _source(kind: str) -> str | None:
         return "demo"
     if kind == UPLOAD:
         files = uploads.file_box(
-            "One file, or several named train, validation and test.", "training_files", several=True
+            "One file, a tool's export, several named train, validation and test, or a zip of a folder.",
+            "training_files",
+            several=True,
         )
         uploaded = uploads.stored(files, "training_files") if files else uploads.earlier("training_files")
         return str(uploaded) if uploaded else None

@@ -11,11 +11,24 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pnlm.common import limits
 from pnlm.common.paths import writing_to
-from pnlm.data import FORMAT_NAMES, ReadOptions
+from pnlm.data import FORMAT_NAMES, ReadOptions, sheet_names
+from pnlm.data.options import field_title
 from pnlm.ui.shell.state import session_cached
 from pnlm.ui.widgets import lasting, plain
 
 CHARSETS = ("utf-8", "utf-16", "windows-1252", "windows-1250", "windows-1251", "mac_roman", "shift_jis", "gb18030")
+_READ_FIELDS = {
+    "charset": (CHARSETS, "How a text file stores its letters. If accents look wrong, choose one or type its name."),
+    "separator": (
+        ("comma", "semicolon", "tab", "|", "space", "@", "none"),
+        "What stands between the cells of a row. Type any other mark. With none, each line is one text.",
+    ),
+    "label_separator": (
+        ("|", "#", "semicolon", "comma", "space", "none"),
+        "What stands between several labels in one cell. Type any other mark. With none, each cell is one class.",
+    ),
+    "sheet": ((), "The sheet of a workbook that holds the data."),
+}
 _UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
 
 
@@ -33,19 +46,27 @@ def file_box(label: str, key: str, several: bool = False) -> Any:
     )
 
 
-def choose_read_options(key: str) -> ReadOptions:
-    """Give each file a `key` of its own, so that a choice for one isn't applied to the next."""
-    charset = st.selectbox(
-        "Charset",
-        CHARSETS,
-        None,
-        placeholder="guessed",
-        accept_new_options=True,
-        help="How a text file stores its letters. If accents look wrong, choose a charset or type its name.",
-        width=240,
-        **lasting(f"charset_{key}"),
-    )
-    return ReadOptions(charset)
+def choose_read_options(source: Path, key: str, labelled: bool = True) -> ReadOptions:
+    """The fields that can matter for `source`. Give each file a `key`, so that its choices aren't the next one's."""
+    sheets = session_cached("sheet_names", key, lambda: sheet_names(source))
+    may_hold_workbooks = source.is_dir() or source.suffix.lower() in (".zip", ".gz", ".xls")
+    shown = {"charset": not sheets, "separator": not sheets, "label_separator": labelled}
+    shown["sheet"] = bool(sheets) or may_hold_workbooks
+    chosen = {}
+    with st.container(horizontal=True):
+        for name in filter(shown.get, _READ_FIELDS):
+            choices, purpose = _READ_FIELDS[name]
+            chosen[name] = st.selectbox(
+                field_title(name),
+                choices or sheets,
+                None,
+                placeholder="guessed",
+                accept_new_options=True,
+                help=purpose,
+                width=190,
+                **lasting(f"{name}_{key}"),
+            )
+    return ReadOptions(**chosen)
 
 
 def stored(files: Sequence[UploadedFile], key: str) -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from pnlm.data import read_data
+from pnlm.data import ReadOptions, open_source, read_data
 
 EXPECTED = json.loads((Path(__file__).parents[1] / "files" / "expected.json").read_text("utf-8"))
 
@@ -81,3 +81,37 @@ def test_two_stray_quotes_swallow_no_rows(save, separator, copies):
     data = read_data(save("a.csv", f"text{separator}label\n" + "".join(lines)))
     assert data.frame().to_dict("records") == rows
     assert f"In row {len(rows) - 5} of a.csv, a quote opens" in data.report.warnings[0]
+
+
+@pytest.mark.parametrize("first_line", ["Sent on March 1, 2021", "Sent on March 1,2021", "Day 3, 1"])
+def test_a_cell_of_two_lines_whose_first_ends_like_a_row_stays_whole(save, first_line):
+    rows = [{"text": f"Meal number {n}", "label": str(n % 3)} for n in range(12)]
+    rows[4]["text"] = f"{first_line}\nIt was cold"
+    data = read_data(save("a.csv", as_csv(rows)))
+    assert data.frame().to_dict("records") == rows
+    assert "In row 6 of a.csv, the lines of a quoted cell could also be rows" in data.report.warnings[0]
+
+
+def test_among_many_cells_of_several_lines_one_that_looks_like_rows_does_so_by_chance(save):
+    rows = [{"text": f"Meal {n}\nwas cold", "label": "ab"[n % 2]} for n in range(12)]
+    rows[4]["text"] = "Plan,b\nwas cold"
+    assert rows_of(save("a.csv", as_csv(rows))) == rows
+
+
+@pytest.mark.parametrize("separator", ["@", " ", " ||| ", "~"])
+@pytest.mark.parametrize("order", [("text", "label"), ("label", "text")])
+def test_a_named_separator_that_the_texts_hold_too(save, reviews, separator, order):
+    reviews[1]["text"] += " Ask @anna"
+    path = save("a.txt", "".join(separator.join(row[key] for key in order) + "\n" for row in reviews))
+    assert read_data(open_source(path, ReadOptions(separator=separator))).frame().to_dict("records") == reviews
+
+
+@pytest.mark.parametrize("separator", ["@", " "])
+def test_a_named_separator_with_quotes(save, reviews, separator):
+    path = save("a.txt", as_csv(reviews, sep=separator, index=True, index_label="id"))
+    assert read_data(open_source(path, ReadOptions(separator=separator))).frame().to_dict("records") == reviews
+
+
+def test_a_named_separator_overrules_the_guess(save):
+    path = save("a.csv", "One;a\nTwo;b\n")
+    assert open_source(path, ReadOptions(separator="none")).parts[0].cells == {"text": ["One;a", "Two;b"]}

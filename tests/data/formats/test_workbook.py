@@ -1,7 +1,9 @@
 import openpyxl
 import pandas as pd
+import pytest
 
-from pnlm.data import read_data
+from pnlm.common.errors import PnlmError
+from pnlm.data import ReadOptions, open_source, read_data
 
 
 def test_a_workbook_with_a_cover_sheet_a_title_and_merged_labels(tmp_path):
@@ -24,3 +26,25 @@ def test_sheets_named_after_splits(tmp_path, reviews):
         pd.DataFrame(reviews[8:]).to_excel(book, sheet_name="Test", index=False)
         pd.DataFrame(reviews[:8]).to_excel(book, sheet_name="Train", index=False)
     assert read_data(tmp_path / "a.xlsx").row_splits == ("train",) * 8 + ("test",) * 4
+
+
+def test_a_named_sheet_overrules_the_guess(tmp_path, reviews):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"id": range(20), "sum": 1}).to_excel(book, sheet_name="Sums", index=False)
+        pd.DataFrame(reviews).to_excel(book, sheet_name="Answers", index=False)
+    with pytest.raises(PnlmError, match="--sheet"):
+        read_data(tmp_path / "a.xlsx")
+    for sheet in ("answers", 2, "2"):
+        assert read_data(open_source(tmp_path / "a.xlsx", ReadOptions(sheet=sheet))).report.rows == 12
+    with pytest.raises(PnlmError, match=r"no sheet '3'\. Choose from 'Sums' and 'Answers'"):
+        open_source(tmp_path / "a.xlsx", ReadOptions(sheet=3))
+
+
+@pytest.mark.parametrize("place", ["XFD1048576", "ZZ20000"])
+def test_a_stray_cell_is_named(tmp_path, place):
+    book = openpyxl.Workbook()
+    book.active.append(["text", "label"])
+    book.active[place] = "x"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(PnlmError, match=f"stray cell at {place}"):
+        read_data(tmp_path / "a.xlsx")

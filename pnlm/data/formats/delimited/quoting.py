@@ -4,13 +4,24 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from pnlm.data.profiles import ColumnProfile, cells_fit, column_profiles
+from pnlm.common import limits
+from pnlm.data.profiles import ColumnProfile, column_profiles, wordiest
 
 csv.field_size_limit(2**31 - 1)  # the default refuses a text of 131,073 characters
 
 Row = list[str]
+Reading = tuple[Row, Sequence[str]]  # a row, and the lines that it took up
+
+
+@dataclass(frozen=True)
+class QuoteDoubts:
+    """The numbers of the rows that both a cell of several lines and two stray quotes would explain."""
+
+    parted: list[int] = field(default_factory=list)  # read as stray quotes
+    joined: list[int] = field(default_factory=list)  # read as one cell
 
 
 def usual_width(rows: Iterable[Row]) -> int:
@@ -18,15 +29,15 @@ def usual_width(rows: Iterable[Row]) -> int:
     return max(widths, key=lambda width: (width > 0, widths[width], width), default=0)
 
 
-def split_rows(lines: Sequence[str], separator: str) -> tuple[list[Row], list[int]]:
-    """The rows of `lines`, which keep their line ends, and the numbers of those with a doubtful quote."""
-    rows = _well_formed(lines, separator)
+def split_rows(lines: Sequence[str], separator: str) -> tuple[list[Row], QuoteDoubts]:
+    """The rows of `lines`, which keep their line ends."""
+    rows = well_formed(lines, separator)
     if rows is not None and len(rows) == len(lines):
-        return rows, []
+        return rows, QuoteDoubts()
     if rows is None and (escaped := _with_backslashes(lines, separator)):
-        return escaped, []
+        return escaped, QuoteDoubts()
     if rows is None and _quotes_are_only_text(lines, separator):
-        return [line.rstrip("\n").split(separator) for line in lines], []
+        return [line.rstrip("\n").split(separator) for line in lines], QuoteDoubts()
     return _row_by_row(lines, separator)
 
 
@@ -34,7 +45,7 @@ def _reader(lines: Iterable[str], separator: str, escape: str | None = None) -> 
     return csv.reader(lines, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=True)
 
 
-def _well_formed(lines: Sequence[str], separator: str, escape: str | None = None) -> list[Row] | None:
+def well_formed(lines: Sequence[str], separator: str, escape: str | None = None) -> list[Row] | None:
     try:
         return list(_reader(lines, separator, escape))
     except csv.Error:
@@ -45,7 +56,7 @@ def _with_backslashes(lines: Sequence[str], separator: str) -> list[Row] | None:
     """Databases and R write a quote inside a cell with a backslash before it."""
     if not any('\\"' in line for line in lines):
         return None
-    return _well_formed([re.sub(r'\\(?!")', r"\\\\", line) for line in lines], separator, "\\")
+    return well_formed([re.sub(r'\\(?!")', r"\\\\", line) for line in lines], separator, "\\")
 
 
 def _quotes_are_only_text(lines: Sequence[str], separator: str) -> bool:
@@ -59,25 +70,65 @@ def _quotes_are_only_text(lines: Sequence[str], separator: str) -> bool:
     return not doubled and len(enclosed) < len(filled) / 2
 
 
-def _row_by_row(lines: Sequence[str], separator: str) -> tuple[list[Row], list[int]]:
+def _row_by_row(lines: Sequence[str], separator: str) -> tuple[list[Row], QuoteDoubts]:
     """Follow CSV's rules where they make sense, so that a stray quote never reaches past its own line."""
     readings = _first_readings(lines, separator)
-    width = usual_width(row for row, _ in readings)
-    profiles = column_profiles([row for row, _ in readings if len(row) == width], width)
+    strays, doubtful = _judge_quotes(readings, separator)
     rows: list[Row] = []
-    strays = []
-    for row, own_lines in readings:
-        if len(own_lines) > 1 and _are_whole_rows(own_lines, profiles, separator):
-            strays.append(len(rows) + 1)
-            rows += [_split_loosely(line, separator) for line in own_lines]
-        else:
-            rows.append(row)
-    return rows, strays
+    doubts = QuoteDoubts()
+    for place, (row, own_lines) in enumerate(readings):
+        if place in doubtful:
+            (doubts.parted if place in strays else doubts.joined).append(len(rows) + 1)
+        rows += [_split_loosely(line, separator) for line in own_lines] if place in strays else [row]
+    return rows, doubts
 
 
-def _first_readings(lines: Sequence[str], separator: str) -> list[tuple[Row, Sequence[str]]]:
-    """Each row with the lines that it took up."""
-    readings: list[tuple[Row, Sequence[str]]] = []
+def _judge_quotes(readings: list[Reading], separator: str) -> tuple[set[int], set[int]]:
+    """Of the rows that take up several lines: those whose quotes are strays, and those whose quotes might be."""
+    width = usual_width(row for row, _ in readings)
+    if not 1 < width <= limits.COLUMNS.value:
+        return set(), set()
+    profiles = column_profiles([row for row, _ in readings if len(row) == width], width)
+    long = {place: list(filter(str.strip, lines)) for place, (_, lines) in enumerate(readings) if len(lines) > 1}
+    possible = {place for place, lines in long.items() if all(line.count(separator) >= width - 1 for line in lines)}
+    # In a sentence a space follows the separator, and in most files none does between cells.
+    single = [lines[0] for _, lines in readings[:1000] if len(lines) == 1]
+    spaced = sum(_is_spaced(line, separator) for line in single) > len(single) / 2
+    likely = {
+        place
+        for place in possible
+        if (spaced or not _is_spaced(long[place][0], separator)) and _are_rows(long[place], profiles, separator)
+    }
+    # Where most such cells are surely texts, two lines that look like rows do so by chance.
+    by_chance = len(likely) < len(long) / 2
+    strays = {place for place in likely if not by_chance or len(long[place]) > 2}
+    return strays, possible if len(possible) == len(long) else likely
+
+
+def _is_spaced(line: str, separator: str) -> bool:
+    return line.count(separator) == line.count(f"{separator} ") > 0
+
+
+def _are_rows(lines: Sequence[str], profiles: list[ColumnProfile], separator: str) -> bool:
+    """Whether the lines, but for a few among many, have labels that the rest of the file knows."""
+    width, text = len(profiles), wordiest(profiles)
+    even_tabs = separator == "\t" and {line.count(separator) for line in lines} == {width - 1}
+    if even_tabs and len(lines) > 2:  # texts seldom hold tabs, least of all so evenly
+        return True
+
+    def is_row(line: str) -> bool:
+        row = _split_loosely(line, separator)
+        # A text may have commas of its own, so the cells after it are counted from the right.
+        cells = [*row[:text], "", *row[max(text + 1, len(row) - width + text + 1) :]]
+        verdicts = [profile.knows(cell) for cell, profile in zip(cells, profiles, strict=False) if cell.strip()]
+        return False not in verdicts and (True in verdicts or (even_tabs and profiles[0].filled > 3))
+
+    fitting = list(map(is_row, lines[:1000]))
+    return all(fitting) or (len(fitting) > 2 and sum(fitting) > 2 * len(fitting) / 3)
+
+
+def _first_readings(lines: Sequence[str], separator: str) -> list[Reading]:
+    readings: list[Reading] = []
     start = 0
     while start < len(lines):
         offset = start
@@ -92,22 +143,6 @@ def _first_readings(lines: Sequence[str], separator: str) -> list[tuple[Row, Seq
             readings.append((_split_loosely(lines[start], separator), lines[start : start + 1]))
             start += 1
     return readings
-
-
-def _are_whole_rows(lines: Sequence[str], profiles: list[ColumnProfile], separator: str) -> bool:
-    """Whether lines that two quotes would join into one row are each a row like the others."""
-    if len(profiles) < 2 or lines[0].count(separator) < len(profiles) - 1:
-        return False
-    filled = [line for line in lines if line.strip()]
-    separators = {line.count(separator) for line in filled}
-    if min(separators) < len(profiles) - 1:
-        return False
-    ends = [_split_loosely(line, separator) for line in (filled[0], filled[-1])]
-    if separator == "\t" and separators == {len(profiles) - 1}:  # texts seldom hold tabs, least of all so evenly
-        return len(filled) > 2 or (profiles[0].filled > 3 and all(all(cells_fit(row, profiles)) for row in ends))
-    # A text may have commas of its own, so each row is also judged from its right end.
-    judged = ([cells_fit(row, profiles), cells_fit(row[-len(profiles) :], profiles)] for row in ends)
-    return all(any(found and all(found) for found in both) for both in judged)
 
 
 def _split_loosely(line: str, separator: str) -> Row:

@@ -1,0 +1,81 @@
+"""doccano's exports, old and new. A text that nobody has labelled has an empty list or cell."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from pnlm.data.formats.tools.votes import Votes, one_row_each, rows_by, with_majorities
+from pnlm.data.table import RawTable, as_string, is_list, items_of
+
+_IDS, _TEXTS, _USERS = ("id", "doc_id"), ("text", "data"), ("user", "username")
+_LABELS = ("annotations", "cats", "label", "labels")
+_BOOKKEEPING = frozenset({*_IDS, *_USERS, "Comments", "annotation_approver"})
+_JOINER = "#"
+
+
+def has_its_columns(table: RawTable) -> bool:
+    return all(_first(table, names) for names in (_IDS, _TEXTS, _LABELS))
+
+
+def examples(table: RawTable) -> list[list[int]]:
+    """The rows of each text."""
+    return rows_by(table, *_IDS, *_TEXTS)
+
+
+def recognises(table: RawTable) -> bool:
+    if not has_its_columns(table):
+        return False
+    column = _first(table, _LABELS)
+    cells = table.cells[column]
+    items = [item for cell in cells for item in items_of(cell)]
+    if any(is_list(item) or (isinstance(item, dict) and not _is_category(item)) for item in items):
+        return False  # spans, which are refused as they stand
+    if column == "annotations":
+        return bool(items) and all(map(_is_category, items))
+    if not table.cells.keys().isdisjoint({"Comments", "annotation_approver", "data"}):
+        return True
+    if _first(table, _USERS) and len(examples(table)) < len(table):
+        return True  # a row for each annotator
+    # Other programs write these three columns too, and with several labels a text they mean [] as "none".
+    if all(map(is_list, cells)):
+        return max(map(len, cells)) == 1
+    return column == "label" and _are_joined(table)
+
+
+def read(table: RawTable) -> RawTable:
+    column, user = _first(table, _LABELS), _first(table, _USERS)
+    users = table.strings(user) if user else [""] * len(table)
+    groups = examples(table)
+    joiner = table.label_separator if table.label_separator is not None else _JOINER
+    votes: list[Votes] = []
+    for group in groups:
+        answers: dict[str, dict[str, None]] = defaultdict(dict)
+        for row in group:
+            for item in _items(table.cells[column][row], joiner):
+                who, label = (item.get("user"), item["label"]) if isinstance(item, dict) else (users[row], item)
+                answers[as_string(who)][as_string(label)] = None
+        votes.append([tuple(labels) for labels in answers.values()])
+    merged = replace(one_row_each(table, groups, table.cells), bookkeeping=_BOOKKEEPING)
+    return with_majorities(merged, "doccano", {column: votes})
+
+
+def _first(table: RawTable, names: tuple[str, ...]) -> str:
+    return next((name for name in names if name in table.cells), "")
+
+
+def _is_category(item: Any) -> bool:
+    return isinstance(item, dict) and "label" in item and "user" in item and "start_offset" not in item
+
+
+def _are_joined(table: RawTable) -> bool:
+    """Whether a label that # joins to another also occurs alone."""
+    cells = set(table.strings("label")) - {""}
+    return any(cells.intersection(parts) for cell in cells if len(parts := _items(cell, _JOINER)) > 1)
+
+
+def _items(cell: Any, joiner: str) -> list[Any]:
+    if is_list(cell):
+        return list(cell)
+    label = as_string(cell).strip()
+    pieces = label.split(joiner) if joiner else [label]
+    return pieces if all(pieces) else [label] if label else []  # C# is one label

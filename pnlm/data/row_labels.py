@@ -1,0 +1,65 @@
+"""Each row's labels, from one column or from a column of 0 and 1 for each class."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import compress
+
+from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import literal
+from pnlm.data.label_cells import LabelNotation, label_cells
+from pnlm.data.profiles import FALSE_WORDS, TRUE_WORDS
+from pnlm.data.table import Labels, RawTable, Unlabelled
+
+
+@dataclass(frozen=True)
+class TableLabels:
+    """The labels of each row of one table."""
+
+    rows: list[Labels]  # as spelled
+    says_none: bool = False  # some row says outright that it has no label
+    faults: Mapping[int, str] = field(default_factory=dict)  # by row number
+
+
+def table_labels(table: RawTable, columns: Sequence[str], notation: LabelNotation) -> TableLabels:
+    if len(columns) > 1:
+        return _from_flags(table, columns)
+    cells = label_cells(table, columns[0])
+    read = {cell: _named(notation.labels(cell), table.label_names) for cell in set(cells)}
+    rows = list(map(read.__getitem__, cells))
+    faults = {
+        number: row.reason for number, row in zip(table.row_numbers, rows, strict=True) if isinstance(row, Unlabelled)
+    }
+    return TableLabels(
+        [() if isinstance(row, Unlabelled) else row for row in rows], any(map(notation.says_none, read)), faults
+    )
+
+
+def _named(labels: Labels | Unlabelled, names: Mapping[str, str]) -> Labels | Unlabelled:
+    if isinstance(labels, Unlabelled) or not names:
+        return labels
+    if unnamed := [label for label in labels if label.lstrip("-").isdecimal() and label not in names]:
+        return Unlabelled(f"the list of classes has no number {unnamed[0]}")
+    return tuple(names.get(label, label) for label in labels)
+
+
+def _from_flags(table: RawTable, columns: Sequence[str]) -> TableLabels:
+    """One 0/1 column for each label."""
+    flags = []
+    faults: dict[int, str] = {}
+    for column in columns:
+        cells = [cell.casefold() for cell in table.strings(column)]
+        odd = {
+            number: f"{literal(column)} is {literal(cell)}, not 0 or 1"
+            for number, cell in zip(table.row_numbers, cells, strict=True)
+            if cell not in TRUE_WORDS and cell not in FALSE_WORDS
+        }
+        if len(odd) > max(1, len(cells) // 20):
+            raise PnlmError(
+                f"Several label columns must each hold 0 or 1, but in row {min(odd)} of {table.file}, "
+                f"{odd[min(odd)]}. Put that column right, or choose a single label column."
+            )
+        faults |= odd
+        flags.append([cell in TRUE_WORDS for cell in cells])
+    rows = [tuple(compress(columns, row)) for row in zip(*flags, strict=True)]
+    unlabelled = (number for number, row in zip(table.row_numbers, rows, strict=True) if not row)
+    return TableLabels(rows, any(number not in faults for number in unlabelled), faults)
