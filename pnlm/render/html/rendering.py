@@ -11,7 +11,7 @@ from pnlm.corpus import parts
 from pnlm.render.palette import class_styles
 
 STYLE = files("pnlm.render.html").joinpath("templates/style.css").read_text(encoding="utf-8")
-MACRO_FILES = ("parts.html", "reasons.html", "words.html", "experiments.html", "notebook.html")
+MACRO_FILES = ("parts.html", "reasons.html", "words.html", "review.html", "experiments.html", "notebook.html")
 
 _TEMPLATES = Environment(
     loader=PackageLoader("pnlm.render.html"),
