@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# The install compiles no module, so Python must be free to keep what it compiles on first use.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test demo pictures browser
 
 run: .venv/app-installed
@@ -21,11 +24,11 @@ pictures: browser
 
 .venv/app-installed: requirements.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -r requirements.txt
+	$(BIN)/python scripts/install.py
 	touch $@
 
 .venv/tools-installed: .venv/app-installed pyproject.toml
-	$(BIN)/pip install --quiet --editable '.[test]'
+	$(BIN)/pip install --quiet --no-compile --constraint requirements.txt --editable '.[test]'
 	touch $@
 
 # The system's Chromium if there is one, or Debian's where we may install it, or else Playwright's own.

@@ -2,6 +2,7 @@
 
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
@@ -11,6 +12,9 @@ from pnlm.common.progress import OnProgress, Progress, silent
 
 SECONDS_BETWEEN_UPDATES = 0.25
 SECONDS_BEFORE_ESTIMATE = 2
+
+# Hugging Face's libraries import tqdm, which asks a notebook for a widget extension that these bars don't need.
+warnings.filterwarnings("ignore", "IProgress not found", module="tqdm")
 
 
 @contextmanager

@@ -121,7 +121,7 @@ class PublicCalls:
 
         Under the weights is what each prototype contributes to `label` for `text`: by default, a test text's answer.
         """
-        from pnlm.render.figures.weights_overview import standalone_weights
+        from pnlm.render.figures.standalone_weights import standalone_weights
 
         return standalone_weights(self, text, label)
 

@@ -1,6 +1,7 @@
 """An explanation as a figure: two lists of captions side by side, each over a bar for what it gives."""
 
 from collections.abc import Sequence
+from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
 import plotly.graph_objects as go
@@ -37,9 +38,9 @@ def reasons_figure(found: Explanation) -> go.Figure:
         title: [_entry(item, styles) for item in items]
         for title, items in _lists(reasons(model, encoded, found)).items()
     }
-    entries = [entry for side in lists.values() for entry in side]
-    row_height = LINE * max((entry.note.count("<br>") + 1 for entry in entries), default=1) + BAR + BETWEEN
-    height, heading = row_height * max(map(len, lists.values())), wrapped(encoded.text, 90, 2)
+    rows = zip_longest(*([entry.note.count("<br>") + 1 for entry in side] for side in lists.values()), fillvalue=0)
+    bottoms = list(accumulate(BETWEEN + LINE * max(lines) + BAR for lines in rows))
+    height, heading = max(bottoms, default=BAR), wrapped(encoded.text, 90, 2)
     top = 84 + 20 * heading.count("<br>")
     figure = styled(
         [],
@@ -48,10 +49,10 @@ def reasons_figure(found: Explanation) -> go.Figure:
         showlegend=False,
         yaxis={"visible": False, "range": [height, 0]},
     )
-    span = _span([entry.amount for entry in entries])
+    span = _span([entry.amount for side in lists.values() for entry in side])
     for axis, (title, side) in zip(SIDES, lists.items(), strict=True):
         figure.layout[axis.replace("x", "xaxis")] = {"domain": SIDES[axis], "range": span, "visible": False}
-        _add_list(figure, axis, title, side, row_height)
+        _add_list(figure, axis, title, side, bottoms)
     return on_own_paper(figure, t=top)
 
 
@@ -85,8 +86,8 @@ def _span(amounts: list[float]) -> list[float]:
     return [low - room * (low < 0), high + room]
 
 
-def _add_list(figure: go.Figure, axis: str, title: str, entries: list[_Entry], row_height: int) -> None:
-    bar_tops = [row_height * (row + 1) - BAR for row in range(len(entries))]
+def _add_list(figure: go.Figure, axis: str, title: str, entries: list[_Entry], bottoms: list[int]) -> None:
+    bar_tops = [bottom - BAR for bottom in bottoms[: len(entries)]]
     figure.add_bar(
         name=title,
         xaxis=axis,

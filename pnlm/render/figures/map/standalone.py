@@ -10,14 +10,14 @@ from pnlm.render.figures.map.scene import MapScene, map_scene
 from pnlm.render.figures.standalone import on_own_paper, wrapped
 from pnlm.render.figures.style import OUTLINE, literal, styled
 
-HEIGHT = 580
-BUTTONS = "#c9c4f5"  # light in any template, since Plotly always makes the pressed one white
+HEIGHT = 600
+BUTTONS = "#d4d4dc"  # light in any template, since Plotly always makes the pressed one white
 MOVE = {"transition": {"duration": 1000}, "frame": {"duration": 1000, "redraw": False}, "mode": "immediate"}
 
 
 def standalone_map(model: Model) -> go.Figure:
     scene = map_scene(model)
-    texts = [trace | _hovers([_about_row(scene, row) for row in trace["customdata"]]) for trace in text_traces(scene)]
+    texts = _texts(scene)
     stages = {scene.facts[stage]["title"]: _prototypes(scene, stage) for stage in scene.stars}
     first, (across, up) = next(iter(stages.values())), axis_ranges(scene).tolist()
     buttons = [{"label": title, "method": "animate", "args": [[title], MOVE]} for title in stages]
@@ -36,19 +36,30 @@ def standalone_map(model: Model) -> go.Figure:
     )
     moving = list(range(len(texts), len(figure.data)))
     figure.frames = [go.Frame(name=title, data=traces, traces=moving) for title, traces in stages.items()]
-    return on_own_paper(figure, t=52, b=52)
+    return on_own_paper(figure, t=72, b=52)
+
+
+def _texts(scene: MapScene) -> list[dict[str, Any]]:
+    """Plotly's hover prefers the smaller of two marks, so a text under a star speaks for that star."""
+    facts = scene.facts["trained"]
+    under = {facts["rows"][column]: column for column in scene.stars["trained"].columns if not facts["gaps"][column]}
+
+    def about(row: int) -> str:
+        return _about_star(scene, "trained", under[row]) if row in under else _about_row(scene, row)
+
+    return [trace | _hovers(list(map(about, trace["customdata"]))) for trace in text_traces(scene)]
 
 
 def _prototypes(scene: MapScene, stage: str) -> list[dict[str, Any]]:
     *lines_and_rings, stars = prototype_traces(scene, stage)
-    facts = scene.facts[stage]
-
-    def about(column: int) -> str:
-        number = f"trust {facts['trust'][column]:.0%}" if facts["trust"] else f"gap {facts['gaps'][column]:.3f}"
-        return f"<b>{facts['names'][column]}</b>, {number}<br>{_about_row(scene, facts['rows'][column])}"
-
     silent = [trace | {"hoverinfo": "skip"} for trace in lines_and_rings]
-    return [*silent, stars | _hovers(list(map(about, stars["customdata"])))]
+    return [*silent, stars | _hovers([_about_star(scene, stage, column) for column in stars["customdata"]])]
+
+
+def _about_star(scene: MapScene, stage: str, column: int) -> str:
+    facts = scene.facts[stage]
+    number = f"trust {facts['trust'][column]:.0%}" if facts["trust"] else f"gap {facts['gaps'][column]:.3f}"
+    return f"<b>{facts['names'][column]}</b>, {number}<br>{_about_row(scene, facts['rows'][column])}"
 
 
 def _about_row(scene: MapScene, row: int) -> str:
