@@ -18,6 +18,7 @@ from pnlm.data.table import RawTable
 class Inputs:
     """The texts to predict, beside the rows that they came from."""
 
+    name: str  # of their source
     frame: pd.DataFrame  # every row, with its own columns
     texts: tuple[Text | None, ...]  # None where the text is empty
     columns: Columns
@@ -47,7 +48,7 @@ def read_inputs(
             f"The texts were taken from {literal(columns.text)}, which looks like labels or numbers. "
             "Check that the file has its texts, and name their column."
         )
-    return Inputs(frame, texts, columns, tuple(warnings))
+    return Inputs(tables.name, frame, texts, columns, tuple(warnings))
 
 
 def _choose_columns(table: RawTable, paired: bool, text: str | None, pair: str | None) -> Columns:

@@ -14,8 +14,6 @@ from pnlm.ui.shell.visit import Visit, model_title
 from pnlm.ui.widgets import chart, download_table, plain, show, warn
 from pnlm.ui.widgets.data_form import DEMO_CREDIT
 
-BASELINE_TITLES = {"logistic_regression": "Logistic regression", "majority": "Always the commonest class"}
-
 
 def score_sentence(visit: Visit) -> str:
     model = visit.model
@@ -40,7 +38,7 @@ def model_card(visit: Visit) -> None:
         stages = {title: stage for stage, title in STAGE_TITLES.items()}
         if len(model.distinct_stages()) == 1:
             stages = {"Every stage": "refit"}
-        baselines = {title: record.baselines[name] for name, title in BASELINE_TITLES.items()}
+        baselines = {title: record.baselines[name] for name, title in wording.BASELINE_TITLES.items()}
         figure = scores_figure(
             {title: visit.score(stage) for title, stage in stages.items()},
             {title: found.main(corpus.multi_label) for title, found in baselines.items()},
@@ -59,11 +57,9 @@ def model_card(visit: Visit) -> None:
             chart(figure, "training", "The loss and the validation score in each epoch.")
     with right:
         st.subheader("Data", anchor=False)
-        task = "Pairs" if corpus.paired else "Single texts"
-        task += ", several labels each" if corpus.multi_label else ", one label each"
         rows = ", ".join(f"{len(corpus.split(name)):,} {name}" for name in SPLITS)
         source = DEMO_CREDIT if is_demo(visit.name) else corpus.name
-        show("facts", pairs=[("Source", source), ("Task", task), ("Rows", rows)])
+        show("facts", pairs=[("Source", source), ("Task", wording.task(corpus)), ("Rows", rows)])
         show("class_counts", model.labels, counts=corpus.class_sizes)
         for note in record.notes:
             if note not in uncovered:

@@ -11,10 +11,10 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pnlm.common import limits
 from pnlm.common.paths import writing_to
-from pnlm.data import FORMAT_NAMES, ReadOptions, sheet_names
+from pnlm.data import FORMAT_NAMES, Inputs, ReadOptions, open_source, read_inputs, sheet_names
 from pnlm.data.options import field_title
 from pnlm.ui.shell.state import session_cached
-from pnlm.ui.widgets import lasting, plain
+from pnlm.ui.widgets import lasting, plain, warn
 
 CHARSETS = ("utf-8", "utf-16", "windows-1252", "windows-1250", "windows-1251", "mac_roman", "shift_jis", "gb18030")
 _READ_FIELDS = {
@@ -44,6 +44,30 @@ def file_box(label: str, key: str, several: bool = False) -> Any:
         help=raising,
         on_change=lambda: st.session_state.pop(f"upload_{key}", None),
     )
+
+
+def uploaded_texts(label: str, key: str, paired: bool) -> Inputs | None:
+    """A box for a file of texts, with the fields that say how to read it. Each run gets the same object back."""
+    file = file_box(label, key)
+    if file is None:
+        return None
+    path = stored([file], key)
+    options = choose_read_options(path, file.file_id, labelled=False)
+    tables = session_cached(f"tables_{key}", (path, options), lambda: open_source(path, options))
+    columns: dict[str, str | None] = {}
+    with st.container(horizontal=True):
+        for role, title in [("text", "Text column"), ("pair", "Second text column")][: 1 + paired]:
+            columns[role] = st.selectbox(
+                title, tables.column_names, None, placeholder="guessed", key=f"{role}_{file.file_id}"
+            )
+    inputs = session_cached(
+        f"inputs_{key}",
+        (tables, paired, columns),
+        lambda: read_inputs(tables, paired=paired, text=columns["text"], pair=columns.get("pair")),
+    )
+    for warning in inputs.warnings:
+        warn(warning)
+    return inputs
 
 
 def choose_read_options(source: Path, key: str, labelled: bool = True) -> ReadOptions:
