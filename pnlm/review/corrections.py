@@ -62,9 +62,8 @@ class Corrections:
                 f"No training row is left with the label {named(untrained)}, but held-out rows still have it. "
                 "Undo one of the decisions that took it away, or relabel those rows too."
             )
-        classes = [
-            name for name in dict.fromkeys([*self._before.labels, *sorted(used["train"])]) if name in used["train"]
-        ]
+        classes = [name for name in self._before.labels if name in used["train"]]
+        classes += sorted(used["train"].difference(classes))
         if len(classes) < 2:
             raise PnlmError("The corrections leave fewer than two classes to learn. Undo some of them.")
         train, validation, test = (self._split(self._split_rows[name], classes) for name in SPLITS)

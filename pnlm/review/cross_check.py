@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from pnlm.common.progress import OnProgress, Progress
 from pnlm.corpus import Corpus
@@ -12,12 +13,16 @@ from pnlm.encoders import cached_states
 from pnlm.model.model import Model
 from pnlm.training.regression import label_trust, out_of_fold_probabilities, tuned_regression
 
+NEIGHBOURS, NEIGHBOURS_TEMPERATURE, NEIGHBOURS_SHARE = 30, 0.1, 0.25
+MOST_VOTING = 10_000  # training rows; past this, an even sample
+
 
 @dataclass(frozen=True, eq=False)
 class CrossCheck:
     """A row for each of the corpus's texts."""
 
-    probabilities: Tensor  # (rows, classes): out of fold for a training row
+    leanings: Tensor  # (rows, classes): a regression's probabilities, out of fold for a training row
+    probabilities: Tensor  # those, blended with the vote of the nearest training texts
     suggested: Tensor  # (rows, classes) of bool: the labels that follow from them
     trust: Tensor  # (rows,): in the row's least believable label
 
@@ -25,14 +30,32 @@ class CrossCheck:
 def cross_check(corpus: Corpus, means: Tensor, seed: int) -> CrossCheck:
     """The folds are those from which a vote with this `seed` took its voters' trust."""
     targets, sizes = torch.from_numpy(corpus.targets), [len(corpus.train), len(corpus.validation), len(corpus.test)]
-    (train, validation, test), (train_targets, validation_targets, _) = means.split(sizes), targets.split(sizes)
+    (train, validation, _), (train_targets, validation_targets, _) = means.split(sizes), targets.split(sizes)
     regression = tuned_regression(train, train_targets, validation, validation_targets)
     groups, folds = torch.tensor(corpus.train.text_ids), torch.Generator().manual_seed(seed)
     on_train = out_of_fold_probabilities(train, train_targets, groups, regression.inverse_penalty, folds)
-    on_validation, on_test = (regression.logits(split).softmax(1) for split in (validation, test))
-    probabilities = torch.cat([on_train, on_validation, on_test])
-    trust = label_trust(probabilities, targets, train_targets.sum(0)).where(targets, 1).amin(1)
-    return CrossCheck(probabilities, decide(probabilities, tune_thresholds(on_validation, corpus)), trust)
+    leanings = torch.cat([on_train, regression.logits(means[len(train) :]).softmax(1)])
+    probabilities = leanings.lerp(_neighbours_vote(means, train_targets, groups), NEIGHBOURS_SHARE)
+    suggested = decide(probabilities, tune_thresholds(probabilities.split(sizes)[1], corpus))
+    return CrossCheck(leanings, probabilities, suggested, label_trust(probabilities, targets).where(targets, 1).amin(1))
+
+
+def _neighbours_vote(means: Tensor, train_targets: Tensor, text_ids: Tensor) -> Tensor:
+    """(rows, classes). A training text gets no vote from itself, or from a copy."""
+    units, count = centred_units(means), min(len(text_ids), MOST_VOTING)
+    voters = torch.arange(count) * len(text_ids) // count
+    points, shares = units[voters], train_targets[voters] / train_targets[voters].sum(1, keepdim=True)
+    own_ids, votes = functional.pad(text_ids, (0, len(means) - len(text_ids)), value=-1), []
+    for rows in torch.arange(len(means)).split(1024):
+        cosines = (units[rows] @ points.T).masked_fill_(own_ids[rows, None] == text_ids[voters], -torch.inf)
+        nearest, places = cosines.topk(min(NEIGHBOURS, count))
+        votes.append(torch.einsum("rn,rnc->rc", (nearest / NEIGHBOURS_TEMPERATURE).softmax(1), shares[places]))
+    return torch.cat(votes).nan_to_num(1 / train_targets.shape[1])
+
+
+def centred_units(means: Tensor) -> Tensor:
+    """Their products are cosines in which what all the texts have in common doesn't count."""
+    return functional.normalize(means - means.mean(0), dim=1)
 
 
 def frozen_means(model: Model, on_progress: OnProgress) -> Tensor:

@@ -68,7 +68,7 @@ class Judge:
         encodings = model.bank.encodings[rows]
         if self.leaves_own_vote_out:  # with the leaning of a fit that never saw it
             meaning = encodings[:, : model.pooling.spec.hidden]
-            encodings = model.pooling.finished(torch.cat([meaning, self.check.probabilities[rows].log()], dim=1))
+            encodings = model.pooling.finished(torch.cat([meaning, self.check.leanings[rows].log()], dim=1))
         own = self._caption_ids == model.bank.text_ids[rows, None]
         return model.arch.forward(model.distances(encodings[:, None]), model.head.weights.double(), own)
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch.nn import functional
 
 from pnlm.common.progress import OnProgress, Progress, silent
+from pnlm.review.cross_check import centred_units
 from pnlm.review.table import ReviewTable
 
 COSINES_AT_ONCE = 2**24
@@ -23,7 +23,7 @@ class Neighbours:
 
 def find_neighbours(table: ReviewTable, on_progress: OnProgress = silent) -> Neighbours:
     corpus = table.model.corpus
-    units = functional.normalize(table.means - table.means.mean(0), dim=1)
+    units = centred_units(table.means)
     row_of = {text: row for row, text in enumerate(corpus.texts)}
     text_ids = torch.tensor([row_of[text] for text in corpus.texts])
     label_ids = torch.from_numpy(np.unique(corpus.targets, axis=0, return_inverse=True)[1].ravel())

@@ -56,9 +56,8 @@ class ReviewTable:
 
     @cached_property
     def by_trust(self) -> np.ndarray:
-        """The labelled rows, the most doubtful first. The cross-check's probability parts those on a class's floor."""
-        own = self.judge.check.probabilities.numpy().min(1, where=self.model.corpus.targets, initial=1)
-        return np.lexsort((own, self.trust[: len(own)]))
+        """The labelled rows, the most doubtful first."""
+        return self.trust[self.labelled].argsort(stable=True)
 
     @cached_property
     def folded_texts(self) -> list[str]:

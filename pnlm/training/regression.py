@@ -55,11 +55,9 @@ def out_of_fold_probabilities(
     return probabilities
 
 
-def label_trust(probabilities: Tensor, targets: Tensor, class_sizes: Tensor) -> Tensor:
-    """(rows, classes): how far a fit that never saw them believes each row's own labels, and 0 for other classes."""
-    found = (probabilities * targets.sum(1, keepdim=True)).clamp_max(1)  # several labels share the probability
-    # A fit that saw few texts of a class would distrust them all, so the smaller the class, the higher its floor.
-    return found.maximum(1 / (class_sizes + 1)) * targets
+def label_trust(probabilities: Tensor, targets: Tensor) -> Tensor:
+    """(rows, classes): how far each row's own labels are believed, where several share the probability."""
+    return (probabilities * targets.sum(1, keepdim=True)).clamp_max(1)
 
 
 def principal_axes(centred: Tensor) -> tuple[Tensor, Tensor]:

@@ -87,9 +87,11 @@ def _sample(validation: Tensor) -> Tensor:
 
 
 def _trust(data: EncodedCorpus) -> Tensor:
+    """(rows, classes): the probability of each training text's own labels, from a fit that never saw the text."""
     train, groups = data.train, torch.tensor(data.corpus.train.text_ids)
     found = out_of_fold_probabilities(train.means, train.targets, groups, data.regression.inverse_penalty)
-    return label_trust(found, train.targets, train.targets.sum(0))
+    # A fit that saw few texts of a class would distrust them all, so the smaller the class, the higher its floor.
+    return label_trust(found, train.targets).maximum(1 / (train.targets.sum(0) + 1)) * train.targets
 
 
 @torch.no_grad()
