@@ -74,6 +74,12 @@ class ReviewTable:
         """By the fit that gave the trust."""
         return self.model.corpus.label_names(self.judge.check.suggested[row].numpy())
 
+    def answered_by(self, edited: Model) -> "ReviewTable":
+        """The same rows, for the same model with other prototypes or weights. The labels needn't be checked again."""
+        judge = replace(self.judge, model=edited)
+        probabilities, predicted, leader = _answers(judge, _train_and_unseen(edited, len(self)), silent)
+        return replace(self, judge=judge, probabilities=probabilities, predicted=predicted, leader=leader)
+
     def with_unlabelled(self, rows: Sequence[UnlabelledRow], on_progress: OnProgress = silent) -> "ReviewTable":
         """This runs the encoder."""
         if not rows:
@@ -103,7 +109,6 @@ def review_table(model: Model, on_progress: OnProgress = silent) -> ReviewTable:
     on_progress(Progress("Checking the labels"))
     check = cross_check(corpus, means, model.record.settings.get("seed", 0))
     judge, (source, places) = Judge(model, check, model.held_out["test"][:0]), source_of(corpus)
-    train_and_held_out = torch.arange(len(means)).tensor_split([len(corpus.train)])
     return ReviewTable(
         judge,
         means,
@@ -113,8 +118,12 @@ def review_table(model: Model, on_progress: OnProgress = silent) -> ReviewTable:
         np.array(places),
         corpus.targets,
         check.trust.numpy(),
-        *_answers(judge, train_and_held_out, on_progress),
+        *_answers(judge, _train_and_unseen(model, len(means)), on_progress),
     )
+
+
+def _train_and_unseen(model: Model, rows: int) -> Sequence[Tensor]:
+    return torch.arange(rows).tensor_split([len(model.corpus.train)])
 
 
 def _answers(
