@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> Result:
     rows = review_table(api.load(args.model).at(args.stage), ProgressLines())
     if args.out:
         write_table(table_frame(rows, rows.places.argsort()), args.out)
-    suspects = table_frame(rows, rows.by_trust[: args.top_k], with_columns=False).filter(SUSPECT_KEYS)
+    suspects = table_frame(rows, rows.by_trust[: args.top_k], columns=()).filter(SUSPECT_KEYS)
     lines = [
         (percent(row.trust), row.split, as_string(row.label), as_string(row.suggested), quoted(row.text))
         for row in suspects.itertuples()

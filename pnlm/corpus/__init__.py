@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -129,6 +129,11 @@ class Corpus:
 
     def split(self, name: str) -> Split:
         return {"train": self.train, "validation": self.validation, "test": self.test}[name]
+
+    def with_blank(self, labels: Sequence[str]) -> tuple[str, ...]:
+        """Several labels as a row holds them: the class that means "none" stands alone, and only if no other does."""
+        blank = NO_LABEL if self.blank_class is None else self.labels[self.blank_class]
+        return tuple(label for label in labels if label != blank) or (blank,)
 
     def label_names(self, target: np.ndarray) -> tuple[str, ...]:
         """The names of the classes that are True in one row of targets."""

@@ -1,6 +1,6 @@
 """The review table, for a notebook, a command or a download."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,8 @@ def review_frame(model: Model, on_progress: OnProgress = silent) -> pd.DataFrame
     return table_frame(table, table.places.argsort())
 
 
-def table_frame(table: ReviewTable, rows: Sequence[int] | np.ndarray, with_columns: bool = True) -> pd.DataFrame:
+def table_frame(table: ReviewTable, rows: Sequence[int] | np.ndarray, columns: Iterable[str] | None = None) -> pd.DataFrame:
+    """`columns` are those of the source to add: all, by default."""
     corpus, head = table.model.corpus, table.model.head
 
     def written(labels: tuple[str, ...]) -> str | list[str]:
@@ -36,5 +37,5 @@ def table_frame(table: ReviewTable, rows: Sequence[int] | np.ndarray, with_colum
         "prototype": [head.names[column] for column in table.leader[rows]],
         "example": [one_line(head.captions[column].text) for column in table.leader[rows]],
     }
-    own = {name: [column[row] for row in rows] for name, column in table.columns.items() if with_columns}
+    own = {name: [table.columns[name][row] for row in rows] for name in (table.columns if columns is None else columns)}
     return pd.DataFrame(dict(zip(unique_names([*cells, *own]), [*cells.values(), *own.values()], strict=True)))

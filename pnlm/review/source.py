@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pnlm.corpus import SPLITS, Corpus, SourceTable, Text, parts
-from pnlm.data.table import LABEL_SEPARATOR
+from pnlm.data import Inputs
+from pnlm.data.table import LABEL_SEPARATOR, as_string
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,16 @@ def rows_without_label(source: SourceTable) -> list[UnlabelledRow]:
         UnlabelledRow(text, {name: source.cells[name][row] for name in columns})
         for row, text in enumerate(source.texts)
         if text not in used and all(parts(text))
+    ]
+
+
+def unlabelled_rows(inputs: Inputs) -> list[UnlabelledRow]:
+    """Those that have a text."""
+    others = inputs.frame.drop(columns=[inputs.columns.text, inputs.columns.pair], errors="ignore")
+    return [
+        UnlabelledRow(text, dict(zip(others.columns, map(as_string, cells), strict=True)))
+        for text, cells in zip(inputs.texts, others.to_numpy(), strict=True)
+        if text
     ]
 
 

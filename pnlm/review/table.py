@@ -80,6 +80,14 @@ class ReviewTable:
         probabilities, predicted, leader = _answers(judge, _train_and_unseen(edited, len(self)), silent)
         return replace(self, judge=judge, probabilities=probabilities, predicted=predicted, leader=leader)
 
+    def options(self, row: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """For a reviewer: the row's labels or, if it has none, its answer; and the likeliest alternative."""
+        own = self.given_labels(row) or self.predicted_labels(row)
+        others = [self.predicted_labels(row), self.suggested_labels(row) if self.labelled[row] else own]
+        if not self.model.corpus.multi_label:
+            others += [(self.model.labels[label],) for label in (-self.probabilities[row]).argsort()[:2]]
+        return own, next((labels for labels in others if labels != own), own)
+
     def with_unlabelled(self, rows: Sequence[UnlabelledRow], on_progress: OnProgress = silent) -> "ReviewTable":
         """This runs the encoder."""
         if not rows:

@@ -7,7 +7,7 @@ import streamlit as st
 from pnlm.ui.shell import state
 from pnlm.ui.shell.navigation import page_named
 
-CHOSEN_ROWS = "review_chosen_rows"
+_CHOSEN_ROWS = "review_chosen_rows"
 
 
 def open_review(
@@ -18,7 +18,13 @@ def open_review(
     rows: Sequence[int] | None = None,
 ) -> None:
     """`leader` is a prototype's column, and `rows` are places among the corpus's texts."""
-    st.session_state[CHOSEN_ROWS] = (state.get("model"), tuple(rows or ()))
-    filters = {"given": given, "predicted": predicted, "split": split, "leader": leader, "chosen": rows and len(rows)}
+    st.session_state[_CHOSEN_ROWS] = (state.get("model"), None if rows is None else tuple(rows))
+    filters = {"given": given, "predicted": predicted, "split": split, "leader": leader, "rows": rows and "chosen"}
     address = {name: str(value) for name, value in filters.items() if value is not None}
     st.switch_page(page_named("review"), query_params={"queue": "all", **address})
+
+
+def chosen_rows() -> tuple[int, ...] | None:
+    """They can be too many for an address, so the session keeps them."""
+    model, rows = st.session_state.get(_CHOSEN_ROWS, (None, None))
+    return rows if model == state.get("model") else None

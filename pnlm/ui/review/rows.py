@@ -1,19 +1,28 @@
 """The review table of the model on screen, worked out once for all visitors."""
 
+from collections.abc import Callable, Hashable
 from functools import partial
+from typing import TypeVar
 
 import streamlit as st
 
 from pnlm.alignment.stages import DEFAULT_STAGE
+from pnlm.common.progress import OnProgress
 from pnlm.review.table import ReviewTable, review_table
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets.background import BackgroundWork
 
+Value = TypeVar("Value")
+
 
 def review_rows(visit: Visit) -> ReviewTable:
     """Review is about the model that would be put to use, whichever stage the other pages show."""
-    work = visit.cached("review", lambda: BackgroundWork(partial(review_table, visit.model.at(DEFAULT_STAGE))))
-    table = work.result("review", cancellable=False)
-    if table is None:
+    return awaited(visit, "review", partial(review_table, visit.model.at(DEFAULT_STAGE)))
+
+
+def awaited(visit: Visit, what: Hashable, work: Callable[[OnProgress], Value]) -> Value:
+    """Others may be waiting for it too, so nobody can cancel it."""
+    result = visit.cached(what, partial(BackgroundWork, work)).result("review", cancellable=False)
+    if result is None:
         st.stop()
-    return table
+    return result

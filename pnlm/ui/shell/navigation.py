@@ -15,6 +15,7 @@ MENU = {  # group: {file and address: (title, icon)}
     },
     "Your data": {
         "models": ("Models", "model_training"),
+        "review": ("Review", "rule"),
         "annotate": ("Annotate", "rate_review"),
     },
     "Research": {

@@ -1,0 +1,156 @@
+"""The queues on offer: what each is called, what it says of itself, and whom it is for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from pnlm.common.phrasing import counted, listed, percent, quoted
+from pnlm.corpus import one_line
+from pnlm.review import queues
+from pnlm.review.neighbours import Neighbours, find_neighbours
+from pnlm.review.source import UnlabelledRow, rows_without_label, source_of
+from pnlm.review.table import ReviewTable
+from pnlm.study.flags import flags
+from pnlm.ui.review.desk import Desk
+from pnlm.ui.review.rows import awaited
+from pnlm.ui.widgets import warn
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """A queue's rows, in its order."""
+
+    table: ReviewTable
+    rows: np.ndarray
+    summary: str
+    remarks: dict[int, str] = field(default_factory=dict)  # why a row is here, where its numbers don't say
+
+
+def _doubtful(desk: Desk, table: ReviewTable) -> Listing:
+    rows = queues.doubtful(table)
+    if not len(rows):
+        return Listing(table, rows, f"Fits that never saw the labels agree with all {len(table):,} of them.")
+    summary = (
+        f"Fits that never saw them doubt {len(rows):,} of the {len(table):,} labels, and most of all that "
+        f"{quoted(one_line(table.texts[rows[0]]), 60)} is {_labels(table.given_labels(rows[0]))}."
+    )
+    return Listing(table, rows, summary)
+
+
+def _mistakes(desk: Desk, table: ReviewTable) -> Listing:
+    rows = queues.mistakes(table)
+    summary = f"The answer differs from the label on {_share(rows, table)}. The most confident come first."
+    return Listing(table, rows, summary)
+
+
+def _least_sure(desk: Desk, table: ReviewTable) -> Listing:
+    rows = queues.least_sure(table)
+    summary = f"Every row, by the probability of its answer, from {percent(table.probability[rows[0]])} up."
+    return Listing(table, rows, summary)
+
+
+def _unlike_anything(desk: Desk, table: ReviewTable) -> Listing:
+    rows = queues.unlike_anything(_neighbours(desk, table))
+    summary = f"The {counted(len(rows), 'row')} least like any other text. Look for other topics, languages and junk."
+    return Listing(table, rows, summary)
+
+
+def _near_duplicates(desk: Desk, table: ReviewTable) -> Listing:
+    neighbours = _neighbours(desk, table)
+    rows = queues.near_duplicates(neighbours)
+    remarks = {
+        row: f"Nearly the same as {quoted(one_line(table.texts[rival]), 160)}, "
+        f"which is labelled {_labels(table.given_labels(rival))}."
+        for row, rival in zip(rows.tolist(), neighbours.rival[rows].tolist(), strict=True)
+    }
+    return Listing(table, rows, f"Another row has nearly the same text but another label: {_share(rows, table)}.", remarks)
+
+
+def _changed_by_alignment(desk: Desk, table: ReviewTable) -> Listing:
+    changed = desk.visit.cached("changed by alignment", partial(queues.changed_by_alignment, table))
+    remarks = {
+        row: f"As trained, the model says {_labels(before)}. After Faithful Alignment, it says {_labels(after)}."
+        for row, (before, after) in changed.items()
+    }
+    held_out = len(table) - len(table.model.corpus.train)
+    summary = f"Faithful Alignment changed the answer on {len(changed):,} of the {held_out:,} validation and test rows."
+    return Listing(table, np.array(list(changed), dtype=int), summary, remarks)
+
+
+def _flagged(desk: Desk, table: ReviewTable) -> Listing:
+    known, notes = set(table.texts), {}
+    for flag in flags(on_damage=warn):
+        fits = isinstance(flag.text, tuple) == table.model.corpus.paired
+        if flag.text in known or (flag.model == desk.visit.name and fits):
+            notes[flag.text] = f"{notes.get(flag.text, '')} {flag.name or 'A guest'} flagged it: {quoted(flag.note, 300)}."
+    table = _with_unlabelled(desk, table, [UnlabelledRow(text, {}) for text in notes])
+    rows = queues.with_texts(table, notes)
+    summary = f"Visitors flagged {counted(len(notes), 'text')} on Explain. One that they typed has no label yet."
+    return Listing(table, rows, summary, {row: notes[table.texts[row]] for row in rows.tolist()})
+
+
+def _disputed(desk: Desk, table: ReviewTable) -> Listing:
+    disputed = desk.ledger().disputed
+    table = _with_unlabelled(desk, table, [row for row in _unlabelled_rows(desk) if row.text in disputed])
+    rows = queues.with_texts(table, disputed)
+    return Listing(table, rows, f"Reviewers disagree on {counted(len(rows), 'row')}. What you decide stands.")
+
+
+def _unlabelled(desk: Desk, table: ReviewTable) -> Listing:
+    table = _with_unlabelled(desk, table, _unlabelled_rows(desk))
+    rows = queues.unlabelled(table)
+    summary = f"{counted(len(rows), 'row')} without a label, the least sure first. The next retraining learns from yours."
+    return Listing(table, rows, summary if len(rows) else "Every row has a label. Add texts that have none.")
+
+
+def _all(desk: Desk, table: ReviewTable) -> Listing:
+    summary = f"All {len(table):,} training, validation and test rows, in the order of the data."
+    return Listing(table, queues.in_source_order(table), summary)
+
+
+@dataclass(frozen=True)
+class ReviewQueue:
+    title: str
+    listing: Callable[[Desk, ReviewTable], Listing]
+    offered: Callable[[Desk], bool] = lambda desk: True
+
+
+QUEUES = {
+    "doubtful": ReviewQueue("Doubtful labels", _doubtful),
+    "mistakes": ReviewQueue("Mistakes", _mistakes),
+    "unsure": ReviewQueue("Least sure", _least_sure),
+    "unlike": ReviewQueue("Unlike anything", _unlike_anything),
+    "duplicates": ReviewQueue("Near-duplicates", _near_duplicates),
+    "changed": ReviewQueue("Changed by FA", _changed_by_alignment),
+    "flagged": ReviewQueue("Flagged by guests", _flagged, lambda desk: desk.is_host),
+    "disputed": ReviewQueue("Reviewers disagree", _disputed, lambda desk: desk.is_host),
+    "unlabelled": ReviewQueue("Unlabelled", _unlabelled, lambda desk: desk.rights.may_review),
+    "all": ReviewQueue("All rows", _all),
+}
+
+
+def _neighbours(desk: Desk, table: ReviewTable) -> Neighbours:
+    return awaited(desk.visit, "neighbours", partial(find_neighbours, table))
+
+
+def _unlabelled_rows(desk: Desk) -> list[UnlabelledRow]:
+    in_source = desk.visit.cached("no label", lambda: rows_without_label(source_of(desk.visit.model.corpus)[0]))
+    return in_source + desk.store.added_rows()
+
+
+def _with_unlabelled(desk: Desk, table: ReviewTable, rows: Sequence[UnlabelledRow]) -> ReviewTable:
+    known = set(table.texts) | source_of(table.model.corpus)[0].used_texts if rows else set()
+    new = {row.text: row for row in rows if row.text not in known}
+    if not new:
+        return table
+    return awaited(desk.visit, ("unlabelled", hash(tuple(new))), partial(table.with_unlabelled, list(new.values())))
+
+
+def _share(rows: np.ndarray, table: ReviewTable) -> str:
+    return f"{len(rows):,} of {len(table):,} rows ({percent(len(rows) / len(table))})"
+
+
+def _labels(labels: Sequence[str]) -> str:
+    return listed(f"“{label}”" for label in labels)

@@ -1,0 +1,73 @@
+"""Accuracy by any column of the data."""
+
+
+
+import pandas as pd
+import streamlit as st
+
+from pnlm.common.phrasing import counted
+from pnlm.review.filters import HELD_OUT, Filters
+from pnlm.review.groups import CLASS, MOST_VALUES, GroupScore, accuracy_by, grouped
+from pnlm.review.table import ReviewTable
+from pnlm.ui.review import address
+from pnlm.ui.review.desk import Desk
+from pnlm.ui.review.filter_bar import NO_FILTERS, groupable_columns
+from pnlm.ui.review.rows import review_rows
+from pnlm.ui.widgets import download_table, plain, show
+from pnlm.ui.widgets.clicks import on_pick
+
+MOST_GROUPS = 100
+ROWS = {HELD_OUT: "Validation and test rows", "test": "Test rows", "all": "All rows"}
+
+
+def weak_spots(desk: Desk) -> None:
+    table = review_rows(desk.visit)
+    columns = groupable_columns(desk, table)
+    column = address.get("by", columns) or next(name for name in columns if _has_groups(table, name))
+    which = address.get("among", ROWS) or HELD_OUT
+    lead = st.container()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox("Accuracy by", columns, width=260, **address.bound("by", column))
+        st.segmented_control("Among", ROWS, format_func=ROWS.get, required=True, **address.bound("among", which))
+    split = None if which == "all" else which
+    chosen = Filters(split=split).passing(table)
+    groups = desk.visit.cached(("groups", column), lambda: grouped(table, column))[chosen]
+    right = ~table.wrong[chosen]
+    scores, overall = accuracy_by(groups, right, MOST_GROUPS), float(right.mean())
+    with lead:
+        show("lead", sentence=_finding(column, scores, overall))
+    show("group_scores", scores=scores, overall=overall, column=column)
+
+    notes = ["A line is Wilson's 95% interval, and the dashes mark all the rows. Click a group to see its mistakes."]
+    if left_out := len(right) - sum(score.rows for score in scores):
+        notes.append(f"Smaller groups, with {counted(left_out, 'row')} in all, are not shown.")
+    if split is None and not table.judge.leaves_own_vote_out:
+        notes.append("The model has learned its training rows, so fits that never saw them answer for it there.")
+    st.caption(plain(" ".join(notes)))
+    download_table("accuracy-by-group", lambda: _frame(scores if column in groupable_columns(desk, table) else []))
+
+    def open_mistakes(pick: str) -> None:
+        if pick.isdecimal() and int(pick) < len(scores):
+            filters = NO_FILTERS | {"split": split, "column": column, "value": scores[int(pick)].name}
+            address.put(tab=None, queue="mistakes", **filters)
+
+    on_pick("review_group", open_mistakes)
+
+
+def _has_groups(table: ReviewTable, column: str) -> bool:
+    """So that the page doesn't open on a column of ids."""
+    return column == CLASS or 1 < len(set(table.columns[column])) <= MOST_VALUES
+
+
+def _finding(column: str, scores: list[GroupScore], overall: float) -> str:
+    weakest = min(scores, key=lambda score: score.interval[1])
+    if weakest.interval[1] >= overall:
+        return f"The model is right on {overall:.1%} of these rows, and by {column}, no group is clearly weaker."
+    return (
+        f"The model is weakest where {column} is “{weakest.name}”: it is right on {weakest.accuracy:.1%} of those "
+        f"{counted(weakest.rows, 'row')}, and on {overall:.1%} of all."
+    )
+
+
+def _frame(scores: list[GroupScore]) -> pd.DataFrame:
+    return pd.DataFrame([(score.name, score.rows, score.accuracy, *score.interval) for score in scores], columns=["group", "rows", "accuracy", "low", "high"])
