@@ -20,10 +20,11 @@ SOURCES = {
 # Data flows down this list, and a part imports only those before it.
 LAYERS = """
     common corpus data encoders architectures alignment model training
-    explain audit words editing review api demo experiments jobs study
+    explain audit words editing review api estimator demo experiments jobs study
     render lesson ui cli __main__ __init__
 """.split()  # noqa: SIM905 (a list would hide the layers)
-CONVENIENCES = {("model", "explain")}  # `Model.explain` imports on first use what builds on the model
+# The public calls of a model, and of what they return, import on first use what builds on it.
+CONVENIENCES = {"model/calls.py", "explain/explanation.py", "explain/several.py", "audit/report.py"}
 ABOUT_EACH_ARCHITECTURE = ("demo.py", "paper.py", "wording.py", "voting.py")  # tables by name; ProtoVote's training
 
 
@@ -42,8 +43,8 @@ def package():
 def test_imports_point_back_along_the_flow_of_data():
     assert {layer for _, layer, _ in package()} == set(LAYERS)
     forward = {
-        (layer, name[1])
-        for _, layer, tree in package()
+        path.relative_to("pnlm").as_posix()
+        for path, layer, tree in package()
         for name in imported_by(tree)
         if name[0] == "pnlm" and name[1:] and LAYERS.index(name[1]) > LAYERS.index(layer)
     }

@@ -4,6 +4,7 @@ from pathlib import Path
 from pnlm import api
 from pnlm.alignment.stages import STAGES
 from pnlm.audit import MEASURES, audit
+from pnlm.audit.report import AuditReport
 from pnlm.cli.common import ProgressLines, Result, add_data, add_model, check_output, table
 from pnlm.cli.evaluate import rows_to_measure
 from pnlm.common.paths import write_file
@@ -37,14 +38,6 @@ def run(args: argparse.Namespace) -> Result:
         )
         for measure, estimate in measured
     ]
-    title = f"{model.arch.title} at the stage {model.stage}, on {found.rows:,} texts"
-    return Result(
-        {
-            "rows": found.rows,
-            "stage": model.stage,
-            **{measure.key: estimate and estimate.value for measure, estimate in measured},
-            "intervals": {m.key: estimate.interval for m, estimate in measured if estimate and estimate.interval},
-            "caveats": found.caveats,
-        },
-        "\n\n".join([title, table(("measure", "value", "95% interval", "faithful"), rows), *found.distinct_caveats]),
-    )
+    report = AuditReport(model, found)
+    lines = [report.title, table(("measure", "value", "95% interval", "faithful"), rows), *found.distinct_caveats]
+    return Result(report.to_dict(), "\n\n".join(lines))

@@ -1,6 +1,9 @@
 """The one error and the one warning that users are meant to see."""
 
+import inspect
 import warnings
+from itertools import takewhile
+from traceback import walk_stack
 
 
 class PnlmError(Exception):
@@ -12,6 +15,8 @@ class PnlmWarning(UserWarning):
 
 
 def warn(*messages: str) -> None:
-    """Blames the line that called the caller, which is the user's own."""
+    """Blames the user's own line: the nearest that is outside this package."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(inspect.currentframe()))
+    depth = len(list(takewhile(lambda module: module.partition(".")[0] == "pnlm", modules)))
     for message in messages:
-        warnings.warn(message, PnlmWarning, stacklevel=3)
+        warnings.warn(message, PnlmWarning, stacklevel=depth + 1)

@@ -84,6 +84,7 @@ def parse_model(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
     corpus = _corpus(description["data"], archive.read(TEXTS))
     if SOURCE in archive.namelist():
         corpus = _with_source(corpus, json.loads(archive.read(SOURCE)))
+    require(len(arch.bias) in (0, len(corpus.labels)), "its bias disagrees with its classes")
     spec = PoolingSpec(**description["pooling"])
     require(spec.kind in get_args(PoolingKind), "its pooling is unknown")
     require(spec.views == view_count(arch.pooling_kind, len(corpus.labels)), "its pooling disagrees with its classes")
@@ -121,7 +122,9 @@ def _architecture(stored: dict[str, Any]) -> Architecture:
     require(all(0 < value < math.inf for value in constants), "a constant of its similarity isn't above 0")
     arch = saved_architecture(stored["name"], stored["fields"])
     output = arch.forward(torch.tensor([[0.0, 1.0]]), torch.ones(1, 2))
-    require(output.similarities.isfinite().all(), "its similarity isn't finite")
+    require(
+        output.similarities.isfinite().all() and output.probabilities.isfinite().all(), "its similarity isn't finite"
+    )
     return arch
 
 
