@@ -6,6 +6,8 @@ import streamlit as st
 
 from pnlm.ui.review.corrections_tab import corrections_tab
 from pnlm.ui.review.desk import open_desk
+from pnlm.ui.review.links import TAB
+from pnlm.ui.review.prototypes import prototypes_tab
 from pnlm.ui.review.rows_tab import rows_tab
 from pnlm.ui.review.weak_spots import weak_spots
 from pnlm.ui.shell.page import page
@@ -14,9 +16,9 @@ from pnlm.ui.widgets import tabs
 with page("review") as visit:
     st.html(f"<style>{files('pnlm.ui.review').joinpath('style.css').read_text(encoding='utf-8')}</style>")
     desk = open_desk(visit)
-    sections = {"Rows": rows_tab, "Weak spots": weak_spots}
+    sections = {"Rows": rows_tab, "Weak spots": weak_spots, "Prototypes": lambda desk: prototypes_tab(desk.visit)}
     if desk.reviewer:
         sections["Corrections"] = corrections_tab
     with st.container(key="review"):
         st.title("Which labels are wrong?", anchor=False)
-        tabs(sections, "review_tab", desk)
+        tabs(sections, TAB, desk)

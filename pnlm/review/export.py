@@ -18,7 +18,9 @@ def review_frame(model: Model, on_progress: OnProgress = silent) -> pd.DataFrame
     return table_frame(table, table.places.argsort())
 
 
-def table_frame(table: ReviewTable, rows: Sequence[int] | np.ndarray, columns: Iterable[str] | None = None) -> pd.DataFrame:
+def table_frame(
+    table: ReviewTable, rows: Sequence[int] | np.ndarray, columns: Iterable[str] | None = None
+) -> pd.DataFrame:
     """`columns` are those of the source to add: all, by default."""
     corpus, head = table.model.corpus, table.model.head
 

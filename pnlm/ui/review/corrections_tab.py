@@ -8,14 +8,13 @@ import streamlit as st
 from pnlm.common.phrasing import counted
 from pnlm.corpus import one_line
 from pnlm.data import table_bytes
+from pnlm.model import library
 from pnlm.review.corrections import Corrections
 from pnlm.review.decisions import Ledger
 from pnlm.review.guests import GuestRights, guest_rights, set_guest_rights
-from pnlm.ui.review import address
 from pnlm.ui.review.desk import Desk, show_problem
-from pnlm.ui.review.filter_bar import NO_FILTERS
+from pnlm.ui.review.links import open_queue
 from pnlm.ui.review.retraining import retrain_button, retrainings
-from pnlm.model import library
 from pnlm.ui.shell import access
 from pnlm.ui.widgets import download_file, download_table, messages, one_page_of, show
 from pnlm.ui.widgets.clicks import on_pick
@@ -46,7 +45,7 @@ def _host_actions(desk: Desk) -> None:
         _download(desk)
         _guests(desk)
         if disputed := len(corrections.ledger.disputed):
-            settle = partial(address.put, tab=None, queue="disputed", **NO_FILTERS)
+            settle = partial(open_queue, "disputed")
             st.button(f"Settle {counted(disputed, 'disagreement')}", icon=":material/balance:", on_click=settle)
 
 
@@ -89,7 +88,9 @@ def _guests(desk: Desk) -> None:
         changed = access.host_only(partial(desk.attempt, store))
         st.toggle("Guests may review this model", key="guests_review", on_change=changed)
         st.toggle("Guests see the data's other columns", key="guests_columns", on_change=changed)
-        st.caption("Each guest sees their own decisions alone. Where guests agree, that counts, unless you overrule it.")
+        st.caption(
+            "Each guest sees their own decisions alone. Where guests agree, that counts, unless you overrule it."
+        )
         if not library.is_demo(name) and not library.is_shared(name):
             st.caption("Guests can't open this model yet. Share it on the Models page.")
 

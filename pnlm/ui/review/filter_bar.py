@@ -1,7 +1,6 @@
 """The search box and the filters."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, fields
 from functools import partial
 
 import numpy as np
@@ -19,7 +18,6 @@ from pnlm.ui.widgets import plain
 
 MOST_OPTIONS, LONGEST_SEARCH = 500, 200
 SPLIT_OPTIONS = (*SPLITS, HELD_OUT)
-NO_FILTERS = dict.fromkeys([*(field.name for field in fields(Filters)), "row"])
 
 
 def groupable_columns(desk: Desk, table: ReviewTable) -> list[str]:
@@ -63,7 +61,7 @@ def active_filters(table: ReviewTable, filters: Filters) -> None:
         "value": filters.column and f"{filters.column}: {filters.value}",
         "rows": filters.rows and f"{counted(len(filters.rows), 'row')} chosen on another page",
     }
-    for name, value in asdict(filters).items():
+    for name, value in vars(filters).items():
         if value is not None and words.get(name):
             st.button(
                 plain(str(words[name])),

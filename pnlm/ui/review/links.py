@@ -1,13 +1,16 @@
 """Ways into Review from other pages."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 
 import streamlit as st
 
+from pnlm.review.filters import Filters
+from pnlm.ui.review import address
 from pnlm.ui.shell import state
 from pnlm.ui.shell.navigation import page_named
 
-_CHOSEN_ROWS = "review_chosen_rows"
+TAB, _CHOSEN_ROWS = "review_tab", "review_chosen_rows"
 
 
 def open_review(
@@ -20,8 +23,15 @@ def open_review(
     """`leader` is a prototype's column, and `rows` are places among the corpus's texts."""
     st.session_state[_CHOSEN_ROWS] = (state.get("model"), None if rows is None else tuple(rows))
     filters = {"given": given, "predicted": predicted, "split": split, "leader": leader, "rows": rows and "chosen"}
-    address = {name: str(value) for name, value in filters.items() if value is not None}
-    st.switch_page(page_named("review"), query_params={"queue": "all", **address})
+    given_filters = {name: str(value) for name, value in filters.items() if value is not None}
+    st.switch_page(page_named("review"), query_params={"tab": "Rows", "queue": "all", **given_filters})
+
+
+def open_queue(queue: str, **filters: str | None) -> None:
+    """For a callback on another of Review's tabs."""
+    st.session_state[TAB] = "Rows"
+    unfiltered = dict.fromkeys([*(field.name for field in fields(Filters)), "row", "sort", "tab"])
+    address.put(queue=queue, **unfiltered | filters)
 
 
 def chosen_rows() -> tuple[int, ...] | None:

@@ -65,7 +65,9 @@ def _near_duplicates(desk: Desk, table: ReviewTable) -> Listing:
         f"which is labelled {_labels(table.given_labels(rival))}."
         for row, rival in zip(rows.tolist(), neighbours.rival[rows].tolist(), strict=True)
     }
-    return Listing(table, rows, f"Another row has nearly the same text but another label: {_share(rows, table)}.", remarks)
+    return Listing(
+        table, rows, f"Another row has nearly the same text but another label: {_share(rows, table)}.", remarks
+    )
 
 
 def _changed_by_alignment(desk: Desk, table: ReviewTable) -> Listing:
@@ -84,7 +86,9 @@ def _flagged(desk: Desk, table: ReviewTable) -> Listing:
     for flag in flags(on_damage=warn):
         fits = isinstance(flag.text, tuple) == table.model.corpus.paired
         if flag.text in known or (flag.model == desk.visit.name and fits):
-            notes[flag.text] = f"{notes.get(flag.text, '')} {flag.name or 'A guest'} flagged it: {quoted(flag.note, 300)}."
+            notes[flag.text] = (
+                f"{notes.get(flag.text, '')} {flag.name or 'A guest'} flagged it: {quoted(flag.note, 300)}."
+            )
     table = _with_unlabelled(desk, table, [UnlabelledRow(text, {}) for text in notes])
     rows = queues.with_texts(table, notes)
     summary = f"Visitors flagged {counted(len(notes), 'text')} on Explain. One that they typed has no label yet."
@@ -101,7 +105,9 @@ def _disputed(desk: Desk, table: ReviewTable) -> Listing:
 def _unlabelled(desk: Desk, table: ReviewTable) -> Listing:
     table = _with_unlabelled(desk, table, _unlabelled_rows(desk))
     rows = queues.unlabelled(table)
-    summary = f"{counted(len(rows), 'row')} without a label, the least sure first. The next retraining learns from yours."
+    summary = (
+        f"{counted(len(rows), 'row')} without a label, the least sure first. The next retraining learns from yours."
+    )
     return Listing(table, rows, summary if len(rows) else "Every row has a label. Add texts that have none.")
 
 

@@ -1,7 +1,5 @@
 """Accuracy by any column of the data."""
 
-
-
 import pandas as pd
 import streamlit as st
 
@@ -11,7 +9,8 @@ from pnlm.review.groups import CLASS, MOST_VALUES, GroupScore, accuracy_by, grou
 from pnlm.review.table import ReviewTable
 from pnlm.ui.review import address
 from pnlm.ui.review.desk import Desk
-from pnlm.ui.review.filter_bar import NO_FILTERS, groupable_columns
+from pnlm.ui.review.filter_bar import groupable_columns
+from pnlm.ui.review.links import open_queue
 from pnlm.ui.review.rows import review_rows
 from pnlm.ui.widgets import download_table, plain, show
 from pnlm.ui.widgets.clicks import on_pick
@@ -48,8 +47,7 @@ def weak_spots(desk: Desk) -> None:
 
     def open_mistakes(pick: str) -> None:
         if pick.isdecimal() and int(pick) < len(scores):
-            filters = NO_FILTERS | {"split": split, "column": column, "value": scores[int(pick)].name}
-            address.put(tab=None, queue="mistakes", **filters)
+            open_queue("mistakes", split=split, column=column, value=scores[int(pick)].name)
 
     on_pick("review_group", open_mistakes)
 
@@ -70,4 +68,7 @@ def _finding(column: str, scores: list[GroupScore], overall: float) -> str:
 
 
 def _frame(scores: list[GroupScore]) -> pd.DataFrame:
-    return pd.DataFrame([(score.name, score.rows, score.accuracy, *score.interval) for score in scores], columns=["group", "rows", "accuracy", "low", "high"])
+    return pd.DataFrame(
+        [(score.name, score.rows, score.accuracy, *score.interval) for score in scores],
+        columns=["group", "rows", "accuracy", "low", "high"],
+    )
