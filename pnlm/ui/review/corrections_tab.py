@@ -88,9 +88,7 @@ def _guests(desk: Desk) -> None:
         changed = access.host_only(partial(desk.attempt, store))
         st.toggle("Guests may review this model", key="guests_review", on_change=changed)
         st.toggle("Guests see the data's other columns", key="guests_columns", on_change=changed)
-        st.caption(
-            "Each guest sees their own decisions alone. Where guests agree, that counts, unless you overrule it."
-        )
+        st.caption("Each guest sees their own decisions alone. Where they agree, it counts unless you overrule it.")
         if not library.is_demo(name) and not library.is_shared(name):
             st.caption("Guests can't open this model yet. Share it on the Models page.")
 

@@ -1,5 +1,6 @@
 """The queues on offer: what each is called, what it says of itself, and whom it is for."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -7,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from pnlm.common.phrasing import counted, listed, percent, quoted
-from pnlm.corpus import one_line
+from pnlm.corpus import Text, one_line
 from pnlm.review import queues
 from pnlm.review.neighbours import Neighbours, find_neighbours
 from pnlm.review.source import UnlabelledRow, rows_without_label, source_of
@@ -33,8 +34,8 @@ def _doubtful(desk: Desk, table: ReviewTable) -> Listing:
     if not len(rows):
         return Listing(table, rows, f"Fits that never saw the labels agree with all {len(table):,} of them.")
     summary = (
-        f"Fits that never saw them doubt {len(rows):,} of the {len(table):,} labels, and most of all that "
-        f"{quoted(one_line(table.texts[rows[0]]), 60)} is {_labels(table.given_labels(rows[0]))}."
+        f"{len(rows):,} of the {len(table):,} labels are in doubt, most of all that "
+        f"{quoted(one_line(table.texts[rows[0]]), 40)} is {_labels(table.given_labels(rows[0]))}."
     )
     return Listing(table, rows, summary)
 
@@ -82,13 +83,11 @@ def _changed_by_alignment(desk: Desk, table: ReviewTable) -> Listing:
 
 
 def _flagged(desk: Desk, table: ReviewTable) -> Listing:
-    known, notes = set(table.texts), {}
+    known, notes = set(table.texts), defaultdict[Text, str](str)
     for flag in flags(on_damage=warn):
         fits = isinstance(flag.text, tuple) == table.model.corpus.paired
         if flag.text in known or (flag.model == desk.visit.name and fits):
-            notes[flag.text] = (
-                f"{notes.get(flag.text, '')} {flag.name or 'A guest'} flagged it: {quoted(flag.note, 300)}."
-            )
+            notes[flag.text] += f"{flag.name or 'A visitor'} flagged it: {quoted(flag.note, 300)}. "
     table = _with_unlabelled(desk, table, [UnlabelledRow(text, {}) for text in notes])
     rows = queues.with_texts(table, notes)
     summary = f"Visitors flagged {counted(len(notes), 'text')} on Explain. One that they typed has no label yet."
@@ -105,9 +104,7 @@ def _disputed(desk: Desk, table: ReviewTable) -> Listing:
 def _unlabelled(desk: Desk, table: ReviewTable) -> Listing:
     table = _with_unlabelled(desk, table, _unlabelled_rows(desk))
     rows = queues.unlabelled(table)
-    summary = (
-        f"{counted(len(rows), 'row')} without a label, the least sure first. The next retraining learns from yours."
-    )
+    summary = f"{counted(len(rows), 'row')} without a label, the least sure first. A retraining learns your labels."
     return Listing(table, rows, summary if len(rows) else "Every row has a label. Add texts that have none.")
 
 

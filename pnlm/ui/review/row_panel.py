@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Literal
 
 import streamlit as st
 
@@ -50,14 +51,15 @@ def _decision_buttons(desk: Desk, cursor: Cursor) -> None:
     key = f"{desk.visit.version}_{row}"
     classes = f"classes_{key}"
     with st.container(horizontal=True, gap="xsmall", wrap=False, key="review_answers"):
-        keep = "Keep" if table.labelled[row] else plain(f"Label as {listed(first)}")
-        st.button(keep, key=f"keep_{key}", shortcut="K", width="stretch", on_click=decide, args=(first,))
+        width: Literal["content", "stretch"] = "content" if table.labelled[row] else "stretch"
+        keep, verb = ("Keep", "Relabel as") if table.labelled[row] else (plain(f"It's {listed(first)}"), "It's")
+        st.button(keep, key=f"keep_{key}", shortcut="K", width=width, on_click=decide, args=(first,))
         if corpus.multi_label:
-            relabel, action = "Relabel as below", lambda: decide(corpus.with_blank(st.session_state[classes]))
+            relabel, action = "Use the labels below", lambda: decide(corpus.with_blank(st.session_state[classes]))
         else:
-            relabel, action = plain(f"Make it {second[0]}"), partial(decide, second)
+            relabel, action = plain(f"{verb} {second[0]}"), partial(decide, second)
         st.button(relabel, key=f"switch_{key}", shortcut="S", width="stretch", on_click=action)
-        st.button("Leave out", key=f"leave_{key}", shortcut="X", width="stretch", on_click=decide, args=((),))
+        st.button("Leave out", key=f"leave_{key}", shortcut="X", on_click=decide, args=((),))
     with st.container(horizontal=True, gap="xsmall"):
         with st.container(key="review_classes"):
             options = {"key": classes, "label_visibility": "collapsed"}
