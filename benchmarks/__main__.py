@@ -7,7 +7,18 @@ import argparse
 import subprocess
 import sys
 
-NAMES = ("words", "pages", "room", "training", "text_map", "prediction", "few_rows", "fine_tuning", "accuracy")
+NAMES = (
+    "words",
+    "pages",
+    "room",
+    "training",
+    "text_map",
+    "prediction",
+    "giant_files",
+    "few_rows",
+    "fine_tuning",
+    "accuracy",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", required=True, metavar="FOLDER")

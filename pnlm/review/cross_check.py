@@ -1,6 +1,7 @@
 """What fits that never saw a row's label make of it. They need only the frozen encoder, so any model has them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -23,8 +24,13 @@ class CrossCheck:
 
     leanings: Tensor  # (rows, classes): a regression's probabilities, out of fold for a training row
     probabilities: Tensor  # those, blended with the vote of the nearest training texts
-    suggested: Tensor  # (rows, classes) of bool: the labels that follow from them
+    thresholds: Tensor | None  # for several labels
     trust: Tensor  # (rows,): in the row's least believable label
+
+    @cached_property
+    def suggested(self) -> Tensor:
+        """(rows, classes) of bool."""
+        return decide(self.probabilities, self.thresholds)
 
 
 def cross_check(corpus: Corpus, means: Tensor, seed: int) -> CrossCheck:
@@ -36,8 +42,8 @@ def cross_check(corpus: Corpus, means: Tensor, seed: int) -> CrossCheck:
     on_train = out_of_fold_probabilities(train, train_targets, groups, regression.inverse_penalty, folds)
     leanings = torch.cat([on_train, regression.logits(means[len(train) :]).softmax(1)])
     probabilities = leanings.lerp(_neighbours_vote(means, train_targets, groups), NEIGHBOURS_SHARE)
-    suggested = decide(probabilities, tune_thresholds(probabilities.split(sizes)[1], corpus))
-    return CrossCheck(leanings, probabilities, suggested, label_trust(probabilities, targets).where(targets, 1).amin(1))
+    trust = label_trust(probabilities, targets).where(targets, 1).amin(1)
+    return CrossCheck(leanings, probabilities, tune_thresholds(probabilities.split(sizes)[1], corpus), trust)
 
 
 def _neighbours_vote(means: Tensor, train_targets: Tensor, text_ids: Tensor) -> Tensor:

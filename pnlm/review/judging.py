@@ -34,15 +34,22 @@ class Judge:
         """Otherwise the whole model has learned from each training label, and the cross-check answers for it."""
         return self.model.pooling.spec.kind == "leaning" and not self.model.encoder.tuned
 
-    def answers(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Probabilities, predicted labels and leading prototypes, for rows that are all training rows or all not."""
+    def answers(self, rows: Tensor) -> dict[str, Tensor]:
+        """By the names of the review table's fields, for rows that are all training rows, or all not."""
         model, output = self.model, self._forward(rows)
         if output is None or (self._trained_on(rows) and not self.leaves_own_vote_out):
-            probabilities, predicted = self.check.probabilities[rows], self.check.suggested[rows]
+            probabilities, thresholds = self.check.probabilities[rows], self.check.thresholds
         else:
-            probabilities, predicted = output.probabilities, decide(output.probabilities, model.head.thresholds)
-        top_classes = probabilities.masked_fill(~predicted, -1).argmax(1)
-        return probabilities.float(), predicted, self._loudest(output, top_classes, 1)[:, 0]
+            probabilities, thresholds = output.probabilities, model.head.thresholds
+        predicted = decide(probabilities, thresholds)
+        probability, top_classes = probabilities.masked_fill(~predicted, -1).max(1)
+        return {
+            "probabilities": probabilities.float(),
+            "predicted": predicted,
+            "probability": probability.float(),
+            "sureness": (probability if thresholds is None else _margins(probabilities, thresholds)).float(),
+            "leader": self._loudest(output, top_classes, 1)[:, 0],
+        }
 
     def examples(self, row: int, label: int, count: int) -> list[Example]:
         """Those that contribute most to a class."""
@@ -83,3 +90,8 @@ class Judge:
     def _caption_ids(self) -> Tensor:
         row_of = self.model.corpus.train.row_of
         return torch.tensor([row_of.get(caption.text, -1) for caption in self.model.head.captions])
+
+
+def _margins(probabilities: Tensor, thresholds: Tensor) -> Tensor:
+    """How near any label came to going the other way. A threshold above 1 is no real label's."""
+    return (probabilities / thresholds)[:, thresholds <= 1].log().abs().amin(1)

@@ -26,15 +26,15 @@ def doubtful(table: ReviewTable) -> np.ndarray:
 
 def mistakes(table: ReviewTable) -> np.ndarray:
     """The most confident first."""
-    return _ordered(table.wrong, -table.probability)
+    return _ordered(table.wrong, -table.sureness)
 
 
 def least_sure(table: ReviewTable) -> np.ndarray:
-    return _ordered(table.labelled, table.probability)
+    return _ordered(table.labelled, table.sureness)
 
 
 def unlabelled(table: ReviewTable) -> np.ndarray:
-    return _ordered(~table.labelled, table.probability)
+    return _ordered(~table.labelled, table.sureness)
 
 
 def unlike_anything(neighbours: Neighbours) -> np.ndarray:

@@ -46,15 +46,13 @@ class ReviewStore:
     def added_rows(self) -> list[UnlabelledRow]:
         return self._select(UnlabelledRow, "unlabelled")
 
-    def add_rows(self, rows: Sequence[UnlabelledRow]) -> int:
-        """Returns how many were new."""
+    def add_rows(self, rows: Sequence[UnlabelledRow]) -> None:
         with REVIEWS.transaction(write=True) as db:
             data_set = self._fingerprint.find_or_add(db)
             values = [(data_set, json.dumps(row.text), json.dumps(row.cells)) for row in rows]
-            added = db.executemany("INSERT OR IGNORE INTO unlabelled VALUES (?, ?, ?)", values).rowcount
+            db.executemany("INSERT OR IGNORE INTO unlabelled VALUES (?, ?, ?)", values)
             (count,) = db.execute("SELECT count(*) FROM unlabelled WHERE data_set = ?", (data_set,)).fetchone()
             limits.UNLABELLED.check(count, f"A queue of {count:,} unlabelled rows")
-        return added
 
     def remove_undecided_rows(self) -> None:
         with REVIEWS.transaction(write=True) as db:

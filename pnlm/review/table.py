@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -32,6 +33,8 @@ class ReviewTable:
     trust: np.ndarray  # NaN where there is no label
     probabilities: np.ndarray  # (rows, classes)
     predicted: np.ndarray  # (rows, classes) of bool
+    probability: np.ndarray  # of the top predicted label
+    sureness: np.ndarray  # only its order counts
     leader: np.ndarray  # the column of the prototype that contributes most to the answer
 
     def __len__(self) -> int:
@@ -48,11 +51,6 @@ class ReviewTable:
     @cached_property
     def wrong(self) -> np.ndarray:
         return self.labelled & (self.predicted != self.given).any(1)
-
-    @cached_property
-    def probability(self) -> np.ndarray:
-        """Of the answer. Several labels share theirs."""
-        return (self.probabilities * self.predicted).sum(1).clip(0, 1)
 
     @cached_property
     def by_trust(self) -> np.ndarray:
@@ -77,8 +75,8 @@ class ReviewTable:
     def answered_by(self, edited: Model) -> "ReviewTable":
         """The same rows, for the same model with other prototypes or weights. The labels needn't be checked again."""
         judge = replace(self.judge, model=edited)
-        probabilities, predicted, leader = _answers(judge, _train_and_unseen(edited, len(self)), silent)
-        return replace(self, judge=judge, probabilities=probabilities, predicted=predicted, leader=leader)
+        answers: dict[str, Any] = _answers(judge, _train_and_unseen(edited, len(self)), silent)
+        return replace(self, judge=judge, **answers)
 
     def options(self, row: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """For a reviewer: the row's labels or, if it has none, its answer; and the likeliest alternative."""
@@ -94,7 +92,7 @@ class ReviewTable:
             return self
         texts, count = tuple(row.text for row in rows), len(rows)
         judge = replace(self.judge, unlabelled=self.model.encode(texts, on_progress).encodings)
-        probabilities, predicted, leader = _answers(judge, [torch.arange(count) + len(self)], on_progress)
+        answers = _answers(judge, [torch.arange(count) + len(self)], on_progress)
         names = dict.fromkeys([*self.columns, *(name for row in rows for name in row.cells)])
         blank = ("",) * len(self)
         return ReviewTable(
@@ -104,11 +102,9 @@ class ReviewTable:
             np.append(self.splits, [UNLABELLED] * count),
             {name: self.columns.get(name, blank) + tuple(row.cells.get(name, "") for row in rows) for name in names},
             np.append(self.places, self.places.max() + 1 + np.arange(count)),
-            np.concatenate([self.given, np.zeros_like(predicted)]),
+            np.concatenate([self.given, np.zeros_like(answers["predicted"])]),
             np.append(self.trust, [np.nan] * count),
-            np.concatenate([self.probabilities, probabilities]),
-            np.concatenate([self.predicted, predicted]),
-            np.append(self.leader, leader),
+            **{name: np.concatenate([getattr(self, name), values]) for name, values in answers.items()},
         )
 
 
@@ -126,7 +122,7 @@ def review_table(model: Model, on_progress: OnProgress = silent) -> ReviewTable:
         np.array(places),
         corpus.targets,
         check.trust.numpy(),
-        *_answers(judge, _train_and_unseen(model, len(means)), on_progress),
+        **_answers(judge, _train_and_unseen(model, len(means)), on_progress),
     )
 
 
@@ -134,12 +130,9 @@ def _train_and_unseen(model: Model, rows: int) -> Sequence[Tensor]:
     return torch.arange(rows).tensor_split([len(model.corpus.train)])
 
 
-def _answers(
-    judge: Judge, groups: Sequence[Tensor], on_progress: OnProgress
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _answers(judge: Judge, groups: Sequence[Tensor], on_progress: OnProgress) -> dict[str, np.ndarray]:
     batches, found = [batch for rows in groups for batch in judge.model.batched(rows)], []
     for done, batch in enumerate(batches):
         on_progress(Progress("Judging the rows", done / len(batches)))
         found.append(judge.answers(batch))
-    probabilities, predicted, leader = (torch.cat(values).numpy() for values in zip(*found, strict=True))
-    return probabilities, predicted, leader
+    return {name: torch.cat([batch[name] for batch in found]).numpy() for name in found[0]}

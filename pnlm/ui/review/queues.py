@@ -48,7 +48,7 @@ def _mistakes(desk: Desk, table: ReviewTable) -> Listing:
 
 def _least_sure(desk: Desk, table: ReviewTable) -> Listing:
     rows = queues.least_sure(table)
-    summary = f"Every row, by the probability of its answer, from {percent(table.probability[rows[0]])} up."
+    summary = f"Every row, from the one on which the model is least sure: {quoted(one_line(table.texts[rows[0]]), 50)}."
     return Listing(table, rows, summary)
 
 
