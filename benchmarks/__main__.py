@@ -11,6 +11,7 @@ NAMES = (
     "words",
     "pages",
     "room",
+    "review",
     "training",
     "text_map",
     "prediction",

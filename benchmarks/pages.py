@@ -60,10 +60,10 @@ CHOICE = """(star) => new Promise((done, fail) => {
 })"""
 
 # Timed in the page, up to the frame that paints the new text and its buttons, so Playwright's delays don't count.
-STOPWATCH = """() => {
+STOPWATCH = """(buttonKey) => {
   const shown = () => [
     document.querySelector(".pn-input .pn-text")?.textContent,
-    document.querySelector('[class*="st-key-choice_"]')?.className.match(/st-key-choice_\\S+/)[0],
+    document.querySelector(`[class*="st-key-${buttonKey}"]`)?.className.match(/st-key-\\S+/)[0],
   ];
   const before = shown();
   window.lap = new Promise((done) => addEventListener("keydown", (press) => {
@@ -158,7 +158,7 @@ def annotating() -> Iterable[Row]:
         laps = []
         for number in range(study.size - 1):
             page.wait_for_timeout(READING_MILLISECONDS)
-            page.evaluate(STOPWATCH)
+            page.evaluate(STOPWATCH, "choice_")
             page.keyboard.press("ab"[number % 2])
             laps.append(page.evaluate("window.lap"))
     yield "work", "median, s", "slowest, s"
