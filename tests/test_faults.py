@@ -73,11 +73,8 @@ def test_a_process_killed_while_saving_leaves_no_model_and_no_lock(home):
         finally:
             os._exit(0)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
-    assert library.saved_names() == ["earlier"] and library.add("new", SAVED) == "new"
-    (leftover,) = home.rglob("*.partial")  # so young that it could be another process's
-    os.utime(leftover, (0, 0))
-    library.add("later", SAVED)
-    assert not leftover.exists()
+    assert library.saved_names() == ["earlier"] and len(list(home.rglob("*.partial"))) == 1
+    assert library.add("new", SAVED) == "new" and not list(home.rglob("*.partial"))
 
 
 def test_models_saved_at_once_under_one_name_are_all_kept():

@@ -1,14 +1,19 @@
 """Where things live on disk, and how a file is replaced without ever being half written."""
 
 import os
+import re
+import socket
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 import platformdirs
+import psutil
 
 from pnlm.common.errors import PnlmError
 
@@ -17,6 +22,12 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 APP_ROOT = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parent
 ASSETS = APP_ROOT / "assets"
 ABANDONED_AFTER_SECONDS = 3600
+RETRIES, SECONDS_BETWEEN_RETRIES = 60, 0.05
+# A scratch file's name says which process writes it, and on which machine, since a folder may be shared.
+_MACHINE = f"{zlib.crc32(socket.gethostname().encode()):08x}"
+_SCRATCH = re.compile(r"\.[0-9a-f]{32}(?:-(?P<machine>[0-9a-f]{8})-(?P<pid>[0-9]{1,9}))?\.partial")
+
+Value = TypeVar("Value")
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
@@ -46,16 +57,15 @@ def writing_to(path: Path) -> Iterator[None]:
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a scratch path to write. It takes the place of `path` only once it is complete."""
-    scratch = path.parent / f".{uuid.uuid4().hex}.partial"
+    scratch = path.parent / f".{uuid.uuid4().hex}-{_MACHINE}-{os.getpid()}.partial"
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        if path.is_relative_to(home()):
-            _drop_abandoned(path.parent)
+        _drop_abandoned(path.parent.glob(".*.partial"))
         try:
             yield scratch
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
-            scratch.replace(path)
+            when_free(lambda: scratch.replace(path))
         finally:
             with suppress(OSError):
                 scratch.unlink()
@@ -66,12 +76,28 @@ def write_file(path: Path, content: bytes) -> None:
         scratch.write_bytes(content)
 
 
-def _drop_abandoned(folder: Path) -> None:
+def when_free(use_file: Callable[[], Value]) -> Value:
+    """Windows refuses to replace a file while it is being read, and to read it while it is being replaced."""
+    for _ in range(RETRIES):
+        with suppress(PermissionError):
+            return use_file()
+        time.sleep(SECONDS_BETWEEN_RETRIES)
+    return use_file()
+
+
+def tidy_home() -> None:
+    """For the folders that nothing is written to again."""
+    _drop_abandoned(home().rglob(".*.partial"))
+
+
+def _drop_abandoned(candidates: Iterator[Path]) -> None:
     """A writer that was killed leaves its scratch file behind."""
-    for scratch in folder.glob(".*.partial"):
-        with suppress(OSError):
-            if time.time() - scratch.stat().st_mtime > ABANDONED_AFTER_SECONDS:
-                scratch.unlink()
+    for path in candidates:
+        if name := _SCRATCH.fullmatch(path.name):
+            with suppress(OSError):
+                writer_ended = name["machine"] == _MACHINE and not psutil.pid_exists(int(name["pid"]))
+                if writer_ended or time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+                    path.unlink()
 
 
 def check_writable(path: Path) -> None:

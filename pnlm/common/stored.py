@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from pnlm.common.paths import write_file
+from pnlm.common.paths import when_free, write_file
 
 _adapter = cache(TypeAdapter)
 
@@ -19,7 +19,7 @@ def parsed(kind: Any, value: Any) -> Any:
 
 
 def read_json(path: Path, kind: Any = dict) -> Any:
-    return parsed(kind, json.loads(path.read_text(encoding="utf-8")))
+    return parsed(kind, json.loads(when_free(path.read_bytes)))
 
 
 def write_json(path: Path, value: Any) -> None:

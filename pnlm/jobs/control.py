@@ -14,9 +14,9 @@ from pathlib import Path
 import psutil
 
 import pnlm
-from pnlm.common.paths import writing_to
+from pnlm.common.paths import tidy_home, writing_to
 from pnlm.common.stored import read_json, write_json
-from pnlm.jobs.status import LOG, PROCESS, REQUEST, STATUS, UPLOADS, Job, Request, Status, jobs_folder
+from pnlm.jobs.status import LOG, PROCESS, REQUEST, SECOND_UPLOAD, STATUS, UPLOADS, Job, Request, Status, jobs_folder
 
 GRACE_SECONDS = 2
 KILLED = (
@@ -32,14 +32,15 @@ def start_job(request: Request, copy_source: bool = False) -> str:
     with writing_to(folder):
         (folder / UPLOADS).mkdir(parents=True)
         if copy_source:
-            source = Path(request.source)
-            copy = shutil.copytree if source.is_dir() else shutil.copyfile
-            request = replace(request, source=str(copy(source, folder / UPLOADS / source.name)))
+            request = replace(request, source=_copied(request.source, folder / UPLOADS / "first"))
+        if second := request.settings.get(SECOND_UPLOAD):
+            kept = {SECOND_UPLOAD: _copied(second, folder / UPLOADS / "second")}
+            request = replace(request, settings=request.settings | kept)
         write_json(folder / REQUEST, request)
         write_json(folder / STATUS, Status())
         search_path = [str(Path(pnlm.__file__).parent.parent), os.environ.get("PYTHONPATH", "")]
         with (folder / LOG).open("wb") as log:
-            child = psutil.Popen(
+            child = subprocess.Popen(
                 [sys.executable, "-m", "pnlm.jobs.worker", str(folder)],
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, search_path))},
                 stdin=subprocess.DEVNULL,
@@ -48,7 +49,10 @@ def start_job(request: Request, copy_source: bool = False) -> str:
                 start_new_session=True,  # Ctrl-C on the server leaves it running
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
-        write_json(folder / PROCESS, {"pid": child.pid, "created": child.create_time()})
+        deadline = time.monotonic() + GRACE_SECONDS
+        while not _worker(child.pid, folder) and time.monotonic() < deadline:  # its command takes a moment to show
+            time.sleep(0.005)
+        write_json(folder / PROCESS, {"pid": child.pid})
     threading.Thread(target=child.wait, daemon=True).start()  # so that it leaves no zombie
     return folder.name
 
@@ -90,13 +94,23 @@ def cancel(job_id: str) -> None:
 def dismiss(job_id: str) -> None:
     """Forget a job that has ended. Its model stays."""
     shutil.rmtree(jobs_folder() / job_id, ignore_errors=True)
+    tidy_home()  # it may have been killed as it saved
+
+
+def _copied(upload: str, folder: Path) -> str:
+    source = Path(upload)
+    folder.mkdir()
+    return str((shutil.copytree if source.is_dir() else shutil.copyfile)(source, folder / source.name))
 
 
 def _process(folder: Path) -> psutil.Process | None:
-    started = read_json(folder / PROCESS)
+    return _worker(read_json(folder / PROCESS)["pid"], folder)
+
+
+def _worker(pid: int, folder: Path) -> psutil.Process | None:
+    """Known by its command: another program may get the same pid, and a start time moves with the clock."""
     with suppress(psutil.Error):
-        process = psutil.Process(started["pid"])
-        # After a restart, another program may have the same pid.
-        if abs(process.create_time() - started["created"]) < 2 and process.status() != psutil.STATUS_ZOMBIE:
+        process = psutil.Process(pid)
+        if any(argument.endswith(folder.name) for argument in process.cmdline()):
             return process
     return None

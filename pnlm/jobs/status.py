@@ -8,8 +8,9 @@ from pnlm.common.paths import home
 from pnlm.common.progress import Epoch
 
 REQUEST, STATUS, PROCESS, LOG, UPLOADS = "request.json", "status.json", "process.json", "log.txt", "data"
+SECOND_UPLOAD = "second_upload"  # the setting with the path of what an experiment is tested on, if that was uploaded
 
-Kind = Literal["training", "leaderboard", "experiment"]
+Kind = Literal["training", "retraining", "leaderboard", "experiment"]
 
 
 def jobs_folder() -> Path:
@@ -21,7 +22,7 @@ class Request:
     """What a job was asked to do."""
 
     name: str  # for what it makes
-    source: str  # the data or, for a leaderboard, the model
+    source: str  # the data or, for a retraining or a leaderboard, the model
     columns: dict[str, Any]  # read_data's keyword arguments
     settings: dict[str, Any]
     multi_label: bool = False
@@ -36,7 +37,7 @@ class Status:
     state: Literal["running", "done", "failed", "cancelled"] = "running"
     step: str = "Starting"
     done: float = 0.0
-    step_started: float = 0.0
+    step_started: float = 0.0  # by time.monotonic, which all processes share
     epochs: tuple[Epoch, ...] = ()
     message: str = ""  # why it failed
     model: str = ""  # the name that its work got, if it succeeded

@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 import traceback
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ class StatusFile:
         self._written = 0.0
 
     def __call__(self, progress: Progress) -> None:
-        now, new_step = time.time(), progress.step != self._status.step
+        now, new_step = time.monotonic(), progress.step != self._status.step
         self._status = replace(
             self._status,
             step=progress.step,
@@ -38,7 +39,8 @@ class StatusFile:
             epochs=self._status.epochs + ((progress.epoch,) if progress.epoch else ()),
         )
         if new_step or now - self._written > SECONDS_BETWEEN_WRITES:
-            write_json(self._path, self._status)
+            with suppress(PnlmError):  # a report that is missed is no reason to lose the work
+                write_json(self._path, self._status)
             self._written = now
 
     def end(self, **outcome: Any) -> None:

@@ -1,6 +1,8 @@
 """Training in a real child process."""
 
 import shutil
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -10,8 +12,10 @@ from filelock import FileLock
 
 import pnlm
 from pnlm import jobs
+from pnlm.common.progress import Progress
 from pnlm.common.stored import read_json, write_json
-from pnlm.jobs.status import PROCESS, UPLOADS, jobs_folder
+from pnlm.jobs.status import PROCESS, STATUS, UPLOADS, jobs_folder
+from pnlm.jobs.worker import StatusFile
 from pnlm.model import library
 
 CLEAN = Path(__file__).parents[1] / "data" / "files" / "clean.csv"
@@ -122,10 +126,29 @@ def test_a_killed_job_is_seen_to_have_failed(start):
 def test_another_program_with_the_jobs_old_pid_is_left_alone(start):
     job_id = start()
     process = waiting(job_id)
+    other = psutil.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE)
     try:
-        write_json(jobs_folder() / job_id / PROCESS, {"pid": process.pid, "created": process.create_time() - 3600})
+        write_json(jobs_folder() / job_id / PROCESS, {"pid": other.pid})
         assert status_of(job_id).state == "failed"
         jobs.cancel(job_id)
-        assert process.is_running()
+        assert other.poll() is None
     finally:
         process.kill()
+        other.communicate(b"\n")
+
+
+@pytest.mark.usefixtures("turn_taken")
+def test_a_step_of_the_clock_leaves_a_job_running(start, monkeypatch):
+    job_id = start()
+    start_time = psutil.Process.create_time
+    monkeypatch.setattr(psutil.Process, "create_time", lambda process: start_time(process) + 3600)
+    assert status_of(job_id).state == "running"
+
+
+def test_a_status_that_cannot_be_written_does_not_stop_the_work(tmp_path):
+    (tmp_path / STATUS).mkdir()
+    status = StatusFile(tmp_path)
+    status(Progress("Encoding", 0.5))
+    (tmp_path / STATUS).rmdir()
+    status.end(state="done")
+    assert read_json(tmp_path / STATUS)["step"] == "Encoding"

@@ -55,7 +55,7 @@ class BackgroundWork(Generic[Value]):
 
     def _start(self) -> None:
         self._outcome: Value | Exception | None = None
-        self._progress, self._step_started = Progress("Starting the encoder"), time.time()
+        self._progress, self._step_started = Progress("Starting the encoder"), time.monotonic()
         self._cancelled, self._ended = False, threading.Event()
         threading.Thread(target=self._run, daemon=True).start()
 
@@ -72,14 +72,14 @@ class BackgroundWork(Generic[Value]):
         if self._cancelled:
             raise _CancelledError
         if progress.step != self._progress.step:
-            self._step_started = time.time()
+            self._step_started = time.monotonic()
         self._progress = progress
 
 
 @contextmanager
 def progress_bar() -> Iterator[OnProgress]:
     """For work that is done on the page's own thread."""
-    bar, began = st.empty(), time.time()
+    bar, began = st.empty(), time.monotonic()
 
     def on_progress(progress: Progress) -> None:
         bar.progress(progress.done, progress_line(progress, began))
@@ -94,5 +94,5 @@ def progress_line(progress: Progress, step_started: float) -> str:
     """The step, and the time left in it at its pace so far."""
     if progress.done < 0.02:
         return f"{progress.step}…"
-    left = (time.time() - step_started) * (1 - progress.done) / progress.done
+    left = (time.monotonic() - step_started) * (1 - progress.done) / progress.done
     return f"{progress.step}: {progress.done:.0%}, about {duration(max(0, left))} left"

@@ -15,7 +15,12 @@ from pnlm.ui.widgets.background import progress_line
 
 REFRESH_SECONDS = 0.7
 _SCROLL_UP = "<script>setTimeout(() => document.querySelector('[data-testid=stMain]')?.scrollTo(0, 0), 400)</script>"
-_TITLES: dict[Kind, str] = {"training": "Training “{}”", "leaderboard": "The leaderboard of “{}”", "experiment": "{}"}
+_TITLES: dict[Kind, str] = {
+    "training": "Training “{}”",
+    "retraining": "Training “{}”",
+    "leaderboard": "The leaderboard of “{}”",
+    "experiment": "{}",
+}
 
 
 def start_job(request: jobs.Request, copy_source: bool = False) -> None:
