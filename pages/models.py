@@ -7,7 +7,7 @@ from pnlm.ui.models.library import cache_line, load_a_model, manage, training_do
 from pnlm.ui.models.training_form import training_form
 from pnlm.ui.shell import access
 from pnlm.ui.shell.page import page
-from pnlm.ui.widgets import heading, messages
+from pnlm.ui.widgets import heading, lasting_tabs, messages
 from pnlm.ui.widgets.job_panel import job_panels
 
 with page("models") as visit:
@@ -20,7 +20,7 @@ with page("models") as visit:
             job_panels("training", training_done)
         if st.session_state.pop("show_model_card", False):
             st.session_state["models_tab"] = "This model"
-        card, train, load = st.tabs(["This model", "Train a new one", "Load"], key="models_tab", on_change="rerun")
+        card, train, load = lasting_tabs(["This model", "Train a new one", "Load"], "models_tab")
         with card:
             with messages():
                 manage(visit)

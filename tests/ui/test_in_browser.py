@@ -139,7 +139,7 @@ def use_the_audit(page):
     link = page.locator("[class*=st-key-text_link_cell] button p").first
     text = link.inner_text()
     link.click()
-    expect(page.get_by_role("textbox", name="Your text")).to_have_value(text.replace("\u2060", ""))
+    expect(page.get_by_role("textbox", name="Your text")).to_have_value(text)
 
 
 def look_after_models(page, tmp_path):

@@ -76,7 +76,7 @@ def test_start_map_and_weights_draw_without_the_encoder(screen, home, make_encod
         ("![](x.png) **b** <i>", r"!\[\](x.png) \*\*b\*\* \<i\>"),
         ("- great -", r"\- great -"),
         ("1. one", r"1\. one"),
-        (":smile: a -> b", ":\u2060smile: a -\u2060\\> b"),
+        (":smile: a -> b", r"\::gray[]smile: a -:gray[]\> b"),
         ("Plain words, in reviews.csv: fine.", "Plain words, in reviews.csv: fine."),
     ],
 )

@@ -7,7 +7,7 @@ from pnlm.explain.explanation import Explanation
 from pnlm.study.answers import LONGEST_NAME
 from pnlm.study.flags import LONGEST_NOTE, add_flag
 from pnlm.ui.shell.visit import Visit, model_title
-from pnlm.ui.widgets import messages
+from pnlm.ui.widgets import draft_key, messages
 
 
 @st.fragment
@@ -18,7 +18,7 @@ def flag_text(visit: Visit, text: Text, explanation: Explanation) -> None:
         messages(),
     ):
         # A key for each text, so that a note isn't left standing under the next one.
-        note = st.text_area("What did you notice?", max_chars=LONGEST_NOTE, key=f"flag_note_{hash((visit.key, text))}")
+        note = st.text_area("What did you notice?", max_chars=LONGEST_NOTE, key=draft_key("flag", visit.key, text))
         name = st.text_input("Your name, if you like", max_chars=LONGEST_NAME, key="flag_name")
         st.caption("The host will see this text, the model's answer and your note.")
         if st.form_submit_button("Send the flag", type="primary"):

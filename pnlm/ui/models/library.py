@@ -6,12 +6,14 @@ import streamlit as st
 
 from pnlm import jobs
 from pnlm.common import limits
+from pnlm.corpus import Corpus
+from pnlm.editing.draft import draft_path
 from pnlm.encoders.cache import cache_bytes, clear_cache
 from pnlm.model import library
 from pnlm.model.file import SUFFIX, read_model
 from pnlm.ui.shell import access, state
 from pnlm.ui.shell.visit import Visit, model_title
-from pnlm.ui.widgets import download_file, messages, one_page_of, plain
+from pnlm.ui.widgets import download_file, messages, one_page_of, plain, warn
 
 MODELS_PER_PAGE = 10
 
@@ -20,11 +22,7 @@ def manage(visit: Visit) -> None:
     name, path = visit.name, library.path_of(visit.name)
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.popover("Download", icon=":material/download:"):
-            st.warning(
-                f"This file holds all {len(visit.model.corpus.texts):,} of its training, validation and test texts, "
-                "word for word. Give it only to people who may read them.",
-                icon=":material/warning:",
-            )
+            warn(_what_the_file_holds(visit.model.corpus))
             download_file("Download the model", path.read_bytes, path.name, prominent=True)
         if library.is_demo(name):
             return
@@ -40,6 +38,15 @@ def manage(visit: Visit) -> None:
             on_change=_share,
             args=(name,),
         )
+
+
+def _what_the_file_holds(corpus: Corpus) -> str:
+    held = f"This file holds all {len(corpus.texts):,} of its training, validation and test texts, word for word."
+    if corpus.source is not None:
+        others = ", ".join(f"“{name}”" for name in corpus.source.other_columns)
+        held += " It also holds the whole table that they came from, with any skipped rows"
+        held += f" and its other columns: {others}." if others else "."
+    return f"{held} Give it only to people who may read them."
 
 
 def load_a_model(visit: Visit) -> None:
@@ -101,7 +108,9 @@ def _delete(name: str) -> None:
     st.markdown(plain(f"“{name}” will be gone for good. Studies that were made from it are kept."))
     with st.container(horizontal=True), messages():
         if st.button("Delete it", type="primary"):
+            unsaved_edits = draft_path(library.version_of(name))
             library.delete(name)
+            unsaved_edits.unlink(missing_ok=True)
             state.put(model=library.DEFAULT_MODEL)
             st.rerun()
         if st.button("Keep it"):

@@ -8,20 +8,25 @@ import streamlit as st
 
 from pnlm.alignment.stages import check_stage
 from pnlm.common.errors import PnlmError
-from pnlm.common.paths import ASSETS
+from pnlm.common.paths import ASSETS, tidy_home
 from pnlm.common.phrasing import counted
 from pnlm.model.library import DEFAULT_MODEL
 from pnlm.render.html import STYLE
 from pnlm.ui.shell import access, state
 from pnlm.ui.shell.navigation import PAGES, ensure_navigation, icon_style
-from pnlm.ui.shell.sharing_panel import sharing_panel
+from pnlm.ui.shell.reconnect import carry_on_after_reconnecting
+from pnlm.ui.shell.sharing_panel import REFUSED_MODEL, sharing_panel
 from pnlm.ui.shell.visit import Visit, model_title, open_visit
 from pnlm.ui.widgets import messages, plain, warn
+from pnlm.ui.widgets.edits import edits_caption
 from pnlm.ui.widgets.text_input import warm_up
 
 ICON = str(ASSETS / "icon.svg")
 PAGE_STYLE = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
-SCRIPTS = "".join(files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("history.js", "enter.js"))
+SCRIPTS = "".join(
+    files(__package__).joinpath(name).read_text(encoding="utf-8")
+    for name in ("history.js", "enter.js", "double_click.js", "drafts.js")
+)
 
 
 @contextmanager
@@ -29,10 +34,10 @@ def page(name: str, substitute: Callable[[Visit], Visit] = lambda visit: visit) 
     """For a page about the sidebar's model. If the page shows a `substitute` instead, so does the sidebar."""
     _set_up(name)
     state.arrive_at(name)
-    state.read_address()
+    asked_for = state.read_address()
     with st.container():  # always there, so that a notice doesn't shift what follows
-        visit = _chosen_visit()
-    state.write_address()
+        visit = _chosen_visit(stage_asked_for="stage" in asked_for)
+    state.write_address(always=["stage"] if visit.model.record.edits else [])
     with st.sidebar:
         _model_picker(substitute(visit), visit)
         sharing_panel()
@@ -53,15 +58,22 @@ def page_without_model(name: str) -> Iterator[None]:
 
 def _set_up(name: str) -> None:
     ensure_navigation()
+    _tidy_once()
     access.start_page()
     st.set_page_config(f"{PAGES[name][0]} · PNLM Explorer", ICON, "wide")
     st.logo(str(ASSETS / "logo.svg"), icon_image=ICON, size="large")
     st.html(f"<style>{STYLE}{PAGE_STYLE}{icon_style()}</style>")
     with st.sidebar.container(key="unseen"):
         st.html(f"<script>{SCRIPTS}</script>", unsafe_allow_javascript=True)
+        carry_on_after_reconnecting()
 
 
-def _chosen_visit() -> Visit:
+@st.cache_resource(show_spinner=False)
+def _tidy_once() -> None:
+    tidy_home()
+
+
+def _chosen_visit(stage_asked_for: bool) -> Visit:
     try:
         stage = check_stage(str(state.get("stage"))[:40])
     except PnlmError as error:
@@ -71,8 +83,12 @@ def _chosen_visit() -> Visit:
         visit = open_visit(str(state.get("model")), stage)
     except PnlmError as error:
         warn(f"{error} This is the demo instead.")
+        st.session_state[REFUSED_MODEL] = state.get("model")
         visit = open_visit(DEFAULT_MODEL, stage)
-    state.put(model=visit.name, stage=stage)
+    if visit.model.record.edits and st.session_state.get("opened") != visit.version and not stage_asked_for:
+        visit = open_visit(visit.name, "refit")  # the only stage that edits change
+    st.session_state["opened"] = visit.version
+    state.put(model=visit.name, stage=visit.model.stage)
     paired = visit.model.corpus.paired
     if st.session_state.get("reads_pairs", paired) != paired:  # what was typed doesn't fit this model
         state.put(text=None, pair=None)
@@ -94,3 +110,4 @@ def _model_picker(visit: Visit, chosen: Visit) -> None:
     model = visit.model
     sizes = f"{counted(len(model.labels), 'class', 'classes')}, {counted(len(model.head), 'prototype')}"
     st.caption(plain(f"{model.arch.title} on {model.corpus.name}: {sizes}."))
+    edits_caption(visit)

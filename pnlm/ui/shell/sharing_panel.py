@@ -6,9 +6,10 @@ import segno
 import streamlit as st
 
 from pnlm.common import sharing
-from pnlm.ui.shell import access
+from pnlm.ui.shell import access, state
 
 LOCK_CHECK_SECONDS = 3
+REFUSED_MODEL = "refused_model"  # what a guest asked for in vain, and gets on unlocking
 
 
 def sharing_panel() -> None:
@@ -20,7 +21,7 @@ def sharing_panel() -> None:
         st.button("Lock, and be a guest", icon=":material/lock:", type="tertiary", on_click=access.lock)
         _watch_for_lock()
     else:
-        if access.was_host():
+        if returning := access.was_host():
             st.info("The explorer was locked or restarted, so you are a guest now. Unlock it to go on as the host.")
         with (
             st.expander("You are a guest", icon=":material/person:"),
@@ -31,10 +32,11 @@ def sharing_panel() -> None:
             )
             if st.form_submit_button("Unlock"):
                 if access.unlock(guess):
-                    st.session_state["just_unlocked"] = True
+                    st.session_state["invite_now"] = not returning
+                    state.put(model=st.session_state.pop(REFUSED_MODEL, state.get("model")))
                     st.rerun()
                 st.error("That isn't the secret. Look in the terminal where the server was started.")
-    if st.session_state.pop("just_unlocked", False):
+    if st.session_state.pop("invite_now", False):
         _invite_the_room()
     if token := access.unlocked_token():  # so that a reload doesn't change who this browser is
         cookie = f"{access.HOST_COOKIE}={token}; path=/; SameSite=Strict"

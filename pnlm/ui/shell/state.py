@@ -1,6 +1,6 @@
 """What a visitor's session keeps. What follows them from page to page is also mirrored in the address."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -39,19 +39,22 @@ def arrive_at(page: str) -> None:
     st.session_state["last_page"] = page
 
 
-def read_address() -> None:
-    """Take up what the address says, unless that is only what we last wrote there."""
+def read_address() -> set[str]:
+    """Take up what the address says, unless that is only what we last wrote there. Returns the names taken up."""
     written = st.session_state.get(_MIRRORED, {})
     asked = {name: st.query_params.get(name) for name in DEFAULTS}
-    put(**{name: value for name, value in asked.items() if value not in (None, written.get(name))})
+    news = {name: value for name, value in asked.items() if value not in (None, written.get(name))}
+    put(**news)
+    return set(news)
 
 
 def too_long_for_address() -> bool:
     return len(quote((get("text") or "") + (get("pair") or ""), errors="replace")) > LONGEST_IN_ADDRESS
 
 
-def write_address() -> None:
-    values = {name: value for name in DEFAULTS if (value := get(name)) and value != DEFAULTS[name]}
+def write_address(always: Collection[str] = ()) -> None:
+    """A value that is the default is left out, unless it is `always` wanted."""
+    values = {name: value for name in DEFAULTS if (value := get(name)) and (value != DEFAULTS[name] or name in always)}
     if too_long_for_address():
         values = {name: value for name, value in values.items() if name not in ("text", "pair")}
     wanted = {name: value for name, value in st.query_params.items() if name not in DEFAULTS} | values

@@ -1,5 +1,6 @@
 """Putting things on a page. Users' text goes through `show` or `plain`, never straight into Markdown."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,17 +19,20 @@ from pnlm.ui.shell import access
 Item = TypeVar("Item")
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>$~|&#]|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
-# Links, emoji and arrows are found after escapes are read, so these are broken up with an invisible joiner.
+# Links, emoji and arrows are found after escapes are read, so these are broken up with an empty span.
+# An invisible character would do that too, but it would be copied along with an address.
 _FOUND_LATER = re.compile(
     r"(?<=:)(?=[\w/+-])|(?<=www)(?=\.)|(?<=\w@)|(?<=[-<>])(?=[>=])|(?<=<)(?=-)|(?<= -)(?=- )|(?<=~)(?==)",
     re.IGNORECASE,
 )
+_EMPTY_SPAN = ":gray[]"
 
 
 def plain(text: str) -> str:
     """Markdown that shows `text` as it was typed, on one line."""
-    joined = _FOUND_LATER.sub("\u2060", " ".join(text.split()))
-    return _MARKDOWN.sub(lambda found: "\\" + found.group(), joined)
+    pieces = _FOUND_LATER.split(" ".join(text.split()))
+    joined = _EMPTY_SPAN.join(_MARKDOWN.sub(r"\\\g<0>", piece) for piece in pieces)
+    return joined.replace(f":{_EMPTY_SPAN}", f"\\:{_EMPTY_SPAN}")  # after a bare colon, the span would be shown as text
 
 
 def show(macro: str, labels: Sequence[str] = (), /, **values: Any) -> None:
@@ -93,10 +97,33 @@ def download_table(
 
 def tabs(sections: Mapping[str, Callable[..., None]], key: str, *arguments: object) -> None:
     """Only the open tab's section is run."""
-    for tab, section in zip(st.tabs(list(sections), key=key, on_change="rerun"), sections.values(), strict=True):
+    for tab, section in zip(lasting_tabs(list(sections), key), sections.values(), strict=True):
         if tab.open:
             with tab, messages():
                 section(*arguments)
+
+
+def lasting_tabs(titles: Sequence[str], key: str) -> Sequence[Any]:
+    in_address(key, "tab", titles)
+    return st.tabs(titles, key=key, on_change="rerun")
+
+
+def in_address(key: str, parameter: str, options: Sequence[str]) -> None:
+    """Call it before the widget of this `key` is drawn. Its choice then outlives a reload, and leaving the page."""
+    kept = f"{key}_kept"
+    wishes = st.session_state.get(key), st.query_params.get(parameter), st.session_state.get(kept)
+    choice = st.session_state[key] = st.session_state[kept] = next(
+        (one for one in wishes if one in options), options[0]
+    )
+    if choice == options[0]:
+        st.query_params.pop(parameter, None)
+    elif st.query_params.get(parameter) != choice:
+        st.query_params[parameter] = choice
+
+
+def draft_key(*subject: object) -> str:
+    """For a text box in a form. The browser keeps its unsent text for as long as the `subject` stays the same."""
+    return f"draft_{hashlib.sha256(ascii(subject).encode()).hexdigest()[:16]}"
 
 
 def lasting(key: str) -> dict[str, Any]:
