@@ -10,7 +10,7 @@ from pnlm.ui.annotate.results import flagged_texts, study_results
 from pnlm.ui.annotate.studies import RESULTS_TAB, TAB_KEY, chosen_study, turn_to_new_study
 from pnlm.ui.shell import access
 from pnlm.ui.shell.page import page, page_without_model
-from pnlm.ui.widgets import tabs
+from pnlm.ui.widgets import tabs, warn
 
 if "study" in st.query_params:
     with page_without_model("annotate"):
@@ -23,10 +23,10 @@ else:
     with page("annotate") as visit:
         add_style()
         st.title("Do the explanations help people?", anchor=False)
-        found = studies()
+        found = studies(on_damage=warn)
         sections = {
             RESULTS_TAB: lambda: study_results(chosen_study(found)),
-            "New study": lambda: new_study(visit),
+            "New study": lambda: new_study(visit, found),
             "Flags": flagged_texts,
         }
         if not found:

@@ -44,23 +44,24 @@ def annotators_of(study: Study) -> list[Annotator]:
     return STUDIES.select(Annotator, "SELECT * FROM annotators WHERE study = ? ORDER BY id", study.id)
 
 
-def record(study: Study, annotator: Annotator, place: int, value: str | None, comment: str = "") -> None:
+def record(study: Study, annotator: Annotator, place: int, value: str | None, comment: str | None = None) -> None:
     """Answer the item at this `place` of the annotator's order, or skip it with None.
 
-    A second answer replaces the first. A skip never erases one: it may come from a tab that is behind.
+    A second answer replaces the first. But it may come from a tab that is behind, so a skip never erases an answer,
+    and a `comment` of None leaves the stored one as it is.
     """
     if not 0 <= place < study.size or (value is not None and value not in choices(study.design)):
         raise PnlmError("That isn't an answer to this study. Reload the page, and answer again.")
     turn = turns(study, annotator)[place]
-    comment = bounded(comment, LONGEST_COMMENT, "The comment")
+    comment = comment and bounded(comment, LONGEST_COMMENT, "The comment")
     with STUDIES.transaction(write=True) as db:
         _check_open(db, study)
         db.execute(
             """INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?, ?)
             ON CONFLICT (annotator, item) DO UPDATE
-            SET value = excluded.value, comment = excluded.comment, answered_at = excluded.answered_at
-            WHERE excluded.value IS NOT NULL OR answers.value IS NULL""",
-            astuple(Answer(annotator.id, turn.item, place, turn.swapped, value, comment, now())),
+            SET value = coalesce(excluded.value, value), comment = coalesce(?, comment),
+                answered_at = excluded.answered_at""",
+            (*astuple(Answer(annotator.id, turn.item, place, turn.swapped, value, comment or "", now())), comment),
         )
 
 

@@ -1,5 +1,6 @@
 """The three kinds of task: what each asks, and which answers it takes."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +10,7 @@ Scale = Literal["nominal", "ordinal"]
 
 FIRST, SECOND, NEITHER = "first", "second", "neither"
 RATINGS = {"1": "Not at all", "2": "A little", "3": "Partly", "4": "Well", "5": "Very well"}
+_SPARE_KEYS = "ABDEFGHIJ"  # Streamlit keeps C for itself
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,17 @@ def choices(design: Design, swapped: bool = False) -> dict[str, str]:
         left, right = (SECOND, FIRST) if swapped else (FIRST, SECOND)
         return {left: "A is better", right: "B is better", NEITHER: "Neither"}
     return RATINGS if design.task == RATE.name else {label: label for label in design.labels}
+
+
+def answer_keys(design: Design) -> list[str]:
+    """The key for each of up to nine `choices`. A digit never stands for an answer that is named by another number."""
+    if design.task == COMPARE.name:
+        return ["A", "B", "N"]
+    numbers = [" ".join(re.findall(r"(?:(?<!\w)[-−])?[0-9]+", value)) for value in choices(design)]
+    if not any(numbers):
+        return [str(place) for place in range(1, len(numbers) + 1)]
+    letters = iter(_SPARE_KEYS)
+    return [number if len(number) == 1 and numbers.count(number) == 1 else next(letters) for number in numbers]
 
 
 def instructions(design: Design) -> list[str]:

@@ -144,6 +144,32 @@ def test_a_damaged_file_or_an_unusable_home_gives_a_message(make_study, home, mo
         join(study, "one")
 
 
+@pytest.mark.parametrize("damage", ["substr(design, 1, 20)", "'[]'", "replace(design, 'compare', 'compost')", "x'ff'"])
+def test_a_damaged_study_is_named_and_the_others_still_open(make_study, damage):
+    sound, damaged, messages = make_study("rate"), make_study(), []
+    with STUDIES.transaction(write=True) as db:
+        db.execute(f"UPDATE studies SET design = {damage} WHERE id = ?", (damaged.id,))
+        db.execute("UPDATE items SET content = '{' WHERE number = 2")
+    assert studies(on_damage=messages.append) == [sound]
+    assert [damaged.id in message for message in messages] == [True]
+    for attempt in (lambda: find_study(damaged.id), lambda: results_of(sound)):
+        with pytest.raises(PnlmError, match=r"studies\.sqlite is damaged"):
+            attempt()
+
+
+def test_a_tab_that_is_behind_erases_no_comment_and_loses_none(make_study):
+    study = make_study("rate")
+    who = join(study, "one")
+    for value, comment, stored in [
+        ("5", "a", ("5", "a")),
+        ("4", None, ("4", "a")),
+        (None, "b", ("4", "b")),
+        (None, "", ("4", "")),
+    ]:
+        record(study, who, 0, value, comment)
+        assert [(answer.value, answer.comment) for answer in answers_to(study)] == [stored]
+
+
 def test_a_newer_format_is_refused_and_left_alone(make_study):
     study = make_study()
     with closing(sqlite3.connect(STUDIES.path)) as db:

@@ -88,6 +88,16 @@ def test_the_host_reads_the_results_then_closes_and_deletes(make_study, answer_i
     assert not studies()
 
 
+def test_the_hosts_tabs_keep_their_place_and_the_form(make_study):
+    older, _ = make_study(title="Older"), make_study(title="Newer")
+    screen = Screen("annotate")
+    screen.run(screen.widget("selectbox", "Study").set_value(older.id)).open_tab("annotate_tab", "New study")
+    screen.run(screen.widget("text_input", "Title").set_value("Half typed")).open_tab("annotate_tab", "Results")
+    assert screen.widget("selectbox", "Study").value == older.id
+    assert screen.open_tab("annotate_tab", "New study").widget("text_input", "Title").value == "Half typed"
+    assert "Find out with a blind study" in Screen("annotate", **screen.app.query_params).words
+
+
 def test_a_guest_sees_open_studies_and_nothing_of_the_host(make_study, answer_items, room):
     study = make_study(title="For the room", name="private model")
     answer_items(study, join(study, "someone else"), ["first"] * 6)

@@ -9,14 +9,14 @@ from pnlm.study.records import Study
 from pnlm.study.store import find_study, studies
 from pnlm.ui.annotate import identity
 from pnlm.ui.annotate.questions import annotate, show_instructions
-from pnlm.ui.widgets import heading, messages, one_page_of, plain
+from pnlm.ui.widgets import heading, messages, one_page_of, plain, warn
 
 STUDIES_PER_PAGE = 10
 
 
 def open_studies() -> None:
     """All that a guest sees of the studies."""
-    found = [study for study in studies() if study.is_open]
+    found = [study for study in studies(on_damage=warn) if study.is_open]
     waiting = f"You can take part in {counted(len(found), 'study', 'studies')}."
     heading("Do the explanations help people?", waiting if found else "No study is open. The host can make one here.")
     for study in one_page_of(found, STUDIES_PER_PAGE, "open_studies"):

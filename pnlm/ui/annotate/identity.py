@@ -6,6 +6,7 @@ from pnlm.study.answers import find_annotator
 from pnlm.study.records import Annotator, Study
 
 CODE_PARAMETER = "me"
+_JUST_LEFT = "annotator_just_left"
 COOKIE_SECONDS = 180 * 24 * 3600
 
 
@@ -19,19 +20,24 @@ def current(study: Study) -> Annotator | None:
 
 def likely(study: Study) -> Annotator | None:
     """Whom to offer to go on as."""
-    codes = (_cookie(study), st.query_params.get(CODE_PARAMETER))
+    codes = (st.session_state.get(_JUST_LEFT), _cookie(study), st.query_params.get(CODE_PARAMETER))
     return next(filter(None, (find_annotator(study, code) for code in codes if code)), None)
 
 
-def become(study: Study, annotator: Annotator | None) -> None:
+def become(study: Study, annotator: Annotator) -> None:
     st.session_state[_key(study)] = annotator
+
+
+def leave(study: Study, annotator: Annotator) -> None:
+    """The cookie stays, so that whoever began here can still say that they are back."""
+    st.session_state.update({_key(study): None, _JUST_LEFT: annotator.code})
+    st.query_params.from_dict({"study": study.id})
 
 
 def remember(study: Study, annotator: Annotator) -> None:
     become(study, annotator)
-    address = {"study": study.id, CODE_PARAMETER: annotator.code}
-    if st.query_params.to_dict() != address:
-        st.query_params.from_dict(address)
+    if st.query_params.get(CODE_PARAMETER) != annotator.code:
+        st.query_params.from_dict({"study": study.id, CODE_PARAMETER: annotator.code})
     cookie = f"{_key(study)}={annotator.code}; path=/; max-age={COOKIE_SECONDS}; SameSite=Lax"
     st.html(f"<script>document.cookie = '{cookie}'</script>", unsafe_allow_javascript=True)
 

@@ -5,40 +5,70 @@ import streamlit as st
 from pnlm.alignment.stages import STAGES, stages_title
 from pnlm.common.phrasing import counted
 from pnlm.study.design import MOST_CAPTIONS, MOST_ITEMS, RANKINGS, Draft, Explainer, draw, left_out
-from pnlm.study.store import LONGEST_INSTRUCTIONS, LONGEST_TITLE, create_study, studies
+from pnlm.study.records import Study
+from pnlm.study.store import LONGEST_INSTRUCTIONS, LONGEST_TITLE, create_study
 from pnlm.study.tasks import COMPARE, RATE, SIMULATE, TASKS, Task, choices
 from pnlm.ui.annotate.item import show_item
 from pnlm.ui.annotate.studies import show_new_study
 from pnlm.ui.shell import access
 from pnlm.ui.shell.state import session_cached
 from pnlm.ui.shell.visit import Visit, model_title, open_visit
-from pnlm.ui.widgets import messages, plain, show
+from pnlm.ui.widgets import lasting, messages, plain, show
 from pnlm.ui.widgets.background import progress_bar
 
 CONTRASTS = ("Two rankings", "Two stages", "Two models")
 # Annotators read the title, so none names a model or a side.
 TITLES = {COMPARE: "Compare two explanations", RATE: "Rate an explanation", SIMULATE: "Guess the model's answer"}
 CHOICES_PREVIEWED = 9
+_MADE = "last_study_made"
 
 Pick = tuple[Visit, str, str]  # a model, a stage, a ranking
 
 
-def new_study(visit: Visit) -> None:
+def new_study(visit: Visit, earlier: list[Study]) -> None:
     lead = st.container(horizontal=True, vertical_alignment="center")
     form, preview = st.columns([2, 3], gap="medium")
     with form:
         name = st.segmented_control(
-            "Task", list(TASKS), default=COMPARE.name, required=True, format_func=str.capitalize, width="stretch"
+            "Task",
+            list(TASKS),
+            default=COMPARE.name,
+            required=True,
+            format_func=str.capitalize,
+            width="stretch",
+            **lasting("study_task"),
         )
         task = TASKS[name or COMPARE.name]
         picks = _two_sides(visit) if task is COMPARE else [_side(visit, "", visit.model.stage)]
         with st.container(horizontal=True):
-            size = st.number_input("Texts", 1, MOST_ITEMS, 20, 5, help="A random sample of the model's test texts.")
-            captions = st.number_input("Captions", 1, MOST_CAPTIONS, 3, help="How many each explanation shows.")
-        title = st.text_input("Title, which annotators see", _free_title(task), LONGEST_TITLE)
+            size = st.number_input(
+                "Texts",
+                1,
+                MOST_ITEMS,
+                20,
+                5,
+                help="A random sample of the model's test texts.",
+                **lasting("study_size"),
+            )
+            captions = st.number_input(
+                "Captions", 1, MOST_CAPTIONS, 3, help="How many each explanation shows.", **lasting("study_captions")
+            )
+        suggestion = _free_title(task, earlier)
+        title = st.text_input(
+            "Title, which annotators see",
+            max_chars=LONGEST_TITLE,
+            placeholder=suggestion,
+            **lasting(f"study_title_{st.session_state.get(_MADE)}"),
+        )
         with st.expander("Instructions and seed"):
-            instructions = st.text_area("Your instructions, shown after the task's", max_chars=LONGEST_INSTRUCTIONS)
-            seed = st.number_input("Seed", 0, 10**6, 0, help="The same seed draws the same texts.")
+            instructions = st.text_area(
+                "Your instructions, shown after the task's",
+                max_chars=LONGEST_INSTRUCTIONS,
+                **lasting("study_instructions"),
+            )
+            seed = st.number_input(
+                "Seed", 0, 10**6, 0, help="The same seed draws the same texts.", **lasting("study_seed")
+            )
         st.caption("Every guest can take part in an open study, and so read its texts and captions.")
     with preview, messages():
         key = (task.name, [(side.key, stage, ranking) for side, stage, ranking in picks], size, captions, seed)
@@ -48,12 +78,15 @@ def new_study(visit: Visit) -> None:
             make = st.button("Make the study", type="primary")
         with messages():
             if make:
-                show_new_study(create_study(title, draft, instructions))
+                study = create_study(title.strip() or suggestion, draft, instructions)
+                st.session_state[_MADE] = study.id  # a new key empties the title's box
+                show_new_study(study)
         _preview(task, draft)
 
 
 def _two_sides(visit: Visit) -> list[Pick]:
-    contrast = st.selectbox("What to compare", [one for one in CONTRASTS if one != "Two stages" or _has_stages(visit)])
+    contrasts = [one for one in CONTRASTS if one != "Two stages" or _has_stages(visit)]
+    contrast = st.selectbox("What to compare", contrasts, **lasting("study_contrast"))
     if contrast == "Two rankings":
         stage = _stage_box(visit, "Stage", visit.model.stage)
         return [(visit, stage, ranking) for ranking in RANKINGS]
@@ -61,14 +94,16 @@ def _two_sides(visit: Visit) -> list[Pick]:
         return [_side(visit, "First ", "trained"), _side(visit, "Second ", "refit")]
     first = _side(visit, "First ", visit.model.stage)
     others = [name for name in access.visible_models() if name != visit.name]
-    other = st.selectbox("Second model", others, format_func=model_title, help="The first is the sidebar's.")
+    other = st.selectbox(
+        "Second model", others, format_func=model_title, help="The first is the sidebar's.", **lasting("study_other")
+    )
     return [first, _side(open_visit(other), "Second ", visit.model.stage)]
 
 
 def _side(visit: Visit, which: str, stage: str) -> Pick:
     with st.container(horizontal=True):
         stage = _stage_box(visit, f"{which}stage".capitalize(), stage)
-        ranking = st.selectbox(f"{which}ranking".capitalize(), sorted(RANKINGS))
+        ranking = st.selectbox(f"{which}ranking".capitalize(), sorted(RANKINGS), **lasting(f"study_{which}ranking"))
     return visit, stage, ranking
 
 
@@ -79,11 +114,17 @@ def _has_stages(visit: Visit) -> bool:
 def _stage_box(visit: Visit, label: str, default: str) -> str:
     if not _has_stages(visit):
         return default
-    return st.selectbox(label, STAGES, STAGES.index(default), format_func=lambda stage: stages_title((stage,)))
+    return st.selectbox(
+        label,
+        STAGES,
+        STAGES.index(default),
+        format_func=lambda stage: stages_title((stage,)),
+        **lasting(f"study_{label}_{default}"),
+    )
 
 
-def _free_title(task: Task) -> str:
-    taken = {study.title for study in studies()}
+def _free_title(task: Task, earlier: list[Study]) -> str:
+    taken = {study.title for study in earlier}
     titles = [TITLES[task], *(f"{TITLES[task]} {number}" for number in range(2, len(taken) + 2))]
     return next(title for title in titles if title not in taken)
 

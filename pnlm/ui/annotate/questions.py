@@ -1,5 +1,7 @@
 """The annotator's screen. It reads the frozen study alone, and never a model."""
 
+from dataclasses import dataclass
+
 import streamlit as st
 
 from pnlm.common.errors import PnlmError
@@ -8,19 +10,49 @@ from pnlm.study.answers import LONGEST_COMMENT, answers_by, record
 from pnlm.study.order import next_place, turns
 from pnlm.study.records import Annotator, Answer, Study
 from pnlm.study.store import item_of
-from pnlm.study.tasks import COMPARE, TASKS, choices, instructions
+from pnlm.study.tasks import TASKS, answer_keys, choices, instructions
 from pnlm.ui.annotate import identity
 from pnlm.ui.annotate.item import show_item
-from pnlm.ui.widgets import messages, plain
+from pnlm.ui.widgets import draft_key, messages, plain
 from pnlm.ui.widgets.keys import keyboard_keys
 
-DIGITS = "123456789"
-_PROBLEM = "answer_problem"
+MOST_BUTTONS = 9
+PLACE_PARAMETER = "item"
+_PROBLEM, _COMMENT_SAVED = "answer_problem", "comment_saved"
+
+
+@dataclass(frozen=True)
+class _Asked:
+    """One item, as it stands before one annotator."""
+
+    study: Study
+    annotator: Annotator
+    place: int
+    earlier: Answer | None
+
+    @property
+    def key(self) -> str:
+        """Every widget's key names the place, so a click that arrives late belongs to its own item, or to none."""
+        return f"{self.annotator.id}_{self.place}"
+
+    @property
+    def comment_key(self) -> str:
+        return draft_key("comment", self.annotator.code, self.place, self.earlier)
+
+    @property
+    def saved_comment(self) -> str:
+        return self.earlier.comment if self.earlier else ""
+
+    @property
+    def new_comment(self) -> str | None:
+        """None unless the annotator has changed what the box held."""
+        typed = st.session_state.get(self.comment_key, self.saved_comment).strip()
+        return None if typed == self.saved_comment else typed
 
 
 def show_instructions(study: Study) -> None:
-    for paragraph in [*instructions(study.design), *filter(str.strip, study.instructions.splitlines())]:
-        st.markdown(plain(paragraph))
+    for paragraph in filter(None, [*instructions(study.design), study.instructions]):
+        st.text(paragraph)
 
 
 def annotate(study: Study, annotator: Annotator) -> None:
@@ -32,7 +64,7 @@ def annotate(study: Study, annotator: Annotator) -> None:
                 st.markdown("To go on from another device, open the same link and give this resume code:")
                 st.code(annotator.code, language=None)
             leave = f"I am not {plain(annotator.name)}"
-            st.button(leave, key="leave", type="tertiary", on_click=identity.become, args=(study, None))
+            st.button(leave, key="leave", type="tertiary", on_click=identity.leave, args=(study, annotator))
             with st.container(key="keys_hint"):
                 st.caption("Press M to write a comment, and Enter to leave the box.", text_alignment="right")
     keyboard_keys(M="comment", L="choices")
@@ -42,11 +74,24 @@ def annotate(study: Study, annotator: Annotator) -> None:
 def _screen(study: Study, annotator: Annotator) -> None:
     with messages():
         answers = answers_by(annotator)
-        place = st.session_state.setdefault(_place_key(annotator), next_place(study.size, answers))
+        place = _place(study, annotator, answers)
         if place == study.size:
             _finished(study, annotator, answers)
         else:
             _question(study, annotator, place, answers)
+
+
+def _place(study: Study, annotator: Annotator, answers: dict[int, Answer]) -> int:
+    """The address names an item that one has gone back to, so that a reload or a restart stays on it."""
+    furthest = next_place(study.size, answers)
+    seen = {str(place + 1): place for place in answers}
+    asked = st.query_params.get(PLACE_PARAMETER, "")
+    place = st.session_state.setdefault(_place_key(annotator), seen.get(asked, furthest))
+    if place == furthest:
+        st.query_params.pop(PLACE_PARAMETER, None)
+    elif asked != str(place + 1):
+        st.query_params[PLACE_PARAMETER] = str(place + 1)
+    return place
 
 
 def _question(study: Study, annotator: Annotator, place: int, answers: dict[int, Answer]) -> None:
@@ -56,22 +101,24 @@ def _question(study: Study, annotator: Annotator, place: int, answers: dict[int,
         st.header(TASKS[study.design.task].question, anchor=False, width="stretch")
         status = " · answered" if answered else " · skipped" if earlier else ""
         st.progress(len(answers) / study.size, f"Item {place + 1} of {study.size}{status}", width=220)
-    # Every key names the place, so a click that arrives late belongs to its own item, or to none.
-    key = f"{annotator.id}_{place}"
+    asked = _Asked(study, annotator, place, earlier)
+    key = asked.key
     with st.form(f"item_{key}", border=False, enter_to_submit=False), st.container(gap="xsmall"):
         show_item(study.design, item_of(study, turn.item), turn.swapped)
-        _answer_buttons(study, annotator, place, earlier.value if earlier else None)
+        _answer_buttons(asked, turn.swapped)
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             with st.container(key="comment"):
                 st.text_input(
                     "Comment",
-                    earlier.comment if earlier else "",
+                    asked.saved_comment,
                     LONGEST_COMMENT,
-                    key=f"comment_{key}",
-                    placeholder="Comment, then answer",
+                    key=asked.comment_key,
+                    placeholder="Comment" if earlier else "Comment, then answer",
                     label_visibility="collapsed",
                     autocomplete="off",
                 )
+            if earlier:
+                st.form_submit_button("Save the comment", key=f"comment_{key}", on_click=_step, args=(asked, 0))
             for label, step, arrow in [("Back", -1, "Left"), *[("Forward", 1, "Right")] * answered]:
                 st.form_submit_button(
                     label,
@@ -79,21 +126,22 @@ def _question(study: Study, annotator: Annotator, place: int, answers: dict[int,
                     shortcut=arrow,
                     disabled=place + step < 0,
                     on_click=_step,
-                    args=(study, annotator, place, step),
+                    args=(asked, step),
                 )
             if not answered:
-                with st.container(key="skip", width="content"):
-                    skip = (study, annotator, place, None)
-                    st.form_submit_button("Skip", key=f"skip_{key}", shortcut="S", on_click=_answer, args=skip)
+                st.form_submit_button("Skip", key=f"skip_{key}", shortcut="S", on_click=_answer, args=(asked, None))
+    if st.session_state.pop(_COMMENT_SAVED, False):
+        st.toast("The comment is saved.", icon=":material/check:")
     if problem := st.session_state.pop(_PROBLEM, None):
         raise PnlmError(problem)
 
 
-def _answer_buttons(study: Study, annotator: Annotator, place: int, chosen: str | None) -> None:
+def _answer_buttons(asked: _Asked, swapped: bool) -> None:
     """Keyed by their position on the screen: a key becomes a CSS class, and must not name a side."""
-    key, offered = f"{annotator.id}_{place}", choices(study.design, turns(study, annotator)[place].swapped)
+    design, key, chosen = asked.study.design, asked.key, asked.earlier and asked.earlier.value
+    offered = choices(design, swapped)
     with st.container(key="choices", horizontal=True, gap="xsmall"):
-        if len(offered) > len(DIGITS):
+        if len(offered) > MOST_BUTTONS:
             st.selectbox(
                 "The model's answer",
                 list(offered),
@@ -108,11 +156,10 @@ def _answer_buttons(study: Study, annotator: Annotator, place: int, chosen: str 
                 type="primary",
                 shortcut="Ctrl+Enter",
                 on_click=_answer_from_list,
-                args=(study, annotator, place),
+                args=(asked, f"class_{key}"),
             )
             return
-        shortcuts = "ABN" if study.design.task == COMPARE.name else DIGITS
-        for shortcut, (value, words) in zip(shortcuts, offered.items(), strict=False):
+        for shortcut, (value, words) in zip(answer_keys(design), offered.items(), strict=True):
             st.form_submit_button(
                 plain(words),
                 key=f"choice_{key}_{shortcut}",
@@ -122,7 +169,7 @@ def _answer_buttons(study: Study, annotator: Annotator, place: int, chosen: str 
                 wrap=True,
                 shortcut=shortcut,
                 on_click=_answer,
-                args=(study, annotator, place, value),
+                args=(asked, value),
             )
 
 
@@ -138,39 +185,35 @@ def _finished(study: Study, annotator: Annotator, answers: dict[int, Answer]) ->
             st.button("Return to the skipped", type="primary", on_click=_go, args=(annotator, skipped[0]))
 
 
-def _answer(study: Study, annotator: Annotator, place: int, value: str | None) -> None:
+def _answer(asked: _Asked, value: str | None) -> None:
     """The screen moves on only once the answer is on the disk."""
     try:
-        record(study, annotator, place, value, _comment(annotator, place))
-        _go(annotator, next_place(study.size, answers_by(annotator), after=place))
+        record(asked.study, asked.annotator, asked.place, value, asked.new_comment)
+        _go(asked.annotator, next_place(asked.study.size, answers_by(asked.annotator), after=asked.place))
     except PnlmError as error:
         st.session_state[_PROBLEM] = str(error)
 
 
-def _answer_from_list(study: Study, annotator: Annotator, place: int) -> None:
-    if value := st.session_state.get(f"class_{annotator.id}_{place}"):
-        _answer(study, annotator, place, value)
+def _answer_from_list(asked: _Asked, list_key: str) -> None:
+    if value := st.session_state.get(list_key):
+        _answer(asked, value)
     else:
         st.session_state[_PROBLEM] = "No class is chosen. Choose one from the list, or skip this text."
 
 
-def _step(study: Study, annotator: Annotator, place: int, step: int) -> None:
-    """Back or forward, keeping a comment that was added to an earlier answer."""
+def _step(asked: _Asked, step: int) -> None:
+    """Back, forward or nowhere, keeping a change to the comment on an earlier answer."""
     try:
-        earlier, comment = answers_by(annotator).get(place), _comment(annotator, place)
-        if earlier and comment and comment != earlier.comment:
-            record(study, annotator, place, earlier.value, comment)
-        _go(annotator, place + step)
+        if asked.earlier and asked.new_comment is not None:
+            record(asked.study, asked.annotator, asked.place, None, asked.new_comment)
+            st.session_state[_COMMENT_SAVED] = True
+        _go(asked.annotator, asked.place + step)
     except PnlmError as error:
         st.session_state[_PROBLEM] = str(error)
 
 
 def _go(annotator: Annotator, place: int) -> None:
     st.session_state[_place_key(annotator)] = place
-
-
-def _comment(annotator: Annotator, place: int) -> str:
-    return st.session_state.get(f"comment_{annotator.id}_{place}", "")
 
 
 def _place_key(annotator: Annotator) -> str:

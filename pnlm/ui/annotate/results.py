@@ -18,7 +18,7 @@ from pnlm.study.results import Results, results_of
 from pnlm.study.tasks import COMPARE
 from pnlm.ui.annotate.item import show_item
 from pnlm.ui.shell import access
-from pnlm.ui.widgets import chart, download_table, messages, one_page_of, plain, show
+from pnlm.ui.widgets import chart, download_table, messages, one_page_of, plain, show, warn
 
 REFRESH_SECONDS = 10
 ITEMS_PER_PAGE, NOTES_PER_PAGE = 3, 10
@@ -55,16 +55,15 @@ def study_results(study: Study) -> None:
 
 
 def flagged_texts() -> None:
-    found = flags()
+    found = flags(on_damage=warn)
     if not found:
         show("lead", sentence="No flags yet. Anyone can flag a text on the Explain page, with a note on what they saw.")
         return
     show("lead", sentence=f"{counted(len(found), 'flag')} from the Explain page.")
     with st.container(horizontal=True, vertical_alignment="center"):
-        _downloads("flags", "flags", lambda: flags_frame(found))
-        with st.popover("Delete all", icon=":material/delete:", type="tertiary"):
-            everything = st.button(f"Delete {counted(len(found), 'flag')} for good", type="primary")
-    to_delete = [flag.id for flag in found] if everything else []
+        _downloads("flags", "flags", lambda: flags_frame(flags(on_damage=lambda shown_above: None)))
+        if st.button("Delete all", icon=":material/delete:", type="tertiary"):
+            _confirm_deletion([flag.id for flag in found])
     for flag in one_page_of(found, NOTES_PER_PAGE, "flags_page"):
         with st.container(border=True, gap="xsmall"):
             about = f"{flag.model}, {stages_title((flag.stage,))}: {', '.join(flag.predicted)}"
@@ -72,11 +71,29 @@ def flagged_texts() -> None:
             st.caption(plain(f"Contributed most: {' | '.join(map(one_line, flag.captions)) or 'no prototype'}"))
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(f"**{plain(flag.name or 'No name')}**: {plain(flag.note)}", width="stretch")
-                if st.button("Delete", key=f"delete_flag_{flag.id}", type="tertiary", icon=":material/delete:"):
-                    to_delete.append(flag.id)
-    if to_delete and access.is_host():
-        delete_flags(to_delete)
+                st.button(
+                    "Delete",
+                    f"delete_flag_{flag.id}",
+                    type="tertiary",
+                    icon=":material/delete:",
+                    on_click=_delete,
+                    args=([flag.id],),
+                )
+
+
+@st.dialog("Delete all flags?")
+@access.host_only
+def _confirm_deletion(ids: list[int]) -> None:
+    st.markdown("They will be gone for good. Download them first to keep them. A flag that arrives meanwhile stays.")
+    if st.button(f"Delete {counted(len(ids), 'flag')} for good", type="primary"):
+        _delete(ids)
         st.rerun()
+
+
+@access.host_only
+def _delete(ids: list[int]) -> None:
+    with messages():
+        delete_flags(ids)
 
 
 def _settings(results: Results) -> str:

@@ -7,7 +7,7 @@ from pnlm.study.store import delete_study, set_open
 from pnlm.ui.annotate.entrance import go_to
 from pnlm.ui.shell import access
 from pnlm.ui.shell.sharing_panel import invitation
-from pnlm.ui.widgets import messages, plain
+from pnlm.ui.widgets import in_address, messages, plain
 
 RESULTS_TAB, TAB_KEY = "Results", "annotate_tab"
 _CHOSEN, _JUST_MADE = "chosen_study", "study_just_made"
@@ -28,6 +28,7 @@ def turn_to_new_study() -> None:
 def chosen_study(found: list[Study]) -> Study:
     by_id = {study.id: study for study in found}
     titles = {study.id: f"{study.title} · {study.made_at[:10]}" for study in found}
+    in_address(_CHOSEN, "results", list(by_id))
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         study = by_id[st.selectbox("Study", list(by_id), 0, titles.__getitem__, _CHOSEN, label_visibility="collapsed")]
         invite = st.button("Invite", icon=":material/qr_code:", type="primary", disabled=not study.is_open)
