@@ -17,7 +17,7 @@ from pnlm import load
 from pnlm.corpus import Corpus
 from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, EncoderSpec, describe_encoder, get_encoder
-from pnlm.encoders.encoder import processor_has_bf16
+from pnlm.encoders.encoder import CPU, has_bf16
 from pnlm.encoders.spec import fetch
 
 MATRIX_SHAPES = ((2048, 2048, 2048), (2048, 384, 1536), (2048, 1536, 384))  # the last two are the encoder's
@@ -41,7 +41,7 @@ def sst5(folder: Path) -> Iterable[Row]:
         for work, arch in (("a first model", "protolm"), ("a second", "protovote"), ("a second", "protolm")):
             spent, peak = time_and_peak(*train, arch, "--arch", arch)
             yield row(f"{work}, {arch}", spent, f"{peak:.1f} GB")
-        if not processor_has_bf16():
+        if not has_bf16(CPU):
             yield "encoding in bf16", "", "", "this processor has no bf16"
             return
         time_and_peak(*train, "bf16", "--mixed-precision", "bf16")

@@ -1,20 +1,21 @@
 """Data sets on the Hugging Face Hub, through `datasets`."""
 
-import os
 import re
 import threading
-from concurrent.futures import Future
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
+from pnlm.common.hub import is_refusal, repository_info
 from pnlm.data.frames import read_dataset
 from pnlm.data.names import split_named
 from pnlm.data.presets import Preset
 from pnlm.data.table import RawTable
 
-_WAIT_SECONDS = 5
+_LOADING = threading.Lock()  # whether `datasets` is offline is global
 _INSTEAD = "use the demo data, or upload a file of your own"
 
 
@@ -29,50 +30,50 @@ def hub_preset(source: str) -> Preset:
 
 
 def read_hub(preset: Preset, name: str) -> list[RawTable]:
-    sizes = _file_sizes(preset)
+    splits = {key: _with_class_names(split, preset) for key, split in _splits(preset, name).items()}
+    notes = [preset.unlike_paper] if preset.unlike_paper else []
+    if preset.training_rows is not None and len(splits["train"]) > preset.training_rows:
+        splits["train"] = splits["train"].shuffle(seed=0, keep_in_memory=True).take(preset.training_rows)
+        notes.append(f"{name} uses a sample of {preset.training_rows:,} training rows.")
+    first, *rest = read_dataset(splits, name)
+    return [replace(first, notes=(*first.notes, *notes)), *rest]
+
+
+def _splits(preset: Preset, name: str) -> dict[str, Any]:
+    """From the Hub or, if that gives no answer or refuses, as they were last downloaded."""
+    failure: PnlmError | None = None
     try:
-        splits = _load(preset, sizes, name)
+        files = repository_info(preset.hub_id, preset.revision, "dataset").siblings or []
+    except Exception as error:
+        files, failure = [], _refused(preset) if is_refusal(error) else _unreachable(preset)
+    try:
+        with _from_cache_alone(failure is not None):
+            return _load(preset, {file.rfilename: file.size or 0 for file in files}, name)
     except PnlmError:
         raise
     except Exception as error:  # `datasets` has no one kind of error for a set that it can't load
-        raise _not_loaded(preset, error) from error
-    if preset.training_rows is None or len(splits["train"]) <= preset.training_rows:
-        return read_dataset(splits, name)
-    splits["train"] = splits["train"].shuffle(seed=0, keep_in_memory=True).take(preset.training_rows)
-    first, *rest = read_dataset(splits, name)
-    return [replace(first, notes=(f"{name} uses a sample of {preset.training_rows:,} training rows.",)), *rest]
+        raise failure or _not_loaded(preset, error) from error
 
 
-def _file_sizes(preset: Preset) -> dict[str, int]:
-    """Ask the Hub once, with a deadline: left to itself, `datasets` retries a dead network for minutes."""
-    from huggingface_hub import HfApi
-    from huggingface_hub.errors import HfHubHTTPError, HFValidationError, OfflineModeIsEnabled
+@contextmanager
+def _from_cache_alone(offline: bool) -> Iterator[None]:
+    from datasets import config
 
-    answer: Future[Any] = Future()
-
-    def ask() -> None:
+    with _LOADING:
+        before, config.HF_HUB_OFFLINE = config.HF_HUB_OFFLINE, config.HF_HUB_OFFLINE or offline
         try:
-            api = HfApi(endpoint=os.environ.get("HF_ENDPOINT"))
-            answer.set_result(
-                api.dataset_info(preset.hub_id, revision=preset.revision, timeout=_WAIT_SECONDS, files_metadata=True)
-            )
-        except Exception as error:
-            answer.set_exception(error)
+            yield
+        finally:
+            config.HF_HUB_OFFLINE = before
 
-    # In a thread, because looking up a host's name ignores the timeout.
-    threading.Thread(target=ask, daemon=True).start()
-    try:
-        return {file.rfilename: file.size or 0 for file in answer.result(_WAIT_SECONDS).siblings or []}
-    except OfflineModeIsEnabled:
-        return {}  # `datasets` then looks in its cache, and fails at once if the set isn't there
-    except Exception as error:
-        refused = isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404)
-        if refused or isinstance(error, HFValidationError):
-            raise PnlmError(
-                f"The Hugging Face Hub didn't give out {preset.hub_id}: it doesn't exist, is private, or is "
-                f"blocked on this network. Check the id, set HF_TOKEN for a private set, or {_INSTEAD}."
-            ) from error
-        raise _unreachable(preset) from error
+
+def _with_class_names(split: Any, preset: Preset) -> Any:
+    from datasets import ClassLabel
+
+    (label,) = preset.columns.label
+    if not preset.class_names or getattr(split.features.get(label), "names", None) != list(preset.class_names):
+        return split
+    return split.cast_column(label, ClassLabel(names=list(preset.class_names.values())))
 
 
 def _load(preset: Preset, sizes: dict[str, int], name: str) -> dict[str, Any]:
@@ -89,9 +90,17 @@ def _load(preset: Preset, sizes: dict[str, int], name: str) -> dict[str, Any]:
     return dict(builder.as_dataset())
 
 
+def _refused(preset: Preset) -> PnlmError:
+    return PnlmError(
+        f"The Hugging Face Hub didn't give out {preset.hub_id}: it doesn't exist, is private, or is "
+        f"blocked on this network. Check the id, set HF_TOKEN for a private set, or {_INSTEAD}."
+    )
+
+
 def _unreachable(preset: Preset) -> PnlmError:
     return PnlmError(
-        f"Can't reach the Hugging Face Hub to download {preset.hub_id}. Check the network connection, or {_INSTEAD}."
+        f"Can't reach the Hugging Face Hub to download {preset.hub_id}, or it is too busy. "
+        f"Check the network connection and try again, or {_INSTEAD}."
     )
 
 

@@ -1,5 +1,6 @@
 """Well-known data sets on the Hugging Face Hub, by a short name."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pnlm.data.columns import Columns
@@ -16,6 +17,8 @@ class Preset:
     config: str | None = None
     revision: str | None = None
     training_rows: int | None = None  # a sample, where the whole would be past the limit on rows
+    class_names: Mapping[str, str] | None = None  # for those on the Hub, in their order
+    unlike_paper: str = ""  # how it differs from the data of the same name in Koulogeorge et al.
 
 
 _SST = "Socher et al. 2013, Stanford Sentiment Treebank"
@@ -23,7 +26,16 @@ _SST_COLUMNS = Columns("text", None, ("label_text",))
 
 PRESETS = {
     "sst5": Preset("SST-5: film-review sentences, 5 ordered classes", "SetFit/sst5", _SST, _SST_COLUMNS),
-    "sst2": Preset("SST-2: film-review sentences, 2 classes", "SetFit/sst2", _SST, _SST_COLUMNS),
+    "sst2": Preset(
+        "SST-2: film-review sentences, 2 classes",
+        "SetFit/sst2",
+        _SST,
+        _SST_COLUMNS,
+        unlike_paper=(
+            "This SST-2 has 6,920 whole sentences for training. The paper's is probably GLUE's, which has 67,349 "
+            "phrases and other test rows, so the scores can't be compared. GLUE's is hf:nyu-mll/glue:sst2."
+        ),
+    ),
     "rte": Preset(
         "RTE: does one text entail the other?",
         "nyu-mll/glue",
@@ -43,11 +55,16 @@ PRESETS = {
         "qanastek/HoC",
         "Baker et al. 2015 (GPL-3.0)",
         revision="refs/convert/parquet",
+        unlike_paper="The paper doesn't say how it scored Hallmarks of Cancer, so the scores can't be compared.",
     ),
     "imdb": Preset("IMDb: long film reviews, 2 classes", "stanfordnlp/imdb", "Maas et al. 2011"),
     "ag_news": Preset("AG News: 4 news topics", "fancyzhx/ag_news", "Zhang et al. 2015 (non-commercial)"),
     "yelp": Preset(
-        "Yelp: business reviews, 2 classes", "fancyzhx/yelp_polarity", "Zhang et al. 2015", training_rows=100_000
+        "Yelp: business reviews, 2 classes",
+        "fancyzhx/yelp_polarity",
+        "Zhang et al. 2015",
+        training_rows=100_000,
+        class_names={"1": "negative", "2": "positive"},
     ),
     "banking77": Preset(
         "Banking77: support questions, 77 intents",

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import listed
 from pnlm.corpus import Text, parts
 from pnlm.encoders.catalogue import MULTILINGUAL_ENCODER, PAIR_ENCODER
-from pnlm.encoders.spec import DEFAULT_ENCODER, EncoderSpec, describe_encoder
-from pnlm.encoders.tokenizer import Tokenizer
+from pnlm.encoders.habits import describe_encoder, unfollowed_habits
+from pnlm.encoders.spec import DEFAULT_ENCODER, EncoderSpec, local_folder
+from pnlm.encoders.tokenizer import Tokenizer, was_cut
 
 TEXTS_SAMPLED = 100
 MOST_TOKENIZED = 3000
@@ -16,7 +18,7 @@ SPECIAL_TOKENS = 8  # more than any encoder adds
 
 def encoder_advice(encoder: str, texts: Sequence[Text], fine_tuned: bool = False) -> tuple[str, ...]:
     if encoder != DEFAULT_ENCODER or not texts:
-        return ()
+        return _habits_note(encoder)
     advice = []
     if not fine_tuned and not isinstance(texts[0], str):
         advice.append(
@@ -33,6 +35,13 @@ def encoder_advice(encoder: str, texts: Sequence[Text], fine_tuned: bool = False
     return tuple(advice)
 
 
+def _habits_note(encoder: str) -> tuple[str, ...]:
+    folder = local_folder(encoder)
+    habits = unfollowed_habits(folder) if folder else []
+    note = f"The encoder's {listed(habits)} won't be used, so its encodings differ from those of sentence-transformers."
+    return (note,) if habits else ()
+
+
 def cut_note(encoder: EncoderSpec, cut: int, estimated: bool = False) -> tuple[str, ...]:
     texts = "1 text is" if cut == 1 else f"{'About ' * estimated}{cut:,} texts are"
     note = f"{texts} longer than the encoder's window of {encoder.window} tokens, and will be cut there."
@@ -45,9 +54,11 @@ def cut_forecast(encoder: str, texts: Sequence[Text], window: int | None = None)
         spec = describe_encoder(encoder, window=window)
         # A token covers at least one byte, so most texts are known to fit without a tokenizer.
         room = spec.window - len(spec.prefix.encode()) - SPECIAL_TOKENS
-        long = [text for text in texts if len("".join(parts(text)).encode(errors="replace")) > room]
+        starts = ("".join(part[:room] for part in parts(text)).encode(errors="replace") for text in texts)
+        long = [text for text, start in zip(texts, starts, strict=True) if len(start) >= room]
         sample = long[:: 1 + len(long) // MOST_TOKENIZED]
-        cut = sum(bool(tokens.overflowing) for tokens in Tokenizer(spec)(sample)) if sample else 0
+        groups = Tokenizer(spec).groups(sample) if sample else ()
+        cut = sum(was_cut(sample[row], tokens) for group in groups for row, tokens in group.items())
     except PnlmError as error:
         return (f"It isn't known how many texts the encoder will cut. {error}",)
     return cut_note(spec, round(cut * len(long) / max(1, len(sample))), len(sample) < len(long))

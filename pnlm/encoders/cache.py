@@ -1,67 +1,31 @@
-"""Token states on disk, so that a second model on the same texts skips the encoder.
-
-An entry is two files: `KEY.states`, every token's state end to end, and `KEY.index`, which says where
-each text's tokens are. The index is written last, so an entry that has one is complete. It also holds
-each text's mean state. A model that needs no more than that leaves `KEY.states` empty.
-"""
+"""Token states on disk, so that no text goes through the same encoder twice."""
 
 import hashlib
 import json
-import mmap
-import zlib
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from filelock import FileLock
-from safetensors import SafetensorError
-from safetensors.torch import load, save
 from torch import Tensor
 
 from pnlm.common import limits
-from pnlm.common.paths import home, write_file, writing_to
+from pnlm.common.errors import PnlmError
+from pnlm.common.paths import home, writing_to
+from pnlm.common.processes import local_processes, local_rank
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus import Text
 from pnlm.encoders.encoder import Encoder, get_encoder
+from pnlm.encoders.entries import CachedStates, Entry, EntryPart
 from pnlm.encoders.spec import EncoderSpec, fingerprint
 
-RESIDENT_BYTES = 512 * limits.MEGABYTE  # how much of the mapped file may sit in our memory
-
-
-class CachedStates:
-    """The token states of some texts, read from disk a batch at a time."""
-
-    def __init__(self, texts: Sequence[Text], states_file: Path, index: dict[str, Tensor]) -> None:
-        self._row_of = {text: row for row, text in enumerate(texts)}
-        self._starts = index["starts"].numpy()
-        self.lengths = index["lengths"]
-        self.cut = index["cut"]
-        self.means = index["means"]  # (texts, hidden)
-        if states_file.stat().st_size:
-            with states_file.open("rb") as file:
-                self._mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            self._tokens = np.frombuffer(self._mapped, dtype=np.float32).reshape(-1, self.means.shape[1])
-        self._bytes_read = 0
-
-    def rows(self, texts: Sequence[Text]) -> Tensor:
-        return torch.tensor([self._row_of[text] for text in texts], dtype=torch.long)
-
-    def batch(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """Padded states (batch, tokens, hidden), and their mask."""
-        lengths = self.lengths[rows]
-        states = np.zeros((len(rows), int(lengths.max()), self._tokens.shape[1]), dtype=np.float32)
-        for slot, (start, length) in enumerate(zip(self._starts[rows.numpy()], lengths.tolist(), strict=True)):
-            states[slot, :length] = self._tokens[start : start + length]
-        self._release_pages(states.nbytes)
-        return torch.from_numpy(states), torch.arange(states.shape[1]) < lengths[:, None]
-
-    def _release_pages(self, just_read: int) -> None:
-        self._bytes_read += just_read
-        if min(self._bytes_read, len(self._mapped)) > RESIDENT_BYTES and hasattr(mmap, "MADV_DONTNEED"):
-            self._mapped.madvise(mmap.MADV_DONTNEED)
-            self._bytes_read = 0
+GIGABYTE = 1024 * limits.MEGABYTE
+TEXTS_SAMPLED = 300
+TEXT_OVERHEAD = 16  # a text's special tokens, as characters
+ALWAYS_IN_KEY = ("name", "prefix", "window", "precision")  # the other settings only if they aren't the defaults
 
 
 def cached_states(
@@ -71,123 +35,164 @@ def cached_states(
     encoder: Encoder | None = None,
     tokens: bool = True,
 ) -> CachedStates:
-    """The states of these texts, encoded now unless the cache has them whole.
+    """The states of these texts. Only those that the cache lacks are encoded now.
 
     `encoder` spares loading `spec`. Without `tokens`, the means are all that will be read.
     """
     distinct = sorted(set(texts))  # so that another split of the same data is the same entry
-    entry = _folder() / _key(spec, distinct)
-    states_file, index_file = entry.with_suffix(".states"), entry.with_suffix(".index")
-    with writing_to(entry.parent):
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        # Two trainings on the same data encode it once: the second waits here.
-        with FileLock(entry.with_suffix(".lock")):
-            index = _intact_index(states_file, index_file) if _holds(entry, tokens) else None
-            if index is None:
-                on_progress(Progress("Loading the encoder"))
-                index = _encode(encoder or get_encoder(spec), distinct, states_file, tokens, on_progress)
-                write_file(index_file, save(index))
-            states_file.touch()
-            _drop_oldest(keep=states_file)
-            return CachedStates(distinct, states_file, index)
+    request = _Encoding(spec, encoder, tokens, on_progress)
+    with writing_to(_folder()):
+        _folder().mkdir(parents=True, exist_ok=True)
+        shares = request.shared_out(distinct) if local_processes() > 1 else []
+        states = request.states(distinct)
+        for share in shares:
+            share.delete()
+        _drop_oldest(keep=_entry(spec, distinct))
+    return states
 
 
 def is_cached(spec: EncoderSpec, texts: Sequence[Text], tokens: bool) -> bool:
-    return _holds(_folder() / _key(spec, sorted(set(texts))), tokens)
+    return _entry(spec, sorted(set(texts))).holds(tokens)
+
+
+def check_room(encoder: Encoder, texts: Sequence[Text], tokens: bool, copies: int = 1) -> float:
+    """The bytes that an entry of these texts will take, judged from a sample. Refuses if the disk lacks them."""
+    per_text = 1.0  # its mean
+    if tokens:
+        sample = encoder.tokenizer.inputs(encoder.tokenizer(texts[:: 1 + len(texts) // TEXTS_SAMPLED]))
+        per_text += float(encoder.pooled_mask(sample["attention_mask"]).sum(1).float().mean())
+    needed = 4 * encoder.network.config.hidden_size * per_text * len(texts)
+    if shortage := lack_of_room(copies * needed, tokens):
+        raise PnlmError(shortage)
+    return float(needed)
+
+
+def lack_of_room(needed: float, tokens: bool) -> str | None:
+    """A message, if the cache's disk hasn't this many bytes free."""
+    free = shutil.disk_usage(next(folder for folder in (_folder(), *_folder().parents) if folder.exists())).free
+    if needed <= free:
+        return None
+    remedies = ["make room", "set PNLM_HOME to a folder on a larger disk"]
+    if held := cache_bytes():
+        remedies.append(f"clear the {disk_size(held)} in the cache now (on the Models page, or delete that folder)")
+    if tokens:
+        remedies += ["train a ProtoVote, which stores one vector for each text", "shorten the window"]
+    return (
+        f"Encoding these texts needs about {disk_size(needed)} in {_folder()}, but only {disk_size(free)} is free. "
+        f"You can {'; '.join(remedies)}; or use fewer rows."
+    )
+
+
+def disk_size(size: float) -> str:
+    return f"{size / GIGABYTE:,.1f} GB" if size >= GIGABYTE else f"{size / limits.MEGABYTE:,.1f} MB"
 
 
 def cache_bytes() -> int:
     with suppress(OSError):  # another process is tidying
-        return sum(path.stat().st_size for path in _folder().glob("*"))
+        return sum(entry.size() for entry in _entries())
     return 0
 
 
 def clear_cache() -> None:
     """A training that is under way keeps what it is using."""
-    for states_file in _folder().glob("*.states"):
-        _drop(states_file)
+    for entry in _entries():
+        entry.delete()
+
+
+@dataclass(frozen=True)
+class _Encoding:
+    """One call's work. Its methods take texts that are distinct and sorted."""
+
+    spec: EncoderSpec
+    given_encoder: Encoder | None
+    tokens: bool
+    on_progress: OnProgress
+
+    def states(self, texts: Sequence[Text]) -> CachedStates:
+        entry = _entry(self.spec, texts)
+        with entry.lock:  # two trainings on the same data encode it once: the second waits here
+            states = entry.read(texts) if entry.holds(self.tokens) else None
+            if states is None:
+                self.on_progress(Progress("Loading the encoder"))
+                encoder, hashes = self._encoder(), _hashes(self.spec, texts)
+                size = check_room(encoder, texts, self.tokens)
+                step = "Encoding the texts" + f", into {disk_size(size)} of cache" * (size >= GIGABYTE)
+                states = entry.write(texts, hashes, self._parts(encoder, texts, hashes, step))
+            entry.states_file.touch()
+            return states
+
+    def shared_out(self, texts: Sequence[Text]) -> list[Entry]:
+        """Each of this machine's processes makes an entry of its share, and then waits for the others' entries.
+
+        They meet only at the locks, so a share whose process never comes is made by another.
+        """
+        whole, count = _entry(self.spec, texts), min(local_processes(), len(texts) // 2)
+        if whole.holds(self.tokens) or count < 2:
+            return []
+        shares = [texts[(local_rank() + turn) % count :: count] for turn in range(count)]
+        if not any(_entry(self.spec, share).states_file.exists() for share in shares):
+            check_room(self._encoder(), texts, self.tokens, copies=2)
+        for share in shares:
+            if not whole.holds(self.tokens):
+                self.states(share)
+        return [_entry(self.spec, share) for share in shares]
+
+    def _encoder(self) -> Encoder:
+        return self.given_encoder or get_encoder(self.spec)
+
+    def _parts(self, encoder: Encoder, texts: Sequence[Text], hashes: Tensor, step: str) -> Iterator[EntryPart]:
+        """What other entries hold is copied, and the rest is encoded."""
+        waiting = torch.arange(len(texts))
+        for entry in _entries():
+            theirs = entry.hashes() if entry.holds(self.tokens) else hashes[:0]
+            found = torch.isin(hashes[waiting], theirs)
+            if found.any() and (states := entry.read()):
+                copied, waiting = waiting[found], waiting[~found]
+                ordered, rows = theirs.sort()
+                yield from states.copies(rows[torch.searchsorted(ordered, hashes[copied])], copied, self.tokens)
+        new = [texts[row] for row in waiting.tolist()]
+        sizes = np.array([encoder.tokenizer.size_of(text) + TEXT_OVERHEAD for text in new])  # long ones take longer
+        done, total = 0, sizes.sum()
+        for batch in encoder.batches(new):
+            tokens = batch.states[batch.mask] if self.tokens else None
+            yield EntryPart(waiting[batch.rows], batch.mask.sum(1), batch.means, batch.cut, tokens)
+            done += sizes[batch.rows].sum()
+            self.on_progress(Progress(step, float(done / total)))
 
 
 def _folder() -> Path:
     return home() / "cache"
 
 
-def _holds(entry: Path, tokens: bool) -> bool:
-    try:
-        return entry.with_suffix(".index").is_file() and entry.with_suffix(".states").stat().st_size >= tokens
-    except OSError:
-        return False
+def _entries() -> list[Entry]:
+    return [Entry(path) for path in sorted(_folder().glob("*.states"))]
 
 
-def _key(spec: EncoderSpec, texts: Sequence[Text]) -> str:
-    digest = hashlib.sha256(json.dumps([spec.settings, fingerprint(spec)]).encode())
+def _identity(spec: EncoderSpec) -> bytes:
+    """The revision is left out, since the fingerprint tells whether its files are others."""
+    usual = EncoderSpec("", "", 0, revision=spec.revision).settings
+    settings = {name: value for name, value in spec.settings.items() if name in ALWAYS_IN_KEY or value != usual[name]}
+    return json.dumps([settings, fingerprint(spec)]).encode()
+
+
+def _entry(spec: EncoderSpec, texts: Sequence[Text]) -> Entry:
+    digest = hashlib.sha256(_identity(spec))
     for text in texts:
         digest.update(json.dumps(text).encode())
-    return digest.hexdigest()[:32]
+    return Entry(_folder() / digest.hexdigest()[:32])
 
 
-def _encode(
-    encoder: Encoder, texts: Sequence[Text], states_file: Path, tokens: bool, on_progress: OnProgress
-) -> dict[str, Tensor]:
-    starts, lengths = torch.zeros(len(texts), dtype=torch.long), torch.zeros(len(texts), dtype=torch.long)
-    means, cut = torch.empty(0), torch.zeros(len(texts), dtype=torch.bool)
-    sizes = np.array([len("".join(text)) + 16 for text in texts]).clip(max=5 * encoder.spec.window)
-    shares = sizes / sizes.sum()  # long texts go first and take longer, so a count of texts would mislead
-    written, done, checksum = 0, 0.0, 0
-    states_file.unlink(missing_ok=True)  # not truncated: another process may have it mapped
-    try:
-        with states_file.open("wb") as file:
-            for batch in encoder.batches(texts):
-                counts = batch.mask.sum(1)
-                if not len(means):
-                    means = torch.empty(len(texts), batch.states.shape[2])
-                means[batch.rows] = batch.means
-                starts[batch.rows] = written + counts.cumsum(0) - counts
-                lengths[batch.rows] = counts
-                cut[batch.rows] = batch.cut
-                if tokens:
-                    chunk = batch.states[batch.mask].numpy().data
-                    file.write(chunk)
-                    checksum = zlib.crc32(chunk, checksum)
-                written += int(counts.sum())
-                done += shares[batch.rows].sum()
-                on_progress(Progress("Encoding the texts", float(done)))
-    except BaseException:
-        states_file.unlink(missing_ok=True)
-        raise
-    index = {"starts": starts, "lengths": lengths, "means": means, "cut": cut}
-    return index | {"checksum": torch.tensor(_with_index(checksum, index))}
+def _hashes(spec: EncoderSpec, texts: Sequence[Text]) -> Tensor:
+    """One number for each text, as this encoder reads it."""
+    key = hashlib.sha256(_identity(spec)).digest()
+    digests = (hashlib.blake2b(json.dumps(text).encode(), digest_size=8, key=key).digest() for text in texts)
+    return torch.tensor([int.from_bytes(digest, signed=True) for digest in digests], dtype=torch.long)
 
 
-def _with_index(checksum: int, index: dict[str, Tensor]) -> int:
-    for name in ("starts", "lengths", "means", "cut"):
-        checksum = zlib.crc32(index[name].numpy().data, checksum)
-    return checksum
-
-
-def _intact_index(states_file: Path, index_file: Path) -> dict[str, Tensor] | None:
-    try:
-        index = load(index_file.read_bytes())
-        checksum = 0
-        with states_file.open("rb") as file:
-            while chunk := file.read(8 * limits.MEGABYTE):
-                checksum = zlib.crc32(chunk, checksum)
-        return index if _with_index(checksum, index) == int(index["checksum"]) else None
-    except (OSError, SafetensorError, KeyError):
-        return None
-
-
-def _drop_oldest(keep: Path) -> None:
+def _drop_oldest(keep: Entry) -> None:
     room = limits.CACHE.value * limits.MEGABYTE
     with suppress(OSError):  # another process is tidying too
-        for states_file in sorted(keep.parent.glob("*.states"), key=lambda path: -path.stat().st_mtime):
-            room -= sum(path.stat().st_size for path in keep.parent.glob(f"{states_file.stem}.*"))
-            if room < 0 and states_file != keep:
-                _drop(states_file)
-
-
-def _drop(states_file: Path) -> None:
-    # Not while it is being written or, on Windows, read.
-    with suppress(OSError), FileLock(states_file.with_suffix(".lock"), timeout=0):
-        states_file.with_suffix(".index").unlink(missing_ok=True)
-        states_file.unlink()
+        for entry in sorted(_entries(), key=lambda entry: -entry.states_file.stat().st_mtime):
+            room -= entry.size()
+            if room < 0 and entry.states_file != keep.states_file:
+                entry.delete()

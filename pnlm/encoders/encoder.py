@@ -1,26 +1,33 @@
 """An encoder: texts in, token states out. One frozen instance serves every thread."""
 
+import threading
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 
 import torch
 from torch import Tensor
 
+from pnlm.common.devices import chosen_device
+from pnlm.common.errors import PnlmError
 from pnlm.corpus import Text
 from pnlm.encoders.loading import load_network
+from pnlm.encoders.pooled_tokens import pooled_mask, scaled_states
 from pnlm.encoders.spec import LOADING, EncoderSpec, fingerprint, unusable
-from pnlm.encoders.tokenizer import Tokenizer
+from pnlm.encoders.tokenizer import Tokenizer, was_cut
 
-TOKENS_PER_BATCH = 2048
-TEXTS_PER_TOKENIZING = 8192  # bounds memory, and is still enough to find neighbours in length
+CPU = torch.device("cpu")
+TOKENS_PER_BATCH, TOKENS_PER_GPU_BATCH = 2048, 16_384
+
+_GPU_TURN = threading.Lock()  # Apple's GPU can't be entered by two threads, and CUDA's precision is global
 
 
 @dataclass(frozen=True)
 class TokenBatch:
     rows: list[int]  # where these texts stand among those that were asked for
-    states: Tensor  # (batch, tokens, hidden), padded on the right
-    mask: Tensor  # (batch, tokens), False at padding
+    states: Tensor  # (batch, tokens, hidden), on the CPU
+    mask: Tensor  # (batch, tokens), False at padding, and at tokens that the encoder's pooling leaves out
     cut: Tensor  # (batch,), True where the text was longer than the window
 
     @property
@@ -29,42 +36,80 @@ class TokenBatch:
 
 
 class Encoder:
-    def __init__(self, spec: EncoderSpec) -> None:
+    def __init__(self, spec: EncoderSpec, device: torch.device | None = None) -> None:
         self.spec = spec
         self.tokenizer = Tokenizer(spec)
-        self.network = load_network(spec)
+        self._unpooled_tokens = 0 if spec.pools_prefix else self.tokenizer.prefix_length()
+        network, device = load_network(spec), device or chosen_device()
+        with _working_on(device):
+            self.network = network.to(device)
 
     def batches(self, texts: Sequence[Text]) -> Iterator[TokenBatch]:
         """Encode every text once, in batches of like length, so that little work goes into padding."""
-        for start in range(0, len(texts), TEXTS_PER_TOKENIZING):
-            tokens = self.tokenizer(texts[start : start + TEXTS_PER_TOKENIZING])
-            waiting = sorted(range(len(tokens)), key=lambda row: -len(tokens[row]))
+        budget = TOKENS_PER_BATCH if self.network.device == CPU else TOKENS_PER_GPU_BATCH
+        for tokens in self.tokenizer.groups(texts):
+            waiting = sorted(tokens, key=lambda row: -len(tokens[row]))
             while waiting:
-                size = max(1, TOKENS_PER_BATCH // len(tokens[waiting[0]]))
+                size = max(1, budget // len(tokens[waiting[0]]))
                 rows, waiting = waiting[:size], waiting[size:]
                 inputs = self.tokenizer.inputs([tokens[row] for row in rows])
-                cut = torch.tensor([bool(tokens[row].overflowing) for row in rows])
-                yield TokenBatch([start + row for row in rows], self._run(inputs), inputs["attention_mask"].bool(), cut)
+                cut = torch.tensor([was_cut(texts[row], tokens[row]) for row in rows])
+                yield TokenBatch(rows, *self.to_pool(self._run(inputs), inputs["attention_mask"]), cut)
+
+    def to_pool(self, states: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
+        """From the network's last states, the states and the mask that a model's pooling takes."""
+        mask = self.pooled_mask(attention_mask)
+        return scaled_states(self.spec.pooling, states, mask), mask
+
+    def pooled_mask(self, attention_mask: Tensor) -> Tensor:
+        return pooled_mask(self.spec.pooling, attention_mask.bool(), self._unpooled_tokens)
 
     @torch.no_grad()
     def _run(self, inputs: dict[str, Tensor]) -> Tensor:
+        device = self.network.device
         try:
-            states = self.network(**{name: value.to(self.network.device) for name, value in inputs.items()})
-            return states.last_hidden_state.float().cpu()
+            with _working_on(device):
+                states = self.network(**{name: value.to(device) for name, value in inputs.items()})
+                return states.last_hidden_state.cpu().float()
         except (TypeError, ValueError, AttributeError, IndexError) as error:  # not a model of text
             raise unusable(self.spec, error) from error
 
 
-def processor_has_bf16() -> bool:
-    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "bf16"))  # x86, Arm
+@contextmanager
+def _working_on(device: torch.device) -> Iterator[None]:
+    """On a GPU, in true fp32 even if the caller has allowed TF32: a gap must still be zero on a CPU."""
+    if device == CPU:
+        yield
+        return
+    with _GPU_TURN:
+        products = torch.backends.cuda.matmul
+        before, products.fp32_precision = products.fp32_precision, "ieee"
+        try:
+            yield
+        except torch.OutOfMemoryError as error:
+            raise PnlmError(
+                "The GPU has too little free memory for this encoder. Stop what else is using it, choose a smaller "
+                "encoder or a shorter window, or run on the processor (--device cpu)."
+            ) from error
+        finally:
+            products.fp32_precision = before
 
 
-def get_encoder(spec: EncoderSpec) -> Encoder:
-    """The process's one copy of this encoder, loaded on first use."""
+def has_bf16(device: torch.device) -> bool:
+    """In its hardware. Anywhere else, bf16 is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities() if device == CPU else {}
+    return any(capabilities.get(name) for name in ("avx512_bf16", "bf16"))  # x86, Arm
+
+
+def get_encoder(spec: EncoderSpec, device: torch.device | None = None) -> Encoder:
+    """The process's one copy of this encoder, loaded on first use. By default it is on the chosen device."""
+    files = fingerprint(spec)  # outside the lock, since it may have to download them
     with LOADING:
-        return _load(spec, fingerprint(spec))
+        return _load(spec, files, device or chosen_device())
 
 
-@lru_cache(maxsize=3)
-def _load(spec: EncoderSpec, files: Hashable) -> Encoder:
-    return Encoder(spec)
+@lru_cache(maxsize=4)
+def _load(spec: EncoderSpec, files: Hashable, device: torch.device) -> Encoder:
+    return Encoder(spec, device)

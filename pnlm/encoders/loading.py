@@ -26,7 +26,7 @@ def load_network(spec: EncoderSpec) -> Any:
             network, loading = _rebuilt(transformers, spec.tuned, options)
         else:
             network, loading = transformers.AutoModel.from_pretrained(
-                fetch(spec.name), trust_remote_code=False, use_safetensors=True, **options
+                fetch(spec.name, spec.revision), trust_remote_code=False, use_safetensors=True, **options
             )
             network = _encoder_part(network)
         # transformers fills what is missing with random numbers, and with new ones in each process.
@@ -37,16 +37,18 @@ def load_network(spec: EncoderSpec) -> Any:
 
 
 def load_vocabulary(spec: EncoderSpec) -> tuple["Tokenizer", Vocabulary]:
-    from tokenizers import Tokenizer, processors
+    from tokenizers import Tokenizer, normalizers, processors
 
     with _transformers(spec) as transformers:
         if spec.tuned:
             return Tokenizer.from_str(spec.tuned.vocabulary.rules), spec.tuned.vocabulary
-        loaded = transformers.AutoTokenizer.from_pretrained(fetch(spec.name), trust_remote_code=False)
+        loaded = transformers.AutoTokenizer.from_pretrained(fetch(spec.name, spec.revision), trust_remote_code=False)
         # Without its files, transformers makes up a tokenizer that reads every word as unknown.
         if len(loaded) <= len(loaded.all_special_tokens) + 1:
             raise ValueError("it has no tokenizer")
         backend = loaded.backend_tokenizer
+        if spec.lowercase:
+            backend.normalizer = normalizers.Sequence([normalizers.Lowercase(), *filter(None, [backend.normalizer])])
         if loaded.eos_token and not backend.num_special_tokens_to_add(True):
             # A decoder would run the halves of a pair together.
             backend.post_processor = processors.TemplateProcessing(

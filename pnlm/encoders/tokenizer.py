@@ -1,6 +1,9 @@
-"""Texts become token ids. A tokenizer is set up once and never changed, so threads may share it."""
+"""Texts become token ids. A tokenizer is set up once and never changed, so threads may share it.
 
-from collections.abc import Sequence
+The library tokenizes all of a text before it cuts it, and keeps the rest. So it is given only a long text's start.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import torch
@@ -14,24 +17,45 @@ from pnlm.encoders.spec import EncoderSpec
 if TYPE_CHECKING:
     from tokenizers import Encoding as Tokens
 
+MARGIN = 128  # tokens; cutting a text changes only its last word, and WordPiece makes at most 100 of one
+CHARACTERS_PER_TOKEN = 6  # a generous first guess
+MOST_CHARACTERS = 1_000_000  # that are searched for a window's worth of tokens
+# A group bounds memory, and is still large enough to find neighbours in length.
+TEXTS_PER_GROUP, CHARACTERS_PER_GROUP = 8192, 1_000_000
+
 
 class Tokenizer:
     def __init__(self, spec: EncoderSpec) -> None:
-        self._prefix = spec.prefix
+        self._prefix, self._window = spec.prefix, spec.window
         self._backend, self.vocabulary = load_vocabulary(spec)
         self._backend.no_padding()
         self._backend.enable_truncation(spec.window)
 
     def __call__(self, texts: Sequence[Text]) -> list["Tokens"]:
-        """A first text's offsets count the prefix. One that was cut at the window has `overflowing`."""
-        halves = ([_encodable(part) for part in parts(text)] for text in texts)
-        found = self._backend.encode_batch(
-            [(self._prefix + first, *rest) if rest else self._prefix + first for first, *rest in halves]
-        )
+        """A first text's offsets count the prefix."""
+        found = self._backend.encode_batch([self._start(text) for text in texts])
         for tokens in found:
             if not len(tokens):  # an encoder with no special tokens, and a text of nothing that it knows
                 tokens.pad(1, pad_id=self.vocabulary.pad_id)
         return found
+
+    def groups(self, texts: Sequence[Text]) -> Iterator[dict[int, "Tokens"]]:
+        """Any number of texts, some at a time, by their rows."""
+        start, characters = 0, 0
+        for end, text in enumerate(texts, 1):
+            characters += self.size_of(text)
+            if end in (len(texts), start + TEXTS_PER_GROUP) or characters >= CHARACTERS_PER_GROUP:
+                yield dict(enumerate(self(texts[start:end]), start))
+                start, characters = end, 0
+
+    def size_of(self, text: Text) -> int:
+        """About how many of its characters are read."""
+        return min(sum(map(len, parts(text))), CHARACTERS_PER_TOKEN * self._window)
+
+    def prefix_length(self) -> int:
+        """In tokens, with the special ones before it."""
+        tokens = self._backend.encode(self._prefix)
+        return len(tokens) - tokens.special_tokens_mask[-1] if self._prefix and len(tokens) else 0
 
     def inputs(self, tokens: Sequence["Tokens"]) -> dict[str, Tensor]:
         """The network's arguments for a batch, padded on the right."""
@@ -46,6 +70,36 @@ class Tokenizer:
         if self.vocabulary.has_segments:
             inputs["token_type_ids"] = padded([text.type_ids for text in tokens])
         return inputs
+
+    def _start(self, text: Text) -> Text:
+        """With its prefix, and short, but with the same tokens inside the window as the whole text."""
+        halves = [_encodable(part[:MOST_CHARACTERS]) for part in parts(text)]
+        halves[0] = self._prefix + halves[0]
+        enough = self._window + MARGIN
+        if max(map(len, halves)) > enough + MARGIN:
+            # Of a pair, the longer half gets the window's odd token, so it must stay the longer. In a tie, the second.
+            ends = self._token_ends(halves)
+            for rank, half in enumerate(sorted(range(len(halves)), key=lambda half: len(ends[half]))):
+                kept = enough + 2 * MARGIN * rank
+                if len(ends[half]) > kept + MARGIN:
+                    halves[half] = halves[half][: ends[half][kept]]
+        return halves[0] if len(halves) == 1 else (halves[0], halves[1])
+
+    def _token_ends(self, halves: list[str]) -> list[list[int]]:
+        """Where each half's tokens end. Only the longer may be left unfinished, and then far past the window."""
+        length = CHARACTERS_PER_TOKEN * (self._window + 4 * MARGIN)
+        while True:
+            found = (self._backend.encode(half[:length], add_special_tokens=False) for half in halves)
+            ends = [[end for piece in (first, *first.overflowing) for _, end in piece.offsets] for first in found]
+            unfinished = [len(ends[half]) for half in range(len(halves)) if len(halves[half]) > length]
+            other = min(map(len, ends)) if len(halves) == 2 else 0
+            if not unfinished or (len(unfinished) == 1 and unfinished[0] > max(self._window, other) + 4 * MARGIN):
+                return ends
+            length *= 4
+
+
+def was_cut(text: Text, tokens: "Tokens") -> bool:
+    return bool(tokens.overflowing) or max(map(len, parts(text))) > MOST_CHARACTERS
 
 
 def _encodable(text: str) -> str:

@@ -9,9 +9,9 @@ import torch
 from pnlm.architectures import GradientArchitecture, architecture
 from pnlm.architectures.pooling import view_count
 from pnlm.common import limits
+from pnlm.common.processes import share_of_cores
 from pnlm.common.progress import OnProgress, Progress, as_step, silent
 from pnlm.corpus import Corpus
-from pnlm.encoders import describe_encoder
 from pnlm.encoders.advice import encoder_advice
 from pnlm.model.model import Model, TrainingRecord
 from pnlm.training.assembly import TrainedParts, aligned, assemble
@@ -27,7 +27,10 @@ from pnlm.training.voting import build_vote
 
 __all__ = ["Settings", "make_plan", "seeded", "train_model"]
 
+AFTER_ENCODING = "Preparing to train"  # the step from which a frozen training needs only one process
 
+
+@share_of_cores()
 def train_model(
     corpus: Corpus, settings: Settings, on_progress: OnProgress = silent, scores_only: bool = False
 ) -> Model:
@@ -37,11 +40,12 @@ def train_model(
     """
     arch, plan = architecture(settings.arch), make_plan(settings, corpus)
     on_progress(Progress("Finding the encoder"))
-    spec = describe_encoder(settings.encoder, settings.prefix, settings.window)
+    spec = plan.encoder(on_progress)
     if plan.settings.encodes_in_bf16:
         data = encode_in_bf16(corpus, spec, on_progress)
     else:
         data = encode_corpus(corpus, spec, on_progress, tokens=plan.frozen is not None)
+    on_progress(Progress(AFTER_ENCODING))
     plan = plan.for_encoder(spec, data.train.means.shape[1])
     notes = (*plan.notes, *encoder_advice(settings.encoder, corpus.texts, settings.fine_tune))
     record = TrainingRecord(asdict(plan.settings), notes=notes)
@@ -80,5 +84,5 @@ def _descend(
 def seeded(seed: int) -> Iterator[None]:
     """Seed torch for this block alone, and leave the caller's random numbers as they were."""
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)  # nothing is drawn on a GPU
         yield

@@ -1,4 +1,4 @@
-"""How long a training will take on this machine's processor, before it starts."""
+"""Before a training starts: how long it will take on this machine's processor, and how much of its disk."""
 
 import time
 from functools import cache
@@ -6,10 +6,10 @@ from functools import cache
 import torch
 
 from pnlm.corpus import Corpus, Split, parts
-from pnlm.encoders import describe_encoder, local_folder
+from pnlm.encoders import local_folder
 from pnlm.encoders.cache import is_cached
 from pnlm.encoders.catalogue import size_of
-from pnlm.encoders.spec import LONGEST_DEFAULT_WINDOW
+from pnlm.encoders.habits import USUAL_WINDOW
 from pnlm.training.plan import Plan
 
 EFFICIENCY = 0.65  # of a bare matrix product's rate, that an encoder reaches
@@ -24,16 +24,20 @@ def estimate_seconds(corpus: Corpus, plan: Plan) -> float | None:
     settings = plan.settings
     if (size := size_of(settings.encoder)) is None:
         return None
-    window = settings.window or LONGEST_DEFAULT_WINDOW
-    train, validation, test = (_tokens(split, window) for split in (corpus.train, corpus.validation, corpus.test))
-    known = local_folder(settings.encoder) and is_cached(
-        describe_encoder(settings.encoder, settings.prefix, settings.window), corpus.texts, plan.frozen is not None
-    )
-    tokens = (train + validation + test) * ((not known) + settings.fine_tune)
+    train, validation, test = _tokens_by_split(corpus, plan)
+    tokens = (train + validation + test) * _encodings_needed(corpus, plan)
     if plan.fine_tuning:
         backward = 2 * min(1, (settings.layers or size.layers) / size.layers)
         tokens += plan.fine_tuning.epochs * (train * (1 + backward) + validation)
     return (tokens * size.work + FIXED_WORK + WORK_PER_ROW * len(corpus.train)) / (EFFICIENCY * matrix_rate())
+
+
+def estimate_cache_bytes(corpus: Corpus, plan: Plan) -> float:
+    """What the cache will gain. 0 if the encoder's size isn't known."""
+    if (size := size_of(plan.settings.encoder)) is None:
+        return 0
+    vectors = sum(_tokens_by_split(corpus, plan)) if plan.frozen else len(corpus.texts)
+    return 4 * size.hidden * vectors * _encodings_needed(corpus, plan)
 
 
 @cache
@@ -45,6 +49,17 @@ def matrix_rate() -> float:
         left @ right
         times.append(time.perf_counter() - began)
     return 2 * left.numel() * right.shape[1] / min(times)
+
+
+def _encodings_needed(corpus: Corpus, plan: Plan) -> int:
+    """How often every text is encoded: on the frozen encoder, unless that is cached, and after fine-tuning."""
+    known = local_folder(plan.settings.encoder) and is_cached(plan.encoder(), corpus.texts, plan.frozen is not None)
+    return (not known) + plan.settings.fine_tune
+
+
+def _tokens_by_split(corpus: Corpus, plan: Plan) -> list[float]:
+    window = plan.encoder().window if local_folder(plan.settings.encoder) else plan.settings.window or USUAL_WINDOW
+    return [_tokens(split, window) for split in (corpus.train, corpus.validation, corpus.test)]
 
 
 def _tokens(split: Split, window: int) -> float:

@@ -8,10 +8,12 @@ import numpy as np
 
 from pnlm.architectures import Architecture, GradientArchitecture, architecture
 from pnlm.common import limits
+from pnlm.common.devices import chosen_device
 from pnlm.common.errors import PnlmError
+from pnlm.common.progress import OnProgress, silent
 from pnlm.corpus import Corpus
-from pnlm.encoders import EncoderSpec
-from pnlm.encoders.encoder import processor_has_bf16
+from pnlm.encoders import EncoderSpec, describe_encoder
+from pnlm.encoders.encoder import has_bf16
 from pnlm.training.settings import RATES, Settings
 
 DEFAULT_PROTOTYPES, DEFAULT_PER_CLASS = 50, (5, 25)  # about this many in all, within these bounds for each class
@@ -36,6 +38,12 @@ class Plan:
     fine_tuning: Schedule | None
     notes: tuple[str, ...]
 
+    def encoder(self, on_progress: OnProgress = silent) -> EncoderSpec:
+        """Downloaded first, if need be. An architecture's attention takes the place of the encoder's own pooling."""
+        settings = self.settings
+        spec = describe_encoder(settings.encoder, settings.prefix, settings.window, on_progress)
+        return spec if architecture(settings.arch).pooling_kind in ("mean", "leaning") else spec.unpooled
+
     def for_encoder(self, spec: EncoderSpec, hidden: int) -> "Plan":
         """With what follows from the encoder, and from its width."""
         settings = replace(self.settings, window=spec.window, prefix=spec.prefix)
@@ -53,7 +61,7 @@ def make_plan(asked: Settings, corpus: Corpus) -> Plan:
     idle = idle_settings(arch, asked.fine_tune)
     settings = replace(asked, **{name: getattr(Settings, name) for name in idle})
     notes = _idle_note(arch, [name for name in idle if getattr(asked, name) not in (getattr(Settings, name), "no")])
-    if settings.encodes_in_bf16 and not processor_has_bf16():
+    if settings.encodes_in_bf16 and not has_bf16(chosen_device()):
         notes += ("This processor has no bf16 instructions, so bf16 is slower here than full precision.",)
 
     frozen = fine_tuning = None

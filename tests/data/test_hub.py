@@ -6,12 +6,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import datasets
-import huggingface_hub.constants
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict, Features, List, Value
 
 from pnlm.common.errors import PnlmError
 from pnlm.data import Columns, make_corpus, read_data
+from tests.support.hub import point_at
 
 NAMES = ["not_entailment", "entailment"]
 
@@ -43,12 +43,12 @@ def glue(tmp_path):
 
 @pytest.fixture
 def hub(monkeypatch):
-    """Answers for nyu-mll/glue, and knows no other data set."""
+    """Answers for nyu-mll/glue, is too busy for SetFit's data sets, and knows no others."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             siblings = [{"rfilename": "data/train-00000-of-00002.parquet", "size": 3 * 2**20}]
-            self.send_response(200 if "nyu-mll/glue" in self.path else 404)
+            self.send_response(200 if "nyu-mll/glue" in self.path else 429 if "SetFit" in self.path else 404)
             self.end_headers()
             self.wfile.write(json.dumps({"id": "nyu-mll/glue", "siblings": siblings}).encode())
 
@@ -73,11 +73,23 @@ def asked_for(hub, glue, tmp_path, monkeypatch):
     return asked
 
 
-def point_at(monkeypatch, port):
-    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{port}")
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+@pytest.fixture
+def downloaded(tmp_path, monkeypatch):
+    """Puts a set into an empty cache of `datasets`, as a download would."""
+    from datasets.packaged_modules.parquet.parquet import Parquet
+
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", False)
+
+    def prepare(hub_id, config, **splits):
+        files = {name: [str(tmp_path / f"{name}.parquet")] for name in splits}
+        for name, split in splits.items():
+            split.to_parquet(files[name][0])
+        builder = Parquet(repo_id=hub_id, dataset_name=hub_id.split("/")[1], config_name=config, hash="0a1b")
+        builder.config.data_files = datasets.data_files.DataFilesDict.from_patterns(files)
+        builder.download_and_prepare()
+
+    return prepare
 
 
 def assert_read_like_glue(data):
@@ -131,12 +143,32 @@ def test_an_id_needs_its_owner():
 
 
 @pytest.mark.parametrize("listening", [False, True], ids=["refused", "silent"])
-def test_no_network_points_to_the_demo_and_to_upload(monkeypatch, listening):
-    monkeypatch.setattr("pnlm.data.hub._WAIT_SECONDS", 0.3)
+def test_without_a_network_a_downloaded_set_is_read_and_another_points_to_the_demo(monkeypatch, downloaded, listening):
+    downloaded("nyu-mll/glue", "rte", train=pairs(0, 20), validation=pairs(20, 4), test=pairs(24, 6, hidden=True))
+    monkeypatch.setattr("pnlm.common.hub.WAIT_SECONDS", 0.3)
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         if listening:
             port.listen()
         point_at(monkeypatch, port.getsockname()[1])
+        assert_read_like_glue(read_data("rte"))
         with pytest.raises(PnlmError, match=r"Can't reach.*demo.*upload"):
-            read_data("sst5")
+            read_data("qnli")
+    assert not datasets.config.HF_HUB_OFFLINE
+
+
+def test_a_downloaded_set_is_read_while_the_hub_is_busy_and_says_how_it_differs_from_the_papers(hub, downloaded):
+    with pytest.raises(PnlmError, match="too busy"):
+        read_data("sst2")
+    rows = {"text": ["Fine", "Dull", "Great", "Poor"], "label_text": ["positive", "negative"] * 2}
+    downloaded("SetFit/sst2", "default", train=Dataset.from_dict(rows))
+    data = read_data("sst2")
+    assert list(data.texts) == rows["text"]
+    assert any("probably GLUE's" in warning for warning in data.report.warnings)
+
+
+def test_yelps_classes_have_names(hub, downloaded):
+    features = Features(text=Value("string"), label=ClassLabel(names=["1", "2"]))
+    rows = Dataset.from_dict({"text": ["Awful", "Lovely"], "label": [0, 1]}, features)
+    downloaded("fancyzhx/yelp_polarity", "plain_text", train=rows)
+    assert read_data("yelp").frame().to_dict("list") == {"text": ["Awful", "Lovely"], "label": ["negative", "positive"]}

@@ -1,18 +1,26 @@
 """The cache of token states, threads that share an encoder, and an encoder that has changed."""
 
+import hashlib
+import json
 import os
+import shutil
 import warnings
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
 from pytest import approx
+from safetensors.torch import load_file, save_file
 
 import pnlm
 from pnlm import PnlmError, PnlmWarning
 from pnlm.encoders import Encoder, cached_states, describe_encoder, get_encoder
 from pnlm.encoders.advice import cut_forecast
+from pnlm.encoders.cache import cache_bytes
+from pnlm.encoders.spec import fingerprint
 
 TEXTS = ["good", "a slow start, but worth it", "the food was cold"]
 
@@ -57,7 +65,9 @@ def test_a_second_model_on_the_same_data_skips_the_encoder(train, encoded):
     assert sorted(encoded) == sorted(texts)
 
 
-@pytest.mark.parametrize("change", [{"prefix": "so "}, {"window": 8}, {"precision": "bfloat16"}], ids=str)
+@pytest.mark.parametrize(
+    "change", [{"prefix": "so "}, {"window": 8}, {"precision": "bfloat16"}, {"pooling": "max"}], ids=str
+)
 def test_other_settings_are_another_entry(spec, encoded, change):
     first, second = states_of(spec), states_of(replace(spec, **change))
     assert len(encoded) == 2 * len(TEXTS)
@@ -82,6 +92,64 @@ def test_a_damaged_entry_is_encoded_again(spec, encoded, home, part, damage):
     file.write_bytes(damage(file.read_bytes()))
     assert torch.equal(states_of(spec), expected)
     assert len(encoded) == 2 * len(TEXTS)
+
+
+@pytest.mark.parametrize("tokens", [True, False])
+def test_only_the_texts_that_no_entry_has_are_encoded(spec, encoded, home, tokens):
+    texts = [*TEXTS[1:], "bad", "so bad", "new"]
+    expected = cached_states(spec, texts)
+    shutil.rmtree(home)
+    cached_states(spec, TEXTS)
+    cached_states(spec, ["bad", "so bad", "other"], tokens=False)
+    encoded.clear()
+    found = cached_states(spec, texts, tokens=tokens)
+    assert sorted(encoded) == (["bad", "new", "so bad"] if tokens else ["new"])
+    assert torch.allclose(found.means, expected.means, atol=1e-5) and torch.equal(found.lengths, expected.lengths)
+    if tokens:
+        assert torch.allclose(found.batch(torch.arange(5))[0], expected.batch(torch.arange(5))[0], atol=1e-5)
+
+
+def test_nothing_is_copied_from_a_damaged_entry(spec, encoded, home):
+    cached_states(spec, TEXTS)
+    (file,) = (home / "cache").glob("*.states")
+    file.write_bytes(file.read_bytes()[::-1])
+    cached_states(spec, TEXTS[:2])
+    assert len(encoded) == len(TEXTS) + 2
+
+
+def test_an_entry_from_before_revisions_and_hashes_is_still_served(spec, encoded, home):
+    means, lengths = torch.ones(1, 24), torch.tensor([1])
+    index = {"starts": torch.tensor([0]), "lengths": lengths, "means": means, "cut": torch.tensor([False])}
+    checksum = zlib.crc32(b"".join(part.numpy().tobytes() for part in (means, *index.values())))
+    settings = {"name": spec.name, "prefix": "", "window": 64, "precision": "float32"}
+    key = hashlib.sha256((json.dumps([settings, fingerprint(spec)]) + '"good"').encode()).hexdigest()[:32]
+    (home / "cache").mkdir(parents=True)
+    (home / "cache" / f"{key}.states").write_bytes(means.numpy().tobytes())
+    save_file(index | {"checksum": torch.tensor(checksum)}, home / "cache" / f"{key}.index")
+    assert torch.equal(states_of(replace(spec, revision="0" * 40), ["good"])[0], means) and not encoded
+
+
+def test_too_little_disk_is_found_before_anything_is_encoded(spec, encoded, reviews, monkeypatch):
+    texts = list(reviews.text[:900])
+    cached_states(spec, texts)
+    size, other = cache_bytes(), replace(spec, window=63)
+    encoded.clear()
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=0.9 * size))
+    with pytest.raises(PnlmError, match=r"needs about .* MB.*PNLM_HOME.*clear the.*ProtoVote.*window.*fewer rows"):
+        cached_states(other, texts)
+    assert not encoded
+    cached_states(other, texts[:9], tokens=False)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1.1 * size))
+    cached_states(other, texts)
+
+
+def test_launched_processes_share_the_encoding(spec, encoded, home, reviews, monkeypatch):
+    texts, on_turn = sorted(set(reviews.text[:20])), []
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    cached_states(spec, texts, lambda progress: on_turn.append(list(encoded)))
+    assert next(filter(None, on_turn)) == texts[1::2]  # its own share first, and then that of one who never came
+    assert sorted(encoded) == texts and len(list((home / "cache").glob("*.states"))) == 1
 
 
 def test_interrupted_encoding_leaves_no_entry(spec, home):
@@ -130,11 +198,6 @@ def test_half_an_emoji_does_not_stop_the_tokenizer(tiny_model):
     assert tiny_model().predict_proba(["good \ud83d"]) == approx(tiny_model().predict_proba(["good ?"]))
 
 
-def test_e5_gets_its_prefix(make_encoder, tmp_path, spec):
-    assert describe_encoder(make_encoder(tmp_path / "e5-tiny")).prefix == "query: "
-    assert (spec.prefix, spec.window) == ("", 64)
-
-
 def test_the_texts_that_will_be_cut_are_counted_before_training(tiny_encoder):
     (note,) = cut_forecast(tiny_encoder, ["good " * 62, "good " * 63, "bad " * 99, "good"])
     assert note.startswith("2 texts are longer")
@@ -146,8 +209,6 @@ def test_a_window_past_the_encoders_is_refused(tiny_encoder):
 
 
 def test_pickled_weights_are_never_loaded(make_encoder, tmp_path):
-    from safetensors.torch import load_file
-
     folder = tmp_path / "pickled"
     make_encoder(folder)
     torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
@@ -165,8 +226,6 @@ def test_an_encoder_saved_without_its_tokenizer_is_refused(make_encoder, tmp_pat
 
 
 def test_an_encoder_that_lacks_some_of_its_weights_is_refused(make_encoder, tmp_path):
-    from safetensors.torch import load_file, save_file
-
     file = tmp_path / "model.safetensors"
     make_encoder(tmp_path)
     weights = {name: value.clone() for name, value in load_file(file).items() if not name.startswith("pooler")}

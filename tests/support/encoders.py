@@ -1,6 +1,8 @@
 """A tiny encoder of each family, with random weights and the family's own kind of tokenizer."""
 
+import json
 import re
+from pathlib import Path
 
 import torch
 
@@ -11,7 +13,7 @@ WINDOW = 64
 def save_encoder(family, folder, texts, seed=0, hidden=24, **config):
     import transformers
 
-    tokenizer = _word_pieces(texts) if family in ("bert", "electra") else _byte_pairs(texts, family)
+    tokenizer = _word_pieces(texts) if family in ("bert", "electra", "albert") else _byte_pairs(texts, family)
     tokenizer.save_pretrained(folder)
     sizes = {"vocab_size": len(tokenizer), "max_position_embeddings": WINDOW + 2 * (family == "roberta")}
     if family == "bart":
@@ -26,6 +28,33 @@ def save_encoder(family, folder, texts, seed=0, hidden=24, **config):
     transformers.AutoModel.from_config(transformers.AutoConfig.for_model(family, **sizes | config)).save_pretrained(
         folder
     )
+    return str(folder)
+
+
+def state_habits(folder, pooling, window=None, prompt=None, include_prompt=True, lowercase=False, after=()):
+    """Makes a sentence-transformers model of an encoder, in the files that most on the Hub have."""
+    flags = {"cls": "cls_token", "lasttoken": "lasttoken"}
+    width = json.loads(Path(folder, "config.json").read_text())["hidden_size"]
+    steps = {"Transformer": "", "Pooling": "1_Pooling", **{kind: f"2_{kind}" for kind in after}}
+    files = {
+        "modules.json": [
+            {"idx": index, "name": str(index), "path": path, "type": f"sentence_transformers.models.{kind}"}
+            for index, (kind, path) in enumerate(steps.items())
+        ],
+        "1_Pooling/config.json": {
+            "word_embedding_dimension": width,
+            f"pooling_mode_{flags.get(pooling, f'{pooling}_tokens')}": True,
+            "include_prompt": include_prompt,
+        },
+        "sentence_bert_config.json": {"max_seq_length": window, "do_lower_case": lowercase},
+        "config_sentence_transformers.json": {
+            "prompts": {"other": "bad ", "task": prompt or "unused "},
+            "default_prompt_name": prompt and "task",
+        },
+    }
+    Path(folder, "1_Pooling").mkdir()
+    for name, content in files.items():
+        Path(folder, name).write_text(json.dumps(content))
     return str(folder)
 
 

@@ -73,6 +73,31 @@ def test_only_the_top_layers_change_when_asked(tune, family_encoder, family):
     assert changed and all("layer.1." in name or "layers.1." in name for name in changed)
 
 
+def test_the_top_layers_of_albert_are_the_one_that_all_share(tune, make_encoder, tmp_path):
+    albert = make_encoder(tmp_path / "albert", "albert", num_hidden_layers=4, embedding_size=16)
+    changed = changed_weights(tune(encoder=albert, layers=2, epochs=1))
+    assert changed and all("albert_layer_groups.0." in name for name in changed)
+    with pytest.raises(pnlm.PnlmError, match="has 4 layers"):
+        tune(encoder=albert, layers=5)
+
+
+def test_the_callers_own_accelerator_is_left_as_it_was(tune, monkeypatch):
+    from accelerate import Accelerator, state
+
+    for kind in (state.PartialState, state.AcceleratorState, state.GradientState):
+        monkeypatch.setattr(kind, "_shared_state", {})
+    own, seen = Accelerator(mixed_precision="bf16", gradient_accumulation_steps=4), set()
+
+    def look(progress=None):
+        seen.add((own.mixed_precision, own.gradient_accumulation_steps, own.sync_gradients, own.device))
+
+    look()
+    model = tune(accumulation=2, epochs=1, on_progress=look)
+    look()
+    assert len(seen) == 1 and model.record.settings["device"] == own.device.type
+    assert Accelerator().mixed_precision == "bf16"
+
+
 def test_fine_tuning_learns_what_a_frozen_encoder_cannot(tune):
     def fit_to_training_rows(model):
         return np.mean(

@@ -11,13 +11,16 @@ from torch import Tensor
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.paths import check_writable
+from pnlm.common.processes import is_first_process
 from pnlm.common.progress import Epoch, OnProgress, Progress, as_step
 from pnlm.corpus import Corpus, Text
 from pnlm.encoders import Encoder
+from pnlm.encoders.cache import check_room
 from pnlm.encoders.loading import snapshot
 from pnlm.model.model import TrainingRecord
+from pnlm.training.fine_tuning.accelerator import accelerated, in_process_group
 from pnlm.training.fine_tuning.checkpoints import Checkpoint, checkpoint_path, read_checkpoint, write_checkpoint
-from pnlm.training.fine_tuning.stepping import Stepper, accelerated
+from pnlm.training.fine_tuning.stepping import Stepper
 from pnlm.training.network import Trainable
 from pnlm.training.plan import Plan
 from pnlm.training.states import EncodedCorpus, encode_corpus
@@ -37,11 +40,13 @@ def fine_tune(
 ) -> tuple[EncodedCorpus, TrainingRecord]:
     """The corpus on the encoder of the epoch that is kept, and the record of the run. `head` is left at that epoch.
 
-    Resumes from a checkpoint, if there is one. Where several processes share the run, only the first returns.
+    Resumes from a checkpoint, if there is one. Where several processes share the run, only the first returns,
+    unless the caller has joined them in a group of its own.
     """
     path = checkpoint_path(plan, data)
     check_writable(path)
     encoder = Encoder(data.encoder)  # a copy of its own: others may be using the shared one
+    check_room(encoder, data.corpus.texts, tokens=plan.frozen is not None)  # now, and not after hours of work
     checkpoint, device, breakdown = _run(encoder, head, data.corpus, plan, path, on_progress)
     torch.nn.ModuleDict({"encoder": encoder.network, "network": head}).load_state_dict(checkpoint.best, strict=False)
     encoder.network.requires_grad_(False).zero_grad()
@@ -53,6 +58,8 @@ def fine_tune(
         notes += (f"{breakdown} This model is from epoch {checkpoint.best_epoch}, the best before that.",)
     afresh = as_step("Encoding the texts afresh", on_progress)
     data = encode_corpus(data.corpus, encoder.spec, afresh, encoder, tokens=plan.frozen is not None)
+    if not (is_first_process() or in_process_group()):
+        raise SystemExit(0)
     return data, TrainingRecord(settings, checkpoint.history, checkpoint.best_epoch, notes=notes)
 
 
@@ -62,6 +69,8 @@ def _run(
     """The last checkpoint, the device, and why the run stopped early, if it did."""
     schedule, seed = plan.fine_tuning, plan.settings.seed
     assert schedule is not None
+    groups = encoder.tokenizer.groups(corpus.train.texts)
+    lengths = torch.tensor([len(tokens) for group in groups for tokens in group.values()])
     with accelerated(plan.settings) as accelerator:
         checkpoint, breakdown = _shared(accelerator, read_checkpoint(path)), ""
         try:
@@ -69,7 +78,7 @@ def _run(
             stepper.restore(checkpoint.last, checkpoint.moments)
             while len(checkpoint.history) < schedule.epochs:
                 number = len(checkpoint.history) + 1
-                batches = batches_of(head.train_states.lengths, schedule.batch_size, seed + number)
+                batches = batches_of(lengths, schedule.batch_size, seed + number)
                 loss = _epoch(stepper, corpus.train.texts, batches, number, schedule.epochs, on_progress)
                 validation = head.validate(_encodings(encoder, head, corpus.validation.texts), corpus)
                 if not math.isfinite(validation.negative_loss):
@@ -88,10 +97,6 @@ def _run(
                 raise PnlmError(breakdown + " Its last checkpoint is kept." * bool(checkpoint.history)) from error
         device = f"{accelerator.num_processes} × " * (accelerator.num_processes > 1) + accelerator.device.type
         device += f", {accelerator.mixed_precision}" * (accelerator.mixed_precision != "no")
-        first = accelerator.is_main_process
-        accelerator.end_training()
-    if not first:
-        raise SystemExit(0)
     return checkpoint, device, breakdown
 
 

@@ -1,8 +1,6 @@
 """One step of fine-tuning, on Accelerate: the device, mixed precision, accumulation and several processes."""
 
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -11,7 +9,6 @@ from torch import Tensor, nn
 from pnlm.common.errors import PnlmError
 from pnlm.corpus import Text
 from pnlm.encoders import Encoder
-from pnlm.encoders.encoder import processor_has_bf16
 from pnlm.encoders.loading import UNUSED_PARTS
 from pnlm.training.network import Trainable
 from pnlm.training.settings import Settings
@@ -20,50 +17,23 @@ WEIGHT_DECAY = 0.01
 MAX_GRADIENT_NORM = 1.0
 
 
-@contextmanager
-def accelerated(settings: Settings) -> Iterator[Any]:
-    from accelerate import Accelerator, DistributedDataParallelKwargs
-    from accelerate.state import AcceleratorState
-
-    try:
-        accelerator = Accelerator(
-            mixed_precision=settings.mixed_precision
-            or os.environ.get("ACCELERATE_MIXED_PRECISION")
-            or best_precision(),
-            gradient_accumulation_steps=settings.accumulation or 1,
-            # Not every architecture learns W.
-            kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
-        )
-        if accelerator.mixed_precision == "fp16" and accelerator.device.type == "cpu":
-            raise PnlmError("Mixed precision in fp16 needs a GPU, and none was found. Choose bf16 or no.")
-        yield accelerator
-    finally:
-        AcceleratorState._reset_state()  # it is global, and would hold the next run to this precision
-
-
-def best_precision() -> str:
-    """bf16 where the hardware has it. Anywhere else it is slower than fp32."""
-    if torch.cuda.is_available():
-        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    return "bf16" if processor_has_bf16() else "no"
-
-
 class EncoderWithHead(nn.Module):
     """The encoder and the network as one module, whose output is the loss.
 
     Dropout stays off. Its noise would lengthen every distance, so training would not see what the model will.
     """
 
-    def __init__(self, encoder: nn.Module, network: Trainable, layers: int | None) -> None:
+    def __init__(self, encoder: Encoder, network: Trainable, layers: int | None) -> None:
         super().__init__()
-        self.encoder, self.network = encoder, network
-        for name, parameter in (encoder if layers is None else _top_layers(encoder, layers)).named_parameters():
+        self.encoder, self.network, self._to_pool = encoder.network, network, encoder.to_pool
+        tuned = self.encoder if layers is None else _top_layers(self.encoder, layers)
+        for name, parameter in tuned.named_parameters():
             parameter.requires_grad_(not name.startswith(UNUSED_PARTS))
 
     def forward(self, inputs: dict[str, Tensor], rows: Tensor) -> Tensor:
         states = self.encoder(**inputs).last_hidden_state.float()
         with states.device, torch.autocast(states.device.type, enabled=False):  # distances need full precision
-            return self.network.loss(rows, self.network.encode(states, inputs["attention_mask"].bool()))
+            return self.network.loss(rows, self.network.encode(*self._to_pool(states, inputs["attention_mask"])))
 
     def trained(self) -> dict[str, nn.Parameter]:
         return {name: parameter for name, parameter in self.named_parameters() if parameter.requires_grad}
@@ -74,7 +44,7 @@ class Stepper:
 
     def __init__(self, accelerator: Any, encoder: Encoder, network: Trainable, settings: Settings) -> None:
         self._accelerator, self._tokenizer = accelerator, encoder.tokenizer
-        self.module = EncoderWithHead(encoder.network, network, settings.layers).to(accelerator.device)
+        self.module = EncoderWithHead(encoder, network, settings.layers).to(accelerator.device)
         tuned = [parameter for parameter in encoder.network.parameters() if parameter.requires_grad]
         groups = network.parameter_groups()
         groups.append({"params": tuned, "lr": settings.encoder_learning_rate, "weight_decay": WEIGHT_DECAY})
@@ -126,7 +96,9 @@ class Stepper:
 
 def _top_layers(encoder: Any, count: int) -> nn.Module:
     stacks = [module for module in encoder.modules() if isinstance(module, nn.ModuleList)]
-    stack = max(stacks, key=len, default=nn.ModuleList())
-    if count > len(stack):
-        raise PnlmError(f"The encoder has {len(stack)} layers, so its top {count} can't be trained. Ask for fewer.")
-    return stack[-count:]
+    stack = max(stacks, key=lambda stack: sum(map(torch.numel, stack.parameters())), default=nn.ModuleList())
+    # ALBERT passes through each of its few modules several times, so to train one layer is to train all that share it.
+    depth = encoder.config.num_hidden_layers if hasattr(encoder.config, "num_hidden_groups") else len(stack)
+    if count > depth:
+        raise PnlmError(f"The encoder has {depth} layers, so its top {count} can't be trained. Ask for fewer.")
+    return stack[(depth - count) * len(stack) // depth :]

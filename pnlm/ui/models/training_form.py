@@ -5,17 +5,18 @@ from functools import partial
 from pathlib import Path
 
 import streamlit as st
-import torch
 
 from pnlm.architectures import ARCHITECTURES
+from pnlm.common.devices import chosen_device
 from pnlm.common.phrasing import counted, duration
 from pnlm.corpus import Corpus
 from pnlm.data import make_corpus
 from pnlm.encoders import local_folder
 from pnlm.encoders.advice import cut_forecast, encoder_advice
+from pnlm.encoders.cache import GIGABYTE, disk_size, lack_of_room
 from pnlm.model import library
 from pnlm.training import Settings, make_plan
-from pnlm.training.estimate import estimate_seconds
+from pnlm.training.estimate import estimate_cache_bytes, estimate_seconds
 from pnlm.training.plan import Plan
 from pnlm.ui.shell.state import session_cached
 from pnlm.ui.widgets import messages, plain, warn
@@ -54,6 +55,9 @@ def training_form(active: bool) -> None:
     )
     epochs = f", {counted(plan.settings.epochs, 'epoch')}" if plan.settings.epochs else ""
     st.caption(f"{split}; {sum(plan.per_class):,} prototypes{epochs}. You can close this tab while it trains.")
+    if active:
+        with notes:
+            _room_needed(corpus, settings, plan)
     if active and local_folder(settings.encoder):
         asked = (chosen.data, settings.encoder, settings.window)
         forecast = partial(cut_forecast, settings.encoder, chosen.data.texts, settings.window)
@@ -66,9 +70,17 @@ def training_form(active: bool) -> None:
         )
 
 
+def _room_needed(corpus: Corpus, settings: Settings, plan: Plan) -> None:
+    needed = session_cached("room_needed", (corpus, settings), lambda: estimate_cache_bytes(corpus, plan))
+    if shortage := lack_of_room(needed, tokens=plan.frozen is not None):
+        warn(shortage)
+    elif needed >= GIGABYTE:
+        st.info(f"The encoded texts will take about {disk_size(needed)} of disk.", icon=":material/hard_drive:")
+
+
 def _time_needed(corpus: Corpus, settings: Settings, plan: Plan) -> str:
     seconds = session_cached("time_needed", (corpus, settings), lambda: estimate_seconds(corpus, plan))
     if seconds is None:
         return "The time can't be estimated until this encoder is downloaded."
-    gpu = settings.fine_tune and torch.accelerator.is_available()
+    gpu = chosen_device().type != "cpu"
     return f"**About {duration(seconds)}** on this machine's processor{', and far less on its GPU' * gpu}."

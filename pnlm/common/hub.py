@@ -1,0 +1,41 @@
+"""Asking the Hugging Face Hub with a deadline. Left to themselves, its clients retry a dead network for minutes."""
+
+import os
+import threading
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from huggingface_hub import HfApi
+
+WAIT_SECONDS = 5
+
+
+def hub_client() -> "HfApi":
+    from huggingface_hub import HfApi
+
+    return HfApi(endpoint=os.environ.get("HF_ENDPOINT"))
+
+
+def repository_info(name: str, revision: str | None, repo_type: str = "model") -> Any:
+    """Its commit and its files. Raises the client's own errors, or TimeoutError."""
+    client, answer = hub_client(), Future[Any]()
+
+    def ask() -> None:
+        try:
+            options: dict[str, Any] = {"revision": revision, "timeout": WAIT_SECONDS, "files_metadata": True}
+            answer.set_result(client.repo_info(name, repo_type=repo_type, **options))
+        except Exception as error:
+            answer.set_exception(error)
+
+    # In a thread, because looking up a host's name ignores the timeout.
+    threading.Thread(target=ask, daemon=True).start()
+    return answer.result(WAIT_SECONDS)
+
+
+def is_refusal(error: Exception) -> bool:
+    """Whether the Hub said no, which is not the same as being busy or out of reach."""
+    from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+
+    denied = isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404)
+    return denied or isinstance(error, HFValidationError)

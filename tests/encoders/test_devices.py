@@ -1,0 +1,92 @@
+"""Where an encoder runs, on a machine that may have no GPU."""
+
+import os
+
+import pytest
+import torch
+
+from pnlm import PnlmError
+from pnlm.common.devices import DEVICE_VARIABLE, chosen_device, using_device
+from pnlm.common.processes import share_of_cores
+from pnlm.encoders import Encoder, describe_encoder, encoder
+from pnlm.encoders.loading import load_network
+from tests.support.gpu import simulated_gpu
+
+
+@pytest.fixture
+def gpus(monkeypatch):
+    def pretend(kind, count=1):
+        monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: kind and torch.device(kind))
+        monkeypatch.setattr(torch.accelerator, "device_count", lambda: count)
+
+    monkeypatch.delenv(DEVICE_VARIABLE, raising=False)
+    return pretend
+
+
+@pytest.fixture
+def tf32_allowed():
+    products = torch.backends.cuda.matmul
+    before, products.fp32_precision = products.fp32_precision, "tf32"
+    yield
+    products.fp32_precision = before
+
+
+def test_the_best_device_is_taken_unless_another_is_chosen(gpus, monkeypatch):
+    gpus(None)
+    assert chosen_device() == torch.device("cpu")
+    gpus("cuda", 2)
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    with using_device("cpu"), using_device(None):
+        assert (chosen_device(), os.environ[DEVICE_VARIABLE]) == (torch.device("cpu"), "cpu")
+    assert chosen_device() == torch.device("cuda:1") and DEVICE_VARIABLE not in os.environ
+
+
+@pytest.mark.parametrize(
+    ("found", "asked", "message"),
+    [(None, "cuda", "no cuda device"), ("cuda", "mps", "no mps device"), ("cuda", "gpu", "Choose auto, cpu, cuda")],
+)
+def test_a_device_that_is_not_there_is_refused(gpus, found, asked, message):
+    gpus(found)
+    with pytest.raises(PnlmError, match=message), using_device(asked):
+        pytest.fail("the work began")
+
+
+@pytest.mark.usefixtures("home", "tf32_allowed")
+def test_a_model_made_on_a_gpu_has_no_gap_on_the_cpu(train, tiny_encoder, monkeypatch):
+    spec, precisions = describe_encoder(tiny_encoder, window=31), set()
+    network = load_network(spec)
+    network.register_forward_pre_hook(lambda *_: precisions.add(torch.backends.cuda.matmul.fp32_precision))
+    with monkeypatch.context() as patch, simulated_gpu() as gpu:
+        patch.setattr(encoder, "chosen_device", lambda: gpu)
+        patch.setattr(encoder, "load_network", lambda spec: network)  # transformers has its own use for `meta`
+        model = train("protovote", encoder=spec.name, window=31)
+        assert torch.backends.cuda.matmul.fp32_precision == "tf32"
+    assert network.device == gpu and precisions == {"ieee"}
+    captions = [caption.text for caption in model.head.captions]
+    assert model.distances(model.encode(captions).encodings).diagonal().max() < 1e-3
+
+
+def test_a_full_gpu_is_answered_with_the_remedies(tiny_encoder, monkeypatch):
+    def full(module, device):
+        raise torch.OutOfMemoryError
+
+    spec = describe_encoder(tiny_encoder)
+    network = load_network(spec)
+    monkeypatch.setattr(encoder, "load_network", lambda spec: network)
+    monkeypatch.setattr(type(network), "to", full)
+    with pytest.raises(PnlmError, match=r"too little free memory.*--device cpu"):
+        Encoder(spec, torch.device("meta"))
+
+
+def test_launched_processes_divide_the_cores_among_them(monkeypatch):
+    threads = [1]
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads[-1])
+    monkeypatch.setattr(torch, "set_num_threads", threads.append)
+    monkeypatch.setattr("joblib.cpu_count", lambda **_: 8)
+    with share_of_cores():
+        assert threads == [1]
+    monkeypatch.setenv("ACCELERATE_DYNAMO_BACKEND", "NO")
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
+    with share_of_cores():
+        assert threads[-1] == 4
+    assert threads[-1] == 1

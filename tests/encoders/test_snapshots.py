@@ -1,0 +1,136 @@
+"""Encoders from the Hub, against a stand-in."""
+
+import json
+import shutil
+import warnings
+from pathlib import Path
+
+import pytest
+import torch
+
+import pnlm
+from pnlm import PnlmError, PnlmWarning
+from pnlm.common.hub import hub_client
+from pnlm.encoders import EncoderSpec, describe_encoder, get_encoder, local_folder
+from pnlm.encoders.snapshots import download_under_way
+from pnlm.encoders.spec import fingerprint
+from tests.support.encoders import state_habits
+from tests.support.hub import CONVERSION, running_hub
+
+NAME = "lab/encoder"
+TEXTS = ["a slow start, but worth it", "the food was cold"]
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    monkeypatch.setattr("pnlm.encoders.spec._unobtainable", set())
+    with running_hub(monkeypatch, tmp_path / "cache") as running:
+        yield running
+
+
+@pytest.fixture
+def folder(tiny_encoder, tmp_path):
+    return Path(shutil.copytree(tiny_encoder, tmp_path / "repository"))
+
+
+def means(name):
+    return next(get_encoder(describe_encoder(str(name))).batches(TEXTS)).means
+
+
+def test_a_download_reports_its_progress_and_is_not_repeated(hub, folder):
+    commit, seen = hub.publish(NAME, folder), []
+    spec = describe_encoder(NAME, on_progress=lambda progress: seen.append((progress, download_under_way(NAME))))
+    assert {progress.step for progress, _ in seen} == {f"Downloading {NAME}"}
+    assert (seen[0][0].done, seen[-1][0].done) == (0, 1)
+    assert all(progress == shown for progress, shown in seen) and download_under_way(NAME) is None
+    hub.requests.clear()
+    assert spec.revision == commit and torch.equal(means(NAME), means(folder))
+    assert hub.requests == []
+
+
+def test_weights_that_are_only_in_the_conversion_pull_request(hub, folder):
+    (folder / "pytorch_model.bin").write_bytes(b"a pickle")
+    hub.publish(NAME, folder, without=["*.safetensors"])
+    with pytest.raises(PnlmError, match=r"only pickled weights.*save_pretrained"):
+        describe_encoder(NAME)
+    commit = hub.publish(NAME, folder, CONVERSION)
+    assert torch.equal(means(NAME), means(folder))
+    assert describe_encoder(NAME).revision == commit
+    assert not any("pytorch_model" in path for path in hub.requests)
+
+
+def test_a_repository_with_a_vocabulary_alone(hub, folder, tiny_encoder):
+    words = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))["model"]["vocab"]
+    (folder / "vocab.txt").write_text("\n".join(sorted(words, key=words.get)), encoding="utf-8")
+    hub.publish(NAME, folder, without=["tokenizer*"])
+    assert torch.equal(means(NAME), means(tiny_encoder))
+
+
+def test_an_interrupted_download_of_shards_is_completed(hub, folder, tiny_encoder):
+    from transformers import AutoModel
+
+    (folder / "model.safetensors").unlink()
+    AutoModel.from_pretrained(tiny_encoder).save_pretrained(folder, max_shard_size="20KB")
+    first, *_, last = sorted(path.name for path in folder.glob("*.safetensors"))
+    hub.publish(NAME, folder)
+    hub.answers[last] = (410, "")
+    with pytest.raises(PnlmError, match="Try again"):
+        describe_encoder(NAME)
+    assert local_folder(NAME) is None
+    hub.answers.clear()
+    hub.requests.clear()
+    assert torch.equal(means(NAME), means(tiny_encoder))
+    assert not any(first in path for path in hub.requests)
+
+
+@pytest.mark.parametrize(
+    ("paths", "answer", "message"),
+    [
+        ("/resolve/", (401, "GatedRepo"), "is gated.*Ask for access.*HF_TOKEN"),
+        ("/resolve/", (403, "GatedRepo"), "is gated"),
+        (".", (401, "RepoNotFound"), "Check the spelling"),
+        (".", (429, ""), "too busy"),
+    ],
+)
+def test_a_refusal_names_its_cause(hub, folder, paths, answer, message):
+    hub.publish(NAME, folder)
+    hub.answers[paths] = answer
+    with pytest.raises(PnlmError, match=message):
+        describe_encoder(NAME)
+
+
+def test_a_repository_without_a_tokenizer_is_refused_before_its_weights_are_fetched(hub, folder):
+    hub.publish(NAME, folder, without=["tokenizer*", "vocab*"])
+    with pytest.raises(PnlmError, match="doesn't hold an encoder"):
+        describe_encoder(NAME)
+    assert not any("/resolve/" in path for path in hub.requests)
+
+
+def test_a_model_loads_the_revision_that_it_was_trained_on(hub, folder, make_encoder, train, tmp_path):
+    trained_on = hub.publish(NAME, folder)
+    model = train(encoder=NAME)
+    model.save(tmp_path / "model.pnlm")
+    expected = model.predict_proba(TEXTS)
+    newer = hub.publish(NAME, make_encoder(tmp_path / "newer", seed=1))
+    shutil.rmtree(tmp_path / "cache")  # as on another machine
+    assert describe_encoder(NAME).revision == newer
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", PnlmWarning)
+        assert (pnlm.load(tmp_path / "model.pnlm").predict_proba(TEXTS) == expected).all()
+    assert describe_encoder(NAME).revision == newer
+
+    shutil.rmtree(tmp_path / "cache")
+    del hub.commits[NAME, trained_on]
+    with pytest.warns(PnlmWarning, match="no longer gives the encodings"):
+        pnlm.load(tmp_path / "model.pnlm").predict(TEXTS)
+
+
+def test_a_snapshot_that_transformers_made_gains_its_habits_and_keeps_its_fingerprint(hub, folder):
+    plain = [path.name for path in folder.iterdir()]
+    state_habits(folder, "cls", window=16)
+    commit = hub.publish(NAME, folder)
+    for file in plain:
+        hub_client().hf_hub_download(NAME, file)
+    before = fingerprint(EncoderSpec(NAME, "", 16, revision=commit))
+    spec = describe_encoder(NAME)
+    assert (spec.pooling, spec.window, fingerprint(spec)) == ("cls", 16, before)
