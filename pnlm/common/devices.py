@@ -41,7 +41,7 @@ def _device_named(name: str) -> "torch.device":
 
     if name not in DEVICES:
         raise PnlmError(f"There is no device {name!r}. Choose auto, cpu, cuda or mps (--device, or {DEVICE_VARIABLE}).")
-    gpu = torch.accelerator.current_accelerator(check_available=True)
+    gpu = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
     launched_for_cpu = os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true")
     if name == "cpu" or (name == "auto" and (gpu is None or launched_for_cpu)):
         return torch.device("cpu")

@@ -81,9 +81,11 @@ def _working_on(device: torch.device) -> Iterator[None]:
     if device == CPU:
         yield
         return
+    products = torch.backends.cuda.matmul
+    setting, exact = ("fp32_precision", "ieee") if torch.__version__ >= "2.9" else ("allow_tf32", False)
     with _GPU_TURN:
-        products = torch.backends.cuda.matmul
-        before, products.fp32_precision = products.fp32_precision, "ieee"
+        before = getattr(products, setting)
+        setattr(products, setting, exact)
         try:
             yield
         except torch.OutOfMemoryError as error:
@@ -92,15 +94,15 @@ def _working_on(device: torch.device) -> Iterator[None]:
                 "encoder or a shorter window, or run on the processor (--device cpu)."
             ) from error
         finally:
-            products.fp32_precision = before
+            setattr(products, setting, before)
 
 
 def has_bf16(device: torch.device) -> bool:
     """In its hardware. Anywhere else, bf16 is slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = torch.cpu.get_capabilities() if device == CPU else {}
-    return any(capabilities.get(name) for name in ("avx512_bf16", "bf16"))  # x86, Arm
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch doesn't tell
+    return device == CPU and any(capabilities.get(name) for name in ("avx512_bf16", "bf16"))  # x86, Arm
 
 
 def get_encoder(spec: EncoderSpec, device: torch.device | None = None) -> Encoder:

@@ -138,7 +138,7 @@ def _fetch_habits(name: str, snapshot: Path, files: Sequence[str]) -> None:
 
 def _reporting_bar(report: Callable[[float], None], place: int, count: int) -> type:
     """What the Hub's client takes for a tqdm, while it fetches the file at `place` among `count`."""
-    from tqdm import tqdm
+    from huggingface_hub.utils import tqdm
 
     class Reporter(tqdm):
         def __init__(self, total: int | None = None, initial: int = 0, **appearance: Any) -> None:

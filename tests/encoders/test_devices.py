@@ -16,7 +16,8 @@ from tests.support.gpu import simulated_gpu
 @pytest.fixture
 def gpus(monkeypatch):
     def pretend(kind, count=1):
-        monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: kind and torch.device(kind))
+        monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda: torch.device(kind))
+        monkeypatch.setattr(torch.accelerator, "is_available", lambda: kind is not None)
         monkeypatch.setattr(torch.accelerator, "device_count", lambda: count)
 
     monkeypatch.delenv(DEVICE_VARIABLE, raising=False)
