@@ -19,7 +19,7 @@ from pnlm.common.processes import local_processes, local_rank
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus import Text
 from pnlm.encoders.encoder import Encoder, get_encoder
-from pnlm.encoders.entries import CachedStates, Entry, EntryPart
+from pnlm.encoders.entries import CachedStates, CacheEntry, EntryPart
 from pnlm.encoders.spec import EncoderSpec, fingerprint
 
 GIGABYTE = 1024 * limits.MEGABYTE
@@ -121,7 +121,7 @@ class _Encoding:
             entry.states_file.touch()
             return states
 
-    def shared_out(self, texts: Sequence[Text]) -> list[Entry]:
+    def shared_out(self, texts: Sequence[Text]) -> list[CacheEntry]:
         """Each of this machine's processes makes an entry of its share, and then waits for the others' entries.
 
         They meet only at the locks, so a share whose process never comes is made by another.
@@ -164,8 +164,8 @@ def _folder() -> Path:
     return home() / "cache"
 
 
-def _entries() -> list[Entry]:
-    return [Entry(path) for path in sorted(_folder().glob("*.states"))]
+def _entries() -> list[CacheEntry]:
+    return [CacheEntry(path) for path in sorted(_folder().glob("*.states"))]
 
 
 def _identity(spec: EncoderSpec) -> bytes:
@@ -175,11 +175,11 @@ def _identity(spec: EncoderSpec) -> bytes:
     return json.dumps([settings, fingerprint(spec)]).encode()
 
 
-def _entry(spec: EncoderSpec, texts: Sequence[Text]) -> Entry:
+def _entry(spec: EncoderSpec, texts: Sequence[Text]) -> CacheEntry:
     digest = hashlib.sha256(_identity(spec))
     for text in texts:
         digest.update(json.dumps(text).encode())
-    return Entry(_folder() / digest.hexdigest()[:32])
+    return CacheEntry(_folder() / digest.hexdigest()[:32])
 
 
 def _hashes(spec: EncoderSpec, texts: Sequence[Text]) -> Tensor:
@@ -189,7 +189,7 @@ def _hashes(spec: EncoderSpec, texts: Sequence[Text]) -> Tensor:
     return torch.tensor([int.from_bytes(digest, signed=True) for digest in digests], dtype=torch.long)
 
 
-def _drop_oldest(keep: Entry) -> None:
+def _drop_oldest(keep: CacheEntry) -> None:
     room = limits.CACHE.value * limits.MEGABYTE
     with suppress(OSError):  # another process is tidying too
         for entry in sorted(_entries(), key=lambda entry: -entry.states_file.stat().st_mtime):

@@ -82,7 +82,7 @@ class CachedStates:
             self._bytes_read = 0
 
 
-class Entry:
+class CacheEntry:
     def __init__(self, path: Path) -> None:
         self.states_file, self._index_file = path.with_suffix(".states"), path.with_suffix(".index")
         self.lock = FileLock(path.with_suffix(".lock"))
