@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     if args.out:
         check_table_path(args.out)
-        check_output(args.out, args.data, args.encoder)
+        check_output(args.out, args.data, args.encoder, reads_model=False)
     data = read_data(open_source(args.data, read_options(args)), **column_choices(args))
     report, columns = data.report, data.columns
     warnings = [*report.warnings, *cut_forecast(args.encoder, data.texts), *encoder_advice(args.encoder, data.texts)]

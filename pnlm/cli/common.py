@@ -64,27 +64,29 @@ def column_choices(args: argparse.Namespace) -> dict[str, Any]:
     return {"text": args.text, "pair": args.pair, "label": args.label}
 
 
-def check_output(path: Path, *inputs: str | None) -> None:
+def check_output(path: Path, *inputs: str | None, reads_model: bool = True) -> None:
     """Refuse, before any long work, a place that can't be written or that the command reads from.
 
     `inputs` are the command's DATA, MODEL and encoder as the user gave them: files, folders or names.
+    Unless it `reads_model`, none of them is taken for the name of a saved model.
     """
     target = os.path.realpath(path)  # through links, and through a .. after a folder that is yet to be made
-    for file in _files_of(filter(None, inputs)) if os.path.isfile(target) else ():  # noqa: PTH113 (it never raises)
+    for file in _files_of(filter(None, inputs), reads_model) if os.path.isfile(target) else ():  # noqa: PTH113 (it never raises)
         with suppress(OSError):
             if file.samefile(target):
                 raise PnlmError(f"{path} is also the input, and would be lost. Choose another name to write to.")
     check_writable(path)
 
 
-def _files_of(inputs: Iterable[str]) -> Iterator[Path]:
+def _files_of(inputs: Iterable[str], reads_model: bool) -> Iterator[Path]:
     from pnlm.data import local_files
     from pnlm.model import library
 
     for given in inputs:
         yield from local_files(given)
-        with suppress(PnlmError):  # it is no model
-            yield library.locate(given)
+        if reads_model:
+            with suppress(PnlmError):  # it is no model
+                yield library.locate(given)
 
 
 def printable(text: object) -> str:

@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> Result | None:
     if not (first or args.fine_tune or args.paper):
         return None
     path = library.destination(args.out)
-    check_output(path, args.data, args.encoder)
+    check_output(path, args.data, args.encoder, reads_model=False)
     settings = {name: getattr(args, name) for name in asdict(Settings())}
     on_progress = ProgressLines() if first else silent
     reading = column_choices(args) | asdict(read_options(args))

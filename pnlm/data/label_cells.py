@@ -18,11 +18,13 @@ Cell = str | Labels  # a cell of the label column, in a form that can be counted
 
 _SHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 _LIST_ITEM = r"""'[^']*'|"[^"]*"|-?\d+\.?\d*|[Tt]rue|[Ff]alse"""
-# A list saved into a CSV cell by JSON, Python or NumPy, which leaves out the commas.
-_PRINTED_LIST = re.compile(rf"\[\s*(({_LIST_ITEM})([\s,]+|(?=\])))*\]|\((({_LIST_ITEM}),\s*)+({_LIST_ITEM})?\)")
-_BARE_VECTOR = re.compile(r"[01]([\s,;|]+[01]){2,}")  # 1,0 may be a number
+# A list, set or tuple saved into a CSV cell by JSON, Python or NumPy, which leaves out the commas.
+_PRINTED_LIST = re.compile(
+    rf"[\[{{]\s*(?:(?:{_LIST_ITEM})(?:[\s,]+|(?=[\]}}])))*+[\]}}]|\((?:(?:{_LIST_ITEM}),\s*)++(?:{_LIST_ITEM})?\)"
+)
+_BARE_VECTOR = re.compile(r"[01](?:[\s,;|]+[01]){2,}+")  # 1,0 may be a number
 _BITS = {"0": False, "1": True, "false": False, "true": True}
-_JSON = re.compile(r"""\s*(\{\s*['"].*:.*\}|\[\s*[\[{(].*\])\s*""", re.DOTALL)
+_JSON = re.compile(r"""\s*(\{\s*['"][^'"]*['"]\s*:.*\}|\[\s*[\[{(].*\])\s*""", re.DOTALL)
 _SPAN = re.compile(r"""[\[(]\s*\d+\s*,\s*\d+\s*,\s*['"]|['"](start|start_offset|begin)['"]\s*:|\bO[\s|]+[BI]-\w""")
 _FRACTION = re.compile(r"[-+−]?\d*[.,]\d+([eE][-+]?\d+)?")
 _HALF_STEP = re.compile(r"\d+[.,][05]0?")
@@ -163,7 +165,9 @@ def _vector_length(cells: Counter[Cell]) -> int:
 
 
 def _guess_separator(cells: Counter[Cell]) -> LabelNotation:
-    texts = {cell: count for cell, count in cells.items() if isinstance(cell, str) and not cell.startswith("[")}
+    texts = {
+        cell: count for cell, count in cells.items() if isinstance(cell, str) and not _PRINTED_LIST.fullmatch(cell)
+    }
     if any(LABEL_SEPARATOR in text for text in texts):
         return LabelNotation()
     doubt: tuple[str, ...] = ()

@@ -15,7 +15,9 @@ from pnlm.data.columns import ColumnChooser, Columns, other_reading, require_col
 from pnlm.data.label_cells import LabelNotation, guess_notation, holds_spans, spans_refusal
 from pnlm.data.label_order import class_order
 from pnlm.data.labels import label_key, merge_spellings
+from pnlm.data.names import TOTAL_NAMES, name_key
 from pnlm.data.options import option_named
+from pnlm.data.profiles import as_number
 from pnlm.data.report import DataReport, Skipped, class_warnings, duplicate_warnings, split_warnings
 from pnlm.data.row_labels import TableLabels, table_labels
 from pnlm.data.sources import RawData, Source, open_source
@@ -62,9 +64,8 @@ def read_data(
 ) -> LabelledData:
     """Columns left at None are guessed; `pair=""` says that there is no pair."""
     tables = open_source(source).with_annotations()
-    columns, warnings = _choose_columns(tables, text, pair, label)
-    warnings[:0] = tables.notes
-    spelled, multi_label = _labelled_tables(tables, columns, warnings)
+    columns, guesses = _choose_columns(tables, text, pair, label)
+    spelled, multi_label = _labelled_tables(tables, columns, guesses)
 
     texts: list[Text] = []
     labels, splits, source_rows = [], [], []
@@ -73,7 +74,9 @@ def read_data(
         for number, row_text, row_labels in zip(table.row_numbers, row_texts(table, columns), found, strict=True):
             if multi_label:
                 row_labels = row_labels or (NO_LABEL,)
-            if reason := table.faults.get(number) or _fault(row_text, row_labels):
+            if number == table.row_numbers[-1] and _is_total(row_text, row_labels):
+                skipped.append(Skipped(number, "it is the table's total", table.file))
+            elif reason := table.faults.get(number) or _fault(row_text, row_labels):
                 skipped.append(Skipped(number, reason, table.file))
             else:
                 source_rows.append(len(texts) + len(skipped))
@@ -92,9 +95,10 @@ def read_data(
     sizes = Counter(chain.from_iterable(labels))
     classes = class_order(set(sizes), tables.parts[0].class_names.get(columns.label[0], ()))
     counts = {name: sizes[name] for name in classes}
-    warnings += [*merges, *duplicate_warnings(texts, labels, splits), *class_warnings(counts)]
+    guesses += merges
+    warnings = [*tables.notes, *guesses, *duplicate_warnings(texts, labels, splits), *class_warnings(counts)]
     warnings += split_warnings(classes, labels, splits)
-    report = DataReport(len(texts), counts, tuple(skipped), tuple(warnings), tables.format)
+    report = DataReport(len(texts), counts, tuple(skipped), tuple(warnings), tables.format, tuple(guesses))
     rows = tuple(texts), tuple(labels), tuple(splits)
     return LabelledData(tables.name, columns, classes, multi_label, *rows, report, tuple(spelled), tuple(source_rows))
 
@@ -167,6 +171,10 @@ def _labelled_tables(
                 for table, found in spelled.items()
             }
     return spelled, multi_label
+
+
+def _is_total(text: Text, labels: Labels) -> bool:
+    return name_key(parts(text)[0]) in TOTAL_NAMES and len(labels) == 1 and as_number(labels[0]) is not None
 
 
 def _fault(text: Text, labels: Labels) -> str | None:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pnlm.common.phrasing import literal, named
 
 _UNSEEN = re.compile(r"[\s\u200b\u2060\ufeff]+")
-_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)([.,]00?)?")
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)([.,]00?|([.,]0+)?e\+0+)?")
 
 
 def label_key(label: str) -> str:

@@ -7,8 +7,10 @@ from functools import cached_property
 
 _SAMPLE_ROWS = 1000
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-TRUE_WORDS = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x", "wahr", "vrai"})
-FALSE_WORDS = frozenset({"", "0", "0.0", "0,0", "false", "no", "n", "falsch", "faux"})
+_FLAG_WORDS = {
+    **dict.fromkeys(("true", "yes", "y", "x", "wahr", "vrai"), True),
+    **dict.fromkeys(("", "false", "no", "n", "falsch", "faux"), False),
+}
 _LETTER = re.compile(r"[^\W\d_]")
 _UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Thai, Lao, Japanese, Chinese
 
@@ -16,6 +18,16 @@ _UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Th
 def sampling_step(rows: int) -> int:
     """Spreads a sample over a file that may be sorted by class. It is odd, as classes may alternate."""
     return (rows // _SAMPLE_ROWS) | 1
+
+
+def as_number(cell: str) -> float | None:
+    return float(cell.replace(",", ".").replace("−", "-")) if _NUMBER.fullmatch(cell) else None
+
+
+def as_flag(cell: str) -> bool | None:
+    """What a cell of a 0/1 column says, however its number or word is written. None if it is neither."""
+    number = as_number(cell)
+    return bool(number) if number in (0, 1) else _FLAG_WORDS.get(cell.casefold())
 
 
 def word_count(cell: str) -> float:
@@ -58,7 +70,7 @@ class ColumnProfile:
     @property
     def flags(self) -> bool:
         """Whether this is a 0/1 column. One odd cell, such as a total, doesn't change that."""
-        sound = sum(self.values[word] for word in TRUE_WORDS | FALSE_WORDS)
+        sound = sum(count for value, count in self.values.items() if as_flag(value) is not None)
         return sound > 0 and self.filled - sound <= (sound > 3) + sound // 100
 
     @cached_property

@@ -29,6 +29,7 @@ class DataReport:
     skipped: tuple[Skipped, ...]
     warnings: tuple[str, ...]
     format: str
+    guesses: tuple[str, ...]  # those of the warnings that say how the columns and the labels were understood
 
 
 def skipped_note(skipped: Sequence[Skipped]) -> tuple[str, ...]:

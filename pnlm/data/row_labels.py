@@ -7,7 +7,7 @@ from itertools import compress
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal
 from pnlm.data.label_cells import LabelNotation, label_cells
-from pnlm.data.profiles import FALSE_WORDS, TRUE_WORDS
+from pnlm.data.profiles import as_flag
 from pnlm.data.table import Labels, RawTable, Unlabelled
 
 
@@ -47,11 +47,12 @@ def _from_flags(table: RawTable, columns: Sequence[str]) -> TableLabels:
     flags = []
     faults: dict[int, str] = {}
     for column in columns:
-        cells = [cell.casefold() for cell in table.strings(column)]
+        cells = table.strings(column)
+        values = {cell: as_flag(cell) for cell in set(cells)}
         odd = {
             number: f"{literal(column)} is {literal(cell)}, not 0 or 1"
             for number, cell in zip(table.row_numbers, cells, strict=True)
-            if cell not in TRUE_WORDS and cell not in FALSE_WORDS
+            if values[cell] is None
         }
         if len(odd) > max(1, len(cells) // 20):
             raise PnlmError(
@@ -59,7 +60,7 @@ def _from_flags(table: RawTable, columns: Sequence[str]) -> TableLabels:
                 f"{odd[min(odd)]}. Put that column right, or choose a single label column."
             )
         faults |= odd
-        flags.append([cell in TRUE_WORDS for cell in cells])
+        flags.append([values[cell] for cell in cells])
     rows = [tuple(compress(columns, row)) for row in zip(*flags, strict=True)]
     unlabelled = (number for number, row in zip(table.row_numbers, rows, strict=True) if not row)
     return TableLabels(rows, any(number not in faults for number in unlabelled), faults)

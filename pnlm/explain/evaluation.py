@@ -40,13 +40,13 @@ def evaluate(model: Model, data: LabelledData, on_progress: OnProgress = silent)
 
 
 def rows_for(model: Model, data: LabelledData) -> Split:
-    """The rows of `data` that `model` is measured on. Warns of the others."""
+    """The rows of `data` that `model` is measured on. Warns of the others, and of what was guessed."""
     if model.corpus.paired and data.columns.pair is None:
         raise PnlmError("This model reads pairs, but the data has one column of texts. Name the second with --pair.")
     if not model.corpus.paired and data.columns.pair is not None:
         raise PnlmError("This model reads single texts, but the data holds pairs. Use --pair '' to read one column.")
     rows = measured_rows(data, model.labels, model.corpus.multi_label)
-    warn(*skipped_note(data.skipped_in(data.measured_split)))
+    warn(*data.report.guesses, *skipped_note(data.skipped_in(data.measured_split)))
     if len(rows) < len(data.texts):
         warn(f"Of {data.name}, only the {len(rows):,} {data.measured_split} rows were used.")
     return rows

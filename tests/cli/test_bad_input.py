@@ -154,3 +154,9 @@ def test_no_command_writes_over_a_file_that_it_reads_by_another_name(cli, model_
     assert "also the input" in cli.refusal("check", CLEAN, "--encoder", encoder, "--out", encoder / "config.json")
     for _ in range(2):  # an earlier output in the folder is no input
         cli.text("predict", "mine", folder, "--out", folder / "answers.csv")
+
+
+def test_a_model_named_like_its_data_may_be_replaced(cli, model_file, home):
+    (home / "models").mkdir(parents=True, exist_ok=True)
+    shutil.copy(model_file(), home / "models" / "reviews.pnlm")
+    assert "no file or folder" in cli.refusal("train", "reviews", "--out", "reviews")  # it got as far as the data

@@ -82,6 +82,7 @@ def test_spellings_of_one_class_merge_and_others_do_not():
         ["a|none", "none", ""],
         ["a | none", "none|None", None],
         ["['a', 'none']", '["none"]', "[]"],
+        ["('a', 'none')", "{'none'}", "[]"],
         ["['a' 'none']", "['none']", "[]"],
     ],
 )
@@ -100,3 +101,13 @@ def test_a_totals_row_below_flags_is_skipped(save, files):
     data = read_data(save("a.csv", (files / "one-column-per-label.csv").read_bytes() + b"Total,6,4,3,2\n"))
     assert data.report.counts == {"food": 6, "place": 4, "price": 3, "service": 2}
     assert [skipped.row for skipped in data.report.skipped] == [14]
+
+
+def test_flags_may_be_numbers_in_any_notation():
+    data = read_data(pd.DataFrame({"text": TEXTS[:3], "cat": ["1E+00", "0.00", "１"], "dog": ["0", "1.000e+00", "0"]}))
+    assert data.frame()["label"].tolist() == ["cat", "dog", "cat"]
+
+
+def test_a_totals_row_below_numbers_is_no_text(save, files):
+    data = read_data(save("a.csv", (files / "minus-one-zero-one.csv").read_bytes() + b"Total,0\n"))
+    assert [row.reason for row in data.report.skipped] == ["it is the table's total"]

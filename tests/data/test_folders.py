@@ -51,6 +51,10 @@ def test_a_class_may_have_any_name_and_a_file_no_suffix(folder):
     assert len(read_inputs(path, paired=False).texts) == 6
 
 
+def test_texts_that_are_called_x_and_y_are_no_texts_and_labels(folder):
+    assert read_data(folder({f"{c}/{name}.txt": name for c in "ab" for name in "xy"})).report.counts == {"a": 2, "b": 2}
+
+
 def test_a_table_above_folders_of_texts_is_the_data(folder):
     path = folder({"train.csv": "text,label\nOne,a\n", **{f"raw/{c}/{n}.txt": "x" for c in "ab" for n in range(3)}})
     assert rows(read_data(path)) == [("train", "One", "a")]

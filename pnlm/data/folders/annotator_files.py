@@ -19,7 +19,10 @@ def choose(members: list[str]) -> list[str]:
 def read(folder: Folder, files: list[str]) -> list[RawTable]:
     tables: list[RawTable] = []
     for file in files:
-        tables.append(folder.tables(file)[0])
+        try:
+            tables.append(folder.tables(file)[0])
+        except PnlmError as error:
+            raise error if tables else _no_layout(folder, files) from None
         limits.ROWS.check(sum(map(len, tables)), folder.name)
         if not doccano.has_its_columns(tables[-1]):
             raise _no_layout(folder, files)

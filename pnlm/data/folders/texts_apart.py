@@ -41,6 +41,10 @@ def choose(members: list[str]) -> list[str]:
     # test_labels.csv beside a train.csv that has its own labels is another layout.
     if not pairs or {_split_of(file) for file in others} - {None, *map(_split_of, paired)}:
         return []
+    # So are folders of classes in which two texts happen to be called x and y.
+    subfolders = {file.rpartition("/")[0] for file in paired + others} - {""}
+    if len(subfolders) > 1 and any("/" in file and not _split_of(file) for file in paired):
+        return []
     return paired + [file for file in others if _NAMES_FILE.fullmatch(PurePosixPath(file).name.lower())][:1]
 
 

@@ -11,7 +11,7 @@ _LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 
 
 def recognises(file: DataFile) -> bool:
-    lines = [match[0] for match in islice(re.finditer(r"[^\n]*\S[^\n]*", file.text[:100_000]), 20)]
+    lines = list(islice(filter(str.strip, file.text[:100_000].split("\n")), 20))
     labelled = sum(bool(_LABEL.search(line)) for line in lines)
     return labelled > len(lines) / 2 and not re.match(r"\s*__label__[^\s,;]+[,;]\S", file.text)
 

@@ -12,7 +12,7 @@ from pnlm.common.phrasing import named
 from pnlm.data.formats import pairs
 from pnlm.data.formats.base import DataFile
 from pnlm.data.grid import table_from_grid
-from pnlm.data.names import TEXT_NAMES, exact_rank, split_named
+from pnlm.data.names import split_named
 from pnlm.data.sizes import check_cell_count
 from pnlm.data.table import RawTable, noting_unread, unique_names
 
@@ -70,14 +70,11 @@ def _from_document(document: Any, file: str) -> list[RawTable]:
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):  # from pandas
         records = [dict(zip(unique_names(document["columns"]), row, strict=False)) for row in document["data"]]
         return _from_document(records, file)
-    if _holds_columns(document) and any(
-        exact_rank(key, TEXT_NAMES) is not None for key in document if not _holds_records(document[key])
-    ):
+    if _holds_columns(document):
         return _from_document(_as_records(document), file)
     nested = {key: value for key, value in document.items() if _holds_records(value)}
-    if splits := [
-        key for key, value in document.items() if split_named(key) and (key in nested or _holds_columns(value))
-    ]:
+    splits = [key for key in document if split_named(key) and (key in nested or _holds_columns(document[key]))]
+    if splits and "data" not in nested:
         tables = [
             replace(table, split=split_named(key))
             for key in splits
@@ -103,7 +100,12 @@ def _holds_records(value: Any) -> bool:
 
 
 def _holds_columns(value: Any) -> bool:
-    return isinstance(value, dict) and bool(value) and all(isinstance(cells, list) for cells in value.values())
+    """Lists of one length, with texts in one of them. Another may hold a list of labels for each text."""
+    values = list(value.values()) if isinstance(value, dict) else []
+    if not all(isinstance(cells, list) and cells and len(cells) == len(values[0]) for cells in values):
+        return False
+    kinds = {type(cells[0]) for cells in values}
+    return str in kinds and dict not in kinds
 
 
 def _as_records(document: dict[str, Any]) -> list[Any]:

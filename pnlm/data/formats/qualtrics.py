@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from pnlm.common.phrasing import rows_named
-from pnlm.data.grid import Grid, table_below
+from pnlm.data.grid import HEADER_SEARCH_ROWS, Grid, table_below
 from pnlm.data.names import name_key
 from pnlm.data.table import RawTable, as_string
 
@@ -17,14 +18,12 @@ _NOT_RESPONSES = {"surveypreview", "surveytest", "spam", "1", "2", "8"}  # in `S
 
 
 def recognises(rows: Grid) -> bool:
-    if len(rows) < 3:
-        return False
-    names, questions = ({name_key(as_string(cell)) for cell in row[:50]} for row in rows[:2])
-    return _has_import_ids(rows) or bool(names & {"responseid", "v1"} and "responseid" in questions)
+    return _header(rows) is not None
 
 
 def read(rows: Grid, file: str) -> RawTable:
-    table = table_below(rows, 0, 3 if _has_import_ids(rows) else 2, file)
+    header = _header(rows) or 0
+    table = table_below(rows, header, header + 2 + _are_import_ids(rows[header + 2 : header + 3]), file)
     own = frozenset(name for name in table.cells if _OWN_COLUMN.fullmatch(name_key(name)))
     table = replace(table, tool="Qualtrics", bookkeeping=own)
     statuses = table.strings("Status") if "Status" in table.cells else []
@@ -41,5 +40,14 @@ def read(rows: Grid, file: str) -> RawTable:
     )
 
 
-def _has_import_ids(rows: Grid) -> bool:
-    return any(_IMPORT_ID.match(as_string(cell)) for cell in rows[2][:50])
+def _header(rows: Grid) -> int | None:
+    """The index of the row of names."""
+    top = [{name_key(as_string(cell)[:40]) for cell in row[:50]} for row in rows[:HEADER_SEARCH_ROWS]]
+    for index, (names, questions) in enumerate(pairwise(top)):
+        if _are_import_ids(rows[index + 2 : index + 3]) or (names & {"responseid", "v1"} and "responseid" in questions):
+            return index
+    return None
+
+
+def _are_import_ids(rows: Grid) -> bool:
+    return any(_IMPORT_ID.match(as_string(cell)) for row in rows for cell in row[:50])

@@ -30,3 +30,10 @@ def test_json_of_other_shapes(save, reviews):
 def test_half_an_emoji_is_replaced_and_a_whole_one_kept(save):
     content = json.dumps([{"text": "cut \ud83d", "label": "a"}, {"text": "whole 🙂", "label": "b"}])
     assert read_data(save("a.json", content)).texts == ("cut \ufffd", "whole 🙂")
+
+
+def test_an_object_of_columns_with_lists_of_labels_under_each_split(save):
+    columns = {"said": ["One and all", "Two or more"], "labels": [["a", "b"], ["b", "c"]]}
+    data = read_data(save("a.json", json.dumps({"train": columns, "test": columns, "notes": [{"by": "us"}]})))
+    assert data.row_labels == (("a", "b"), ("b", "c")) * 2
+    assert data.report.warnings[0] == "Left out of a.json: 1 list, 'notes'."

@@ -123,6 +123,13 @@ def test_a_column_of_a_tasks_data_can_be_the_label():
     assert (data.labels, data.report.skipped) == (("chat", "mail"), ())
 
 
+def test_label_studio_without_its_own_columns_and_beside_spans():
+    table = pd.read_csv(EXPORTS / "label-studio.csv")
+    spans = json.dumps([{"start": 0, "end": 2, "labels": ["A"]}])
+    for frame in (table[["text", "topic"]], table.assign(label=spans)):
+        assert read_data(frame).frame().to_dict("records") == EXPECTED["label-studio.csv"]["rows"]
+
+
 def decisions(*rows):
     return lines({"text": TEXTS[n], "_input_hash": n, "answer": answer, **rest} for n, answer, rest in rows)
 
@@ -143,7 +150,7 @@ def test_prodigy_choices_with_numbers_for_ids_and_several_annotators(save):
 
 
 def test_spacy_pairs_and_a_single_class(save):
-    pairs = [[TEXTS[n], {"cats": {"SPAM": score}}] for n, score in enumerate([True, 0, 0.9])]
+    pairs = [[TEXTS[n], {"cats": {"SPAM": score}}] for n, score in enumerate([True, "0", 0.9])]
     data = read_data(save("a.json", json.dumps(pairs)))
     assert outcome(data) == (["SPAM", "not SPAM", "SPAM"], {})
     assert "from 0.5 up" in data.report.warnings[0]
@@ -153,6 +160,11 @@ def test_spacy_pairs_and_a_single_class(save):
 def test_doccano_leaves_an_empty_list_where_nobody_has_labelled(save, text):
     records = [{"id": n, text: TEXTS[n], "label": label} for n, label in enumerate([["a"], [], ["b"]])]
     assert outcome(read_data(save("a.jsonl", lines(records)))) == (["a", "b"], {2: "nobody has labelled it"})
+
+
+def test_a_sheet_that_only_has_doccanos_columns_keeps_its_own_marks(save):
+    data = read_data(save("a.csv", "id,text,label,Comments\n1,One,a|b,\n2,Two,a,\n"))
+    assert (data.report.format, outcome(data)) == ("CSV", (["a+b", "a"], {}))
 
 
 def test_doccano_with_a_file_for_each_annotator(save):
@@ -177,6 +189,11 @@ def test_doccano_with_a_file_for_each_annotator(save):
 def test_spans_are_refused(save, records):
     with pytest.raises(PnlmError, match="holds spans"):
         read_data(save("a.jsonl", lines(records)))
+
+
+def test_qualtrics_below_a_title(save):
+    path = save("a.csv", "Spring survey\n\n" + (EXPORTS / "survey-three-headers.csv").read_text())
+    assert read_data(path).frame().to_dict("records") == EXPECTED["survey-three-headers.csv"]["rows"]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])

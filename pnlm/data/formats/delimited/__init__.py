@@ -12,7 +12,7 @@ from pnlm.common.phrasing import rows_named
 from pnlm.data.formats.base import DataFile
 from pnlm.data.formats.delimited.long_rows import rejoin_long_rows
 from pnlm.data.formats.delimited.odd_separators import follows_csv, split_plainly
-from pnlm.data.formats.delimited.quoting import Row, split_rows, usual_width
+from pnlm.data.formats.delimited.quoting import Row, csv_reader, split_rows, usual_width
 from pnlm.data.formats.sheet import read_sheet
 from pnlm.data.grid import HEADER_SEARCH_ROWS, table_from_grid
 from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, exact_rank, is_plainly_a_name
@@ -84,13 +84,16 @@ def _check_size(text: str, separator: str, file: str) -> None:
         limits.ROWS.check((lines - HEADER_SEARCH_ROWS) / _MOST_LINES_A_ROW, file)
     check_cell_count(text.count(separator), file)
     if lines > most:
-        rows = csv.reader((match[0] for match in _LINE.finditer(text)), delimiter=separator[0])
-        filled = sum(1 for _ in islice(filter(any, rows), most + 1))
+        rows = csv_reader((match[0] for match in _LINE.finditer(text)), separator[0], strict=False)
+        try:
+            filled = sum(1 for _ in islice(filter(any, rows), most + 1))
+        except csv.Error:  # a quote is never closed, so each line is a row
+            filled = lines
         limits.ROWS.check(filled - HEADER_SEARCH_ROWS, file)
 
 
 def _check_quoted_cells(text: str, separator: str, file: str) -> None:
-    """A cell of many lines, which the parser would need eight times its size to read."""
+    """A cell of many lines, which the parser would give up on, and take for rows after a stray quote."""
     most, edges = limits.CELL.value, ("", "\n", separator)
     for cell in _QUOTED.finditer(text) if len(text) > most else ():
         start, end = cell.span()

@@ -10,8 +10,6 @@ from typing import Any
 from pnlm.common import limits
 from pnlm.data.profiles import ColumnProfile, column_profiles, wordiest
 
-csv.field_size_limit(2**31 - 1)  # the default refuses a text of 131,073 characters
-
 Row = list[str]
 Reading = tuple[Row, Sequence[str]]  # a row, and the lines that it took up
 
@@ -41,13 +39,15 @@ def split_rows(lines: Sequence[str], separator: str) -> tuple[list[Row], QuoteDo
     return _row_by_row(lines, separator)
 
 
-def _reader(lines: Iterable[str], separator: str, escape: str | None = None) -> Any:
-    return csv.reader(lines, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=True)
+def csv_reader(lines: Iterable[str], separator: str, escape: str | None = None, strict: bool = True) -> Any:
+    # The default refuses a text of 131,073 characters. With no limit, a quote that is never closed fills memory.
+    csv.field_size_limit(min(max(limits.CELL.value, limits.CELL.default), 2**31 - 1))
+    return csv.reader(lines, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=strict)
 
 
 def well_formed(lines: Sequence[str], separator: str, escape: str | None = None) -> list[Row] | None:
     try:
-        return list(_reader(lines, separator, escape))
+        return list(csv_reader(lines, separator, escape))
     except csv.Error:
         return None
 
@@ -133,7 +133,7 @@ def _first_readings(lines: Sequence[str], separator: str) -> list[Reading]:
     while start < len(lines):
         offset = start
         rest = map(lines.__getitem__, range(offset, len(lines)))
-        reader = _reader(rest, separator)
+        reader = csv_reader(rest, separator)
         try:
             for row in reader:
                 end = offset + reader.line_num

@@ -1,5 +1,6 @@
 """doccano's exports, old and new. A text that nobody has labelled has an empty list or cell."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any
@@ -14,7 +15,8 @@ _JOINER = "#"
 
 
 def has_its_columns(table: RawTable) -> bool:
-    return all(_first(table, names) for names in (_IDS, _TEXTS, _LABELS))
+    text = _first(table, _TEXTS)  # in several languages, data is a date
+    return bool(text and _first(table, _IDS) and _first(table, _LABELS)) and table.profile(text).words > 0
 
 
 def examples(table: RawTable) -> list[list[int]]:
@@ -32,14 +34,16 @@ def recognises(table: RawTable) -> bool:
         return False  # spans, which are refused as they stand
     if column == "annotations":
         return bool(items) and all(map(_is_category, items))
-    if not table.cells.keys().isdisjoint({"Comments", "annotation_approver", "data"}):
-        return True
     if _first(table, _USERS) and len(examples(table)) < len(table):
         return True  # a row for each annotator
-    # Other programs write these three columns too, and with several labels a text they mean [] as "none".
+    # Other programs write an id, a text and a label too, and mean other things by their marks and empty lists.
+    has_own_columns = bool(_first(table, ("Comments", "annotation_approver"))) or "text" not in table.cells
     if all(map(is_list, cells)):
-        return max(map(len, cells)) == 1
-    return column == "label" and _are_joined(table)
+        return has_own_columns or max(map(len, cells)) == 1
+    labels = set(table.strings(column)) - {""}
+    if any(labels.intersection(parts) for label in labels if len(parts := _items(label, _JOINER)) > 1):
+        return True
+    return has_own_columns and not any(re.search(r"[|;,#\[]", label) for label in labels)
 
 
 def read(table: RawTable) -> RawTable:
@@ -65,12 +69,6 @@ def _first(table: RawTable, names: tuple[str, ...]) -> str:
 
 def _is_category(item: Any) -> bool:
     return isinstance(item, dict) and "label" in item and "user" in item and "start_offset" not in item
-
-
-def _are_joined(table: RawTable) -> bool:
-    """Whether a label that # joins to another also occurs alone."""
-    cells = set(table.strings("label")) - {""}
-    return any(cells.intersection(parts) for cell in cells if len(parts := _items(cell, _JOINER)) > 1)
 
 
 def _items(cell: Any, joiner: str) -> list[Any]:

@@ -1,6 +1,7 @@
 """Label Studio's JSON-MIN, CSV and TSV: a row for each annotation, with a column for each question."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,36 +11,43 @@ from pnlm.data.formats.tools.votes import one_row_each, rows_by, with_majorities
 from pnlm.data.table import Labels, RawTable, as_string, is_list
 
 _BOOKKEEPING = frozenset({"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"})
-_ANSWER_STARTS = ('{"choices"', '[{"')
+_ANSWER_STARTS = ('{"choices"', '[{"taxonomy"', '[{"choices"')
 
 
 def recognises(table: RawTable) -> bool:
-    return {"id", "annotator", "annotation_id"} <= table.cells.keys()
+    """By the columns that say who answered or, if those were deleted, by its answers."""
+    return {"annotator", "annotation_id"} <= table.cells.keys() or any(
+        (name.endswith(".choices") and name.removesuffix(".choices") in table.cells)
+        or any(type(cell) is str and cell.startswith(_ANSWER_STARTS) for cell in cells[:1000])
+        for name, cells in table.cells.items()
+    )
 
 
 def read(table: RawTable) -> RawTable:
     table = _unflattened(table)
-    tasks, names = rows_by(table, "id"), list(table.cells)
-    # Nothing marks a column as a question, so those count whose cells are JSON or differ within a task.
-    questions = [
-        name
-        for name, cells in table.cells.items()
-        if name not in _BOOKKEEPING
-        and (
-            any(map(_values, cells))
-            or any(len({as_string(cells[row]) for row in task}) > 1 for task in tasks if len(task) > 1)
-        )
-    ]
+    names = list(table.cells)
+    tasks = rows_by(table, "id") if "id" in names else [[row] for row in range(len(table))]
+    merged = one_row_each(table, tasks, names)
+    others = [name for name in names if name not in _BOOKKEEPING]
+    # Nothing marks a column as a question. One surely is if its cells are JSON, or differ within a task.
+    questions = [name for name in others if any(map(_values, table.cells[name])) or _differs(table.cells[name], tasks)]
+    unanimous = [name for name in others if len(tasks) < len(table) and merged.profile(name).repeats]
     votes = {
         name: [[labels for row in task if (labels := _labels(table.cells[name][row]))] for task in tasks]
-        for name in questions
+        for name in dict.fromkeys(questions + unanimous)
     }
-    merged = with_majorities(one_row_each(table, tasks, names), NAME, votes)
-    if table.format != "JSON":
-        return replace(merged, bookkeeping=_BOOKKEEPING)
-    after_the_data = (name for name in names[names.index("id") :] if name not in _BOOKKEEPING)
-    answers = tuple(dict.fromkeys([*questions, *after_the_data]))
-    return replace(merged, format="JSON-MIN", bookkeeping=_BOOKKEEPING, answer_columns=answers)
+    voted = replace(with_majorities(merged, NAME, votes), bookkeeping=_BOOKKEEPING)
+    if table.format == "JSON" and "id" in names:
+        voted = replace(voted, format="JSON-MIN")
+        questions += [name for name in names[names.index("id") :] if name in others]  # they follow the task's data
+    profiles = {name: voted.profile(name) for name in questions}
+    # Spans and notes are answers too, but no classes.
+    classes = [name for name, cells in profiles.items() if not cells.is_json and (cells.repeats or cells.words < 4)]
+    return replace(voted, answer_columns=tuple(classes))
+
+
+def _differs(cells: Sequence[Any], tasks: list[list[int]]) -> bool:
+    return any(len({as_string(cells[row]) for row in task}) > 1 for task in tasks if len(task) > 1)
 
 
 def _unflattened(table: RawTable) -> RawTable:
@@ -55,7 +63,7 @@ def _unflattened(table: RawTable) -> RawTable:
 
 def _values(cell: Any) -> list[Any]:
     """The values of an answer that is more than a plain label, as the full export has them."""
-    if isinstance(cell, str) and cell.startswith(_ANSWER_STARTS):
+    if isinstance(cell, str) and cell.startswith((*_ANSWER_STARTS, '[{"')):
         with suppress(ValueError, RecursionError):
             cell = json.loads(cell)
     if isinstance(cell, dict):

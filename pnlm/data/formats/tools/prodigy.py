@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pnlm.data.formats.tools.votes import NOBODY, Votes, one_row_each, rows_by, with_majorities
+from pnlm.data.labels import label_key
 from pnlm.data.table import Labels, RawTable, Unlabelled, as_string, items_of
 
 _ANSWERS = {"accept", "reject", "ignore"}
@@ -35,7 +36,10 @@ def read(table: RawTable) -> RawTable:
     elif not asked and "spans" in kept:
         return replace(merged, tool="Prodigy", answer_columns=("spans",))
     else:
-        votes = [_verdicts(decisions) if len(asked) < 2 else _accepted(decisions, asked) for decisions in texts]
+        votes = [
+            _verdicts(decisions) if len(set(map(label_key, asked))) < 2 else _accepted(decisions, asked)
+            for decisions in texts
+        ]
     return with_majorities(merged, "Prodigy", {"label": votes})
 
 
