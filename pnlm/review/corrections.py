@@ -81,12 +81,13 @@ class Corrections:
             if name == source.label_columns[-1]:
                 columns.append(self._old_labels())
         made = [self._decisions.get(row) for row in rows]
+        split_of = {row: name for name, members in self._split_rows.items() for row in members}
         columns += [
-            ("review", [self._outcome(row) for row in rows]),
+            ("review outcome", [self._outcome(row) for row in rows]),
             ("reviewed by", [str(decision.reviewer) if decision else "" for decision in made]),
             ("reviewed at", [decision.decided_at if decision else "" for decision in made]),
             ("review notes", ["; ".join(noted.note for noted in self.ledger.notes(text)) for text in source.texts]),
-            ("model's split", list(source.splits)),
+            ("split", [split_of.get(row, "") for row in rows]),
         ]
         frame = pd.DataFrame(dict(zip(unique_names(name for name, _ in columns), (c for _, c in columns), strict=True)))
         return frame if with_left_out else frame[[not decision or bool(decision.labels) for decision in made]]

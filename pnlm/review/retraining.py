@@ -19,7 +19,10 @@ def retrain(model: Model, on_progress: OnProgress = silent) -> Model:
         raise PnlmError("No decision changes this model's rows. Relabel a row, leave one out, or label a new one.")
     note = f"Retrained with corrections: {changes}."
     if changes.in_test:
-        note += f" They change {counted(changes.in_test, 'test row')}, so its score is not on the earlier test rows."
+        note += (
+            f" That includes {counted(changes.in_test, 'test row')}. "
+            "Correcting only the test rows that a model doubts flatters its score."
+        )
     return train_model(replace(corrections.corpus(), notes=(note,)), settings_of(model), on_progress)
 
 

@@ -6,7 +6,7 @@ from pnlm.common.phrasing import counted
 from pnlm.review.source import unlabelled_rows
 from pnlm.ui.review.desk import Desk
 from pnlm.ui.shell import access
-from pnlm.ui.widgets import messages, uploads
+from pnlm.ui.widgets import messages, plain, uploads
 
 
 def add_unlabelled(desk: Desk) -> None:
@@ -21,9 +21,9 @@ def _dialog(desk: Desk) -> None:
         inputs = uploads.uploaded_texts("It needs no label column.", "unlabelled", desk.visit.model.corpus.paired)
         if inputs is not None:
             rows = unlabelled_rows(inputs)
-            if empty := len(inputs.texts) - len(rows):
-                st.caption(f"Left out: {counted(empty, 'row')} with no text.")
-            st.caption("A text that the data already has is not added again.")
+            empty = len(inputs.texts) - len(rows)
+            without = f", but for {counted(empty, 'row')} with no text" if empty else ""
+            st.caption(plain(f"Reading “{inputs.columns.text}”{without}. A text that the data has is not added again."))
             if st.button(f"Add {counted(len(rows), 'row')}", type="primary", disabled=not rows):
                 desk.store.add_rows(rows)
                 st.rerun()
