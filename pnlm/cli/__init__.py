@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from pnlm.cli.common import printable
+from pnlm.common.devices import DEVICES, using_device
 from pnlm.common.errors import PnlmError, PnlmWarning
 
 COMMANDS = {
@@ -28,6 +29,8 @@ COMMANDS = {
     "app": "start the explorer",
 }
 JSON_HELP = "print one JSON object, and nothing else"
+DEVICE_HELP = "where the encoder runs; default: auto, which takes a GPU if there is one"
+WITHOUT_ENCODER = ("check",)
 USERS_MISTAKE, INTERRUPTED = 2, 130
 
 
@@ -44,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _parser(words).parse_args(words)
         # Whatever a library prints must not get into the JSON.
-        with warnings.catch_warnings(), redirect_stdout(sys.stderr):
+        with warnings.catch_warnings(), redirect_stdout(sys.stderr), using_device(getattr(args, "device", None)):
             warnings.simplefilter("ignore")
             warnings.simplefilter("default", PnlmWarning)
             warnings.showwarning = _show_warning
@@ -72,6 +75,8 @@ def _parser(words: list[str]) -> argparse.ArgumentParser:
         if name == chosen:  # the others would import torch for nothing
             import_module(f"pnlm.cli.{name}").configure(command)
             command.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help=JSON_HELP)
+            if name not in WITHOUT_ENCODER:
+                command.add_argument("--device", choices=DEVICES, help=DEVICE_HELP)
     return parser
 
 

@@ -4,6 +4,7 @@ import io
 import json
 import random
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -190,6 +191,23 @@ def test_a_small_file_that_unpacks_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setenv("PNLM_MAX_MODEL_MB", "1")
     with pytest.raises(PnlmError, match=r"limit of 1 MB.*PNLM_MAX_MODEL_MB"):
         read(zipped({"model.json": " " * 2**21}))
+
+
+def test_a_fine_tuned_encoder_counts_towards_the_limit_only_if_it_is_compressed(monkeypatch):
+    model = pnlm.load(FIXTURES / "version-2.pnlm")
+    tuned = replace(model.encoder.tuned, weights={**model.encoder.tuned.weights, "large": torch.zeros(2**19)})
+    content = model_bytes(replace(model, encoder=replace(model.encoder, tuned=tuned)))
+    monkeypatch.setenv("PNLM_MAX_MODEL_MB", "1")
+    assert read(content).encoder.tuned == tuned
+    with pytest.raises(PnlmError, match="limit of 1 MB"):
+        read(zipped(Parts(content).as_stored))
+
+
+@pytest.mark.parametrize("setting", [{"revision": "../main"}, {"revision": 7}, {"pooling": "sum"}, {"lowercase": "no"}])
+def test_the_encoders_settings_are_checked(parts, setting):
+    parts.description["encoder"] |= setting
+    with pytest.raises(PnlmError, match="is damaged"):
+        read(parts.packed())
 
 
 @pytest.mark.parametrize("version", [1, 3])

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import zipfile
 from dataclasses import replace
 from itertools import islice
@@ -21,6 +22,7 @@ from pnlm.architectures.pooling import Pooling, PoolingKind, PoolingSpec, view_c
 from pnlm.common.stored import parsed
 from pnlm.corpus import SPLITS, Corpus, SourceTable, Split, Text
 from pnlm.encoders import EncoderSpec
+from pnlm.encoders.spec import EncoderPooling
 from pnlm.encoders.tuned import TunedEncoder, Vocabulary
 from pnlm.model.familiarity import Familiarity
 from pnlm.model.file.archive import DESCRIPTION, ENCODER_WEIGHTS, SOURCE, TENSORS, TEXTS, TOKENIZER
@@ -75,11 +77,8 @@ def parse_model(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
     tuned = description.get("tuned")
     parts = {DESCRIPTION, TENSORS, TEXTS, *((ENCODER_WEIGHTS, TOKENIZER) if tuned else ())}
     require(set(archive.namelist()) - {SOURCE} == parts, "its parts are not a model's")
-    encoder = EncoderSpec(**description["encoder"], tuned=_tuned(tuned, archive) if tuned else None)
+    encoder = _encoder(description["encoder"], _tuned(tuned, archive) if tuned else None)
     tensors, arch = _Tensors(load(archive.read(TENSORS))), _architecture(description["arch"])
-    require(type(encoder.name) is type(encoder.prefix) is str, "its encoder has no name")
-    require(type(encoder.window) is int and encoder.window > 0, "its window is no number of tokens")
-    require(encoder.precision == "float32", "its precision is unknown")
     record = _record(description["record"])
     corpus = _corpus(description["data"], archive.read(TEXTS))
     if SOURCE in archive.namelist():
@@ -115,6 +114,18 @@ def parse_model(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
     spots = tensors.numbers("map.texts", len(drawn), 2), tensors.numbers("map.prototypes", len(heads["trained"]), 2)
     familiarity = Familiarity(caption_means, **means)
     return Model(arch, encoder, pooling, bank, held_out, heads, TextMap(drawn, *spots), familiarity, record)
+
+
+def _encoder(stored: dict[str, Any], tuned: TunedEncoder | None) -> EncoderSpec:
+    """A setting that an older file lacks has the default that was then the rule."""
+    encoder = EncoderSpec(**stored, tuned=tuned)
+    require(type(encoder.name) is type(encoder.prefix) is str, "its encoder has no name")
+    require(type(encoder.window) is int and encoder.window > 0, "its window is no number of tokens")
+    require(encoder.precision == "float32", "its precision is unknown")
+    require(encoder.revision is None or re.fullmatch("[0-9a-f]{40}", encoder.revision), "its revision is no commit")
+    require(encoder.pooling in get_args(EncoderPooling), "its encoder's pooling is unknown")
+    require(type(encoder.pools_prefix) is type(encoder.lowercase) is bool, "a setting of its encoder is unknown")
+    return encoder
 
 
 def _architecture(stored: dict[str, Any]) -> Architecture:

@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from pnlm.architectures import ARCHITECTURES, External
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
-from pnlm.model.file.archive import DESCRIPTION, FORMAT_NAME, FORMAT_VERSION
+from pnlm.model.file.archive import DESCRIPTION, ENCODER_WEIGHTS, FORMAT_NAME, FORMAT_VERSION
 from pnlm.model.file.parsing import DamageError, parse_model, require
 from pnlm.model.model import Model
 
@@ -34,7 +34,7 @@ def read_model(source: Path | BinaryIO, name: str | None = None) -> Model:
         raise foreign
     try:
         with zipfile.ZipFile(source) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
+            unpacked = sum(member.file_size for member in archive.infolist() if not _is_plain_encoder(member))
             limits.MODEL_UNPACKED.check(unpacked / limits.MEGABYTE, f"{name}, once unpacked,")
             description = json.loads(archive.read(DESCRIPTION)) if DESCRIPTION in archive.namelist() else None
             if not isinstance(description, dict) or description.get("format") != FORMAT_NAME:
@@ -57,3 +57,8 @@ def read_model(source: Path | BinaryIO, name: str | None = None) -> Model:
             f"{name} is damaged: {error if isinstance(error, DamageError) else cause}. "
             "Copy or download it again, or train the model anew."
         ) from error
+
+
+def _is_plain_encoder(member: zipfile.ZipInfo) -> bool:
+    """A fine-tuned encoder may have any size. Uncompressed, it can't be larger than the file looks."""
+    return member.filename == ENCODER_WEIGHTS and member.compress_type == zipfile.ZIP_STORED

@@ -12,9 +12,11 @@ import streamlit as st
 
 from pnlm.common.errors import PnlmError
 from pnlm.corpus import Text, parts
+from pnlm.encoders.snapshots import download_under_way
 from pnlm.explain.encoded import EncodedText, encode_text, encoded_test_row
 from pnlm.model.model import check_typed_length
 from pnlm.ui.shell.visit import Visit, show_text
+from pnlm.ui.widgets import plain
 
 PATIENCE_SECONDS = 0.4  # then the page says what it is waiting for
 DRAWING_SECONDS = 2  # a browser on this same machine needs the processor for its first charts
@@ -48,7 +50,11 @@ def encode_typed(visit: Visit, text: Text) -> EncodedText:
         with st.spinner("Starting the encoder. The first time, it has to be downloaded.", show_time=True):
             pulse = st.empty()
             while not wait([asked], 0.1).done:
-                pulse.empty()  # gives Streamlit the chance to stop this run for a newer one
+                if download := download_under_way(visit.model.encoder.name):
+                    pulse.progress(download.done, plain(f"{download.step}: {download.done:.0%}"))
+                else:
+                    pulse.empty()  # gives Streamlit the chance to stop this run for a newer one
+            pulse.empty()
     return asked.result()
 
 

@@ -1,0 +1,109 @@
+"""The Review page, for the host and for guests."""
+
+import re
+
+import pandas as pd
+import pytest
+
+from pnlm.common import sharing
+from pnlm.data import make_corpus, read_data
+from pnlm.model import library
+from pnlm.model.file import model_bytes
+from pnlm.review.decisions import HOST, Reviewer
+from pnlm.review.guests import GuestRights, set_guest_rights
+from pnlm.review.store import ReviewStore
+from pnlm.study.flags import add_flag
+from pnlm.training import Settings, train_model
+from pnlm.ui.review.queues import QUEUES
+
+SECRET = "only-the-host-knows"
+
+
+@pytest.fixture(scope="module")
+def reviewed_model(tiny_encoder, reviews):
+    rows = pd.concat([reviews.head(60), reviews.head(1).assign(label="negative"), reviews[60:62].assign(label="")])
+    corpus = make_corpus(read_data(rows.assign(author=SECRET), text="text", label="label"), 0)
+    return train_model(corpus, Settings("protovote", tiny_encoder))
+
+
+@pytest.fixture
+def name(home, reviewed_model):
+    return library.add("mine", model_bytes(reviewed_model))
+
+
+@pytest.fixture
+def store(name, reviewed_model):
+    return ReviewStore(reviewed_model.corpus)
+
+
+@pytest.fixture
+def as_guest(name, monkeypatch):
+    library.set_shared(name, True)
+    monkeypatch.setenv(sharing.PROXY_VARIABLE, "1")
+    return lambda **rights: set_guest_rights(library.version_of(name), GuestRights(**rights))
+
+
+def listed_rows(shown):
+    return [int(row) for row in re.findall(r'data-pick="row:(\d+)"', shown.markup)]
+
+
+def current_row(shown):
+    return int(re.search(r'data-pick="row:(\d+)"[^>]*aria-current', shown.markup)[1])
+
+
+def test_each_decision_is_stored_and_leads_to_the_next_undecided_row(screen, name, store, reviewed_model):
+    shown = screen("review", model=name, queue="unsure")
+    rows, texts = listed_rows(shown), reviewed_model.corpus.texts
+    for button in ("Keep", "Relabel as", "Leave out"):
+        shown.click(button)
+    made = store.ledger().decisions
+    assert [(one.text, one.action) for one in made] == list(
+        zip([texts[row] for row in rows], ["keep", "relabel", "leave out"], strict=False)
+    )
+    assert current_row(shown) == current_row(screen("review", model=name, queue="unsure")) == rows[3]
+    assert current_row(shown.click("Undo")) == rows[2] and len(store.ledger().decisions) == 2
+    assert "1 row relabelled" in shown.open_tab("review_tab", "Corrections").words
+
+
+def test_every_queue_opens_and_says_why_a_row_is_in_it(screen, name, store, reviewed_model):
+    text, typed = reviewed_model.corpus.test.texts[0], "Not in the data at all"
+    for flagged in (text, typed):
+        add_flag(name, flagged, reviewed_model.explain(flagged), "<b>Odd</b>")
+    store.label(Reviewer("first"), text, [], ["mixed"])
+    store.label(Reviewer("second"), text, [], [])
+    shown = {queue: screen("review", model=name, queue=queue) for queue in QUEUES}
+    assert not any(one.errors for one in shown.values())
+    assert "Nearly the same as" in shown["duplicates"].words and len(listed_rows(shown["unlabelled"])) == 2
+    assert typed in shown["flagged"].words and "&lt;b&gt;Odd" in shown["flagged"].markup
+    assert "first (guest)" in shown["disputed"].words and "second (guest) left it out" in shown["disputed"].words
+    shown["disputed"].click("Keep")
+    assert store.ledger().standing[text].reviewer == HOST and not store.ledger().disputed
+
+
+def test_the_address_filters_and_what_does_not_fit_this_model_is_ignored(screen, name, reviewed_model):
+    corpus = reviewed_model.corpus
+    first_test = len(corpus.train) + len(corpus.validation)
+    expected = [first_test + row for row, target in enumerate(corpus.test.targets) if target[0]]
+    assert listed_rows(screen("review", model=name, queue="all", split="test", given=corpus.labels[0])) == expected
+    odd = screen("review", model=name, queue="x", given="x", leader="9999", row="²", sort="x", column="x", value="x")
+    assert listed_rows(odd) == listed_rows(screen("review", model=name))
+    assert "No row of this queue passes" in screen("review", model=name, search="zzzz").app.info[0].value
+
+
+def test_a_guest_sees_other_columns_and_decides_only_where_the_host_allows(screen, name, store, as_guest):
+    shown = screen("review", model=name, reviewer="first", queue="all")
+    assert listed_rows(shown) and SECRET not in shown.markup
+    assert not {"Keep", "Leave out"} & {button.label for button in shown.app.button}
+    assert not listed_rows(screen("review", model=name, queue="all", search=SECRET))
+    assert "author" not in shown.open_tab("review_tab", "Weak spots").widget("selectbox", "Accuracy by").options
+    assert not {"Flagged by guests", "Unlabelled"} & set(
+        screen("review", model=name).app.selectbox("review_queue").options
+    )
+
+    as_guest(may_review=True, see_columns=True)
+    shown = screen("review", model=name, reviewer="first", queue="all").click("Leave out")
+    assert SECRET in shown.markup and store.ledger().decisions[0].reviewer == Reviewer("first")
+    assert "left out" not in screen("review", model=name, reviewer="second", queue="all").words
+    as_guest()
+    shown.click("Keep")
+    assert len(store.ledger().decisions) == 1
