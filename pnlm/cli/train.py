@@ -1,15 +1,15 @@
 import argparse
-import os
 from dataclasses import asdict
 
 from pnlm import api
 from pnlm.alignment.stages import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.cli.common import ProgressLines, Result, add_data, check_output, column_choices, read_options, table
-from pnlm.common.progress import silent
+from pnlm.common.processes import is_first_process
+from pnlm.common.progress import Progress, silent
 from pnlm.corpus.coverage import coverage_note, uncovered_classes
 from pnlm.model import library
-from pnlm.training import Settings
+from pnlm.training import AFTER_ENCODING, Settings
 from pnlm.training.settings import PRECISIONS
 
 
@@ -43,15 +43,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     advanced.add_argument("--relu", action="store_true", help="clamp W in every forward pass of training")
 
 
-def run(args: argparse.Namespace) -> Result | None:
+def run(args: argparse.Namespace) -> Result:
     # `accelerate launch` starts this command several times over. The first process speaks for all.
-    first = os.environ.get("RANK", "0") == "0"
-    if not (first or args.fine_tune or args.paper):
-        return None
+    helping = silent if args.fine_tune or args.paper else _leave_after_encoding
+    on_progress = ProgressLines() if is_first_process() else helping
     path = library.destination(args.out)
     check_output(path, args.data, args.encoder, reads_model=False)
     settings = {name: getattr(args, name) for name in asdict(Settings())}
-    on_progress = ProgressLines() if first else silent
     reading = column_choices(args) | asdict(read_options(args))
     model = api.train(args.data, **reading, **settings, paper=args.paper, progress=on_progress)
     model.save(path)
@@ -76,3 +74,8 @@ def run(args: argparse.Namespace) -> Result | None:
         + table((f"on {len(model.corpus.test):,} test rows", "accuracy", "macro-F1"), rows)
         + "".join(f"\n\n{note}" for note in coverage_note(uncovered)),
     )
+
+
+def _leave_after_encoding(progress: Progress) -> None:
+    if progress.step == AFTER_ENCODING:
+        raise SystemExit(0)
