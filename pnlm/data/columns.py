@@ -175,4 +175,5 @@ class ColumnChooser:
         return tuple(short) if too_few_to_repeat else ()
 
     def _could_be_label(self, name: str) -> bool:
-        return self.profiles[name].repeats and not names.is_bookkeeping(name)
+        profile = self.profiles[name]
+        return profile.repeats and not profile.dates and not names.is_bookkeeping(name)

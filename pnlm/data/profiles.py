@@ -11,6 +11,7 @@ _FLAG_WORDS = {
     **dict.fromkeys(("true", "yes", "y", "x", "wahr", "vrai"), True),
     **dict.fromkeys(("", "false", "no", "n", "falsch", "faux"), False),
 }
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 _LETTER = re.compile(r"[^\W\d_]")
 _UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Thai, Lao, Japanese, Chinese
 
@@ -49,6 +50,10 @@ class ColumnProfile:
     def numeric(self) -> bool:
         numbers = sum(count for value, count in self.values.items() if _NUMBER.fullmatch(value))
         return numbers > 0.9 * self.filled
+
+    @cached_property
+    def dates(self) -> bool:
+        return sum(count for value, count in self.values.items() if _DATE.match(value)) > 0.9 * self.filled
 
     @cached_property
     def is_json(self) -> bool:

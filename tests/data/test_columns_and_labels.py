@@ -27,6 +27,8 @@ def labelled(cells):
         ({"question": TEXTS, "answer": ["yes", "no"] * 6}, Columns("question", None, ("answer",))),
         ({"title": ["Mr", "Ms"] * 6, "said": TEXTS, "class": FLAGS}, Columns("said", None, ("class",))),
         ({"text": TEXTS, "toxic": FLAGS, "threat": FLAGS[::-1]}, Columns("text", None, ("toxic", "threat"))),
+        ({"text": TEXTS, "mood": CLASSES, "sent": "2026-03-01 10:15"}, Columns("text", None, ("mood",))),
+        ({"text": TEXTS, "mood": CLASSES, "day": ["1.3.2026", "2.3.2026"] * 6}, Columns("text", None, ("mood",))),
         ({"id": IDS, "text": TEXTS, "split": ["train", "test"] * 6}, Columns("text", None, ())),
     ],
 )

@@ -191,6 +191,13 @@ def test_spans_are_refused(save, records):
         read_data(save("a.jsonl", lines(records)))
 
 
+def test_a_reviewed_table_is_read_by_its_new_labels():
+    own = {"said": TEXTS, "stance": list("ababab"), "stance (old)": list("aaabbb"), "via": list("xyxyxy")}
+    added = {"review outcome": ["changed", "kept"] * 3, "reviewed by": "host", "review notes": TEXTS[::-1]}
+    data = read_data(pd.DataFrame(own | added))
+    assert (list(data.texts), outcome(data), data.report.guesses) == (TEXTS, (list("ababab"), {}), ())
+
+
 def test_qualtrics_below_a_title(save):
     path = save("a.csv", "Spring survey\n\n" + (EXPORTS / "survey-three-headers.csv").read_text())
     assert read_data(path).frame().to_dict("records") == EXPECTED["survey-three-headers.csv"]["rows"]

@@ -1,10 +1,10 @@
 """Annotation tools' exports become one row a text, with plain labels. Each is known by its columns."""
 
-from pnlm.data.formats.tools import doccano, label_studio, label_studio_min, prodigy, spacy_cats
+from pnlm.data.formats.tools import doccano, label_studio, label_studio_min, prodigy, reviewed, spacy_cats
 from pnlm.data.table import RawTable
 
 # The first that recognises a table reads it.
-TOOLS = (label_studio, label_studio_min, prodigy, spacy_cats, doccano)
+TOOLS = (reviewed, label_studio, label_studio_min, prodigy, spacy_cats, doccano)
 
 
 def read_annotations(table: RawTable) -> RawTable:
