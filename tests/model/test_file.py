@@ -129,6 +129,34 @@ def test_a_stored_vote_still_explains_as_it_did_also_once_saved_again(name):
         assert {item.name: item.share for item in found.by_contribution} == approx(expected["shares"], abs=1e-4)
 
 
+def test_a_version_4_file_still_holds_its_source_and_is_reviewed_without_its_encoder():
+    expected = json.loads((FIXTURES / "version-4.json").read_text(encoding="utf-8"))
+    model = pnlm.load(FIXTURES / "version-4.pnlm")
+    assert torch.allclose(
+        model.probabilities(model.held_out["test"]).float(), torch.tensor(expected["probabilities"]), atol=1e-4
+    )
+    assert list(model.review().topic) == expected["topics"]
+    assert set(model.corpus.source.texts) - set(model.corpus.texts) == {expected["skipped"]}
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda source: source["rows"].reverse(),
+        lambda source: source["table"]["cells"]["topic"].pop(),
+        lambda source: source["table"].update(text_columns=["absent"]),
+        lambda source: source["table"].update(label_columns=[]),
+        lambda source: source["table"]["splits"].__setitem__(0, "elsewhere"),
+    ],
+)
+def test_a_source_that_disagrees_with_the_rows_is_damage(damage):
+    with zipfile.ZipFile(FIXTURES / "version-4.pnlm") as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    damage(source := json.loads(members["source.json"]))
+    with pytest.raises(PnlmError, match="is damaged"):
+        read(zipped(members | {"source.json": json.dumps(source)}))
+
+
 def test_an_older_vote_can_still_be_edited():
     editor = pnlm.Editor(pnlm.load(FIXTURES / "version-2-vote.pnlm"))
     editor.remove("P0")
