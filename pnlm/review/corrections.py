@@ -9,6 +9,7 @@ import pandas as pd
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import counted, listed, named
 from pnlm.corpus import NO_LABEL, SPLITS, Corpus, SourceTable, Split
+from pnlm.data.formats.tools.reviewed import OLD_SUFFIX
 from pnlm.data.table import LABEL_SEPARATOR, unique_names
 from pnlm.review.decisions import Decision, Ledger
 from pnlm.review.source import extended, source_of
@@ -117,7 +118,7 @@ class Corrections:
         first, *others = self.source.label_columns
         if others:  # in one column, since more columns of 0 and 1 would be read as more classes
             return "old labels", list(map(_joined, self.source.labels))
-        return f"{first} (old)", list(self.source.cells[first])
+        return first + OLD_SUFFIX, list(self.source.cells[first])
 
     def _outcome(self, row: int) -> str:
         if row not in self._decisions:

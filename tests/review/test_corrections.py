@@ -64,7 +64,7 @@ def test_the_download_has_the_users_columns_and_order_and_reads_back_as_correcte
     }
     assert table["review notes"][20] == "Sarcasm?" and len(Corrections(corpus, store).frame(False)) == 60
     write_table(table, tmp_path / "corrected.xlsx")
-    again = make_corpus(read_data(tmp_path / "corrected.xlsx", label="stance"), 0)
+    again = make_corpus(read_data(tmp_path / "corrected.xlsx"), 0)
     assert labels_by_text(again) == expected
 
 
