@@ -12,6 +12,8 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus import Text
 from pnlm.encoders import get_encoder
+from pnlm.encoders.encoder import CPU
+from pnlm.encoders.tokenizer import was_cut
 from pnlm.model.model import Model
 from pnlm.words.segmentation import split_words
 from pnlm.words.tracing import Target, Trace, trace
@@ -32,9 +34,9 @@ class Probe:
 
     def __init__(self, model: Model, text: Text, target: Target | None = None) -> None:
         (self.text,) = model.checked([text])
-        self.model, self._encoder = model, get_encoder(model.encoder)
+        self.model, self._encoder = model, get_encoder(model.encoder, CPU)
         (tokens,) = self._encoder.tokenizer([self.text])
-        self.words, self.cut = split_words(self.text, tokens, model.encoder.prefix), bool(tokens.overflowing)
+        self.words, self.cut = split_words(self.text, tokens, model.encoder.prefix), was_cut(self.text, tokens)
         if not self.words:
             raise PnlmError("The encoder finds nothing to read in this text. Type a few words.")
         self._inputs = self._encoder.tokenizer.inputs([tokens])
@@ -100,4 +102,5 @@ class Probe:
         return {name: value[~gone] for name, value in inputs.items()}
 
     def _pooled(self, inputs: dict[str, Tensor]) -> Tensor:
-        return self.model.pooling(self._encoder.network(**inputs).last_hidden_state, inputs["attention_mask"].bool())
+        states = self._encoder.network(**inputs).last_hidden_state
+        return self.model.pooling(*self._encoder.to_pool(states, inputs["attention_mask"]))

@@ -85,8 +85,9 @@ def trace(encoder: Encoder, pooling: Pooling, inputs: dict[str, Tensor], label: 
         states = _twin(encoder)(**inputs | {"inputs_embeds": embeddings}).last_hidden_state
     finally:
         _RECORDING.reset(token)
+    states, mask = encoder.to_pool(states, inputs["attention_mask"])
     # The gate is a step before α, so that α itself still gets its relevance.
-    alpha = recording.gate(pooling.token_weights(states, inputs["attention_mask"].bool())).clone().requires_grad_()
+    alpha = recording.gate(pooling.token_weights(states, mask)).clone().requires_grad_()
     values = pooling.values(states)
     output = target(pooling.finished(alpha @ values))[0]
 
