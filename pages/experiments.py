@@ -3,10 +3,11 @@
 import streamlit as st
 
 from pnlm.experiments import EXPERIMENTS
-from pnlm.ui.experiments import experiment_done, results, small_run
+from pnlm.ui.experiments.own_run import own_run
+from pnlm.ui.experiments.results import experiment_done, results
 from pnlm.ui.shell import access
 from pnlm.ui.shell.page import page_without_model
-from pnlm.ui.widgets import lasting, messages
+from pnlm.ui.widgets import messages
 from pnlm.ui.widgets.job_panel import job_panels
 
 with page_without_model("experiments"):
@@ -21,7 +22,8 @@ with page_without_model("experiments"):
         required=True,
         format_func=lambda name: EXPERIMENTS[name].title,
         label_visibility="collapsed",
-        **lasting("experiment"),
+        key="experiment",
+        bind="query-params",
     )
     with st.container():
         results(EXPERIMENTS[name])
@@ -29,4 +31,4 @@ with page_without_model("experiments"):
         form = st.expander("Run it on your own data", icon=":material/science:", key="own_run_open", on_change="rerun")
         if form.open:
             with form, messages():
-                small_run(EXPERIMENTS[name])
+                own_run(EXPERIMENTS[name])

@@ -2,11 +2,11 @@ import argparse
 from dataclasses import fields
 
 from pnlm.architectures import ARCHITECTURES
-from pnlm.cli.common import ProgressLines, Result, add_read_options, read_options
+from pnlm.cli.common import ProgressLines, Result, add_read_options, check_output, read_options
 from pnlm.common.paths import expanded
 from pnlm.experiments import EXPERIMENTS, ExperimentOptions, run_experiment
-from pnlm.experiments.results import read_records
-from pnlm.experiments.setups import setups
+from pnlm.experiments.results import read_records, result_files
+from pnlm.experiments.setups import UNFINISHED, setups
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,12 +36,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     experiment, folder = EXPERIMENTS[args.name], expanded(args.out)
+    for file in result_files(folder, experiment.name):
+        check_output(file, args.data, *args.targets, reads_model=False)
     given = {field.name: getattr(args, field.name) for field in fields(ExperimentOptions) if field.name in args}
     options = ExperimentOptions(**given, read_options=read_options(args))
     files = [str(path) for path in run_experiment(experiment, options, folder, ProgressLines())]
     lines = [f"Wrote {' and '.join(files)}"]
     for setup in setups(experiment, read_records(folder, experiment.name)):
-        lines += ["", setup.title]
+        lines += ["", f"On {setup.data}: {setup.title}", *[f"  {UNFINISHED}"] * setup.unfinished]
         for found in experiment.findings(setup.results):
-            lines += [f"  {'Held' if found.held else 'Did not hold'}: {found.claim}", f"    {found.evidence}"]
+            lines += [f"  {found.verdict}: {found.claim}", f"    {found.evidence}"]
     return Result({"experiment": experiment.name, "files": files}, "\n".join(lines))

@@ -8,8 +8,21 @@ from pnlm.alignment.stages import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.phrasing import signed_points
 from pnlm.common.progress import OnProgress
-from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, Table, arch_title, data_title, each, seeds
+from pnlm.experiments.base import (
+    Exhibit,
+    Experiment,
+    Finding,
+    Plot,
+    Row,
+    Table,
+    arch_title,
+    data_title,
+    each,
+    jackknifed_score,
+    seeds,
+)
 from pnlm.experiments.context import Context, Run
+from pnlm.experiments.margins import WHOLE, all_held, means, measured, stored
 from pnlm.model.model import Model
 from pnlm.training.paper import FA_TRAINED_WITH_RELU, PUBLISHED
 
@@ -28,40 +41,49 @@ def runs(context: Context, data: str) -> Iterator[Run]:
 
 def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
     for stage in STAGES:
-        found = model.at(stage).measure()
-        yield {"stage": stage, "score": found.main(model.corpus.multi_label), **vars(found)}
+        found, main = model.at(stage).measure(), jackknifed_score(model.at(stage))
+        scores = {"accuracy": found.accuracy, "macro_f1": found.macro_f1}
+        yield {"stage": stage} | stored("score", main, len(model.corpus.test)) | scores
 
 
-def cells(results: pd.DataFrame) -> pd.DataFrame:
-    """The mean over seeds of each stage. As in the paper, `fa` is from the run with ReLU where there is one."""
-    means = results.groupby(["relu", "arch", "data", "stage"], sort=False).score.mean().unstack()
-    found = means.loc[False].copy()
-    if results.relu.any():
-        found.update(means.loc[True][["fa"]])
-    return found
+def cells(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """For each stage, the `means` over seeds of each architecture on each data set.
+
+    As in the paper, `fa` is from the run with ReLU, where there is one.
+    """
+    has_relu = results.groupby(["arch", "data"]).relu.transform("any")
+    has_plain = ~results.groupby(["arch", "data"]).relu.transform("all")
+    chosen = results[has_plain & (results.relu == (has_relu & (results.stage == "fa")))]
+    found = means(chosen, "score", ["stage", "arch", "data"])
+    return {stage: found.loc[stage] for stage in chosen.stage.unique()}
 
 
 def findings(results: pd.DataFrame) -> Iterator[Finding]:
-    aligned = _with_stages(cells(results))
-    if aligned.empty:
+    results = results[[not ARCHITECTURES[name].shares for name in results.arch]]
+    if not (found := cells(results)):
         return
-    by_fa = (aligned.fa - aligned.trained).groupby("arch", sort=False).mean()
+    by_fa = {
+        arch_title(str(name)): measured(change, results[results.arch == name])
+        for name, change in (found["fa"] - found["trained"]).groupby("arch", sort=False).mean().iterrows()
+    }
     yield Finding(
         "Faithful Alignment costs an architecture at most 2.9 points on average.",
-        bool(by_fa.min() >= -PAPERS_WORST_LOSS),
-        f"Mean change: {each(by_fa.rename(arch_title), signed_points)}.",
+        all_held(change.above(-PAPERS_WORST_LOSS) for change in by_fa.values()),
+        f"Mean change: {each(by_fa)}.",
     )
-    by_refit = aligned.refit - aligned.trained
+    by_refit = found["refit"] - found["trained"]
+    change = measured(by_refit.mean(), results)
     yield Finding(
         "The refit costs at most 0.5 points on average.",
-        bool(by_refit.mean() >= -REFITS_WORST_LOSS),
-        f"Mean change {signed_points(by_refit.mean())}; at worst {signed_points(by_refit.min())}.",
+        change.above(-REFITS_WORST_LOSS),
+        f"Mean change {change}; at worst {signed_points(by_refit[WHOLE].min())}.",
         ours=True,
     )
 
 
 def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
-    found, metrics = cells(results), dict(zip(results.data, results.metric, strict=True))
+    found = pd.DataFrame({stage: scores[WHOLE] for stage, scores in cells(results).items()})
+    metrics = dict(zip(results.data, results.metric, strict=True))
     table: dict[str, dict[str, str]] = {}
     changes = []
     for (name, data), cell in found.iterrows():
@@ -85,10 +107,6 @@ def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
         Plot(str(title), "bars", part, y_title="Change, in points", y_format="+.0f")
         for title, part in frame.groupby("arch", sort=False)
     )
-
-
-def _with_stages(found: pd.DataFrame) -> pd.DataFrame:
-    return found[[not ARCHITECTURES[name].shares for name in found.index.get_level_values("arch")]]
 
 
 EXPERIMENT = Experiment(

@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import torch
 
 from pnlm.architectures import ARCHITECTURES, architecture
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress
-from pnlm.experiments.context import DATA_TITLES, Context, Run
+from pnlm.experiments.context import Context, Run
+from pnlm.experiments.data_names import DATA_TITLES
+from pnlm.experiments.margins import Held, jackknife
 from pnlm.model.model import Model
 from pnlm.training import Settings
 
@@ -21,9 +25,13 @@ class Finding:
     """A claim, and whether the results bear it out."""
 
     claim: str
-    held: bool
+    held: Held
     evidence: str
     ours: bool = False  # a claim of our own, not the paper's
+
+    @property
+    def verdict(self) -> str:
+        return {True: "Held", False: "Did not hold", None: "Can't tell"}[self.held]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +86,12 @@ def by_prototypes(context: Context, data: str, per_class: tuple[int, ...]) -> li
     return [Run(data, name, seed, count) for seed in seeds(context) for count in context.fitting(data, per_class)]
 
 
+def jackknifed_score(model: Model) -> np.ndarray:
+    """On the model's own test rows."""
+    corpus = model.corpus
+    return jackknife(model.decisions(model.held_out["test"]), torch.from_numpy(corpus.test.targets), corpus.multi_label)
+
+
 def data_title(name: str) -> str:
     return DATA_TITLES.get(name, name)
 
@@ -86,5 +100,5 @@ def arch_title(name: str) -> str:
     return ARCHITECTURES[name].title
 
 
-def each(values: pd.Series, show: Callable[[float], str]) -> str:
+def each(values: pd.Series | dict[str, Any], show: Callable[[Any], str] = str) -> str:
     return ", ".join(f"{name} {show(value)}" for name, value in values.items())

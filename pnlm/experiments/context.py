@@ -2,32 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pnlm.common.errors import PnlmError
+from pnlm.common.errors import PnlmError, warn
 from pnlm.common.paths import expanded
 from pnlm.common.progress import OnProgress
 from pnlm.corpus import Corpus, Split
-from pnlm.data import PRESETS, LabelledData, ReadOptions, make_corpus, open_source, read_data
+from pnlm.data import PRESETS, LabelledData, RawData, ReadOptions, make_corpus, open_source, read_data
+from pnlm.data.report import skipped_note
 from pnlm.encoders import DEFAULT_ENCODER
+from pnlm.experiments.data_names import DATA_TITLES, source_name
 from pnlm.model.model import Model
 from pnlm.training import Settings, train_model
 from pnlm.training.paper import paper_settings
-
-DATA_TITLES = {
-    "sst2": "SST-2",
-    "sst5": "SST-5",
-    "qnli": "QNLI",
-    "rte": "RTE",
-    "hoc": "HoC",
-    "imdb": "IMDb",
-    "tsatc": "TSATC",
-    "yelp": "Yelp",
-    "ag_news": "AG News",
-}
 
 
 @dataclass(frozen=True)
@@ -66,6 +57,7 @@ class Run:
     per_class: int | None = None  # prototypes
     relu: bool = False
     encoder: str | None = None  # where the experiment is about the encoder
+    targets: tuple[str, ...] = ()  # the digests of other data that it is tested on
 
 
 class Context:
@@ -76,31 +68,33 @@ class Context:
         self._folder = None if options.data is None else expanded(options.data)
         self._corpora: dict[str, Corpus] = {}
 
-    @property
+    @cached_property
     def own_data(self) -> str | None:
         """The name of the user's data set, if that is what `data` is."""
-        if self._folder is None or any(self._found(name) for name in (*DATA_TITLES, *self.options.sets)):
+        if self.options.data is None or any(self._found(name) for name in (*DATA_TITLES, *self.options.sets)):
             return None
-        return self._folder.stem or "your data"
+        return source_name(self.options.data, self._own_corpus)
 
     def has(self, name: str) -> bool:
         return bool(self._found(name)) or (name in PRESETS and (self._folder is None or bool(self.own_data)))
 
     def read(self, name: str) -> LabelledData:
-        own = name == self.own_data
-        if not (own or self.has(name) or expanded(name).exists()):
+        """Any data set but the user's own. It is read by the same columns, if it has them."""
+        if not (self.has(name) or name.startswith("hf:") or expanded(name).exists()):
             inside = f"Put its files in the folder {name} inside --data"
             where = inside if self._folder else "Give --data a folder with it"
             raise PnlmError(f"There is no data set '{name}'. {where}, or choose others with --sets.")
-        source = self.options.data if own else self._found(name)
-        tables = open_source(source, self.options.read_options) if source else open_source(name)
-        tables.warn()
-        return read_data(tables, **(self.options.columns if own else {}))
+        found = self._found(name)
+        tables = open_source(found, self.options.read_options) if found else open_source(name)
+        return _with_warnings(tables, read_alike(tables, self.options.columns))
+
+    def name_of(self, source: str) -> str:
+        return source if self._found(source) else source_name(source)
 
     def corpus(self, name: str) -> Corpus:
         """The splits are the same for every seed."""
         if name not in self._corpora:
-            corpus = make_corpus(self.read(name), 0)
+            corpus = self._own_corpus if name == self.own_data else make_corpus(self.read(name), 0)
             if rows := self.options.train_rows:
                 held_out = {split: sampled(corpus.split(split), max(1, rows // 4)) for split in ("validation", "test")}
                 corpus = replace(corpus, train=sampled(corpus.train, rows), **held_out)  # type: ignore[arg-type]
@@ -125,8 +119,26 @@ class Context:
         corpus = self.corpus(name)
         return [count for count in per_class if count * len(corpus.labels) <= len(set(corpus.train.texts)) // 2]
 
+    @cached_property
+    def _own_corpus(self) -> Corpus:
+        tables = open_source(str(self.options.data), self.options.read_options)
+        return make_corpus(_with_warnings(tables, read_data(tables, **self.options.columns)), 0)
+
     def _found(self, name: str) -> Path | None:
-        return self._folder / name if self._folder and (self._folder / name).is_dir() else None
+        inside = self._folder and not Path(name).is_absolute() and self._folder / name
+        return inside if inside and inside.is_dir() else None
+
+
+def _with_warnings(tables: RawData, data: LabelledData) -> LabelledData:
+    """An experiment shows no report on its data."""
+    warn(*tables.notes, *data.report.guesses, *skipped_note(data.report.skipped))
+    return data
+
+
+def read_alike(tables: RawData, columns: Mapping[str, Any]) -> LabelledData:
+    """By the `columns` that were chosen for other data, if it has them all, or else by a guess."""
+    names = [name for chosen in columns.values() for name in ([chosen] if isinstance(chosen, str) else chosen) if name]
+    return read_data(tables, **(columns if set(names) <= set(tables.column_names) else {}))
 
 
 def sample_rows(targets: np.ndarray, count: int, seed: int = 0) -> np.ndarray:

@@ -8,6 +8,7 @@ from pnlm.architectures import ARCHITECTURES
 from pnlm.common.progress import OnProgress
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, arch_title, data_title, each, seeds
 from pnlm.experiments.context import Context, Run
+from pnlm.experiments.margins import all_held, lies_below
 from pnlm.model.model import Model
 from pnlm.training.paper import PUBLISHED
 
@@ -36,11 +37,15 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
     claims = {"gap": "gaps are smaller than the others'.", "scaled_gap": "are smaller, once scaled by the spread."}
     for column, claim in claims.items():
         medians = results.groupby(["data", "arch"], sort=False)[column].median().unstack()
+        own, others = results[results.arch == single[0]], results[results.arch != single[0]]
         yield Finding(
             f"{arch_title(single[0])}'s {claim}",
-            bool((medians.idxmin(axis=1) == single[0]).all()),
+            all_held(
+                lies_below(own[own.data == data][column], rival[column])
+                for (data, _), rival in others[others.data.isin(own.data)].groupby(["data", "arch"])
+            ),
             " ".join(
-                f"Medians on {data_title(str(data))}: {each(row, '{:.2f}'.format)}."
+                f"Medians on {data_title(str(data))}: {each(row.dropna(), '{:.2f}'.format)}."
                 for data, row in medians.rename(columns=arch_title).iterrows()
             ),
             ours=column == "scaled_gap",

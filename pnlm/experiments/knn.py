@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
 from pnlm.common.progress import OnProgress, Progress
 from pnlm.corpus import Corpus
-from pnlm.corpus.metrics import decide, score, tune_thresholds, validation_score
-from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes
+from pnlm.corpus.metrics import decide, tune_thresholds, validation_score
+from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, jackknifed_score
 from pnlm.experiments.context import Context, Run
+from pnlm.experiments.margins import WHOLE, jackknife, means, measured, stored
 from pnlm.model.model import Model
 from pnlm.training.states import encode_corpus
 
@@ -27,7 +29,8 @@ def runs(context: Context, data: str) -> list[Run]:
 def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
     corpus, aligned = model.corpus, model.heads["fa"]
     for stage in STAGE_TITLES:
-        yield {"method": stage, "k": None, "validation": None, "score": model.at(stage).test_score()}
+        on_test = jackknifed_score(model.at(stage))
+        yield {"method": stage, "k": None, "validation": None} | stored("score", on_test, len(corpus.test))
     base = encode_corpus(corpus, model.encoder.untuned, on_progress)
     held_out = [model.held_out[split][:, 0] for split in ("validation", "test")]
     caption_targets = model.bank.targets[[caption.row for caption in aligned.captions]]
@@ -39,13 +42,13 @@ def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -
     on_progress(Progress("Finding neighbours"))
     for method, (known, targets, validation, test) in spaces.items():
         for k, on_validation, on_test in neighbour_scores(known, targets, validation, test, corpus):
-            yield {"method": method, "k": k, "validation": on_validation, "score": on_test}
+            yield {"method": method, "k": k, "validation": on_validation} | stored("score", on_test, len(corpus.test))
 
 
 def neighbour_scores(
     known: Tensor, targets: Tensor, validation: Tensor, test: Tensor, corpus: Corpus
-) -> Iterator[tuple[int, float, float]]:
-    """For each k, the validation and test scores of an even vote among the k nearest of `known`."""
+) -> Iterator[tuple[int, float, np.ndarray]]:
+    """For each k, the validation score and the test `jackknife` of an even vote among the k nearest of `known`."""
     most = min(NEIGHBOURS[-1], len(known))
     nearest = [
         torch.cat([torch.cdist(chunk, known).topk(most, largest=False).indices for chunk in texts.split(1024)])
@@ -53,37 +56,40 @@ def neighbour_scores(
     ]
     for k in (k for k in NEIGHBOURS if k <= most):
         tuning, testing = (targets[rows[:, :k]].double().mean(1) for rows in nearest)
-        found = score(decide(testing, tune_thresholds(tuning, corpus)), torch.from_numpy(corpus.test.targets))
-        yield k, validation_score(tuning, corpus), found.main(corpus.multi_label)
+        predicted = decide(testing, tune_thresholds(tuning, corpus))
+        on_test = jackknife(predicted, torch.from_numpy(corpus.test.targets), corpus.multi_label)
+        yield k, validation_score(tuning, corpus), on_test
 
 
 def at_best_k(results: pd.DataFrame) -> pd.DataFrame:
-    """Test scores, prototypes × methods, with each k chosen on the validation rows."""
+    """The `means` of the test scores by prototypes and method, with each k chosen on the validation rows."""
     ranked = results.astype({"validation": float}).sort_values("validation", ascending=False, kind="stable")
     best = ranked.drop_duplicates(["data", "seed", "prototypes", "method"])
-    return best.groupby(["prototypes", "method"]).score.mean().unstack()
+    return means(best, "score", ["prototypes", "method"])
 
 
 def findings(results: pd.DataFrame) -> Iterator[Finding]:
-    most = at_best_k(results).iloc[-1]
-    rival = str(most[list(SPACES)].idxmax())
-    against = f"against {most[rival]:.1%} for the best of the three ({SPACES[rival]})."
-    opening = f"With {most.name:,} prototypes:"
+    count = results.prototypes.max()
+    scores = at_best_k(results).loc[count]
+    whole = scores[WHOLE]
+    rival = str(whole[list(SPACES)].idxmax())
+    over_rival, over_trained = (measured(scores.loc["fa"] - scores.loc[name], results) for name in (rival, "trained"))
+    opening = f"With {count:,} prototypes it has {whole.fa:.1%}, against"
     yield Finding(
         "With many prototypes, the PNLM with FA is ahead of k-NN.",
-        bool(most.fa > most[rival]),
-        f"{opening} {most.fa:.1%}, {against}",
+        over_rival.above(),
+        f"{opening} {whole[rival]:.1%} for the best of the three ({SPACES[rival]}): {over_rival} points.",
     )
     yield Finding(
         "There it is also ahead of the PNLM without FA.",
-        bool(most.fa > most.trained),
-        f"{opening} {most.fa:.1%}, against {most.trained:.1%}. The refit has {most.refit:.1%}.",
+        over_trained.above(),
+        f"{opening} {whole.trained:.1%}: {over_trained} points. The refit has {whole.refit:.1%}.",
     )
 
 
 def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
     titles, metric = STAGE_TITLES | SPACES, f"Test {results.metric.iloc[0]}"
-    best = at_best_k(results)[list(titles)].rename(columns=titles)
+    best = at_best_k(results)[WHOLE].unstack().sort_index()[list(titles)].rename(columns=titles)
     best = best.melt(var_name="series", value_name="y", ignore_index=False)
     most = results[(results.prototypes == results.prototypes.max()) & results.k.notna()]
     by_k = most.groupby(["method", "k"], as_index=False, sort=False).score.mean()

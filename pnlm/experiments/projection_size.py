@@ -12,8 +12,9 @@ from pnlm.alignment.head import Head
 from pnlm.alignment.refit import bank_distances, refitted, with_thresholds
 from pnlm.common.phrasing import signed_points
 from pnlm.common.progress import OnProgress, Progress
-from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes
+from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, jackknifed_score
 from pnlm.experiments.context import Context, Run, part_of, sample_rows
+from pnlm.experiments.margins import WHOLE, means, measured, stored
 from pnlm.model.model import Model
 
 SHARES = (0.01, 0.02, 0.05, 0.1, 0.25, 0.4, 0.5, 0.75, 0.8, 1.0)
@@ -37,10 +38,12 @@ def runs(context: Context, data: str) -> list[Run]:
 
 def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
     corpus, trained, validation = model.corpus, model.heads["trained"], model.held_out["validation"]
-    before = model.at("trained").test_score()
+    before = jackknifed_score(model.at("trained"))
 
-    def change(head: Head | None) -> float | None:
-        return None if head is None else replace(model, heads={model.stage: head}).test_score() - before
+    def change(head: Head | None) -> Row:
+        if head is None:
+            return {"change": None}
+        return stored("change", jackknifed_score(replace(model, heads={model.stage: head})) - before, len(corpus.test))
 
     for place, share in enumerate(SHARES):
         on_progress(Progress("Projecting", place / len(SHARES)))
@@ -55,7 +58,7 @@ def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -
         else:
             refit = None
         for stage, found in {"fa": change(fa), "refit": change(refit)}.items():
-            yield {"per_class": run.per_class, "share": share, "stage": stage, "trained": before, "change": found}
+            yield {"per_class": run.per_class, "share": share, "stage": stage, "trained": float(before[0])} | found
 
 
 def grid(results: pd.DataFrame, stage: str) -> pd.DataFrame:
@@ -65,27 +68,30 @@ def grid(results: pd.DataFrame, stage: str) -> pd.DataFrame:
 
 
 def findings(results: pd.DataFrame) -> Iterator[Finding]:
-    fa = grid(results, "fa")
-    whole, few = fa[fa.share == 1], fa[fa.share <= FEW_TEXTS]
+    results = results[results.stage == "fa"]
+    fa = means(results, "change", ["per_class", "share"])
+    whole, few = fa.query("share == 1"), fa.query(f"share <= {FEW_TEXTS}")
+    change = measured(whole.mean(), results)
     yield Finding(
         "With every training text open, FA costs about one point.",
-        bool(whole.change.mean() >= -LITTLE),
-        f"Mean change {signed_points(whole.change.mean())}; at worst {signed_points(whole.change.min())}.",
+        change.above(-LITTLE),
+        f"Mean change {change}; at worst {signed_points(whole[WHOLE].min())}.",
     )
-    if fa.per_class.max() >= MANY_PROTOTYPES:
-        scarce, ample = (part[part.per_class >= MANY_PROTOTYPES].change.mean() for part in (few, whole))
+    if results.per_class.max() >= MANY_PROTOTYPES:
+        scarce, ample = (part.query(f"per_class >= {MANY_PROTOTYPES}").mean() for part in (few, whole))
         yield Finding(
             "With many prototypes and few texts open, FA costs more.",
-            bool(scarce < ample - LITTLE),
-            f"From {MANY_PROTOTYPES} a class: {signed_points(scarce)} with up to {FEW_TEXTS:.0%} of the texts, and "
-            f"{signed_points(ample)} with all. The paper has −15 and −1.",
+            measured(ample - scarce, results).above(LITTLE),
+            f"From {MANY_PROTOTYPES} a class: {measured(scarce, results)} with up to {FEW_TEXTS:.0%} of the texts, and "
+            f"{measured(ample, results)} with all. The paper has −15 and −1.",
         )
-    gain = few[few.per_class <= FEW_PROTOTYPES].change.mean()
-    yield Finding(
-        "With one or two prototypes a class and few texts open, FA even helps.",
-        bool(gain > 0),
-        f"Mean change {signed_points(gain)}. The paper has +3.",
-    )
+    if results.per_class.min() <= FEW_PROTOTYPES:
+        gain = measured(few.query(f"per_class <= {FEW_PROTOTYPES}").mean(), results)
+        yield Finding(
+            "With one or two prototypes a class and few texts open, FA even helps.",
+            gain.above(),
+            f"Mean change {gain}. The paper has +3.",
+        )
 
 
 def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:

@@ -13,17 +13,25 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.paths import ASSETS, home, write_file, writing_to
 from pnlm.common.stored import read_json
 from pnlm.data import table_bytes
+from pnlm.experiments.data_names import DATA_TITLES
+from pnlm.experiments.margins import JACKKNIFE
 
 SHIPPED = ASSETS / "experiments"
 FORMAT_NAME, FORMAT_VERSION = "pnlm-experiment", 1
 
-# `key`, all that decides the run; `about`, the columns that its rows share; `settings`, `hardware`, `seconds`; `rows`.
+# `key`, all that decides the run; `about`, the columns that its rows share; `settings`, `hardware`, `seconds`; `rows`;
+# and `unfinished`, until the command that made it has done all its runs.
 RunRecord = dict[str, Any]
 
 
 def own_results() -> Path:
     """Where the page puts what a user ran on their own data: a folder for each data set."""
     return home() / "experiments"
+
+
+def own_folder(name: str, digest: str) -> Path:
+    """It goes by the data's content: a file that was renamed finds its results, and another of its name does not."""
+    return next(own_results().glob(f"* {digest}"), own_results() / f"{name} {digest}")
 
 
 def result_files(folder: Path, name: str) -> tuple[Path, Path]:
@@ -37,10 +45,11 @@ def read_records(folder: Path, name: str) -> list[RunRecord]:
         stored = read_json(path)
         if stored["format"] != FORMAT_NAME or stored["version"] > FORMAT_VERSION:
             raise PnlmError(f"{path} is from another program, or from a newer PNLM Explorer. {remedy}")
-        if any(record.keys() < {"key", "about", "settings", "hardware", "rows"} for record in stored["runs"]):
+        runs = stored["runs"]
+        if any(not all(record[part] for part in ("key", "about", "settings", "hardware", "rows")) for record in runs):
             raise ValueError("a run is incomplete")
-        tidy(stored["runs"])
-        return stored["runs"]
+        tidy(runs)
+        return runs
     except (FileNotFoundError, NotADirectoryError):
         return []
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
@@ -51,16 +60,33 @@ def add_records(folder: Path, name: str, new: list[RunRecord]) -> None:
     """Two commands may work on one experiment at once, so the file is read again under a lock."""
     description, table = result_files(folder, name)
     with writing_to(folder), FileLock(folder / ".lock"):
-        keys = [record["key"] for record in new]
-        records = [record for record in read_records(folder, name) if record["key"] not in keys] + new
-        lines = ",\n".join(json.dumps(record, ensure_ascii=False) for record in records)
-        head = json.dumps({"format": FORMAT_NAME, "version": FORMAT_VERSION, "experiment": name})[:-1]
-        write_file(description, f'{head}, "runs": [\n{lines}\n]}}\n'.encode(errors="replace"))
-        write_file(table, table_bytes(tidy(records), "csv"))
+        replaced = {identity(record["key"]) for record in new}
+        records = [record for record in read_records(folder, name) if identity(record["key"]) not in replaced] + new
+        write_file(description, records_bytes(name, records))
+        write_file(table, table_bytes(observations(records), "csv"))
+
+
+def identity(key: dict[str, Any]) -> str:
+    """Equal for the same run. The user's own data goes by its digest alone, whatever its file is called."""
+    return json.dumps(key if key["data"] in DATA_TITLES else key | {"data": None}, sort_keys=True)
+
+
+def records_bytes(name: str, records: list[RunRecord]) -> bytes:
+    """JSON, with a line for each run."""
+    lines = ",\n".join(json.dumps(record, ensure_ascii=False) for record in records)
+    head = json.dumps({"format": FORMAT_NAME, "version": FORMAT_VERSION, "experiment": name})[:-1]
+    return f'{head}, "runs": [\n{lines}\n]}}\n'.encode(errors="replace")
 
 
 def tidy(records: list[RunRecord]) -> pd.DataFrame:
-    return pd.DataFrame([record["about"] | row for record in records for row in record["rows"]])
+    return pd.DataFrame(
+        [run["about"] | row | {"digest": run["key"]["digest"]} for run in records for row in run["rows"]]
+    )
+
+
+def observations(records: list[RunRecord]) -> pd.DataFrame:
+    """The tidy table for a spreadsheet, with one value in each cell."""
+    return tidy(records).drop(columns=JACKKNIFE, errors="ignore")
 
 
 def hardware(device: str) -> dict[str, Any]:

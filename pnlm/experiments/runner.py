@@ -11,7 +11,7 @@ from pnlm.common.phrasing import counted
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.experiments.base import Experiment, arch_title, data_title
 from pnlm.experiments.context import Context, ExperimentOptions, Run
-from pnlm.experiments.results import RunRecord, add_records, hardware, read_records, result_files
+from pnlm.experiments.results import RunRecord, add_records, hardware, identity, read_records, result_files
 from pnlm.model.model import Model
 
 
@@ -21,14 +21,14 @@ def run_experiment(
     """Each run is saved as it ends. Returns the files."""
     files = result_files(folder, experiment.name)
     check_writable(files[0])
-    done = [record["key"] for record in read_records(folder, experiment.name)]
+    done = {identity(record["key"]): record for record in read_records(folder, experiment.name)}
     context = Context(options)
     on_progress(Progress("Reading the data"))
     runs = [run for data in _sets(experiment, context) for run in experiment.runs(context, data)]
-    keyed = {repr(key): (run, key) for run in runs for key in [_key(context, run)]}
+    keyed = {identity(key): (run, key) for run in runs for key in [_key(context, run)]}
     if not keyed:
         raise PnlmError("The data has too few different texts for this experiment. Give more rows.")
-    waiting = [(run, key) for run, key in keyed.values() if key not in done]
+    waiting = [(run, key) for name, (run, key) in keyed.items() if name not in done]
     for number, (run, key) in enumerate(waiting, 1):
         where = f"Run {number} of {len(waiting)}, {arch_title(run.arch)} on {data_title(run.data)}"
 
@@ -40,9 +40,9 @@ def run_experiment(
         if stopped := model.record.settings.get("stopped"):
             raise PnlmError(f"{where}. {stopped}")  # a run cut short must not pass for a result
         rows = [_rounded(row) for row in experiment.measure(context, run, model, within)]
-        add_records(folder, experiment.name, [_record(key, run, model, rows, time.monotonic() - began)])
-    if not files[1].exists():
-        add_records(folder, experiment.name, [])
+        record = done[identity(key)] = _record(key, run, model, rows, time.monotonic() - began)
+        add_records(folder, experiment.name, [record | {"unfinished": True}])
+    add_records(folder, experiment.name, [_finished(done[name], key) for name, (_, key) in keyed.items()])
     return list(files)
 
 
@@ -60,8 +60,7 @@ def _sets(experiment: Experiment, context: Context) -> list[str]:
 
 def _key(context: Context, run: Run) -> dict[str, Any]:
     """Only what is set, so that a setting that a later release adds doesn't make old runs look new."""
-    options = context.options
-    asked = asdict(context.settings(run)) | {"rows": options.rows, "targets": list(options.targets)}
+    asked = asdict(context.settings(run)) | {"rows": context.options.rows, "targets": list(run.targets)}
     return {"data": run.data, "digest": context.corpus(run.data).digest} | {
         n: value for n, value in asked.items() if value
     }
@@ -89,8 +88,15 @@ def _record(key: dict[str, Any], run: Run, model: Model, rows: list[dict[str, An
         "settings": {name: value for name, value in settings.items() if value is not None},
         "hardware": hardware(settings.get("device", "cpu")),
         "seconds": round(seconds),
+        "ended": time.strftime("%Y-%m-%d %H:%M"),
         "rows": rows,
     }
+
+
+def _finished(record: RunRecord, key: dict[str, Any]) -> RunRecord:
+    """Under the name that its data has now."""
+    kept = {part: value for part, value in record.items() if part != "unfinished"}
+    return kept | {"key": key, "about": record["about"] | {"data": key["data"]}}
 
 
 def _rounded(row: dict[str, Any]) -> dict[str, Any]:

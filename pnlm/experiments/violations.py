@@ -1,6 +1,8 @@
 """Liu et al.: how often does the top word's sign mislead, and why?"""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Collection, Iterator
+from statistics import fmean
 
 import pandas as pd
 
@@ -9,6 +11,7 @@ from pnlm.encoders import get_encoder
 from pnlm.encoders.catalogue import DEEP_ENCODER, SHALLOW_ENCODER
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, Table, data_title, each, seeds
 from pnlm.experiments.context import Context, Run
+from pnlm.experiments.margins import Measured, all_held, held_if, widened
 from pnlm.model.model import Model
 from pnlm.training import Settings
 from pnlm.words import FACTORS, METHODS, make_leaderboard
@@ -16,6 +19,7 @@ from pnlm.words.leaderboard import DEFAULT_ROWS, ERASURE_TITLES, RATE, VIOLATION
 
 SOURCE = {"yelp": (0.31, 0.02, 0.15, 0.16), "ag_news": (0.28, 0.03, 0.07, 0.18)}  # in the order of FACTORS
 DEPTH_DATA, DEPTH_ENCODERS = "sst2", (SHALLOW_ENCODER, DEEP_ENCODER)
+OFTEN = 0.1
 TESTED_METHODS = [name for name, method in METHODS.items() if not method.reference]
 
 
@@ -37,35 +41,37 @@ def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -
 
 
 def findings(results: pd.DataFrame) -> Iterator[Finding]:
-    means = _main(results).groupby(["measure", "method"]).value.mean()
-    rates = means[RATE]
-    tested = rates[[name for name in TESTED_METHODS if name in rates]].sort_values()
+    rates = _rates(_main(results))
+    shares = pd.Series({name: rate.value for name, rate in rates.items()})
+    tested = shares[[name for name in TESTED_METHODS if name in rates]].sort_values()
+    often = [rates[name].above(OFTEN) for name in tested.index]
     yield Finding(
         "Most methods violate faithfulness on many texts.",
-        bool((tested >= 0.1).mean() > 0.5),
-        f"{(tested >= 0.1).sum()} of {len(tested)} violate on a tenth of the texts or more: from "
+        held_if(often.count(True) > len(often) / 2, often.count(False) >= len(often) / 2),
+        f"{(tested >= OFTEN).sum()} of {len(tested)} violate on a tenth of the texts or more: from "
         f"{tested.index[0]} at {tested.iloc[0]:.0%} to {tested.index[-1]} at {tested.iloc[-1]:.0%}.",
     )
     if all(name in rates for name in FACTORS):
-        plain, full, size, sign = rates[list(FACTORS)]
+        plain, full, size, sign = (rates[name] for name in FACTORS)
         yield Finding(
             "Attention times its gradient violates least of the four variants.",
-            bool(full < min(plain, size, sign)),
-            f"{each(rates[list(FACTORS)], '{:.0%}'.format)}.",
+            all_held((other - full).above() for other in (plain, size, sign)),
+            f"{each({name: rates[name] for name in FACTORS}, _rate_in_words)}.",
         )
         yield Finding(
             "Giving attention a sign lowers its violations.",
-            bool(sign < plain and full < size),
-            f"The sign takes α from {plain:.0%} to {sign:.0%}, and α ⊙ abs(∇α) from {size:.0%} to {full:.0%}.",
+            all_held([(plain - sign).above(), (size - full).above()]),
+            f"The sign changes α's rate by {sign - plain} points, and that of α ⊙ abs(∇α) by {full - size}.",
         )
     if (depth := _depth(results)) is not None:
-        by_depth = depth[depth.method.isin(TESTED_METHODS)].groupby(["layers", "method"]).value.mean().unstack()
-        shallow, deep = by_depth.iloc[0], by_depth.iloc[-1]
+        depth = depth[depth.method.isin(TESTED_METHODS)]
+        fewest, most = depth.layers.min(), depth.layers.max()
+        shallow, deep = (_mean(_rates(depth[depth.layers == layers]).values()) for layers in (fewest, most))
         yield Finding(
             "Deeper models have more violations.",
-            bool(deep.mean() > shallow.mean()),
-            f"The mean over methods is {shallow.mean():.1%} with {shallow.name} layers and {deep.mean():.1%} with "
-            f"{deep.name}; {(deep > shallow).sum()} of {len(deep)} methods are worse on the deeper one.",
+            (deep - shallow).above(),
+            f"The mean over methods is {shallow.value:.1%} with {fewest} layers and {deep.value:.1%} with {most}: "
+            f"{deep - shallow} points.",
         )
 
 
@@ -83,6 +89,7 @@ def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
     if factors:
         yield Table("The factor table: violations of four variants of attention", pd.DataFrame(factors))
     if (depth := _depth(results)) is not None:
+        depth = _mean_rates(depth, "layers")
         yield (_bars(f"By depth, on {data_title(DEPTH_DATA)}", depth, depth.layers.map("{} layers".format)),)
     means = main[main.method.isin(METHODS)].groupby(["method", "measure"], sort=False).value.mean().unstack()
     columns = {title: means[key].map("{:.0%}".format) for key, title in VIOLATION_TITLES.items()}
@@ -104,8 +111,28 @@ def _mean_rates(results: pd.DataFrame, by: str) -> pd.DataFrame:
     return groups[["value", "low", "high"]].mean()
 
 
+def _rates(results: pd.DataFrame) -> dict[str, Measured]:
+    """Each method's, as the mean over the data sets. They share no texts, so their errors partly cancel."""
+    rows = results[results.measure == RATE].astype({"low": float, "high": float})
+    rows = rows.assign(margin=(rows.high - rows.low).fillna(0) / 2)
+    by_data = rows.groupby(["method", "data"], sort=False)[["value", "margin", "test_rows"]].mean()
+    return {
+        str(name): Measured(part.value.mean(), widened(math.hypot(*part.margin) / len(part), part.test_rows.sum()))
+        for name, part in by_data.groupby("method", sort=False)
+    }
+
+
+def _rate_in_words(rate: Measured) -> str:
+    return f"{rate.value:.0%} ± {100 * rate.margin:.0f}"
+
+
+def _mean(rates: Collection[Measured]) -> Measured:
+    """Of rates on the same texts, whose errors may all point one way."""
+    return Measured(fmean(rate.value for rate in rates), fmean(rate.margin for rate in rates))
+
+
 def _depth(results: pd.DataFrame) -> pd.DataFrame | None:
-    found = _mean_rates(results[(results.data == DEPTH_DATA) & results.encoder.isin(DEPTH_ENCODERS)], "layers")
+    found = results[(results.data == DEPTH_DATA) & results.encoder.isin(DEPTH_ENCODERS)]
     return found.sort_values("layers", kind="stable") if found.layers.nunique() > 1 else None
 
 

@@ -8,10 +8,11 @@ import pytest
 from pytest import approx
 from sklearn.neighbors import KNeighborsClassifier
 
+from pnlm.common.errors import PnlmError
 from pnlm.data import make_corpus, read_data
 from pnlm.experiments import EXPERIMENTS
 from pnlm.experiments.context import Context
-from pnlm.experiments.results import SHIPPED, read_records
+from pnlm.experiments.results import SHIPPED, observations, read_records
 from pnlm.experiments.setups import setups
 from pnlm.training import Settings, train_model
 from pnlm.words import METHODS
@@ -81,6 +82,47 @@ def test_an_experiment_resumes_and_keeps_set_ups_apart(run, monkeypatch, tmp_pat
     assert [setup.results.arch.nunique() for setup in found] == [3, 1] and "fine-tuned" in found[1].title
 
 
+def test_own_data_goes_by_its_content(cli, reviews, tiny_encoder, tmp_path, monkeypatch):
+    trained, train = [], Context.train
+    monkeypatch.setattr(Context, "train", lambda *arguments: trained.append(1) or train(*arguments))
+
+    def run_on(name, rows):
+        rows[["text", "label"]].to_csv(tmp_path / name, index=False)
+        options = ["--encoder", tiny_encoder, "--epochs", 1, "--seeds", 1, "--archs", "protolm"]
+        said = cli.text("experiment", "accuracy", "--data", tmp_path / name, "--out", tmp_path / "out", *options)
+        return said, setups(EXPERIMENTS["accuracy"], read_records(tmp_path / "out", "accuracy"))
+
+    said, (first,) = run_on("sst2.csv", reviews[:40])
+    assert "Can't tell" in said and "Held" not in said and "SST-2" not in said
+    assert "paper" not in next(iter(EXPERIMENTS["accuracy"].exhibits(first.results))).cells.to_string()
+    _, (kept, second) = run_on("sst2.csv", reviews[40:100])
+    assert kept.results.equals(first.results) and second.results.train_rows[0] > first.results.train_rows[0]
+    assert pd.read_csv(tmp_path / "out/accuracy.csv").digest.nunique() == 2
+    _, (_, renamed) = run_on("renamed.csv", reviews[:40])
+    assert renamed.data == first.data.replace("sst2.csv", "renamed") and len(trained) == 2
+
+
+def test_an_experiment_that_was_stopped_says_so_until_it_is_finished(run, monkeypatch, tmp_path):
+    train = Context.train
+
+    def stop_at_the_second(context, one, report):
+        if one.arch == "prototex":
+            raise PnlmError("Stopped.")
+        return train(context, one, report)
+
+    with monkeypatch.context() as patch, pytest.raises(AssertionError):
+        patch.setattr(Context, "train", stop_at_the_second)
+        run("gap", "--sets", "sst2")
+    assert setups(EXPERIMENTS["gap"], read_records(tmp_path, "gap"))[0].unfinished
+    run("gap", "--sets", "sst2")
+    assert not setups(EXPERIMENTS["gap"], read_records(tmp_path, "gap"))[0].unfinished
+
+
+def test_the_results_are_not_written_over_the_data(cli, tables, tmp_path):
+    tables["single"].to_csv(tmp_path / "gap.csv")
+    assert "would be lost" in cli.refusal("experiment", "gap", "--data", tmp_path / "gap.csv", "--out", tmp_path)
+
+
 def test_the_gap_is_scaled_by_the_spread(run, same_model):
     results, model = run("gap", "--sets", "sst2", "--archs", "prototex"), same_model("sst2", "prototex")
     encodings = model.bank.encodings.numpy()
@@ -103,6 +145,17 @@ def test_transfer_tests_on_other_data_whose_labels_are_short(run, same_model, re
     assert set(results.target) == {"imdb"} and list(results.score) == approx(expected, abs=1e-5)
 
 
+def test_transfer_tells_its_second_sets_apart_by_content(run, reviews, tmp_path):
+    paths = [tmp_path / "a/imdb.csv", tmp_path / "b/imdb.csv"]
+    for path, rows in zip(paths, (reviews[100:120], reviews[120:150]), strict=True):
+        path.parent.mkdir()
+        rows[["text", "label"]].to_csv(path, index=False)
+    sizes = run("transfer", "--train-rows", 20, "--targets", *paths).groupby("target").test_rows.max()
+    assert sizes.to_dict() == {"imdb.csv": 20, "imdb.csv (2)": 30}
+    reviews[150:160][["text", "label"]].to_csv(paths[0], index=False)
+    assert 10 in set(run("transfer", "--train-rows", 20, "--targets", *paths).test_rows)
+
+
 def test_nearest_neighbours_agree_with_scikit_learn(run, same_model):
     results, model = run("knn", "--sets", "sst2", "hoc"), same_model("sst2", prototypes=15)
     found = results.query("data == 'sst2' and prototypes == 15 and k == 3").set_index("method").score
@@ -122,16 +175,6 @@ def test_violations_adds_two_depths(run, make_encoder, tiny_encoder, tmp_path, m
     monkeypatch.setattr("pnlm.experiments.violations.DEPTH_ENCODERS", (tiny_encoder, deeper))
     rates = run("violations", "--rows", 2).query("measure == 'violation_rate'")
     assert rates.groupby("layers").method.nunique().to_dict() == {2: 15, 3: 15}
-
-
-def test_a_claim_follows_the_numbers():
-    experiment = EXPERIMENTS["accuracy"]
-    scores = {"trained": 0.9, "fa": 0.88, "refit": 0.89}
-    results = pd.DataFrame(
-        {"stage": list(scores), "score": list(scores.values()), "arch": "protolm", "data": "sst2", "relu": False}
-    )
-    assert [found.held for found in experiment.findings(results)] == [True, False]
-    assert [found.held for found in experiment.findings(results.assign(score=[0.9, 0.86, 0.9]))] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -164,7 +207,7 @@ def test_the_shipped_results_can_be_read_and_hold_no_texts():
     for name in shipped:
         for found in setups(EXPERIMENTS[name], read_records(SHIPPED, name)):
             assert list(EXPERIMENTS[name].findings(found.results)) and list(EXPERIMENTS[name].exhibits(found.results))
-            assert max(len(str(cell)) for cell in found.results.to_numpy().flat) < 50
+            assert max(len(str(cell)) for cell in observations(found.records).to_numpy().flat) < 50
 
 
 def test_the_violations_command(cli, tiny_model, tables, tmp_path):
