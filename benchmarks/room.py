@@ -1,4 +1,4 @@
-"""A real server, with one visitor and with thirty: python -m benchmarks.room [--only TABLE ...]"""
+"""A real server, with one visitor, thirty, and a greedy one: python -m benchmarks.room [--only TABLE ...]"""
 
 import asyncio
 import random
@@ -18,6 +18,7 @@ from tests.support.browser import Server
 VISITORS, PAUSE_SECONDS, MINUTES = 30, 10, 5
 TEXTS_ALONE = 30
 WORDS = (8, 24)
+GREEDY_SECONDS = 15
 
 
 def alone() -> Iterable[Row]:
@@ -87,5 +88,54 @@ def thirty() -> Iterable[Row]:
     yield "the server's memory after each minute, GB", ", ".join(f"{size:.2f}" for size in gigabytes)
 
 
+def greedy_guest() -> Iterable[Row]:
+    """One guest sends text after text, each as soon as the last is done. Another types on Explain every second."""
+    words = " ".join(made_up(3000, *WORDS).text).split()
+    ordinary = iter(made_up(1000, *WORDS).text)
+    demands = {  # the page, its switches, and the length of a text in characters
+        "20,000 characters on Words": ("words", [], 20_000),
+        "the longest text on which Words runs every method": ("words", [], 240),
+        "20,000 characters on Explain, with its words marked": ("explain", ["Mark words"], 20_000),
+    }
+
+    async def measure(server: Server, page: str, switches: list[str], length: int) -> Row:
+        process, greedy, other = psutil.Process(server.process.pid), Visitor(page), Visitor()
+        texts = (" ".join(words[start : start + 6000])[:length] for start in range(0, len(words), 50))
+        for visitor in (greedy, other):
+            await visitor.arrive(server.port)
+        greedy.switched_on = switches
+        await greedy.send(next(ordinary))  # loads the encoder and the methods' libraries
+        before = sum(process.cpu_times()[:2])
+        replies = [await greedy.send(next(texts))]
+        spent = sum(process.cpu_times()[:2]) - before
+
+        async def insist() -> None:
+            for text in texts:
+                replies.append(await greedy.send(text))
+
+        insisting, waits, peak, began = asyncio.create_task(insist()), [], 0, time.perf_counter()
+        while time.perf_counter() - began < GREEDY_SECONDS:
+            await asyncio.sleep(1)
+            replies.append(reply := await other.send(next(ordinary)))
+            waits.append(reply.finished)
+            peak = max(peak, process.memory_info().rss)
+        insisting.cancel()
+        await asyncio.gather(greedy.leave(), other.leave())
+        errors = sum(bool(reply.error) for reply in replies)
+        return f"{spent:.1f}", f"{peak / 1e9:.2f}", f"{median(waits):.2f}", f"{max(waits):.2f}", errors
+
+    yield (
+        "the guest sends",
+        "processor for one text, s",
+        "server, GB",
+        "the other's page: median, s",
+        "slowest",
+        "errors",
+    )
+    with empty_home() as home, Server(home, PNLM_BEHIND_PROXY="1") as server:
+        for demand, (page, switches, length) in demands.items():
+            yield demand, *asyncio.run(measure(server, page, switches, length))
+
+
 if __name__ == "__main__":
-    run_tables(__doc__, [alone, thirty])
+    run_tables(__doc__, [alone, thirty, greedy_guest])

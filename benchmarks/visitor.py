@@ -1,4 +1,4 @@
-"""A visitor with no browser: it speaks Streamlit's own protocol to the Explain page, over loopback."""
+"""A visitor with no browser: it speaks Streamlit's own protocol to a page with a text box, over loopback."""
 
 import asyncio
 import re
@@ -39,10 +39,14 @@ def nearest_distances(model: Model, texts: list[str]) -> list[list[float]]:
 class Visitor:
     _socket: ClientConnection
 
+    def __init__(self, page: str = "explain") -> None:
+        self._page, self._box = page, ""
+        self._switches: dict[str, str] = {}  # ids, by label
+        self.switched_on: list[str] = []  # labels
+
     async def arrive(self, port: int) -> None:
         address = f"ws://127.0.0.1:{port}/_stcore/stream"
         self._socket = await connect(address, subprotocols=[Subprotocol("streamlit")], proxy=None, max_size=None)
-        self._box = ""
         if error := (await self.send(None)).error:
             raise SystemExit(f"The page didn't open: {error}")
 
@@ -51,9 +55,11 @@ class Visitor:
 
     async def send(self, text: str | None) -> Reply:
         message, reply, began = BackMsg(), Reply([]), time.perf_counter()
-        message.rerun_script.page_name = "explain"
+        message.rerun_script.page_name = self._page
         if text is not None:
             message.rerun_script.widget_states.widgets.add(id=self._box, string_value=text)
+        for label in self.switched_on:
+            message.rerun_script.widget_states.widgets.add(id=self._switches[label], bool_value=True)
         await self._socket.send(message.SerializeToString())
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):
@@ -67,8 +73,10 @@ class Visitor:
         """True once the page has ended."""
         message = ForwardMsg.FromString(received)
         element = message.delta.new_element
-        if element.HasField("text_area") and element.text_area.label == "Your text":
-            self._box = element.text_area.id
+        if box := next((box for box in (element.text_area, element.text_input) if box.label == "Your text"), None):
+            self._box = box.id
+        elif element.HasField("checkbox"):
+            self._switches[element.checkbox.label] = element.checkbox.id
         elif 'class="pn-columns"' in element.html.body:
             reply.distances, reply.answered = list(map(float, _DISTANCES.findall(element.html.body))), now
         elif element.HasField("exception") or element.alert.format == element.alert.ERROR:

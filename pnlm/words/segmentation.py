@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 # Scripts that are written without spaces go by the character, as do punctuation and emoji.
 _LETTERS = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]+"
 _WORD = regex.compile(rf"{_LETTERS}(?:['’-]{_LETTERS})*|\X", regex.VERSION1)
+_BROKEN_WORD = regex.compile(r"(?<=\S)\s+\S{,30}\Z", regex.REVERSE)
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,23 @@ class Word:
     end: int
     text: str
     tokens: tuple[int, ...]  # their places in the encoder's input
+
+
+def opening(text: Text, tokens: "Tokens", prefix: str, most: int) -> Text:
+    """The whole words within about the first `most` tokens. The halves of a pair share them."""
+    halves = parts(text)
+    ends: list[list[int]] = [[] for _ in halves]
+    for part, (_, end) in zip(tokens.sequence_ids, tokens.offsets, strict=True):
+        if part is not None:
+            ends[part].append(end - (0 if part else len(prefix)))
+    kept = []
+    for half, own in zip(halves, ends, strict=True):
+        share = max(most // len(halves), most - (sum(map(len, ends)) - len(own)))
+        if len(own) > share:
+            start = half[: own[share - 1]]
+            half = start if half[len(start) :][:1].isspace() else _BROKEN_WORD.sub("", start)
+        kept.append(half)
+    return (kept[0], kept[1]) if len(kept) == 2 else kept[0]
 
 
 def split_words(text: Text, tokens: "Tokens", prefix: str) -> list[Word]:

@@ -5,11 +5,14 @@ import re
 import pytest
 
 from pnlm import jobs
+from pnlm.common import limits, sharing
 from pnlm.common.progress import silent
 from pnlm.experiments import EXPERIMENTS
 from pnlm.experiments.results import SHIPPED, own_results, read_records
 from pnlm.experiments.setups import setups
 from pnlm.jobs.work import WORK
+from pnlm.model import library
+from pnlm.ui.widgets.queues import Allowance
 from pnlm.words import METHODS, Probe, judge
 from pnlm.words.cache import cached_leaderboard
 
@@ -61,6 +64,28 @@ def test_a_long_text_is_cut_and_its_slow_methods_wait_to_be_asked(screen, saved,
     assert shown.click("Run the slow methods too").words.count("said “") == len(METHODS)
 
 
+def test_only_the_host_can_have_more_than_a_long_texts_opening_read(screen, saved, monkeypatch):
+    monkeypatch.setenv(limits.WORDS_TOKENS.variable, "20")
+    name, text = saved()[0], "good food " * 25
+    shown = screen("words", model=name, text=text)
+    assert "only its first 20 words" in shown.warnings[0]
+    assert not shown.click("Read all of it").warnings and "good food " * 25 in shown.words
+    library.set_shared(name, True)
+    monkeypatch.setenv(sharing.PROXY_VARIABLE, "1")
+    shown.run()
+    assert "only its first 20 words" in shown.warnings[0] and "Read all of it" not in str(shown.app.button)
+
+
+def test_a_guest_may_work_in_a_burst_and_then_gets_a_share_of_the_time():
+    allowance, now, worked = Allowance(counted_at=0), 1000.0, []
+    while now < 2000:
+        if allowance.left(now) >= 0:
+            allowance.spend(now, now + 1)
+            worked.append(now)
+        now += 1
+    assert worked[:12] == list(range(1000, 1012)) and len(worked) == 260
+
+
 @pytest.mark.usefixtures("jobs_run_at_once")
 def test_a_leaderboard_is_made_once_and_then_shown_to_everyone(screen, saved):
     name, model = saved()
@@ -77,13 +102,15 @@ def test_a_leaderboard_is_made_once_and_then_shown_to_everyone(screen, saved):
 def test_a_shipped_experiment_shows_each_claim_with_its_verdict(screen, home, name):
     shown, experiment = screen("experiments").open_tab("experiment", name), EXPERIMENTS[name]
     for found in experiment.findings(setups(experiment, read_records(SHIPPED, name))[0].results):
-        assert f"{'Held' if found.held else 'Did not hold'} {found.claim}" in shown.words
+        assert f"{found.verdict} {found.claim}" in shown.words
     assert shown.figures and experiment.differences[0] in shown.words and not shown.errors
 
 
 @pytest.mark.usefixtures("jobs_run_at_once")
 def test_a_small_experiment_runs_on_the_users_data(screen, home, tiny_encoder, tables, tmp_path, monkeypatch):
-    monkeypatch.setattr("pnlm.ui.experiments.choose_encoder", lambda: tiny_encoder)  # AppTest can't type an option
+    monkeypatch.setattr(
+        "pnlm.ui.experiments.own_run.choose_encoder", lambda: tiny_encoder
+    )  # AppTest can't type an option
     tables["single"].to_csv(tmp_path / "<b>mine.csv", index=False)
     shown = screen("experiments")
     state = {"data_kind": "On this machine", "training_path": str(tmp_path / "<b>mine.csv"), "experiment": "gap"}
@@ -91,6 +118,9 @@ def test_a_small_experiment_runs_on_the_users_data(screen, home, tiny_encoder, t
         shown.app.session_state[key] = value
     shown.open_tab("own_run_open", True).widget("button", "Run it").click()
     shown.open_tab("own_run_open", True)
-    assert len(read_records(own_results() / "b mine", "gap")) == 3
-    shown.open_tab("results_to_show", "b mine")
+    (folder,) = own_results().iterdir()
+    assert len(read_records(folder, "gap")) == 3
+    shown.open_tab("folder_just_run", folder.name)
     assert "Medians on <b>mine" in shown.words and "<b>mine" not in shown.markup
+    reloaded = screen("experiments", experiment="Gap", results=shown.app.selectbox("results").value)
+    assert "Medians on <b>mine" in reloaded.words

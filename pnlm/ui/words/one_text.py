@@ -20,6 +20,7 @@ from pnlm.words import METHODS, REMOVALS, Method, Probe, Verdict
 from pnlm.words.probe import REMOVAL_MEANING, REMOVAL_TITLES, UNCHANGED, Removal
 
 REMOVAL_KEY, JUST_STEPPED = "removal", "just_stepped"
+_WHOLE = "text_wanted_whole"
 
 
 def one_text(visit: Visit, followed: str | None) -> None:
@@ -27,13 +28,17 @@ def one_text(visit: Visit, followed: str | None) -> None:
     left, right = st.columns([5, 2], vertical_alignment="bottom")
     with left:
         text_boxes(visit, "Your text")
-    analysis = analysis_of(visit, visit.text)
+    # The leaderboard's violations are those of whole texts.
+    whole = access.is_host() and (bool(followed) or st.session_state.get(_WHOLE) == visit.text)
+    analysis = analysis_of(visit, visit.text, whole)
     probe = analysis.probe
     if change := visit.model.known_encoder_change:
         warn(change)
-    if probe.cut:
+    if analysis.shortened:
+        _say_shortened(visit, len(probe.words))
+    elif probe.cut:
         warn(f"This text is longer than the encoder's window. Only its first {len(probe.words):,} words were read.")
-    if followed and st.session_state.pop(JUST_STEPPED, False):
+    if followed and st.session_state.pop(JUST_STEPPED, False) and (whole or not analysis.long):
         _choose_failed_removal(analysis, METHODS[followed])
     lead, experiment = st.empty(), st.container(border=True, gap="xxsmall")
     removal = right.selectbox(
@@ -67,6 +72,13 @@ def one_text(visit: Visit, followed: str | None) -> None:
             with below, progress_bar() as on_progress:
                 analysis.run(method, on_progress)
             draw(True)
+
+
+def _say_shortened(visit: Visit, words: int) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        warn(f"This text is long, so this page reads only its first {words:,} words. The answer on Explain may differ.")
+        if access.is_host():
+            st.button("Read all of it", on_click=st.session_state.update, args=({_WHOLE: visit.text},))
 
 
 def _choose_failed_removal(analysis: Analysis, method: Method) -> None:
