@@ -39,7 +39,7 @@ class Step:
     reason: str
     before: Picture
     after: Picture
-    has_toy: bool = False  # once revealed, the picture is the toy that the student moves
+    invitation: str = ""  # what to try in the revealed picture; a worksheet leaves it out
 
 
 def by_example(model: Model) -> Step:
@@ -98,11 +98,10 @@ def toy(model: Model) -> Step:
         "Which prototype gives the most?",
         NAMES,
         strongest,
-        f"{nearest} is nearest, and gives {start.working(nearest)}. But {strongest} gives {start.working(strongest)}. "
-        "Now move the text and the weights. When do the two rankings agree?",
+        f"{nearest} is nearest, and gives {start.working(nearest)}. But {strongest} gives {start.working(strongest)}.",
         [start.figure(revealed=False)],
-        [],
-        has_toy=True,
+        [start.figure(revealed=True)],
+        "Now drag the text, and slide the weights. When do the two rankings agree?",
     )
 
 
@@ -168,10 +167,11 @@ def cure(model: Model) -> Step:
         options,
         options[(changed > 0) + (changed > rows / 4)],
         f"{changed:,} of {rows:,} change. The widest gap is now {cured.gaps.max():.0f}, with "
-        f"{counted(int((cured.weights < 0).sum()), 'negative weight')}. "
-        + ("Press “After FP” to watch the move." if moves else "The prototypes were on their captions already."),
+        f"{counted(int((cured.weights < 0).sum()), 'negative weight')}."
+        + ("" if moves else " The prototypes were on their captions already."),
         [map_figure(map_scene(model, move=False))],
         [map_figure(map_scene(model))],
+        "Press “After FP” to watch the move." if moves else "",
     )
 
 

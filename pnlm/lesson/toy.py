@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 
-import plotly.graph_objects as go
 import torch
 
 from pnlm.architectures import External
 from pnlm.architectures.pooling import distances
 from pnlm.explain.ranking import contribution_order
-from pnlm.render.figures.toy import toy_figure
+from pnlm.render.figures.browser import BrowserFigure, browser_figure
 
 NAMES = ("A", "B", "C")
 PROTOTYPES = ((1.0, 1.5), (3.5, 2.5), (4.5, 0.7))
-SIZE = (5.5, 3.2)
+SIZE = (5.5, 3.4)
 ARCH = External("inverse")
 
 
@@ -46,6 +45,7 @@ class Toy:
         weight, distance = self.weights[index], self.distances[index]
         return f"{weight:.1f} ÷ ({distance:.2f} + {ARCH.epsilon:g}) = {self.contributions[index]:.2f}"
 
-    def figure(self, revealed: bool) -> go.Figure:
-        contributions = self.contributions if revealed else None
-        return toy_figure(NAMES, PROTOTYPES, self.text, SIZE, self.distances, self.weights, contributions)
+    def figure(self, revealed: bool) -> BrowserFigure:
+        """Its script works the numbers out again as the student moves things."""
+        plane = {"names": NAMES, "prototypes": PROTOTYPES, "size": SIZE, "epsilon": ARCH.epsilon}
+        return browser_figure("toy", {}, text=self.text, weights=self.weights, revealed=revealed, **plane)

@@ -46,14 +46,6 @@ def test_a_step_has_an_address_and_reveals_only_after_a_prediction(screen, saved
     assert not screen("start", model=name, step="5").app.info  # another student has yet to answer
 
 
-def test_moving_a_weight_in_the_toy_brings_the_rankings_together(screen, saved):
-    shown = screen("start", model=saved()[0], step="3")
-    shown.run(shown.app.button("option_3_1").click())
-    assert shown.app.success
-    assert "They differ" in shown.words
-    assert "They agree" in shown.run(shown.widget("slider", "Weight of A").set_value(2.0)).words
-
-
 @pytest.mark.parametrize(("asked", "step"), [("0", 1), ("99", 8), ("soon", 1), ("²", 1)])
 def test_a_step_that_does_not_exist_opens_the_nearest(screen, saved, asked, step):
     assert screen("start", model=saved()[0], step=asked).app.main.caption[0].value == f"{step} of 8"
