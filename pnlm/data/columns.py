@@ -24,19 +24,22 @@ class Columns:
 
 
 def find_column(table: RawTable, wanted: str) -> str | None:
-    """The column of that name, whatever its case and spacing."""
+    """The column of that name, whatever its case and spacing. Label Studio's data.text counts as text."""
     if wanted in table.cells:
         return wanted
     key = names.name_key(wanted)
-    return next((name for name in table.cells if key and names.name_key(name) == key), None)
+    found = (
+        name
+        for name in table.cells
+        if key and key in (names.name_key(name), names.name_key(name.removeprefix("data.")))
+    )
+    return next(found, None)
 
 
 def require_column(table: RawTable, wanted: str) -> str:
     found = find_column(table, wanted)
     if found is None and wanted.isdecimal() and 1 <= int(wanted) <= len(table.cells):
         found = list(table.cells)[int(wanted) - 1]
-    if found is None:  # 'text' for data.text
-        found = next((name for name in table.cells if name.endswith(f".{wanted}")), None)
     if found is None:
         raise PnlmError(
             f"{table.file} has no column {literal(wanted)}. Choose from {named(table.cells, 20)}.{other_reading(table)}"
@@ -85,13 +88,14 @@ class ColumnChooser:
             pair = self._guess_pair(text, free)
         if label is None:
             free = [name for name in free if name != pair]
+            # Of a tool's questions the first is the main one, where of a table's columns it is the last.
             answers = [name for name in self.table.answer_columns if name in free]
-            labels = self._guess_labels(answers or free) or tuple(answers[:1])
+            labels = self._guess_labels(answers[::-1] or free) or tuple(answers[:1])
         return Columns(text, pair or None, labels)
 
     def other_texts(self, chosen: Columns) -> list[str]:
         """Unused columns of running text, the wordiest first."""
-        unused = self._unused(chosen)
+        unused = self.unused(chosen)
         wordy = [
             name
             for name in unused
@@ -102,14 +106,14 @@ class ColumnChooser:
     def other_labels(self, chosen: Columns) -> list[str]:
         """Unused columns that would have been as good a guess for the label."""
         if answers := self.table.answer_columns:
-            return [name for name in self._unused(chosen) if name in answers and self._could_be_label(name)]
+            return [name for name in self.unused(chosen) if name in answers and self._could_be_label(name)]
         # In a tool's export, a column called 'label' may have been imported with the texts.
         sure = any(names.exact_rank(name, names.SURE_LABEL_NAMES) is not None for name in chosen.label)
         if sure and not self.table.tool:
             return []
-        return [name for name in self._unused(chosen) if self._could_be_label(name)]
+        return [name for name in self.unused(chosen) if self._could_be_label(name)]
 
-    def _unused(self, chosen: Columns) -> list[str]:
+    def unused(self, chosen: Columns) -> list[str]:
         return [name for name in self.profiles if name not in (chosen.text, chosen.pair, *chosen.label)]
 
     def _named_labels(self, label: str | Sequence[str] | None) -> tuple[str, ...]:

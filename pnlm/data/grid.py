@@ -23,8 +23,6 @@ def table_from_grid(rows: Grid, file: str) -> RawTable:
     """`rows[0]` is the sheet's row 1."""
     header, first = find_header(rows)
     table = table_below(rows, header, first, file)
-    if len(table.cells) == 1 and len(table):
-        return table
     above = [index + 1 for index in range(first) if index != header and _is_filled(rows[index])]
     notes = [f"The table in {file} starts below {rows_named(above)}, taken as a title."] if above else []
     if header is not None and not any(map(is_plainly_a_name, names := _strings(rows[header]))):

@@ -5,13 +5,14 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal
 from pnlm.data.labels import label_key
 from pnlm.data.options import option_named
+from pnlm.data.profiles import as_number
 from pnlm.data.table import LABEL_SEPARATOR, Labels, RawTable, Unlabelled, as_string, is_list
 
 Cell = str | Labels  # a cell of the label column, in a form that can be counted
@@ -26,9 +27,10 @@ _BARE_VECTOR = re.compile(r"[01](?:[\s,;|]+[01]){2,}+")  # 1,0 may be a number
 _BITS = {"0": False, "1": True, "false": False, "true": True}
 _JSON = re.compile(r"""\s*(\{\s*['"][^'"]*['"]\s*:.*\}|\[\s*[\[{(].*\])\s*""", re.DOTALL)
 _SPAN = re.compile(r"""[\[(]\s*\d+\s*,\s*\d+\s*,\s*['"]|['"](start|start_offset|begin)['"]\s*:|\bO[\s|]+[BI]-\w""")
-_FRACTION = re.compile(r"[-+−]?\d*[.,]\d+([eE][-+]?\d+)?")
+_WHOLE_OR_HALF = re.compile(r"[-+−]?\d+([.,][05]0*)?([eE]\+0+)?")
 _HALF_STEP = re.compile(r"\d+[.,][05]0?")
 _MOST_FRACTIONS = 20  # as classes: more than a scale of half stars has
+_MOST_SINGLE_NUMBERS = 100  # as classes that have about one row each
 _OPTION = option_named("label_separator")
 
 
@@ -60,17 +62,6 @@ def label_cells(table: RawTable, column: str) -> list[Cell | Unlabelled]:
     return [cell if isinstance(cell, Unlabelled) else _countable(cell) for cell in table.cells[column]]
 
 
-def holds_spans(table: RawTable, column: str) -> bool:
-    return _share_of_spans(Counter(map(_countable, table.cells[column][:200]))) > 0.5
-
-
-def spans_refusal(column: str, source: str) -> PnlmError:
-    return PnlmError(
-        f"The column {literal(column)} of {source} holds spans, which mark parts of a text, and not classes of whole "
-        "texts. Export a project of text classification, or choose another label column."
-    )
-
-
 def guess_notation(tables: Sequence[RawTable], column: str, source: str) -> LabelNotation:
     """From all splits together, so that they are read alike. Refuses what can't be meant as labels."""
     counts = Counter(cell for table in tables for cell in label_cells(table, column))
@@ -84,7 +75,17 @@ def guess_notation(tables: Sequence[RawTable], column: str, source: str) -> Labe
         return LabelNotation(vector_length=length, notes=() if tables[0].label_names else (note,))
     notation = LabelNotation(given) if given else _guess_separator(cells)
     _refuse_measurements(cells, notation, column, source)
-    return notation
+    return replace(notation, notes=(*notation.notes, *_repeats_note(cells)))
+
+
+def _repeats_note(cells: Counter[Cell]) -> tuple[str, ...]:
+    repeating = [cell for cell in cells if len(set(items := _items(cell, LABEL_SEPARATOR))) < len(items)]
+    if sum(map(cells.__getitem__, repeating)) <= cells.total() / 4:
+        return ()
+    return (
+        f"Cells such as {literal(as_string(repeating[0]))} repeat a label, and each was read as a set of classes. "
+        "If they hold the votes of several annotators, put the majority's label in a column of its own.",
+    )
 
 
 def _countable(cell: Any) -> Cell:
@@ -117,16 +118,15 @@ def _is_json(cell: Cell) -> bool:
     return bool(_JSON.fullmatch(as_string(cell)))
 
 
-def _share_of_spans(cells: Counter[Cell]) -> float:
-    filled = {cell: count for cell, count in cells.items() if as_string(cell) not in ("", "[]")}
-    return sum(count for cell, count in filled.items() if _SPAN.search(as_string(cell))) / max(1, sum(filled.values()))
-
-
 def _refuse_structures(cells: Counter[Cell], column: str, source: str) -> None:
-    if _share_of_spans(cells) > 0.5:
-        raise spans_refusal(column, source)
+    filled = cells.total() - cells["[]"]
+    if sum(count for cell, count in cells.items() if _SPAN.search(as_string(cell))) > filled / 2:
+        raise PnlmError(
+            f"The column {literal(column)} of {source} holds spans, which mark parts of a text, and not classes of "
+            "whole texts. Export a project of text classification, or choose another label column."
+        )
     found = [cell for cell in cells if _is_json(cell)]
-    if sum(map(cells.__getitem__, found)) > cells.total() / 2:
+    if sum(map(cells.__getitem__, found)) > filled / 2:
         raise PnlmError(
             f"The column {literal(column)} of {source} holds JSON, such as {literal(as_string(found[0]))}, and not "
             "the names of classes. Put each text's class in a column of its own, or choose another label column."
@@ -138,13 +138,15 @@ def _refuse_measurements(cells: Counter[Cell], notation: LabelNotation, column: 
     for cell, count in cells.items():
         if isinstance(labels := notation.labels(cell), tuple):
             values.update(dict.fromkeys(labels, count))
-    fractions = [value for value in values if _FRACTION.fullmatch(value) and not _HALF_STEP.fullmatch(value)]
-    seldom_repeat = len(fractions) > 3 and len(values) > values.total() / 2
-    if len(fractions) > len(values) / 2 and (len(fractions) > _MOST_FRACTIONS or seldom_repeat):
+    numbers = [value for value in values if as_number(value) is not None]
+    fractions = [number for number in numbers if not _WHOLE_OR_HALF.fullmatch(number)]
+    seldom_repeat = len(values) > values.total() / 2
+    finely_graded = len(fractions) > len(values) / 2 and len(fractions) > (3 if seldom_repeat else _MOST_FRACTIONS)
+    if finely_graded or (seldom_repeat and len(numbers) > max(_MOST_SINGLE_NUMBERS, 0.9 * len(values))):
         raise PnlmError(
-            f"The column {literal(column)} of {source} holds a continuous number, such as {fractions[0]}, and not "
-            f"classes. Round it into a few classes, or choose another label column. If these are codes of classes, "
-            f"set {_OPTION} to none."
+            f"The column {literal(column)} of {source} holds a continuous number, such as {(fractions or numbers)[-1]}, "
+            "and not classes. Round it into a few classes, or choose another label column. "
+            f"If these are codes of classes, set {_OPTION} to none."
         )
 
 

@@ -12,10 +12,10 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal, named
 from pnlm.corpus import NO_LABEL, SPLITS, Text, both_texts, parts
 from pnlm.data.columns import ColumnChooser, Columns, other_reading, require_column, row_texts
-from pnlm.data.label_cells import LabelNotation, guess_notation, holds_spans, spans_refusal
+from pnlm.data.label_cells import LabelNotation, guess_notation
 from pnlm.data.label_order import class_order
 from pnlm.data.labels import label_key, merge_spellings
-from pnlm.data.names import TOTAL_NAMES, name_key
+from pnlm.data.names import TOTAL_NAMES, is_bookkeeping, name_key
 from pnlm.data.options import option_named
 from pnlm.data.profiles import as_number
 from pnlm.data.report import DataReport, Skipped, class_warnings, duplicate_warnings, split_warnings
@@ -111,8 +111,10 @@ def _choose_columns(
         return tables.preset_columns, []
     columns = chooser.choose(text, pair, label)
     first = tables.parts[0]
-    if not columns.label and (spans := [name for name in first.cells if holds_spans(first, name)]):
-        raise spans_refusal(spans[0], tables.name)
+    if not columns.label:
+        for name in chooser.unused(columns):  # one of them may be meant, and its refusal then names the cause
+            if not is_bookkeeping(name):
+                guess_notation([first], name, tables.name)
     if not columns.label and len(tables.column_names) == 1:
         raise PnlmError(f"{tables.name} has only one column, so no labels. Add a label column.{other_reading(first)}")
     if not columns.label:
@@ -132,6 +134,9 @@ def _doubts(chooser: ColumnChooser, columns: Columns, text_guessed: bool, label_
         )
     if text_guessed and columns.pair and not chooser.table.has_header:
         yield "The two columns of text were read as a pair. If they aren't one, name the text and no pair."
+    table = chooser.table
+    if label_guessed and table.format == "CSV" and not (table.has_header or ".csv" in table.file.lower()):
+        yield f"{table.file} has no header, and was read as CSV.{other_reading(table)}"
     if label_guessed and (others := chooser.other_labels(columns)):
         yield f"Labels were taken from {named(columns.label)}. If they are in {named(others)}, choose that."
 

@@ -27,7 +27,7 @@ PAIR_NAMES = [
     ("query", "passage"),
     ("claim", "evidence"),
 ]
-TOTAL_NAMES = {"total", "totals", "grandtotal", "sum", "average", "mean", "summe", "gesamt"}
+TOTAL_NAMES = {"total", "totals", "grandtotal", "sum", "summe", "gesamt"}
 _BOOKKEEPING = {"id", "idx", "index", "nr", "no", "split", "fold", "date", "time", "timestamp", "url"}
 _QUALIFIERS = {"customer", "user", "guest", "full", "raw", "clean", "original", "free", "my"}
 _SPLIT_NAMES = {

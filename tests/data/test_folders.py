@@ -73,6 +73,8 @@ def test_a_file_that_is_not_read_is_named(folder):
         {"train.txt": "One, two\nThree", "train_labels.txt": "2\n1\n", "labels.txt": "a\nb\n"},
         {"train/seq.in": "One, two\nThree", "train/label": "1\n0", "label2id.json": '{"a": 0, "b": 1}'},
         {"texts.txt": "One, two\nThree", "labels.txt": "0 1 0\n1 0 0", "mapping.txt": "0\ta\n1\tb\n2\tc"},
+        {"X_train.csv": '0\n"One, two"\nThree\n', "y_train.csv": "0\nb\na\n"},
+        {"train_text.txt": "One, two\nThree", "train_labels.txt": "b\na", "test_text.txt": "Hidden"},
         {"X_train.csv": 'id,text\n7,"One, two"\n8,Three\n', "y_train.csv": "id,mood\n8,a\n7,b\n"},
     ],
 )

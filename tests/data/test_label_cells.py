@@ -66,6 +66,10 @@ def test_lists_of_class_numbers_are_no_vectors():
     assert read([[0, 1], [0, 1], [1], [2]]) == ["0+1", "0+1", "1", "2"]
 
 
+def test_lists_that_look_like_votes_get_a_warning():
+    assert "votes of several annotators" in labelled([["a", "a", "b"], ["b", "b", "b"]]).report.warnings[0]
+
+
 def test_a_stray_cell_among_sound_ones_is_skipped():
     assert [row.row for row in labelled([[0, 1, 0], [1, 0, 0], [1, 0]]).report.skipped] == [3]
     assert [row.row for row in labelled(["a", "b", '{"c": 1}']).report.skipped] == [3]
@@ -81,6 +85,7 @@ def test_a_stray_cell_among_sound_ones_is_skipped():
         ([0.12, 0.73, 0.31, 0.99, 0.5], "continuous number"),
         ([n % 700 / 7 for n in range(2100)], "continuous number"),
         (["0,12", "0,73", "0,31", "0,99", "0", "1"], "continuous number"),
+        (list(range(0, 900, 7)), "continuous number"),
         ([[0.1, 0.9], [0.7, 0.3], [0.2, 0.8]], "continuous number"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

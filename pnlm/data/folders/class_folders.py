@@ -26,11 +26,10 @@ def choose(members: list[str]) -> list[str]:
     if any(split_named(PurePosixPath(table).name) for table in tables if table.count("/") < depth):
         return []  # train.csv above them is the data, and they are its raw material
     places = _places([text for text in texts if text.count("/") >= depth])
-    named_as_splits = sum(bool(split_named(PurePosixPath(file).name)) for file in places)
-    tables_in_folders = len(places) <= len(set(places.values())) or (
-        named_as_splits > len(places) / 2 and len(places) <= 3 * len(set(places.values()))
-    )
-    return [] if tables_in_folders else list(places)
+    # A file that is alone in its folder, or is called train.txt, holds many texts.
+    names = [PurePosixPath(file).name for file in places]
+    named_as_splits = sum(bool(split_named(name)) and not any(map(str.isdigit, name)) for name in names)
+    return list(places) if len(places) > max(len(set(places.values())), 2 * named_as_splits) else []
 
 
 def read(folder: Folder, files: list[str]) -> list[RawTable]:

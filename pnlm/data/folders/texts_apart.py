@@ -39,7 +39,8 @@ def choose(members: list[str]) -> list[str]:
     paired = [file for pair in pairs for file in pair]
     others = [member for member in members if member not in paired and is_data(member)] if pairs else []
     # test_labels.csv beside a train.csv that has its own labels is another layout.
-    if not pairs or {_split_of(file) for file in others} - {None, *map(_split_of, paired)}:
+    splits = set(map(_split_of, paired))
+    if not pairs or ("train" not in splits and set(map(_split_of, others)) - {None, *splits}):
         return []
     # So are folders of classes in which two texts happen to be called x and y.
     subfolders = {file.rpartition("/")[0] for file in paired + others} - {""}
@@ -53,10 +54,7 @@ def read(folder: Folder, files: list[str]) -> list[RawTable]:
     for split in {_split_of(texts) for texts, _ in pairs}:
         if len(found := [texts for texts, _ in pairs if _split_of(texts) == split]) > 1:
             raise several_for_a_split(found, split or "text", folder.name)
-    tables = [
-        replace(_joined(_table(folder, texts, "text"), _table(folder, labels, "label")), split=_split_of(texts))
-        for texts, labels in pairs
-    ]
+    tables = [replace(_joined(*_tables(folder, texts, labels)), split=_split_of(texts)) for texts, labels in pairs]
     if len(files) == 2 * len(pairs):
         return tables
     labels = {label for table in tables for label in table.strings(table.answer_columns[0])}
@@ -87,6 +85,21 @@ def _split_of(file: str) -> str | None:
     return split_named(path.name) or split_named(path.parent.name)
 
 
+def _tables(folder: Folder, text_file: str, label_file: str) -> tuple[RawTable, RawTable]:
+    """A header is hard to tell above a single column, but the two files have one alike."""
+    texts, labels = _table(folder, text_file, "text"), _table(folder, label_file, "label")
+    if not texts.has_header and [cells[0] for cells in texts.cells.values()] == ["0"]:
+        texts = _below_first_row(texts)  # what pandas calls a column that has no name
+    if texts.has_header and not labels.has_header and len(labels) == len(texts) + 1:
+        labels = _below_first_row(labels)
+    return texts, labels
+
+
+def _below_first_row(table: RawTable) -> RawTable:
+    cells = {name: cells[1:] for name, cells in table.cells.items()}
+    return replace(table, cells=cells, row_numbers=table.row_numbers[1:], has_header=True)
+
+
 def _table(folder: Folder, member: str, column: str) -> RawTable:
     if member.lower().endswith((".csv", ".tsv")):
         table = folder.tables(member)[0]
@@ -97,7 +110,7 @@ def _table(folder: Folder, member: str, column: str) -> RawTable:
     lines = file.text.rstrip().split("\n")
     first = 1 if lines[0].strip().lower() in _LABEL_WORDS | _TEXT_WORDS and is_plainly_a_name(lines[0].strip()) else 0
     numbers = range(first + 1, len(lines) + 1)
-    return RawTable(file.name, {column: lines[first:]}, numbers, notes=tuple(file.notes))
+    return RawTable(file.name, {column: lines[first:]}, numbers, has_header=bool(first), notes=tuple(file.notes))
 
 
 def _joined(texts: RawTable, labels: RawTable) -> RawTable:

@@ -77,7 +77,7 @@ def _source(kind: str) -> str | None:
         return "demo"
     if kind == UPLOAD:
         files = uploads.file_box(
-            "One file, a tool's export, several named train, validation and test, or a zip of a folder.",
+            "A table or an annotation tool's export, a file for each split, or a zipped folder.",
             "training_files",
             several=True,
         )

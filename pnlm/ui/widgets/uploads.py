@@ -10,6 +10,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pnlm.common import limits
+from pnlm.common.errors import PnlmError
 from pnlm.common.paths import writing_to
 from pnlm.data import FORMAT_NAMES, Inputs, ReadOptions, open_source, read_inputs, sheet_names
 from pnlm.data.options import field_title
@@ -111,6 +112,8 @@ def _write(files: Sequence[UploadedFile]) -> tuple[object, Path]:
     scratch = tempfile.TemporaryDirectory(prefix="pnlm-")  # removes itself when the session lets go of it
     folder = Path(scratch.name, "the upload")
     paths = [folder / (_UNSAFE.sub("_", file.name).strip(". ")[-100:] or "data") for file in files]
+    if twice := next((path.name for path in paths if paths.count(path) > 1), None):
+        raise PnlmError(f"Two of the files are called {twice}. Remove one, or upload their folders as a zip.")
     with writing_to(folder):
         folder.mkdir()
         for file, path in zip(files, paths, strict=True):

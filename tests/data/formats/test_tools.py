@@ -1,6 +1,8 @@
 """Annotation tools' exports and corpora's layouts."""
 
 import json
+import random
+from contextlib import suppress
 from pathlib import Path
 
 import openpyxl
@@ -8,7 +10,7 @@ import pandas as pd
 import pytest
 
 from pnlm.common.errors import PnlmError
-from pnlm.data import ReadOptions, make_corpus, open_source, read_data, read_inputs
+from pnlm.data import Columns, ReadOptions, make_corpus, open_source, read_data, read_inputs
 
 EXPORTS = Path(__file__).parents[1] / "exports"
 EXPECTED = json.loads((EXPORTS / "expected.json").read_text("utf-8"))
@@ -149,6 +151,22 @@ def test_prodigy_choices_with_numbers_for_ids_and_several_annotators(save):
     assert (labels, list(skipped)) == (["glad", "sad"], [5, 6])
 
 
+def test_spacy_training_files_of_paragraphs(save):
+    paragraphs = [
+        {"raw": TEXTS[n], "cats": [{"label": "a", "value": n}, {"label": "b", "value": 1 - n}]} for n in (0, 1)
+    ]
+    assert outcome(read_data(save("a.json", json.dumps([{"id": 0, "paragraphs": paragraphs}])))) == (["b", "a"], {})
+
+
+def test_label_studio_pairs_and_the_first_of_two_questions(save):
+    results = [[{"from_name": name, "value": {"choices": [name[n % 2]]}} for name in ("ab", "cd")] for n in range(6)]
+    pairs = [{"premise": text, "hypothesis": text[::-1]} for text in TEXTS]
+    tasks = [{"data": pair, "annotations": [{"result": result}]} for pair, result in zip(pairs, results, strict=True)]
+    data = read_data(save("a.json", json.dumps(tasks)))
+    assert data.columns == Columns("data.premise", "data.hypothesis", ("ab",))
+    assert "If they are in 'cd'" in data.report.warnings[0]
+
+
 def test_spacy_pairs_and_a_single_class(save):
     pairs = [[TEXTS[n], {"cats": {"SPAM": score}}] for n, score in enumerate([True, "0", 0.9])]
     data = read_data(save("a.json", json.dumps(pairs)))
@@ -222,3 +240,24 @@ def test_qualtrics_own_columns_and_previews_are_no_data(tmp_path, suffix):
     assert (list(data.texts), outcome(data)) == (TEXTS[1:], (list("babab"), {}))
     assert "previews" in data.report.warnings[0]
     assert list(read_inputs(path, paired=False).texts) == TEXTS[1:]
+
+
+def mutated(value, draw):
+    """With one part, somewhere inside, replaced by a value of another type."""
+    if not (value and isinstance(value, list | dict)) or draw.random() < 0.15:
+        return draw.choice([None, 0, 1.5, True, "", "x", [], [None], [[1]], [{}], {}, {"a": []}])
+    key = draw.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    value[key] = mutated(value[key], draw)
+    return value
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if ".json" in name])
+def test_a_damaged_export_is_read_or_refused_but_never_crashes(save, name):
+    text, draw = (EXPORTS / name).read_text(), random.Random(0)
+    document = text if name.endswith(".json") else f"[{','.join(text.splitlines())}]"
+    for _ in range(30):
+        damaged = json.loads(document)
+        for _ in range(3):
+            damaged = mutated(damaged, draw)
+        with suppress(PnlmError):
+            assert read_data(save("a.json", json.dumps(damaged))).report.rows > 0

@@ -15,12 +15,10 @@ _KINDS = ("choices", "taxonomy", "rating", "number", "selected")  # of answer ab
 
 
 def recognises(table: RawTable) -> bool:
-    return bool(table.nested("data")) and any(
-        isinstance(annotation, dict) and "result" in annotation
-        for column in ("annotations", "completions", "predictions")
-        for cell in table.cells.get(column, ())
-        for annotation in items_of(cell)
-    )
+    columns = [table.cells[name] for name in ("annotations", "completions", "predictions") if name in table.cells]
+    found = [annotation for cells in columns for cell in cells for annotation in items_of(cell)]
+    unstarted = len(columns) > 1 and not found
+    return bool(table.nested("data")) and (unstarted or any(isinstance(one, dict) and "result" in one for one in found))
 
 
 def read(table: RawTable) -> RawTable:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from pnlm.data.formats.tools.label_studio import NAME, answer_labels
-from pnlm.data.formats.tools.votes import one_row_each, rows_by, with_majorities
+from pnlm.data.formats.tools.votes import NOBODY, one_row_each, rows_by, with_majorities
 from pnlm.data.table import Labels, RawTable, as_string, is_list
 
 _BOOKKEEPING = frozenset({"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"})
@@ -40,10 +40,16 @@ def read(table: RawTable) -> RawTable:
     if table.format == "JSON" and "id" in names:
         voted = replace(voted, format="JSON-MIN")
         questions += [name for name in names[names.index("id") :] if name in others]  # they follow the task's data
-    profiles = {name: voted.profile(name) for name in questions}
-    # Spans and notes are answers too, but no classes.
-    classes = [name for name, cells in profiles.items() if not cells.is_json and (cells.repeats or cells.words < 4)]
-    return replace(voted, answer_columns=tuple(classes))
+    return replace(
+        voted, answer_columns=tuple(name for name in dict.fromkeys(questions) if _holds_classes(voted, name))
+    )
+
+
+def _holds_classes(table: RawTable, question: str) -> bool:
+    """Spans and remarks are answers too."""
+    profile = table.profile(question)
+    unanswered = sum(cell in (NOBODY, None, "") for cell in table.cells[question] if not is_list(cell))
+    return not profile.is_json and (profile.repeats or profile.words < 4) and unanswered < len(table) / 2
 
 
 def _differs(cells: Sequence[Any], tasks: list[list[int]]) -> bool:

@@ -33,7 +33,7 @@ def read(table: RawTable) -> RawTable:
     if "accept" in columns:
         several = any(len(items_of(cell)) > 1 for cell in columns["accept"])
         votes = [_choices(decisions, several) for decisions in texts]
-    elif not asked and "spans" in kept:
+    elif "spans" in kept and (not asked or as_string(records[0].get("_view_id")).startswith(("ner", "spans"))):
         return replace(merged, tool="Prodigy", answer_columns=("spans",))
     else:
         votes = [

@@ -6,16 +6,18 @@ from typing import Any
 from pnlm.common.phrasing import counted, literal
 from pnlm.data.formats.tools.votes import NOBODY, Votes, with_majorities
 from pnlm.data.profiles import as_flag, as_number
-from pnlm.data.table import RawTable, Unlabelled, as_string, is_missing
+from pnlm.data.table import RawTable, Unlabelled, as_string, is_missing, items_of
 
 _APPLIES_FROM = 0.5
 
 
 def recognises(table: RawTable) -> bool:
-    return bool(table.nested("cats"))
+    return bool(table.nested("cats")) or bool(_by_paragraph(table).nested("cats"))
 
 
 def read(table: RawTable) -> RawTable:
+    if not table.nested("cats"):
+        table = _by_paragraph(table)
     cats = table.nested("cats")
     rows = [
         {name: _score(cell) for name, cell in zip(cats, cells, strict=True) if not is_missing(cell)}
@@ -30,6 +32,21 @@ def read(table: RawTable) -> RawTable:
         )
         return replace(voted, label_notes={"cats": note})
     return voted
+
+
+def _by_paragraph(table: RawTable) -> RawTable:
+    """spaCy 2's training files have documents of paragraphs, and those have the texts and the scores."""
+    paragraphs = [one for cell in table.cells.get("paragraphs", ()) for one in items_of(cell) if isinstance(one, dict)]
+    cats = [
+        {
+            as_string(cat.get("label")): cat.get("value")
+            for cat in items_of(paragraph.get("cats"))
+            if isinstance(cat, dict)
+        }
+        for paragraph in paragraphs
+    ]
+    cells = {"text": [paragraph.get("raw") for paragraph in paragraphs], "cats": cats}
+    return replace(table, cells=cells, row_numbers=range(1, len(cats) + 1))
 
 
 def _score(cell: Any) -> float | None:

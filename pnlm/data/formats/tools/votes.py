@@ -66,6 +66,6 @@ def _agreement(rows: Sequence[list[Labels]], file: str) -> str:
     agreeing = sum(comb(count, 2) for row in rows for count in Counter(map(frozenset, row)).values())
     share = agreeing / sum(comb(len(row), 2) for row in rows)
     return (
-        f"In {file}, the majority of several annotators decided {counted(len(rows), 'text')}. Their agreement is "
-        f"{percent(share)}: that is how often two of them gave a text the same answer."
+        f"In {file}, several annotators labelled {counted(len(rows), 'text')}, and the majority wins. "
+        f"Their agreement is {percent(share)}: that is how often two of them gave a text the same answer."
     )
