@@ -25,6 +25,7 @@ COMMANDS = {
     "audit": "measure whether a model's explanations are true",
     "violations": "test whether highlighted words are true, for each word-level method",
     "experiment": "run one of the papers' experiments, or resume it",
+    "lesson": "write the lesson as one web page, which works offline and prints as a worksheet",
     "fetch": "download all that the demo needs, for a room with no internet",
     "app": "start the explorer",
 }
