@@ -12,7 +12,8 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal, named
 from pnlm.corpus import NO_LABEL, SPLITS, Text, both_texts, parts
 from pnlm.data.columns import ColumnChooser, Columns, other_reading, require_column, row_texts
-from pnlm.data.label_cells import LabelNotation, guess_notation
+from pnlm.data.label_cells import LabelNotation
+from pnlm.data.label_guess import guess_notation
 from pnlm.data.label_order import class_order
 from pnlm.data.labels import label_key, merge_spellings
 from pnlm.data.names import TOTAL_NAMES, is_bookkeeping, name_key
@@ -127,14 +128,14 @@ def _choose_columns(
 
 
 def _doubts(chooser: ColumnChooser, columns: Columns, text_guessed: bool, label_guessed: bool) -> Iterator[str]:
+    table = chooser.table
     if text_guessed and (others := chooser.other_texts(columns)):
         yield (
             f"The text was taken from the column {literal(columns.text)}. "
             f"There is also text in {named(others)}, which you can name as the text or as its pair."
         )
-    if text_guessed and columns.pair and not chooser.table.has_header:
+    if text_guessed and columns.pair and not table.has_header:
         yield "The two columns of text were read as a pair. If they aren't one, name the text and no pair."
-    table = chooser.table
     if label_guessed and table.format == "CSV" and not (table.has_header or ".csv" in table.file.lower()):
         yield f"{table.file} has no header, and was read as CSV.{other_reading(table)}"
     if label_guessed and (others := chooser.other_labels(columns)):

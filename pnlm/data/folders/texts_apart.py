@@ -10,25 +10,12 @@ from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import counted
 from pnlm.data.folders.base import Folder, is_about_the_data, is_data, several_for_a_split
-from pnlm.data.names import is_bookkeeping, is_plainly_a_name, split_named, words_of
+from pnlm.data.names import is_bookkeeping, split_named, words_of
 from pnlm.data.table import RawTable, Unlabelled
 
 _LABEL_WORDS = {"label", "labels", "y", "target", "targets"}
-_TEXT_WORDS = {
-    "text",
-    "texts",
-    "sentence",
-    "sentences",
-    "reviews",
-    "tweets",
-    "docs",
-    "data",
-    "x",
-    "inputs",
-    "seq",
-    "in",
-}
-_SUFFIX_WORDS = {"txt", "csv", "tsv"}
+_TEXT_WORDS = {"text", "texts", "sentence", "sentences", "reviews", "tweets", "docs", "data", "x", "seq", "in"}
+_ROLE_WORDS = {*_LABEL_WORDS, *_TEXT_WORDS, "txt", "csv", "tsv"}  # all that may differ between the two names
 _NAMES_FILE = re.compile(r"(mapping|labels?([_-]?(map|mapping|names))?|class(es|[_-]?names)|id2label|label2id)\.\w+")
 _NUMBER_AND_NAME = re.compile(r"(?P<number>-?\d+)[\t,:;= ]+(?P<name>.+)")
 _NAME_AND_NUMBER = re.compile(r"(?P<name>.+?)\s*[\t,:;=]\s*(?P<number>-?\d+)")
@@ -69,13 +56,8 @@ def _pairs(members: list[str]) -> list[tuple[str, str]]:
     for member in members:
         path = PurePosixPath(member)
         words = set(words_of(path.name))
-        if not is_about_the_data(member) and path.suffix[1:].lower() in {
-            "",
-            *_SUFFIX_WORDS,
-            *_LABEL_WORDS,
-            *_TEXT_WORDS,
-        }:
-            rest = frozenset(words - _LABEL_WORDS - _TEXT_WORDS - _SUFFIX_WORDS)
+        if not is_about_the_data(member) and set(words_of(path.suffix)) <= _ROLE_WORDS:
+            rest = frozenset(words - _ROLE_WORDS)
             groups[path.parent, rest][bool(words & _LABEL_WORDS)].append(member)
     return [(texts[0], labels[0]) for texts, labels in groups.values() if len(texts) == len(labels) == 1]
 
@@ -108,7 +90,7 @@ def _table(folder: Folder, member: str, column: str) -> RawTable:
     file = folder.file(member)
     limits.ROWS.check(file.text.rstrip().count("\n"), file.name)
     lines = file.text.rstrip().split("\n")
-    first = 1 if lines[0].strip().lower() in _LABEL_WORDS | _TEXT_WORDS and is_plainly_a_name(lines[0].strip()) else 0
+    first = 1 if lines[0].strip().lower() in ("text", "sentence", "label", "labels") else 0  # below a header
     numbers = range(first + 1, len(lines) + 1)
     return RawTable(file.name, {column: lines[first:]}, numbers, has_header=bool(first), notes=tuple(file.notes))
 

@@ -102,7 +102,7 @@ def _judge_quotes(readings: list[Reading], separator: str) -> tuple[set[int], se
     # Where most such cells are surely texts, two lines that look like rows do so by chance.
     by_chance = len(likely) < len(long) / 2
     strays = {place for place in likely if not by_chance or len(long[place]) > 2}
-    return strays, possible if len(possible) == len(long) else likely
+    return strays, possible if len(possible) >= len(long) / 2 else likely
 
 
 def _is_spaced(line: str, separator: str) -> bool:
