@@ -5,12 +5,12 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from pnlm.common.devices import using_device
 from pnlm.common.errors import warn
 from pnlm.common.keywords import checks_keywords
 from pnlm.common.progress import OnProgress
 from pnlm.common.progress_bar import progress_bar
 from pnlm.data import ReadOptions, Source, make_corpus, open_source, read_data
-from pnlm.data.report import skipped_note
 from pnlm.encoders import local_folder
 from pnlm.model import library
 from pnlm.model.file import read_model
@@ -30,6 +30,7 @@ def train(
     epochs: int | None = None,
     fine_tune: bool = False,
     paper: str | None = None,
+    device: str | None = None,
     text: str | None = None,
     pair: str | None = None,
     label: str | Sequence[str] | None = None,
@@ -45,7 +46,8 @@ def train(
     `arch` is "protolm", "prototex", "protopatient" or "protovote". `encoder` is a Hub id or a folder. `prototypes` is
     their number in all, and `epochs` the number of passes over the data; both follow from the data if not given.
     `seed` decides the splits and the training. `fine_tune` trains the encoder too. `paper` names a data set, such as
-    "sst2", whose settings in the paper fill in what isn't given here.
+    "sst2", whose settings in the paper fill in what isn't given here. `device` is where the encoder runs: "auto",
+    "cpu", "cuda" or "mps".
 
     `text`, `pair` and `label` name columns. `charset` and `separator` say how a text file is written, `sheet` which
     sheet of a workbook to read, and `label_separator` what stands between the labels of one cell. All are guessed
@@ -59,12 +61,12 @@ def train(
     given = {"encoder": encoder and str(encoder), "prototypes": prototypes, "epochs": epochs, **advanced}
     chosen = {"fine_tune": bool(fine_tune), **(paper_settings(arch, paper) if paper else {})}
     settings = Settings(arch, seed=seed, **chosen | {name: value for name, value in given.items() if value is not None})
-    with progress_bar(progress, "Trained") as on_progress:
+    with using_device(device), progress_bar(progress, "Trained") as on_progress:
         tables = open_source(data, ReadOptions(charset, separator, label_separator, sheet))
-        labelled = read_data(tables, text=text, pair=pair, label=label)
-        model = train_model(make_corpus(labelled, seed), settings, on_progress)
-    how_split = model.corpus.notes[-1]  # the one note that is no warning
-    warn(*skipped_note(labelled.report.skipped), *(note for note in model.record.notes if note != how_split))
+        corpus = make_corpus(read_data(tables, text=text, pair=pair, label=label), seed)
+        model = train_model(corpus, settings, on_progress)
+    how_split = corpus.notes[-1]  # the one note that is no warning
+    warn(*(note for note in model.record.notes if note != how_split))
     return model
 
 
@@ -75,6 +77,6 @@ def load(model: str | Path) -> Model:
     Warns if the encoder has changed. An encoder that has yet to be downloaded is checked on first use.
     """
     loaded = read_model(library.locate(model))
-    if loaded.encoder.tuned or local_folder(loaded.encoder.name):
+    if loaded.encoder.tuned or local_folder(loaded.encoder.name, loaded.encoder.revision):
         loaded.warn_if_encoder_changed()
     return loaded

@@ -11,9 +11,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
+from torch import Tensor
 
 from pnlm.alignment.stages import DEFAULT_STAGE, check_stage
 from pnlm.api import train
+from pnlm.common.devices import using_device
 from pnlm.common.errors import PnlmError
 from pnlm.common.keywords import check_keywords, checks_keywords
 from pnlm.common.phrasing import named
@@ -54,6 +56,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         encoder_learning_rate: float | None = None,
         accumulation: int | None = None,
         mixed_precision: str | None = None,
+        device: str | None = None,
         verbose: bool = False,
     ) -> None:
         self.arch, self.stage, self.encoder, self.prototypes, self.seed = arch, stage, encoder, prototypes, seed
@@ -61,7 +64,8 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         self.prototype_learning_rate, self.weight_learning_rate = prototype_learning_rate, weight_learning_rate
         self.dimensions, self.window, self.prefix, self.relu = dimensions, window, prefix, relu
         self.fine_tune, self.layers, self.encoder_learning_rate = fine_tune, layers, encoder_learning_rate
-        self.accumulation, self.mixed_precision, self.verbose = accumulation, mixed_precision, verbose
+        self.accumulation, self.mixed_precision = accumulation, mixed_precision
+        self.device, self.verbose = device, verbose
 
     def set_params(self, **params: Any) -> Self:
         """Change the `params` that are given."""
@@ -91,15 +95,14 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Iterable[Text]) -> np.ndarray:
         """The answer for each of the texts `X`, in the form that `y` had."""
-        check_is_fitted(self)
-        model = self.model_
-        decisions = self._by_class(model.decisions(model.encode(model.checked(X)).encodings).numpy())
+        encodings = self._encodings(X)
+        decisions = self._by_class(self.model_.decisions(encodings))
         return decisions.astype(int) if self._multi_label else self.classes_[decisions.argmax(1)]
 
     def predict_proba(self, X: Iterable[Text]) -> np.ndarray:
         """A row for each of the texts `X`, and a column for each of `classes_`. With one label a text, it sums to 1."""
-        check_is_fitted(self)
-        found = self._by_class(self.model_.predict_proba(X))
+        encodings = self._encodings(X)
+        found = self._by_class(self.model_.probabilities(encodings))
         return found if self._multi_label else found / found.sum(1, keepdims=True)
 
     def __sklearn_tags__(self) -> Tags:
@@ -107,9 +110,14 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.string, tags.input_tags.one_d_array, tags.classifier_tags.multi_label = True, True, True
         return tags
 
-    def _by_class(self, values: np.ndarray) -> np.ndarray:
+    def _encodings(self, texts: Iterable[Text]) -> Tensor:
+        check_is_fitted(self)
+        with using_device(self.device):
+            return self.model_.encode(self.model_.checked(texts)).encodings
+
+    def _by_class(self, values: Tensor) -> np.ndarray:
         """From the model's columns to those of `classes_`."""
-        return np.pad(values, [(0, 0), (0, 1)])[:, self._model_columns]
+        return np.pad(values.numpy(), [(0, 0), (0, 1)])[:, self._model_columns]
 
 
 def _text_columns(texts: Any) -> pd.DataFrame:

@@ -93,5 +93,12 @@ def test_bad_input_gets_a_message(classifier, texts, labels, message):
         classifier.fit(texts, labels)
 
 
+def test_the_device_is_used_to_fit_and_to_predict(classifier):
+    classifier.fit(TEXTS, CODES).set_params(device="abacus")
+    for call in (classifier.predict, lambda texts: classifier.fit(texts, CODES)):
+        with pytest.raises(PnlmError, match="no device 'abacus'"):
+            call(TEXTS)
+
+
 def test_every_training_setting_is_a_parameter():
     assert {setting.name for setting in fields(Settings)} <= set(inspect.signature(PrototypeClassifier).parameters)

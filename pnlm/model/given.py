@@ -65,7 +65,7 @@ def labelled_rows(
     **options: Any,
 ) -> LabelledData:
     """`data` to measure a model on. Columns that aren't named are those of its own `corpus`, if `data` has them."""
-    tables = open_source(data, ReadOptions(**options))
+    tables = open_source(data, ReadOptions(**options)).with_annotations()
     tables.warn()
     if text is None and pair is None:
         text, pair = _trained_text_columns(corpus, tables.parts[0])

@@ -159,7 +159,7 @@ class Model(PublicCalls):
         """A message if the encoder no longer gives the encodings that this model stored."""
         if not self._encoder_check:
             texts = self.corpus.test.texts
-            rows = sorted(range(len(texts)), key=lambda row: len("".join(texts[row])))
+            rows = sorted(range(len(texts)), key=lambda row: sum(map(len, parts(texts[row]))))
             rows = rows[:: max(1, len(rows) // (2 * TEXTS_CHECKED))][:TEXTS_CHECKED]  # short ones are quick
             stored = self.held_out["test"][rows]
             moved = float((self._encode([texts[row] for row in rows]).encodings - stored).norm(dim=2).max())

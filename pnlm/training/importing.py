@@ -9,12 +9,12 @@ from torch import Tensor
 
 from pnlm.architectures import NO_CLASS, Architecture, External, architecture
 from pnlm.common import limits
+from pnlm.common.devices import using_device
 from pnlm.common.errors import PnlmError, warn
 from pnlm.common.keywords import checks_keywords
 from pnlm.common.progress_bar import progress_bar
 from pnlm.corpus import SPLITS, Corpus
 from pnlm.data import ReadOptions, Source, make_corpus, open_source, read_data
-from pnlm.data.report import skipped_note
 from pnlm.encoders import describe_encoder
 from pnlm.model.model import Model, TrainingRecord
 from pnlm.training import seeded
@@ -52,10 +52,11 @@ def import_model(
     label_separator: str | None = None,
     sheet: str | int | None = None,
     seed: int = 0,
+    device: str | None = None,
 ) -> Model:
     """Build a model, with all five stages and its map, from the parts of your own.
 
-    `encoder` is a Hub id or a folder. It reads `prefix` before each text, and at most `window` tokens.
+    `encoder` is a Hub id or a folder, run on `device`. It reads `prefix` before each text, and at most `window` tokens.
     `prototypes` is (prototypes, dimensions). `weights` is (classes, prototypes), and `labels` names its rows.
     `weights`, `linear` and `attention` are each a torch Linear, a (weight, bias) pair or a weight.
 
@@ -81,9 +82,8 @@ def import_model(
             similarity, float(epsilon), prototype_labels is not None, tuple(bias.tolist()) * bool(bias.any())
         )
     tables = open_source(data, ReadOptions(charset, separator, label_separator, sheet))
-    labelled = read_data(tables, text=text, pair=pair, label=label)
-    corpus = _in_order(make_corpus(labelled, seed), names)
-    warn(*skipped_note(labelled.report.skipped), *corpus.notes[:-1])  # the last says how the splits were made
+    corpus = _in_order(make_corpus(read_data(tables, text=text, pair=pair, label=label), seed), names)
+    warn(*corpus.notes[:-1])  # the last says how the splits were made
     require_held_out_rows(corpus)
     if matrix.shape != (len(names), len(points)):
         raise PnlmError(
@@ -93,8 +93,9 @@ def import_model(
     if len(points) > len(set(corpus.train.texts)):
         raise PnlmError(f"There are {len(points)} prototypes but fewer training texts to caption them. Give more rows.")
     owners = _owners(prototype_labels, corpus, len(points))
-    with progress_bar() as on_progress, seeded(seed):
-        encoded = encode_corpus(corpus, describe_encoder(str(encoder), prefix, window), on_progress)
+    with using_device(device), progress_bar() as on_progress, seeded(seed):
+        spec = describe_encoder(str(encoder), prefix, window, on_progress).unpooled
+        encoded = encode_corpus(corpus, spec, on_progress)
         sizes = {"hidden": encoded.train.means.shape[1], "dimensions": points.shape[1], "classes": len(names)}
         layers = imported_pooling(pooling, linear, attention, query, **sizes)
         learned = LearnedParameters(layers, points, matrix, owners)

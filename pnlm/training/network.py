@@ -32,7 +32,6 @@ class Trainable(nn.Module, ABC):
 
     def __init__(self, train: SplitStates) -> None:
         super().__init__()
-        self.train_states = train
         self.register_buffer("targets", train.targets, persistent=False)  # a buffer follows the module to a GPU
 
     @abstractmethod
