@@ -165,7 +165,7 @@ def test_after_a_lock_what_is_still_on_screen_does_nothing(screen, saved, room, 
             download()
     tab.run(tab.app.toggle("shared").set_value(True))
     assert not library.is_shared(name)
-    assert "you are a guest now" in tab.app.sidebar.info[0].value
+    assert "locked or restarted" in tab.warnings[0]
     assert unlocked(tab).app.selectbox("model_picker").value == name
 
 

@@ -16,6 +16,7 @@ Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
 HOST_COOKIE = "pnlm_host"
+LOCKED_OUT = "The explorer was locked or restarted, so you are a guest until you unlock it in the sidebar."
 _TOKEN, _FROM_ELSEWHERE, _MODELS_ON_PAGE = "host_token", "from_elsewhere", "models_on_page"
 
 
@@ -37,7 +38,7 @@ def was_host() -> bool:
     return bool(_token()) and not is_host()
 
 
-def host_only(action: Callable[Arguments, None]) -> Callable[Arguments, None]:
+def host_only(action: Callable[Arguments, object]) -> Callable[Arguments, None]:
     """For a callback, a fragment or a dialog: they run without the page, and so without its `is_host`.
 
     For a visitor who is no longer the host, the page is drawn again in place of the action.
@@ -92,7 +93,8 @@ def start_page() -> None:
 def admit_to(model: str) -> None:
     """Check that the visitor may see a model, and tie the page's downloads to that right."""
     if model not in visible_models():  # a guest can't tell a private model from a missing one
-        raise PnlmError(f"There is no model '{model[:80]}' here. It may have been renamed or deleted.")
+        why = LOCKED_OUT if was_host() else "It may have been renamed or deleted."
+        raise PnlmError(f"There is no model '{model[:80]}' here. {why}")
     _models_on_page().add(model)
 
 

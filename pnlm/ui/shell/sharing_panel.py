@@ -10,6 +10,7 @@ from pnlm.ui.shell import access, state
 
 LOCK_CHECK_SECONDS = 3
 REFUSED_MODEL = "refused_model"  # what a guest asked for in vain, and gets on unlocking
+_TOLD = "told_of_the_lock"
 
 
 def sharing_panel() -> None:
@@ -21,8 +22,10 @@ def sharing_panel() -> None:
         st.button("Lock, and be a guest", icon=":material/lock:", type="tertiary", on_click=access.lock)
         _watch_for_lock()
     else:
-        if returning := access.was_host():
-            st.info("The explorer was locked or restarted, so you are a guest now. Unlock it to go on as the host.")
+        returning = access.was_host()
+        if returning and not st.session_state.get(_TOLD):
+            st.session_state[_TOLD] = True
+            st.toast(access.LOCKED_OUT, icon=":material/lock:", duration="long")
         with (
             st.expander("You are a guest", icon=":material/person:"),
             st.form("unlock", clear_on_submit=True, border=False),
@@ -33,6 +36,7 @@ def sharing_panel() -> None:
             if st.form_submit_button("Unlock"):
                 if access.unlock(guess):
                     st.session_state["invite_now"] = not returning
+                    st.session_state[_TOLD] = False
                     state.put(model=st.session_state.pop(REFUSED_MODEL, state.get("model")))
                     st.rerun()
                 st.error("That isn't the secret. Look in the terminal where the server was started.")

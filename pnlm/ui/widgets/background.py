@@ -10,6 +10,7 @@ import streamlit as st
 
 from pnlm.common.phrasing import duration
 from pnlm.common.progress import OnProgress, Progress
+from pnlm.ui.shell import access
 
 Value = TypeVar("Value")
 
@@ -34,7 +35,8 @@ class BackgroundWork(Generic[Value]):
             with slot.container(horizontal=True, vertical_alignment="bottom"):
                 bar = st.progress(0.0)
                 if cancellable:
-                    st.button("Cancel", key=f"cancel_{key}", on_click=self.cancel)
+                    cancel = access.host_only(self.cancel) if access.is_host() else self.cancel
+                    st.button("Cancel", key=f"cancel_{key}", on_click=cancel)
             while not self._ended.wait(0.15):
                 bar.progress(min(1.0, self._progress.done), progress_line(self._progress, self._step_started))
         slot.empty()

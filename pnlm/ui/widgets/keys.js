@@ -2,9 +2,10 @@
 if (!window.pnlmKeys) {
   window.pnlmKeys = true;
   const DOUBLE_PRESS_MS = 500;
+  const LONGEST_WAIT_MS = 10000;
   const app = document.querySelector('[data-testid="stApp"]');
   let last = { key: null, at: 0 };
-  let awaitingNext = false; // from an answer until the next item is up
+  let awaitingNext = null; // a timer, from an answer until the next item is up
   let typedAhead = null;
 
   const boxKeys = () => JSON.parse(document.querySelector("[data-keys]")?.dataset.keys ?? "null");
@@ -24,7 +25,8 @@ if (!window.pnlmKeys) {
     const isEcho = key === last.key && event.timeStamp - last.at < DOUBLE_PRESS_MS;
     last = { key, at: event.timeStamp };
     if (isEcho || event.repeat || event.detail > 1) return drop(event), false;
-    awaitingNext = true;
+    clearTimeout(awaitingNext);
+    awaitingNext = setTimeout(stopWaiting, LONGEST_WAIT_MS);
     document.querySelector('[data-testid="stMain"]').scrollTo({ top: 0 }); // where the next text starts
     return true;
   }
@@ -37,15 +39,19 @@ if (!window.pnlmKeys) {
     else if (["Enter", "Escape"].includes(event.key)) typedAhead.ended = true;
   }
 
-  new MutationObserver(() => {
-    if (app.dataset.testScriptState !== "notRunning" && app.dataset.testConnectionState === "CONNECTED") return;
+  function stopWaiting() {
     const box = typedAhead && boxFor(typedAhead.key);
     if (box) {
       box.focus();
       document.execCommand("insertText", false, typedAhead.text);
       if (typedAhead.ended) box.blur();
     }
-    [awaitingNext, typedAhead] = [false, null];
+    clearTimeout(awaitingNext);
+    awaitingNext = typedAhead = null;
+  }
+
+  new MutationObserver(() => {
+    if (app.dataset.testScriptState === "notRunning" || app.dataset.testConnectionState !== "CONNECTED") stopWaiting();
   }).observe(app, { attributeFilter: ["data-test-script-state", "data-test-connection-state"] });
 
   addEventListener("click", (event) => {
