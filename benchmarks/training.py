@@ -3,17 +3,21 @@
 FOLDER holds the folder sst5.
 """
 
+import random
+import shutil
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
 import torch
 
 from benchmarks.common import Row, empty_home, percent, run_tables, seconds, time_and_peak
 from benchmarks.peers import run_peer
 from benchmarks.texts import made_up
 from pnlm import load
+from pnlm.common.stored import read_json, write_json
 from pnlm.corpus import Corpus
 from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, EncoderSpec, describe_encoder, get_encoder
@@ -22,6 +26,8 @@ from pnlm.encoders.spec import fetch
 
 MATRIX_SHAPES = ((2048, 2048, 2048), (2048, 384, 1536), (2048, 1536, 384))  # the last two are the encoder's
 ROWS = (10_000, 100_000)
+DOCUMENTS, REVIEWS_PER_DOCUMENT = 3000, 300
+GIANT_TEXT = "import sys, pnlm; pnlm.load('demo').predict([sys.argv[1] * (int(sys.argv[2]) // len(sys.argv[1]))])"
 
 
 def sst5(folder: Path) -> Iterable[Row]:
@@ -62,6 +68,34 @@ def many_rows() -> Iterable[Row]:
         yield f"{count:,}", f"{spent:.0f}", f"{peak:.2f}"
 
 
+def long_texts() -> Iterable[Row]:
+    """The documents go through the default encoder's first layer alone. The others add time, and 80 MB."""
+    yield "work", "seconds", "peak, GB"
+    demo, draw = read_data("demo").frame(), random.Random(0)
+    reviews = {label: list(rows.text) for label, rows in demo.groupby("label")}
+    labels = draw.choices(list(reviews), k=DOCUMENTS)
+    texts = [" ".join(draw.choices(reviews[label], k=REVIEWS_PER_DOCUMENT)) for label in labels]
+    with empty_home() as home:
+        data, encoder = home.with_name("documents.csv"), _first_layer(home.with_name("encoder"))
+        pd.DataFrame({"text": texts, "label": labels}).to_csv(data, index=False)
+        work = f"pnlm train on {DOCUMENTS:,} documents, {data.stat().st_size / 1e6:.0f} MB"
+        spent, peak = time_and_peak("-m", "pnlm", "train", data, "--out", "documents", "--encoder", encoder)
+        yield work, f"{spent:.0f}", f"{peak:.2f}"
+    for what, unit, size in (
+        ("10 bytes", "Worth it. ", 10),
+        ("100 MB of words", "Worth it. ", 10**8),
+        ("100 MB of commas", ",", 10**8),
+    ):
+        spent, peak = time_and_peak("-c", GIANT_TEXT, unit, size)
+        yield f"load the demo, and predict {what}", f"{spent:.1f}", f"{peak:.2f}"
+
+
+def _first_layer(folder: Path) -> Path:
+    shutil.copytree(fetch(DEFAULT_ENCODER), folder)
+    write_json(folder / "config.json", read_json(folder / "config.json") | {"num_hidden_layers": 1})
+    return folder
+
+
 def _encoding_seconds(spec: EncoderSpec, corpus: Corpus) -> float:
     """From texts to token states, with the encoder loaded and warm."""
     encoder = get_encoder(spec)
@@ -88,4 +122,4 @@ def _operations(spec: EncoderSpec, corpus: Corpus) -> float:
 
 
 if __name__ == "__main__":
-    run_tables(__doc__, [sst5, many_rows])
+    run_tables(__doc__, [sst5, many_rows, long_texts])

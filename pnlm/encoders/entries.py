@@ -23,7 +23,7 @@ from pnlm.common import limits
 from pnlm.common.paths import write_file
 from pnlm.corpus import Text
 
-RESIDENT_BYTES = 512 * limits.MEGABYTE  # how much of the mapped file may sit in our memory
+RESIDENT_BYTES = 128 * limits.MEGABYTE  # how much of the mapped file may sit in our memory
 TEXTS_PER_COPY = 32
 INDEX_COLUMNS = ("starts", "lengths", "means", "cut", "hashes")  # an older entry has no hashes
 
