@@ -39,7 +39,8 @@ def from_elsewhere(headers: Mapping[str, str], opened_at: str | None = None) -> 
     sent = {name.lower(): value for name, value in headers.items()}
     if any(_FORWARDING_WORDS & set(name.split("-")) for name in sent):
         return True
-    addresses = filter(None, ("host" in sent and f"//{sent['host']}", sent.get("origin"), opened_at))
+    host = f"//{sent['host']}" if "host" in sent else None
+    addresses = [address for address in (host, sent.get("origin"), opened_at) if address]
     try:
         places = {(parts.hostname, parts.port) for parts in map(urlsplit, addresses)}
     except ValueError:

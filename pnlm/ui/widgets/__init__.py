@@ -112,9 +112,8 @@ def in_address(key: str, parameter: str, options: Sequence[str]) -> None:
     """Call it before the widget of this `key` is drawn. Its choice then outlives a reload, and leaving the page."""
     kept = f"{key}_kept"
     wishes = st.session_state.get(key), st.query_params.get(parameter), st.session_state.get(kept)
-    choice = st.session_state[key] = st.session_state[kept] = next(
-        (one for one in wishes if one in options), options[0]
-    )
+    choice = next((str(wish) for wish in wishes if wish in options), options[0])
+    st.session_state.update({key: choice, kept: choice})
     if choice == options[0]:
         st.query_params.pop(parameter, None)
     elif st.query_params.get(parameter) != choice:
