@@ -8,7 +8,7 @@ from torch import Tensor
 from pnlm.common.phrasing import counted, percent, quoted
 from pnlm.corpus import one_line
 from pnlm.model.model import Model
-from pnlm.render.figures.voters import busiest, lead_counts
+from pnlm.render.figures.voters import busiest, class_trusts, lead_counts
 from pnlm.render.figures.weights import trust_figure
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import chart, show
@@ -28,8 +28,7 @@ def answer(model: Model, trust: Tensor) -> str:
 def voters(visit: Visit, trust: Tensor) -> None:
     model = visit.model
     leads = visit.cached("leads", lambda: lead_counts(model))
-    trusts = {label: trust[model.head.owners == index].numpy() for index, label in enumerate(model.labels)}
-    trusts = {label: values for label, values in trusts.items() if len(values)}
+    trusts = class_trusts(model, trust)
     doubted = sorted(trusts, key=lambda label: trusts[label].mean())[:MOST_CLASSES]
     many = len(trusts) > MOST_CLASSES
 
