@@ -5,16 +5,10 @@ import streamlit as st
 from pnlm.ui.audit.compare import compare_models
 from pnlm.ui.audit.measures import measures
 from pnlm.ui.audit.mistakes import mistakes
-from pnlm.ui.review.prototypes import prototypes_tab
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import tabs
 
 with page("audit") as visit:
     st.title("Are the explanations true?", anchor=False)
-    sections = {
-        "Measures": measures,
-        "Mistakes": mistakes,
-        "Prototypes": prototypes_tab,
-        "Compare models": compare_models,
-    }
+    sections = {"Measures": measures, "Mistakes": mistakes, "Compare models": compare_models}
     tabs(sections, "audit_tab", visit)

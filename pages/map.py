@@ -1,5 +1,7 @@
 """The faithfulness gap, on a map of prototype space."""
 
+from functools import partial
+
 import streamlit as st
 
 from pnlm.corpus import parts
@@ -7,11 +9,12 @@ from pnlm.render.figures.map.scene import map_scene
 from pnlm.ui.map.picture import map_with_cards
 from pnlm.ui.map.summary import answer, gap_summary, how_to_read
 from pnlm.ui.shell.page import page
+from pnlm.ui.weights.voters import cached_leads
 from pnlm.ui.widgets import heading, messages
 from pnlm.ui.widgets.text_input import encode_if_quick, rerun_when_encoded, text_boxes
 
 with page("map") as visit:
-    scene = visit.cached("map", lambda: map_scene(visit.model, cards=True))
+    scene = visit.cached("map", lambda: map_scene(visit.model, cards=True, leads_of=partial(cached_leads, visit)))
     heading("Are the captions really the prototypes?", answer(visit, scene))
     text_column, search_column = st.columns([61, 39], vertical_alignment="bottom")
     with text_column:

@@ -54,15 +54,19 @@ def chosen(page):
     return page.get_by_role("combobox", name="Prototype").locator("option:checked").inner_text()
 
 
+def drag_finger(page, points):
+    touch = page.context.new_cdp_session(page)
+    for step, (x, y) in enumerate(points):
+        kind = "touchMove" if step else "touchStart"
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
 def swipe_up(page, target):
     """Fails unless the page scrolls."""
-    box, touch = target.bounding_box(), page.context.new_cdp_session(page)
-    before = page.evaluate(SCROLLED)
+    box, before = target.bounding_box(), page.evaluate(SCROLLED)
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    for step in range(8):
-        kind = "touchMove" if step else "touchStart"
-        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y - 20 * step}]})
-    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    drag_finger(page, [(x, y - 20 * step) for step in range(8)])
     page.wait_for_function(f"() => {SCROLLED} > {before} + 50")
 
 
@@ -160,6 +164,20 @@ def test_lassoed_and_found_texts_are_listed_beside_the_map_and_can_be_downloaded
     with page.expect_download() as picture:
         page.get_by_role("button", name="Download the picture").click()
     assert picture.value.suggested_filename == "map.png"
+
+
+def test_a_finger_draws_the_lasso_only_after_its_button_and_the_texts_open_in_review(visit):
+    page = visit("map?model=tiny", **PHONE)
+    page.get_by_role("button", name="Lasso").tap()
+    box = page.locator(".pn-picture").bounding_box()
+    corners = [(0.01, 0.02), (0.5, 0.02), (0.5, 0.98), (0.01, 0.98)]
+    drag_finger(page, [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in corners])
+    expect(page.locator(".pn-title")).to_contain_text("texts selected")
+    listed = page.locator(".pn-listed .pn-text").all_text_contents()
+    swipe_up(page, page.locator(".pn-picture"))
+    page.get_by_role("button", name="Open in Review").tap()
+    expect(page.get_by_text(re.compile(rf"^1–\d+ of {len(listed)}$"))).to_be_visible()
+    assert any(text in page.get_by_role("tabpanel").first.text_content() for text in listed)
 
 
 @pytest.mark.parametrize("name", [*WITH_GAPS, "demo-protovote"])

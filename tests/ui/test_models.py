@@ -1,11 +1,9 @@
-"""The training form's report and refusals, and editing in the gallery."""
+"""The training form's report and refusals."""
 
 from pathlib import Path
 
 import pytest
 
-import pnlm
-from pnlm.common.phrasing import percent
 from pnlm.encoders import cached_states, describe_encoder
 from pnlm.encoders.cache import cache_bytes
 from pnlm.model import library
@@ -108,33 +106,6 @@ def test_clearing_the_cache_frees_it_and_leaves_the_models(screen, saved, tiny_e
     shown = screen("models", model=name).click("Clear the cache")
     assert cache_bytes() == 0 and shown.widget("button", "Clear the cache").disabled
     assert library.saved_names() == [name] and in_use.batch(in_use.rows(model.corpus.texts[:2]))[0].any()
-
-
-def test_an_edit_shows_its_effect_and_can_be_undone(screen, saved):
-    name, model = saved()
-    original = library.path_of(name).read_bytes()
-    effect = pnlm.Editor(model).remove("P0")
-    shown = screen("audit", model=name).open_tab("audit_tab", "Prototypes")
-
-    def press(button):
-        button.click()
-        return shown.open_tab("audit_tab", "Prototypes")
-
-    said = " ".join(text.value for text in press(shown.app.button("remove_P0")).app.markdown)
-    assert "Removed P0" in said
-    assert f"{effect.after.accuracy:.1%}, and {len(effect.flips)} prediction" in said
-    assert "of 11 prototypes" in shown.words
-    assert "of 12 prototypes" in press(shown.widget("button", "Undo")).words
-    assert library.path_of(name).read_bytes() == original
-
-
-def test_a_voter_is_found_by_its_text_and_shown_with_its_trust(screen, saved):
-    name, model = saved("protovote")
-    shown = screen("audit", model=name).open_tab("audit_tab", "Prototypes")
-    shown.app.text_input("gallery_search").set_value(model.head.captions[5].text.upper())
-    shown.open_tab("audit_tab", "Prototypes")
-    assert [button.key for button in shown.app.button if button.label == "Remove"] == [f"remove_{model.head.names[5]}"]
-    assert f"trust {percent(float(model.head.trust[5]))}" in shown.words
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from pnlm.model.library import is_demo
 from pnlm.ui.audit.measures import side_by_side
 from pnlm.ui.shell import access
 from pnlm.ui.shell.visit import Visit, model_title, open_visit
+from pnlm.ui.widgets import in_address
 from pnlm.ui.widgets.background import BackgroundWork
 from pnlm.ui.widgets.comparison import show_comparison
 
@@ -27,26 +28,16 @@ def compare_models(visit: Visit) -> None:
 
 
 def _chosen_model(visit: Visit) -> str:
-    """The address is where the choice is kept. At first it is the model whose name is most alike."""
-    others = [name for name in access.visible_models() if name != visit.name]
-    chosen = st.query_params.get("with")
-    if chosen not in others:
-        chosen = max(others, key=lambda name: (is_demo(name) == is_demo(visit.name), _likeness(name, visit.name)))
-    st.session_state["compared_with"] = chosen
+    others = sorted(set(access.visible_models()) - {visit.name}, key=partial(_unlikeness, visit.name))
+    label = "Compare this model with"
+    in_address("compared_with", "with", others)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown("Compare this model with", width="content")
-        name = st.selectbox(
-            "Compare this model with",
-            others,
-            format_func=model_title,
-            key="compared_with",
-            on_change=lambda: st.query_params.update({"with": st.session_state["compared_with"]}),
-            label_visibility="collapsed",
-            width=320,
-        )
+        st.markdown(label, width="content")
+        name = st.selectbox(label, others, 0, model_title, "compared_with", label_visibility="collapsed", width=320)
         st.caption("Both answer at the stage refit.", width="content")
     return name
 
 
-def _likeness(name: str, other: str) -> float:
-    return SequenceMatcher(None, name, other).ratio()
+def _unlikeness(name: str, other: str) -> tuple[bool, float, str]:
+    """A model that was edited or retrained has nearly its original's name, and that is the likeliest to be wanted."""
+    return is_demo(name) != is_demo(other), -SequenceMatcher(None, name, other).ratio(), other

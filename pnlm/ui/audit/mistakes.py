@@ -14,51 +14,48 @@ from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import chart, download_table, plain, show
 
 TITLES = {"trained": "As trained", "refit": "Refitted"}
-MISTAKES_NAMED, MOST_CLASSES_SIDE_BY_SIDE = 6, 6
+MISTAKES_NAMED, MOST_CLASSES_SIDE_BY_SIDE = 4, 6
 LINK = ":material/arrow_outward:"
 
 
 def mistakes(visit: Visit) -> None:
-    model, labels = visit.model, visit.model.labels
+    model = visit.model
     stages = ["refit"] if len(model.distinct_stages()) == 1 else ["trained", "refit"]
     matrices = {stage: visit.cached(("confusion", stage), partial(confusion, model.at(stage))) for stage in stages}
-    commonest, after_refit = (
-        matrices["refit"].commonest_mistakes(MISTAKES_NAMED),
-        " after the refit" * (len(stages) > 1),
-    )
-    worst = f"It makes no mistake on its test rows{after_refit}."
-    for true, predicted, count in commonest[:1]:
-        worst = (
-            f"The commonest mistake is to take “{labels[true]}” for “{labels[predicted]}”: "
-            f"{counted(count, 'test text')}{after_refit}."
-        )
-    show("lead", sentence=f"{worst} Click a cell to read its rows in Review.")
-
-    narrow = len(labels) <= MOST_CLASSES_SIDE_BY_SIDE
-    for place, stage in zip(st.columns(2) if narrow else [st.container() for _ in stages], stages, strict=False):
-        with place.container(gap=None):
-            st.subheader(TITLES[stage] if len(stages) > 1 else "Every stage", anchor=False)
-            figure, alt = confusion_figure(matrices[stage].counts.numpy(), labels), "True against predicted classes."
-            clicked = chart(figure, f"confusion-{stage}", alt, on_select="rerun", selection_mode="points")
-        for point in clicked["selection"]["points"]:
-            _open_cell(model.at(stage), matrices[stage], int(point["y"]), int(point["x"]))
-    if model.corpus.multi_label:
-        st.caption("Each true label of a text counts once: as a hit, or against the label that was predicted instead.")
-
+    commonest, when = matrices["refit"].commonest_mistakes(MISTAKES_NAMED), " after the refit" * (len(stages) > 1)
+    worst = "It makes no mistake on its test rows"
     if commonest:
-        st.subheader(f"The commonest mistakes{after_refit}", anchor=False)
+        true, predicted, count = commonest[0]
+        worst = (
+            f"The commonest mistake is to take “{model.labels[true]}” for “{model.labels[predicted]}”: "
+            f"{counted(count, 'test text')}"
+        )
+    show("lead", sentence=f"{worst}{when}. Click a cell to review it.")
     with st.container(horizontal=True, gap="xsmall"):
         for true, predicted, count in commonest:
-            if st.button(
-                plain(f"{labels[true]} taken for {labels[predicted]}: {count:,}"), f"cell_{true}_{predicted}", icon=LINK
-            ):
+            label = plain(f"{model.labels[true]} taken for {model.labels[predicted]}: {count:,}")
+            if st.button(label, f"cell_{true}_{predicted}", icon=LINK):
                 _open_cell(model.at("refit"), matrices["refit"], true, predicted)
+    _draw(model, matrices)
     with st.container(horizontal=True, gap="medium"):
         if changed := visit.cached("changed by FA", partial(changed_by_fa, model)):
             label = f"Faithful Alignment changed {len(changed):,} of the {len(model.corpus.test):,} test answers"
             if st.button(label, type="tertiary", icon=LINK):
                 _open_test_rows(model, changed)
-        download_table("confusion", lambda: _counts_frame(labels, matrices), "Download the counts")
+        download_table("confusion", lambda: _counts_frame(model.labels, matrices), "Download the counts")
+
+
+def _draw(model: Model, matrices: dict[str, Confusion]) -> None:
+    places = st.columns(2) if len(model.labels) <= MOST_CLASSES_SIDE_BY_SIDE else [st.container() for _ in matrices]
+    for place, (stage, matrix) in zip(places, matrices.items(), strict=False):
+        with place.container(gap=None):
+            st.subheader(TITLES[stage] if len(matrices) > 1 else "Every stage", anchor=False)
+            figure, alt = confusion_figure(matrix.counts.numpy(), model.labels), "True against predicted classes."
+            clicked = chart(figure, f"confusion-{stage}", alt, on_select="rerun", selection_mode="points")
+        for point in clicked["selection"]["points"]:
+            _open_cell(model.at(stage), matrix, int(point["y"]), int(point["x"]))
+    if model.corpus.multi_label:
+        st.caption("Each true label of a text counts once: as a hit, or against the label that was predicted instead.")
 
 
 def _open_cell(model: Model, matrix: Confusion, true: int, predicted: int) -> None:

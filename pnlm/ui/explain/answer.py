@@ -13,7 +13,7 @@ from pnlm.render.html import explanation_page
 from pnlm.render.html.reasons import Rankings, Vote, reasons
 from pnlm.ui.explain.flag import flag_text
 from pnlm.ui.explain.highlights import picked_prototype, word_highlights
-from pnlm.ui.explain.question import Question, ask
+from pnlm.ui.explain.question import Question, ask, asked_top_k
 from pnlm.ui.explain.text_row import disagreements
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_file, download_table, lasting, messages, show
@@ -22,14 +22,14 @@ from pnlm.ui.widgets.prediction import caution_notes, probabilities
 
 def answer(visit: Visit, encoded: EncodedText) -> None:
     model = visit.model
-    top = explain(model, encoded, top_k=1)
+    top = explain(model, encoded, top_k=asked_top_k(model))
     caution_notes(visit, top)
     with st.container(horizontal=True, vertical_alignment="center", key="answer_row"):
         probabilities(model, top)
         marking = st.toggle("Mark words", **lasting("mark_words"))
         question = ask(model, top)
 
-    answers = [_reasons(model, encoded, label, question) for label in question.labels]
+    answers = [_reasons(model, encoded, label, question, top) for label in question.labels]
     items = [item for shown in answers for item in shown.items]
     picked = picked_prototype(visit, encoded, items) if marking and items else None
     words = st.container(key="highlight_pair")
@@ -51,9 +51,11 @@ def answer(visit: Visit, encoded: EncodedText) -> None:
             word_highlights(visit, encoded, picked)
 
 
-def _reasons(model: Model, encoded: EncodedText, label: str, question: Question) -> Rankings | Vote:
+def _reasons(model: Model, encoded: EncodedText, label: str, question: Question, top: Explanation) -> Rankings | Vote:
     subtracted = None if model.arch.shares else question.against  # points are compared, not subtracted
-    return reasons(model, encoded, explain(model, encoded, label, question.top_k, subtracted), question.against)
+    is_top = label == top.label and subtracted is None
+    found = top if is_top else explain(model, encoded, label, question.top_k, subtracted)
+    return reasons(model, encoded, found, question.against)
 
 
 def _downloads(model: Model, encoded: EncodedText, answers: Sequence[Rankings | Vote]) -> None:

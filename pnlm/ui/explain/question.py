@@ -19,6 +19,11 @@ class Question:
     top_k: int
 
 
+def asked_top_k(model: Model) -> int:
+    most = min(LARGEST_K, len(model.head))
+    return int(_in_address("k", [str(k) for k in range(1, most + 1) if k != USUAL_K]) or min(USUAL_K, most))
+
+
 def ask(model: Model, answer: Explanation) -> Question:
     """Draws the controls. Whatever in the address doesn't fit this model and this answer is dropped."""
     most, address = min(LARGEST_K, len(model.head)), st.query_params
@@ -26,7 +31,7 @@ def ask(model: Model, answer: Explanation) -> Question:
     labels = answer.predicted if label is None else [label]
     others = [name for name in model.labels if name not in labels]
     against = _in_address("against", others)
-    top_k = int(_in_address("k", [str(k) for k in range(1, most + 1) if k != USUAL_K]) or min(USUAL_K, most))
+    top_k = asked_top_k(model)
 
     def write(name: str) -> None:
         if (value := st.session_state[f"asked_{name}"]) is None:

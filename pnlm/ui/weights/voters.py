@@ -13,7 +13,7 @@ from pnlm.render.figures.weights import trust_figure
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import chart, show
 
-MOST_CLASSES, MOST_LISTED = 7, 20
+MOST_CLASSES, VOTERS_LISTED = 7, 20
 
 
 def answer(model: Model, trust: Tensor) -> str:
@@ -25,9 +25,14 @@ def answer(model: Model, trust: Tensor) -> str:
     )
 
 
+def cached_leads(visit: Visit, model: Model) -> Tensor:
+    """`model` is the visit's, at any stage. The Map shows these counts too."""
+    return visit.cached(("leads", model.stage), lambda: lead_counts(model))
+
+
 def voters(visit: Visit, trust: Tensor) -> None:
     model = visit.model
-    leads = visit.cached("leads", lambda: lead_counts(model))
+    leads = cached_leads(visit, model.at("trained"))  # every stage of a vote is this one
     trusts = class_trusts(model, trust)
     doubted = sorted(trusts, key=lambda label: trusts[label].mean())[:MOST_CLASSES]
     many = len(trusts) > MOST_CLASSES
@@ -53,7 +58,7 @@ def voters(visit: Visit, trust: Tensor) -> None:
 
 
 def _listed(model: Model, title: str, columns: list[int], note: Callable[[int], str]) -> None:
-    rows = [(model.head.captions[c].text, model.classes_of(c), note(c)) for c in columns[:MOST_LISTED]]
+    rows = [(model.head.captions[c].text, model.classes_of(c), note(c)) for c in columns[:VOTERS_LISTED]]
     with st.container(gap="xxsmall"):
         st.subheader(title, anchor=False)
         show("texts", model.labels, rows=rows)

@@ -17,7 +17,7 @@ def show_comparison(comparison: Comparison, names: tuple[str, str], key: str) ->
         show("lead", sentence=comparison.verdict(names))
         if notes := comparison.notes(names):
             st.caption(plain(" ".join(notes)))
-    left, right = st.columns([9, 11], gap="medium")
+    left, right = st.columns(2, gap="medium")
     with left.container(gap="xsmall"):
         _classes(comparison, names, key)
     with right.container(gap="xsmall"):

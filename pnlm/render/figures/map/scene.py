@@ -1,6 +1,6 @@
 """From a model to all that its map shows, as plain data."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,8 +55,18 @@ class MapScene:
     opening: int  # the column that is chosen at first
 
 
-def map_scene(model: Model, *, lines: bool = True, move: bool = True, cards: bool = False) -> MapScene:
-    """`lines` shows the gaps, `move` offers the later stages, and `cards` adds weights and nearest texts."""
+def map_scene(
+    model: Model,
+    *,
+    lines: bool = True,
+    move: bool = True,
+    cards: bool = False,
+    leads_of: Callable[[Model], Tensor] = lead_counts,
+) -> MapScene:
+    """`lines` shows the gaps, `move` offers the later stages, and `cards` adds weights and nearest texts.
+
+    Counting a large vote's leads takes seconds, so a caller who keeps them can give its own `leads_of`.
+    """
     trained, bank, rows = model.at("trained"), model.bank, model.map.rows
     gaps, later = trained.head.gaps, ("fp", "refit") if trained.head.gaps.any() else ("refit",)
     stages = ["trained", *(stage for stage in later if move and not model.heads[stage].same_as(trained.head))]
@@ -64,7 +74,7 @@ def map_scene(model: Model, *, lines: bool = True, move: bool = True, cards: boo
     stars, facts = {}, {}
     for stage in stages:
         staged = model.at(stage)
-        leads = None if gaps.any() else lead_counts(staged)
+        leads = None if gaps.any() else leads_of(staged)
         stars[stage] = _stars(staged, leads)
         facts[stage] = _facts(staged, leads) | (_card_facts(staged, stars[stage].columns) if cards else {})
         near = {row for found in facts[stage].get("nearest", {}).values() for row, _ in found}

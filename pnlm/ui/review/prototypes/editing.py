@@ -111,9 +111,7 @@ def _last_effect(visit: Visit, editor: Editor) -> None:
 
 
 def _discard_button(visit: Visit) -> None:
-    if st.button("Discard the edits", icon=":material/delete:"):
-        draft_of(visit).discard()
-        st.rerun()
+    st.button("Discard the edits", icon=":material/delete:", on_click=_attempt, args=(draft_of(visit).discard,))
 
 
 @st.dialog("Write a prototype")

@@ -2,21 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from pnlm.audit import PrototypeSummary, gallery
+from pnlm.audit import PrototypeSummary
 from pnlm.common.phrasing import counted, quoted
 from pnlm.corpus import one_line
-from pnlm.model.model import Model
-from pnlm.review.table import ReviewTable
 from pnlm.ui.review.links import open_review
 from pnlm.ui.review.prototypes import editing
-from pnlm.ui.review.rows import review_rows
+from pnlm.ui.review.prototypes.leads import Leads, counted_leads, saved_columns
 from pnlm.ui.shell import access
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table, lasting, one_page_of, show
@@ -31,27 +28,21 @@ ORDERS: dict[str, Callable[[PrototypeSummary], tuple[float, ...]]] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Leads:
-    """Each prototype's card, and the column of the one that leads each row."""
-
-    summaries: list[PrototypeSummary]
-    leader: np.ndarray
-
-
 def prototypes_tab(visit: Visit) -> None:
-    table, answer = review_rows(visit), st.container()
+    answer = st.container()
     editor = editing.toolbar(visit) if access.is_host() else None
     shown = with_edits(visit, editor) if editor else visit
     model, edited = shown.model.at("refit"), shown is not visit
-    with answer:
-        with st.spinner("Counting the rows that each prototype leads…"):
-            leads = shown.cached("prototypes", lambda: _leads(table.answered_by(model) if edited else table))
-        show("lead", sentence=_headline(leads))
+    with answer, st.container(gap="xxsmall"):
+        headline, leads = st.container(), counted_leads(visit, shown)
+        with headline:
+            show("lead", sentence=_headline(leads))
 
-    busiest = max(item.leads for item in leads.summaries)
-    chosen, order = _chosen_cards(visit, model, leads.summaries)
-    grid = st.container(key="once_cards")
+    chosen, order = _chosen_cards(visit, leads.summaries)
+    if edited:  # a new caption comes first, so that its effect is seen
+        untouched = set(saved_columns(visit.model, model).values())
+        chosen.sort(key=lambda item: item.column in untouched)
+    grid, busiest = st.container(key="once_cards"), max(item.leads for item in leads.summaries)
     cards = one_page_of(chosen, CARDS_PER_PAGE, f"gallery_page_{order}")
     with grid, st.grid(3, min_column_width=270, border=True):
         for item in cards:
@@ -70,10 +61,6 @@ def prototypes_tab(visit: Visit) -> None:
     download_table("prototypes", lambda: pd.DataFrame(map(_table_row, leads.summaries)))
 
 
-def _leads(table: ReviewTable) -> Leads:
-    return Leads(gallery(table.model, table.leader, table.wrong), table.leader)
-
-
 def _headline(leads: Leads) -> str:
     busiest, worst = (min(leads.summaries, key=ORDERS[order]) for order in ("Most rows", "Most mistakes"))
     opening = (
@@ -90,31 +77,21 @@ def _headline(leads: Leads) -> str:
     )
 
 
-def _chosen_cards(visit: Visit, model: Model, summaries: list[PrototypeSummary]) -> tuple[list[PrototypeSummary], str]:
-    """Draws the controls. A caption that an unsaved edit brought in comes first, so that its effect is seen."""
+def _chosen_cards(visit: Visit, summaries: list[PrototypeSummary]) -> tuple[list[PrototypeSummary], str]:
+    """Draws the controls. Returns the cards that pass them, and the name of their order."""
     with st.container(horizontal=True, vertical_alignment="center"):
-        unlabelled: dict[str, Any] = {"label_visibility": "collapsed"}
-        order = st.segmented_control(
-            "Sort by", ORDERS, default="Most rows", required=True, **unlabelled, **lasting("gallery_order")
-        )
-        label = st.selectbox(
-            "Class",
-            model.labels,
-            None,
-            placeholder="All classes",
-            width=170,
-            **unlabelled,
-            **lasting(f"gallery_class_{visit.key}"),
-        )
-        search = "Search the captions"
-        query = st.text_input(search, placeholder=search, type="search", **unlabelled, **lasting("gallery_search"))
-    saved = visit.model.heads["refit"]
-    captions, query = dict(zip(saved.names, saved.captions, strict=True)), query.strip().casefold()
+        order = st.segmented_control("Sort by", ORDERS, default="Most rows", required=True, **_control("order"))
+        classes, search = visit.model.labels, "Search the captions"
+        label = st.selectbox("Class", classes, None, placeholder="All classes", width=170, **_control(visit.key))
+        query = st.text_input(search, placeholder=search, type="search", **_control("search")).strip().casefold()
     chosen = [item for item in summaries if label in (None, *item.labels) and query in _searched(item)]
-    chosen.sort(key=lambda item: (captions.get(item.name) == item.caption, *ORDERS[order](item)))
     if not chosen:
         st.info("No prototype fits this class and this search.")
-    return chosen, order
+    return sorted(chosen, key=ORDERS[order]), order
+
+
+def _control(name: str) -> dict[str, Any]:
+    return lasting(f"gallery_{name}") | {"label_visibility": "collapsed"}
 
 
 def _rows_link(item: PrototypeSummary, leads: Leads, edited: bool) -> None:
