@@ -7,7 +7,7 @@ from pnlm.architectures.external import External
 from pnlm.architectures.protolm import ProtoLM
 from pnlm.architectures.protopatient import ProtoPatient
 from pnlm.architectures.prototex import ProtoTEx
-from pnlm.architectures.protovote import ProtoVote
+from pnlm.architectures.protovote import VOTES_SHOWN, ProtoVote
 from pnlm.common.errors import PnlmError
 
 __all__ = [
@@ -23,7 +23,7 @@ __all__ = [
 ]
 
 ARCHITECTURES: dict[str, GradientArchitecture | ProtoVote] = {
-    arch.name: arch for arch in (ProtoLM(), ProtoTEx(), ProtoPatient(), ProtoVote(examples=3))
+    arch.name: arch for arch in (ProtoLM(), ProtoTEx(), ProtoPatient(), ProtoVote(examples=VOTES_SHOWN))
 }
 
 

@@ -15,6 +15,8 @@ from torch import Tensor
 
 from pnlm.architectures.base import Architecture, own_class
 
+VOTES_SHOWN = 3  # for each class. No other example has a say
+
 
 @dataclass(frozen=True)
 class ProtoVote(Architecture):

@@ -2,12 +2,12 @@
 
 import torch
 
+from pnlm.architectures.protovote import VOTES_SHOWN
 from pnlm.corpus import parts
 from pnlm.explain.ranking import Leaders, leaders
 from pnlm.model.model import Model
 
 READABLE_LENGTH = 65  # characters
-VOTES_SHOWN = 3
 MOST_CANDIDATES = 700  # for a plain example: with thousands of voters, each test row takes a while
 
 

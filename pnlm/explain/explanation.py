@@ -8,6 +8,7 @@ from torch import Tensor
 
 from pnlm.alignment.head import Caption
 from pnlm.architectures import Output
+from pnlm.architectures.protovote import VOTES_SHOWN
 from pnlm.common.errors import PnlmError
 from pnlm.corpus import Text, both_texts
 from pnlm.corpus.metrics import decide
@@ -126,7 +127,7 @@ def explain(
     )
 
 
-def opposition(model: Model, encoded: EncodedText, label: str, count: int = 3) -> list[Evidence]:
+def opposition(model: Model, encoded: EncodedText, label: str, count: int = VOTES_SHOWN) -> list[Evidence]:
     """In a vote, the loudest examples of the other classes. Each one's numbers are towards its own class."""
     output = model.forward(encoded.encoding)
     weights = model.head.weights.amax(0).double()

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+from pnlm.architectures.protovote import VOTES_SHOWN
 from pnlm.common.phrasing import quoted
 from pnlm.corpus import one_line
 from pnlm.explain import wording
 from pnlm.explain.encoded import EncodedText
-from pnlm.explain.examples import VOTES_SHOWN
 from pnlm.explain.explanation import Evidence, Explanation, explain, explained_weights, opposition
 from pnlm.explain.ranking import contribution_order
 from pnlm.explain.wording import vote_points, vote_sentence

@@ -36,6 +36,6 @@ def fragment(macro: str, labels: Sequence[str], /, **values: Any) -> str:
 
 
 def document(template: str, labels: Sequence[str], /, **values: Any) -> bytes:
-    """A whole page, which needs no other file and runs no script."""
+    """A whole page, which needs no other file."""
     page = _TEMPLATES.get_template(template).render(styles=class_styles(labels), css=STYLE, **values)
     return page.encode(errors="replace")
