@@ -54,7 +54,7 @@ def by_example(model: Model) -> Step:
         "A model that reasons by example",
         f"This model has learned {counted(len(model.head), 'example')}, called prototypes. To classify a text, it "
         "measures how far the text is from each one. Here is a text, and the nearest prototype of each likely class.",
-        "Which class will the model choose?",
+        f"Which class will the model {'be surest of' if model.corpus.multi_label else 'choose'}?",
         labels,
         found.label,
         f"It gives {found.label} {found.probabilities[found.label]:.0%}. {wording.probability_note(model.arch)} "

@@ -5,6 +5,7 @@ from markupsafe import escape
 
 import pnlm
 from pnlm.architectures import ARCHITECTURES
+from pnlm.common import sharing
 from pnlm.explain.encoded import encoded_test_row
 from pnlm.explain.explanation import explain
 from pnlm.lesson import steps
@@ -105,6 +106,17 @@ def test_on_the_demos_the_lesson_ends_on_examples_that_share_words_with_the_text
 
     assert alike(vote) >= 2 and alike(vote) > alike(cured)
     assert vote.test_score() == pytest.approx(cured.test_score(), abs=0.02)
+
+
+def test_a_guest_is_offered_the_lesson_of_the_demo_in_place_of_a_private_models(screen, saved, monkeypatch):
+    name, model = saved()
+    offered = []
+    monkeypatch.setattr("pnlm.ui.start.lesson.download_file", lambda label, content, file: offered.append(content()))
+    monkeypatch.setattr("pnlm.ui.start.lesson.lesson_page", lambda model: model.corpus.name)
+    screen("start", model=name, step="8").app.button("option_8_0").click().run()
+    monkeypatch.setenv(sharing.PROXY_VARIABLE, "1")
+    screen("start", model=name, step="8").app.button("option_8_0").click().run()
+    assert offered == [model.corpus.name, "demo reviews"]
 
 
 def test_answers_can_be_reset_for_the_next_class(screen, saved):
