@@ -76,7 +76,7 @@ def lack_of_room(needed: float, tokens: bool) -> str | None:
     if held := cache_bytes():
         remedies.append(f"clear the {disk_size(held)} in the cache now (on the Models page, or delete that folder)")
     if tokens:
-        remedies += ["train a ProtoVote, which stores one vector for each text", "shorten the window"]
+        remedies += ["train a ProtoVote or a ProtoTEx, which store one vector for each text", "shorten the window"]
     return (
         f"Encoding these texts needs about {disk_size(needed)} in {_folder()}, but only {disk_size(free)} is free. "
         f"You can {'; '.join(remedies)}; or use fewer rows."

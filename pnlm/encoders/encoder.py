@@ -43,6 +43,7 @@ class Encoder:
         network, device = load_network(spec), device or chosen_device()
         with _working_on(device):
             self.network = network.to(device)
+        _keep_freed_memory()
 
     def batches(self, texts: Sequence[Text]) -> Iterator[TokenBatch]:
         """Encode every text once, in batches of like length, so that little work goes into padding."""
@@ -73,6 +74,14 @@ class Encoder:
                 return states.last_hidden_state.cpu().float()
         except (TypeError, ValueError, AttributeError, IndexError) as error:  # not a model of text
             raise unusable(self.spec, error) from error
+
+
+def _keep_freed_memory() -> None:
+    """Otherwise glibc hands each layer's buffers back to the system, and page faults take a tenth of the time.
+
+    It keeps up to twice the largest block, of less than 32 MB, that has ever been freed (see M_MMAP_THRESHOLD).
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8)
 
 
 @contextmanager

@@ -42,9 +42,9 @@ def train_model(
     on_progress(Progress("Finding the encoder"))
     spec = plan.encoder(on_progress)
     if plan.settings.encodes_in_bf16:
-        data = encode_in_bf16(corpus, spec, on_progress)
+        data = encode_in_bf16(corpus, spec, on_progress, plan.needs_tokens)
     else:
-        data = encode_corpus(corpus, spec, on_progress, tokens=plan.frozen is not None)
+        data = encode_corpus(corpus, spec, on_progress, tokens=plan.needs_tokens)
     on_progress(Progress(AFTER_ENCODING))
     plan = plan.for_encoder(spec, data.train.means.shape[1])
     notes = (*plan.notes, *encoder_advice(settings.encoder, corpus.texts, settings.fine_tune))

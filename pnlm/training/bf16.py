@@ -16,13 +16,11 @@ from pnlm.training.network import LearnedParameters
 from pnlm.training.states import EncodedCorpus, SplitStates
 
 
-def encode_in_bf16(corpus: Corpus, spec: EncoderSpec, on_progress: OnProgress) -> EncodedCorpus:
-    train = SplitStates(
-        cached_states(replace(spec, precision="bfloat16"), corpus.train.texts, on_progress), corpus.train
-    )
-    exact = cached_states(
-        spec, corpus.validation.texts + corpus.test.texts, as_step("Encoding held-out texts", on_progress)
-    )
+def encode_in_bf16(corpus: Corpus, spec: EncoderSpec, on_progress: OnProgress, tokens: bool) -> EncodedCorpus:
+    quick = cached_states(replace(spec, precision="bfloat16"), corpus.train.texts, on_progress, tokens=tokens)
+    held_out = corpus.validation.texts + corpus.test.texts
+    exact = cached_states(spec, held_out, as_step("Encoding held-out texts", on_progress), tokens=tokens)
+    train = SplitStates(quick, corpus.train)
     validation, test = SplitStates(exact, corpus.validation), SplitStates(exact, corpus.test)
     return EncodedCorpus(corpus, spec, train, validation, test, train_in_bf16=True)
 

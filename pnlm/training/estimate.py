@@ -36,7 +36,7 @@ def estimate_cache_bytes(corpus: Corpus, plan: Plan) -> float:
     """What the cache will gain. 0 if the encoder's size isn't known."""
     if (size := size_of(plan.settings.encoder)) is None:
         return 0
-    vectors = sum(_tokens_by_split(corpus, plan)) if plan.frozen else len(corpus.texts)
+    vectors = sum(_tokens_by_split(corpus, plan)) if plan.needs_tokens else len(corpus.texts)
     return 4 * size.hidden * vectors * _encodings_needed(corpus, plan)
 
 
@@ -53,7 +53,7 @@ def matrix_rate() -> float:
 
 def _encodings_needed(corpus: Corpus, plan: Plan) -> int:
     """How often every text is encoded: on the frozen encoder, unless that is cached, and after fine-tuning."""
-    known = local_folder(plan.settings.encoder) and is_cached(plan.encoder(), corpus.texts, plan.frozen is not None)
+    known = local_folder(plan.settings.encoder) and is_cached(plan.encoder(), corpus.texts, plan.needs_tokens)
     return (not known) + plan.settings.fine_tune
 
 

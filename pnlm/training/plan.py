@@ -15,6 +15,7 @@ from pnlm.corpus import Corpus
 from pnlm.encoders import EncoderSpec, describe_encoder
 from pnlm.encoders.encoder import has_bf16
 from pnlm.training.settings import RATES, Settings
+from pnlm.training.states import POOLED_FROM_MEANS
 
 DEFAULT_PROTOTYPES, DEFAULT_PER_CLASS = 50, (5, 25)  # about this many in all, within these bounds for each class
 ROOM_TO_WRITE = 0.01  # of the limit on prototypes, that a vote leaves free for edits
@@ -38,11 +39,16 @@ class Plan:
     fine_tuning: Schedule | None
     notes: tuple[str, ...]
 
+    @property
+    def needs_tokens(self) -> bool:
+        """Whether training reads every token's state, or only each text's mean."""
+        return architecture(self.settings.arch).pooling_kind not in POOLED_FROM_MEANS
+
     def encoder(self, on_progress: OnProgress = silent) -> EncoderSpec:
         """Downloaded first, if need be. An architecture's attention takes the place of the encoder's own pooling."""
         settings = self.settings
         spec = describe_encoder(settings.encoder, settings.prefix, settings.window, on_progress)
-        return spec if architecture(settings.arch).pooling_kind in ("mean", "leaning") else spec.unpooled
+        return spec.unpooled if self.needs_tokens else spec
 
     def for_encoder(self, spec: EncoderSpec, hidden: int) -> "Plan":
         """With what follows from the encoder, and from its width."""

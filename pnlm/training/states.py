@@ -17,6 +17,7 @@ from pnlm.encoders import CachedStates, Encoder, EncoderSpec, cached_states
 from pnlm.training.regression import Regression, tuned_regression
 
 TOKENS_PER_PASS = 16_384
+POOLED_FROM_MEANS = ("mean", "leaning")  # the mean of the tokens is all that these poolings would work out
 
 
 class SplitStates:
@@ -33,7 +34,7 @@ class SplitStates:
 
     def pooled(self, pooling: Pooling, rows: Tensor) -> Tensor:
         """(rows, views, dimensions)"""
-        if pooling.spec.kind in ("mean", "leaning"):  # the mean of the tokens is all that it would work out
+        if pooling.spec.kind in POOLED_FROM_MEANS:
             return pooling.of_means(self.means[rows])
         return pooling(*self._cache.batch(self._rows[rows]))
 

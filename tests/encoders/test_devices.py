@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from pnlm import PnlmError
+from pnlm.cli import main
 from pnlm.common.devices import DEVICE_VARIABLE, chosen_device, using_device
 from pnlm.common.processes import share_of_cores
 from pnlm.encoders import Encoder, describe_encoder, encoder
@@ -50,6 +51,14 @@ def test_a_device_that_is_not_there_is_refused(gpus, found, asked, message):
     gpus(found)
     with pytest.raises(PnlmError, match=message), using_device(asked):
         pytest.fail("the work began")
+
+
+def test_the_commands_and_the_call_take_a_device(train, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv(DEVICE_VARIABLE, "abacus")
+    train(device="cpu").save(tmp_path / "model.pnlm")
+    explain = ["explain", str(tmp_path / "model.pnlm"), "Good"]
+    assert main([*explain, "--device", "cpu"]) == 0
+    assert main(explain) == 2 and "no device 'abacus'" in capsys.readouterr().err
 
 
 @pytest.mark.usefixtures("home", "tf32_allowed")

@@ -65,6 +65,13 @@ def test_a_second_model_on_the_same_data_skips_the_encoder(train, encoded):
     assert sorted(encoded) == sorted(texts)
 
 
+@pytest.mark.parametrize(("arch", "tokens"), [("prototex", False), ("protovote", False), ("protopatient", True)])
+def test_every_token_is_stored_only_for_an_architecture_that_attends(train, home, arch, tokens):
+    train(arch)
+    (file,) = (home / "cache").glob("*.states")
+    assert bool(file.stat().st_size) == tokens
+
+
 @pytest.mark.parametrize(
     "change", [{"prefix": "so "}, {"window": 8}, {"precision": "bfloat16"}, {"pooling": "max"}], ids=str
 )

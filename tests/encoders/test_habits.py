@@ -11,6 +11,7 @@ import pnlm
 from pnlm import PnlmError
 from pnlm.encoders import DEFAULT_ENCODER, cached_states, describe_encoder, get_encoder, local_folder
 from pnlm.encoders.advice import encoder_advice
+from pnlm.words.probe import UNCHANGED, Probe
 from tests.support.encoders import state_habits
 
 TEXTS = ["Good", "A slow start, but worth it", "The food was cold, and the room was loud. " * 3]
@@ -58,6 +59,9 @@ def test_a_model_pools_new_texts_as_it_did_its_own_and_keeps_its_settings(
     (tmp_path / "bert" / "sentence_bert_config.json").unlink()
     fresh = pnlm.load(tmp_path / "model.pnlm").encode(model.corpus.test.texts).encodings
     assert torch.allclose(fresh, model.held_out["test"], atol=1e-3)
+    probe = Probe(model, model.corpus.test.texts[0])
+    assert torch.allclose(probe.encodings([UNCHANGED]), fresh[:1], atol=1e-3)
+    assert int(probe.trace.pooling.weights.count_nonzero()) == (len(probe.embeddings) if pooling == "max" else 1)
 
 
 def test_an_architectures_attention_sees_every_token(stating, train):

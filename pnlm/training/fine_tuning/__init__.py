@@ -46,7 +46,7 @@ def fine_tune(
     path = checkpoint_path(plan, data)
     check_writable(path)
     encoder = Encoder(data.encoder)  # a copy of its own: others may be using the shared one
-    check_room(encoder, data.corpus.texts, tokens=plan.frozen is not None)  # now, and not after hours of work
+    check_room(encoder, data.corpus.texts, tokens=plan.needs_tokens)  # now, and not after hours of work
     checkpoint, device, breakdown = _run(encoder, head, data.corpus, plan, path, on_progress)
     torch.nn.ModuleDict({"encoder": encoder.network, "network": head}).load_state_dict(checkpoint.best, strict=False)
     encoder.network.requires_grad_(False).zero_grad()
@@ -57,7 +57,7 @@ def fine_tune(
         settings["stopped"] = breakdown
         notes += (f"{breakdown} This model is from epoch {checkpoint.best_epoch}, the best before that.",)
     afresh = as_step("Encoding the texts afresh", on_progress)
-    data = encode_corpus(data.corpus, encoder.spec, afresh, encoder, tokens=plan.frozen is not None)
+    data = encode_corpus(data.corpus, encoder.spec, afresh, encoder, tokens=plan.needs_tokens)
     if not (is_first_process() or in_process_group()):
         raise SystemExit(0)
     return data, TrainingRecord(settings, checkpoint.history, checkpoint.best_epoch, notes=notes)

@@ -72,7 +72,7 @@ def training_form(active: bool) -> None:
 
 def _room_needed(corpus: Corpus, settings: Settings, plan: Plan) -> None:
     needed = session_cached("room_needed", (corpus, settings), lambda: estimate_cache_bytes(corpus, plan))
-    if shortage := lack_of_room(needed, tokens=plan.frozen is not None):
+    if shortage := lack_of_room(needed, tokens=plan.needs_tokens):
         warn(shortage)
     elif needed >= GIGABYTE:
         st.info(f"The encoded texts will take about {disk_size(needed)} of disk.", icon=":material/hard_drive:")
