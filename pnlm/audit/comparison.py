@@ -169,14 +169,14 @@ def matching_classes(first: Model, second: Model) -> list[int]:
         raise PnlmError(f"One of these models reads pairs of texts and the other single texts, {remedy}")
     if first.corpus.multi_label != second.corpus.multi_label:
         raise PnlmError(f"One of these models gives a text several labels and the other only one, {remedy}")
-    keys = [{label_key(label): label for label in model.labels} for model in (first, second)]
+    firsts, seconds = ({label_key(label): label for label in model.labels} for model in (first, second))
     unmatched = {
         which: [label for key, label in own.items() if key not in other]
-        for which, own, other in (("first", *keys), ("second", *reversed(keys)))
+        for which, own, other in (("first", firsts, seconds), ("second", seconds, firsts))
     }
     if only := [f"only the {which} has {named(labels, 5)}" for which, labels in unmatched.items() if labels]:
         raise PnlmError(f"These models have different classes ({'; '.join(only)}), {remedy}")
-    return [first.labels.index(keys[0][label_key(label)]) for label in second.labels]
+    return [first.labels.index(firsts[label_key(label)]) for label in second.labels]
 
 
 def difference_in_words(difference: Estimate) -> str:

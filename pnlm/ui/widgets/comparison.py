@@ -39,14 +39,11 @@ def _disagreements(comparison: Comparison, names: tuple[str, str], key: str) -> 
     st.subheader(f"They disagree on {counted(len(found), 'row') if found else 'no row'}", anchor=False)
     if not found:
         return
-    groups = {
-        title: rows
-        for winner, title in enumerate([*(f"“{name}” is right" for name in names), "Both are wrong"])
-        if (rows := [row for row in found if row.winner == (winner if winner < len(names) else None)])
-    }
+    titles = {0: f"“{names[0]}” is right", 1: f"“{names[1]}” is right", None: "Both are wrong"}
+    groups = {title: [row for row in found if row.winner == winner] for winner, title in titles.items()}
     chosen = st.pills(
         "Show only the rows on which",
-        groups,
+        [title for title, group in groups.items() if group],
         format_func=lambda title: plain(f"{title}: {len(groups[title]):,}"),
         key=f"{key}_winner",
         label_visibility="collapsed",
