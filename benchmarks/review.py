@@ -30,7 +30,7 @@ from pnlm.training import Settings, train_model
 from tests.support.browser import Server, chromium, settle, visitor
 
 FLIPPED_SHARE, SEEDS = 0.05, range(3)
-MANY_ROWS, PRESSES = 50_000, 30
+MANY_ROWS, EARLIER_DECISIONS, PRESSES = 50_000, 1000, 30
 
 
 def flipped_labels(folder: Path) -> Iterable[Row]:
@@ -76,6 +76,9 @@ def next_row() -> Iterable[Row]:
     model = train_model(make_corpus(read_data(made_up(MANY_ROWS, 4, 8)), 0), Settings("protovote"))
     with empty_home() as scratch, Server(scratch) as server, chromium() as browser:
         library.add("large", model_bytes(model))
+        store = ReviewStore(model.corpus)
+        for text in model.corpus.train.texts[:EARLIER_DECISIONS]:
+            store.label(HOST, text, (), model.labels[:1])
         page, laps, began = visitor(browser), [], time.perf_counter()
         page.goto(f"{server.url}/review?model=large&queue=unsure")
         page.locator(".pn-review-row").wait_for()

@@ -1,6 +1,6 @@
 """What fits that never saw a row's label make of it. They need only the frozen encoder, so any model has them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import torch
@@ -70,5 +70,5 @@ def frozen_means(model: Model, on_progress: OnProgress) -> Tensor:
     if stored.train is not None:
         return torch.cat([stored.train.float(), stored.validation, stored.test])
     on_progress(Progress("Finding the encoder"))
-    cache = cached_states(replace(model.encoder, tuned=None), model.corpus.texts, on_progress, tokens=False)
+    cache = cached_states(model.encoder.untuned, model.corpus.texts, on_progress, tokens=False)
     return cache.means[cache.rows(model.corpus.texts)]

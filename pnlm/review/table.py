@@ -9,12 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress, Progress, silent
-from pnlm.corpus import SPLITS, Text, one_line
+from pnlm.corpus import SPLITS, Split, Text, one_line
+from pnlm.encoders import cached_states
 from pnlm.model.model import Model
 from pnlm.review.cross_check import cross_check, frozen_means
 from pnlm.review.judging import Judge
 from pnlm.review.source import UnlabelledRow, source_of
+from pnlm.training.states import POOLED_FROM_MEANS, SplitStates
 
 UNLABELLED = "unlabelled"  # in place of a split
 
@@ -87,11 +90,8 @@ class ReviewTable:
         return own, next((labels for labels in others if labels != own), own)
 
     def with_unlabelled(self, rows: Sequence[UnlabelledRow], on_progress: OnProgress = silent) -> "ReviewTable":
-        """This runs the encoder."""
-        if not rows:
-            return self
         texts, count = tuple(row.text for row in rows), len(rows)
-        judge = replace(self.judge, unlabelled=self.model.encode(texts, on_progress).encodings)
+        judge = replace(self.judge, unlabelled=_encodings(self.model, texts, on_progress))
         answers = _answers(judge, [torch.arange(count) + len(self)], on_progress)
         names = dict.fromkeys([*self.columns, *(name for row in rows for name in row.cells)])
         blank = ("",) * len(self)
@@ -124,6 +124,14 @@ def review_table(model: Model, on_progress: OnProgress = silent) -> ReviewTable:
         check.trust.numpy(),
         **_answers(judge, _train_and_unseen(model, len(means)), on_progress),
     )
+
+
+def _encodings(model: Model, texts: tuple[Text, ...], on_progress: OnProgress) -> Tensor:
+    """Through the cache, where a restart, a longer queue and a retraining find them again."""
+    if change := model.encoder_change():
+        raise PnlmError(change)
+    cache = cached_states(model.encoder, texts, on_progress, tokens=model.pooling.spec.kind not in POOLED_FROM_MEANS)
+    return SplitStates(cache, Split(texts, np.empty((len(texts), 0), dtype=bool))).encodings(model.pooling)
 
 
 def _train_and_unseen(model: Model, rows: int) -> Sequence[Tensor]:

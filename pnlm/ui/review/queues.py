@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from pnlm.common import limits
 from pnlm.common.phrasing import counted, listed, percent, quoted
 from pnlm.corpus import Text, one_line
 from pnlm.review import queues
@@ -102,9 +103,12 @@ def _disputed(desk: Desk, table: ReviewTable) -> Listing:
 
 
 def _unlabelled(desk: Desk, table: ReviewTable) -> Listing:
-    table = _with_unlabelled(desk, table, _unlabelled_rows(desk))
+    waiting, most = _unlabelled_rows(desk), limits.UNLABELLED.value
+    table = _with_unlabelled(desk, table, waiting[:most])
     rows = queues.unlabelled(table)
     summary = f"{counted(len(rows), 'row')} without a label, the least sure first. A retraining learns your labels."
+    if len(waiting) > most:
+        summary += f" Another {len(waiting) - most:,} are past the limit, which {limits.UNLABELLED.variable} raises."
     return Listing(table, rows, summary if len(rows) else "Every row has a label. Add texts that have none.")
 
 
@@ -140,11 +144,11 @@ def _neighbours(desk: Desk, table: ReviewTable) -> Neighbours:
 
 def _unlabelled_rows(desk: Desk) -> list[UnlabelledRow]:
     in_source = desk.visit.cached("no label", lambda: rows_without_label(source_of(desk.visit.model.corpus)[0]))
-    return in_source + desk.store.added_rows()
+    return desk.store.added_rows() + in_source
 
 
 def _with_unlabelled(desk: Desk, table: ReviewTable, rows: Sequence[UnlabelledRow]) -> ReviewTable:
-    known = set(table.texts) | source_of(table.model.corpus)[0].used_texts if rows else set()
+    known = source_of(table.model.corpus)[0].used_texts.union(table.texts)  # also the rows that were left out
     new = {row.text: row for row in rows if row.text not in known}
     if not new:
         return table

@@ -9,6 +9,7 @@ import streamlit as st
 from pnlm.alignment.stages import DEFAULT_STAGE
 from pnlm.common.progress import OnProgress
 from pnlm.review.table import ReviewTable, review_table
+from pnlm.ui.shell import access
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets.background import BackgroundWork
 
@@ -21,8 +22,8 @@ def review_rows(visit: Visit) -> ReviewTable:
 
 
 def awaited(visit: Visit, what: Hashable, work: Callable[[OnProgress], Value]) -> Value:
-    """Others may be waiting for it too, so nobody can cancel it."""
-    result = visit.cached(what, partial(BackgroundWork, work)).result("review", cancellable=False)
+    """Others may be waiting for it too, so only the host can cancel it."""
+    result = visit.cached(what, partial(BackgroundWork, work)).result("review", cancellable=access.is_host())
     if result is None:
         st.stop()
     return result

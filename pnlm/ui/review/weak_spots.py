@@ -5,7 +5,7 @@ import streamlit as st
 
 from pnlm.common.phrasing import counted
 from pnlm.review.filters import HELD_OUT, Filters
-from pnlm.review.groups import CLASS, MOST_VALUES, GroupScore, accuracy_by, grouped
+from pnlm.review.groups import CLASS, LENGTH, MOST_VALUES, GroupScore, accuracy_by, grouped
 from pnlm.review.table import ReviewTable
 from pnlm.ui.review import address
 from pnlm.ui.review.desk import Desk
@@ -34,7 +34,7 @@ def weak_spots(desk: Desk) -> None:
     right = ~table.wrong[chosen]
     scores, overall = accuracy_by(groups, right, MOST_GROUPS), float(right.mean())
     with lead:
-        show("lead", sentence=_finding(column, scores, overall))
+        show("lead", sentence=_finding(column.strip("()") if column in (CLASS, LENGTH) else column, scores, overall))
     show("group_scores", scores=scores, overall=overall, column=column)
 
     notes = ["A line is Wilson's 95% interval, and the dashes mark all the rows. Click a group to see its mistakes."]
