@@ -124,22 +124,30 @@ def use_the_words(page, model):
 def use_the_audit(page):
     expect(page.get_by_text("checks of faithfulness")).to_be_visible()
     assert b"Replay: same answer" in downloaded(page, "Download the report")
+    page.get_by_role("tab", name="Mistakes").click()
+    cell = page.locator(".js-plotly-plot").first.locator(".textpoint").first
+    count = cell.text_content()
+    click_mark(page, cell)
+    expect(page).to_have_title("Review · PNLM Explorer")
+    expect(page.get_by_text(f"1–{count} of {count}")).to_be_visible()
+    page.go_back()
+    expect(page).to_have_url(re.compile(r"/audit\?(?!.*queue).*tab=Mistakes"))
+    expect(page.get_by_role("tab", name="Mistakes")).to_have_attribute("aria-selected", "true")
+
+
+def edit_the_prototypes(page):
     page.get_by_role("tab", name="Prototypes").click()
     press(page, "Write a prototype")
     page.get_by_role("dialog").get_by_role("textbox").fill("Dull and far too long.")
     press(page, "Add it")
+    expect(page.get_by_text("1 edit not yet saved")).to_be_visible()
+    page.reload()
     expect(page.get_by_text("P6 (written)").first).to_be_visible()
     press(page, "Save as a new model")
-    page.get_by_role("dialog").get_by_role("button", name="Save").click()
+    page.get_by_role("dialog").get_by_role("button", name="Save").dblclick(delay=100)
     expect(page.get_by_text("Saved as “mine edited”")).to_be_visible()
-
-    page.get_by_role("tab", name="Mistakes").click()
-    click_mark(page, page.locator(".js-plotly-plot").first.locator(".textpoint", has_text=re.compile(r"\d")).first)
-    expect(page.get_by_text(re.compile(r"^Truly .*\(as trained\)"))).to_be_visible()
-    link = page.locator("[class*=st-key-text_link_cell] button p").first
-    text = link.inner_text()
-    link.click()
-    expect(page.get_by_role("textbox", name="Your text")).to_have_value(text)
+    settle(page)
+    expect(page).to_have_url(re.compile(r"model=mine.edited&stage=refit"))
 
 
 def look_after_models(page, tmp_path):
@@ -188,6 +196,8 @@ def test_train_on_an_upload_and_walk_through_every_page(browser, home, tmp_path,
         use_the_words(page, model.at("fp"))
         open_page(page, "Audit")
         use_the_audit(page)
+        open_page(page, "Review")
+        edit_the_prototypes(page)
         open_page(page, "Models")
         look_after_models(page, tmp_path)
         assert sorted(library.saved_names()) == ["again", "mine"]

@@ -31,8 +31,8 @@ def test_on_a_model_with_tiny_weights_and_settings(screen, home, tiny_model, arc
     name = library.add("tiny numbers", model_bytes(replace(model, heads=heads, record=record)))
     assert "0.000046" in screen("models", model=name).words
     for page in ("start", "map", "weights", "explain", "words", "models", "audit"):
-        assert_readable(shown := screen(page, model=name))
-    assert_readable(shown.open_tab("audit_tab", "Prototypes"))
+        assert_readable(screen(page, model=name))
+    assert_readable(screen("review", model=name, tab="Prototypes"))
 
 
 def test_on_the_experiments(screen, home):

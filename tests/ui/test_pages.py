@@ -30,7 +30,7 @@ def test_every_page_answers_for_every_kind_of_model(screen, saved, arch, task):
         shown = screen(page, model=name, text=TEXT, pair="It was fine.")
         assert (words in shown.words, shown.errors) == (True, []), page
     assert "Click a cell" in shown.open_tab("audit_tab", "Mistakes").words
-    assert "busiest" in shown.open_tab("audit_tab", "Prototypes").words
+    assert "busiest" in screen("review", model=name, tab="Prototypes").words
 
 
 @pytest.mark.parametrize("name", ["version-2", "version-2-vote"])
@@ -40,7 +40,7 @@ def test_every_page_opens_a_model_of_an_older_format(screen, home, name):
     for page in ("start", "map", "weights", "explain", "words", "models", "audit"):
         shown = screen(page, model=name, text=TEXT)
         assert (shown.errors, shown.app.sidebar.selectbox[0].value) == ([], name), page
-    assert "busiest" in shown.open_tab("audit_tab", "Prototypes").words
+    assert "busiest" in screen("review", model=name, tab="Prototypes").words
 
 
 def test_a_bad_address_falls_back_to_the_demo(screen, home):

@@ -24,6 +24,7 @@ def open_review(
     st.session_state[_CHOSEN_ROWS] = (state.get("model"), None if rows is None else tuple(rows))
     filters = {"given": given, "predicted": predicted, "split": split, "leader": leader, "rows": rows and "chosen"}
     given_filters = {name: str(value) for name, value in filters.items() if value is not None}
+    st.session_state.pop(TAB, None)  # from another of Review's tabs, that one would stay open
     st.switch_page(page_named("review"), query_params={"tab": "Rows", "queue": "all", **given_filters})
 
 
