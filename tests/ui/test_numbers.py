@@ -30,7 +30,7 @@ def test_on_a_model_with_tiny_weights_and_settings(screen, home, tiny_model, arc
     record = replace(model.record, settings={**model.record.settings, "learning_rate": TINY})
     name = library.add("tiny numbers", model_bytes(replace(model, heads=heads, record=record)))
     assert "0.000046" in screen("models", model=name).words
-    for page in ("start", "map", "weights", "explain", "words", "models", "audit"):
+    for page in ("start", "map", "weights", "explain", "words", "models", "review", "audit"):
         assert_readable(screen(page, model=name))
     assert_readable(screen("review", model=name, tab="Prototypes"))
 

@@ -24,6 +24,7 @@ def test_every_page_answers_for_every_kind_of_model(screen, saved, arch, task):
         "explain": "Against" if model.arch.shares else "By contribution",
         "words": "With and without the top word",
         "models": f"{model.test_score():.1%} with faithful explanations",
+        "review": "Against it, for",
         "audit": f"On {len(model.corpus.test)} test texts",
     }
     for page, words in expected.items():

@@ -87,7 +87,7 @@ def test_the_address_filters_and_what_does_not_fit_this_model_is_ignored(screen,
     assert listed_rows(screen("review", model=name, queue="all", split="test", given=corpus.labels[0])) == expected
     odd = screen("review", model=name, queue="x", given="x", leader="9999", row="²", sort="x", column="x", value="x")
     assert listed_rows(odd) == listed_rows(screen("review", model=name))
-    assert "No row of this queue passes" in screen("review", model=name, search="zzzz").app.info[0].value
+    assert "leave 0 of this queue's" in screen("review", model=name, search="zzzz").words
 
 
 def test_a_guest_sees_other_columns_and_decides_only_where_the_host_allows(screen, name, store, as_guest):

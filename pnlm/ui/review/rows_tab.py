@@ -44,16 +44,19 @@ def rows_tab(desk: Desk) -> None:
         **address.bound("queue", name, "sort"),
     )
     listing = offered[name].listing(desk, review_rows(desk.visit))
-    with lead:
-        show("lead", sentence=listing.summary)
     with bar:
         narrowed = _narrowed(desk, listing)
         if name == "unlabelled" and desk.is_host:
             add_unlabelled(desk)
+    with lead:
+        filtered = (
+            f"The search and the filters leave {len(narrowed.rows):,} of this queue's {len(listing.rows):,} rows."
+        )
+        show("lead", sentence=filtered if len(narrowed.rows) < len(listing.rows) else listing.summary)
     if len(narrowed.rows):
         _table_and_row(desk, narrowed)
     elif len(listing.rows):
-        st.info("No row of this queue passes the search and the filters. Take one off, or choose **All rows**.")
+        st.info("Take a filter off, or choose the queue **All rows**.")
     keyboard_keys(N="review_note", L="review_classes")
     with st.container(key="unseen_review"):
         st.html(f"<script>{_SCRIPT}</script>", unsafe_allow_javascript=True)
