@@ -152,7 +152,7 @@ def _with_unlabelled(desk: Desk, table: ReviewTable, rows: Sequence[UnlabelledRo
     new = {row.text: row for row in rows if row.text not in known}
     if not new:
         return table
-    return awaited(desk.visit, ("unlabelled", hash(tuple(new))), partial(table.with_unlabelled, list(new.values())))
+    return awaited(desk.visit, "unlabelled", partial(table.with_unlabelled, list(new.values())), hash(tuple(new)))
 
 
 def _share(rows: np.ndarray, table: ReviewTable) -> str:

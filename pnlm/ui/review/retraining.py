@@ -59,4 +59,4 @@ def _before_and_after(visit: Visit, job: jobs.Job) -> None:
         st.button("Dismiss", key=f"dismiss_{job.id}", on_click=access.host_only(jobs.dismiss), args=(job.id,))
     st.caption(plain(f"{after.model.record.notes[0]} Both are scored on the new model's test rows and labels."))
     work = partial(compare, before.model, after.model, after.model.corpus.test)
-    show_comparison(awaited(after, ("retrained from", before.key), work), ("Before", "After"), "retrained")
+    show_comparison(awaited(after, "retrained", work, before.key), ("Before", "After"), "retrained")

@@ -21,9 +21,9 @@ def review_rows(visit: Visit) -> ReviewTable:
     return awaited(visit, "review", partial(review_table, visit.model.at(DEFAULT_STAGE)))
 
 
-def awaited(visit: Visit, what: Hashable, work: Callable[[OnProgress], Value]) -> Value:
+def awaited(visit: Visit, name: str, work: Callable[[OnProgress], Value], subject: Hashable = None) -> Value:
     """Others may be waiting for it too, so only the host can cancel it."""
-    result = visit.cached(what, partial(BackgroundWork, work)).result("review", cancellable=access.is_host())
+    result = visit.cached((name, subject), partial(BackgroundWork, work)).result(name, cancellable=access.is_host())
     if result is None:
         st.stop()
     return result
