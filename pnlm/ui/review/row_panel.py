@@ -32,6 +32,7 @@ def row_panel(desk: Desk, cursor: Cursor) -> None:
         remark=cursor.listing.remarks.get(row),
         decisions=sorted([*ledger.opinions(cursor.text), *ledger.notes(cursor.text)], key=lambda made: made.id),
         sides=sides(table, row),
+        far_counts=table.model.arch.rewards_distance,
         finished=cursor.finished,
     )
     if desk.reviewer:

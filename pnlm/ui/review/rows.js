@@ -23,5 +23,13 @@ if (!window.pnlmReview) {
     if (event.key === "Enter" && event.timeStamp - notedAt < ENTER_MS)
       document.querySelector('[class*="st-key-review_Down"] button')?.click();
     notedAt = -ENTER_MS;
+    // The list of classes would keep the focus, and with it the next key.
+    if (event.key === "Escape" && event.target.closest?.(".st-key-review_classes")) event.target.blur();
+  });
+
+  // On a phone the row's panel is above the table, and out of sight.
+  addEventListener("click", (event) => {
+    if (event.target.closest?.(".pn-rows tbody"))
+      document.querySelector(".pn-review-row").scrollIntoView({ block: "nearest", behavior: "smooth" });
   });
 }

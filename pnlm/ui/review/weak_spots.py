@@ -16,7 +16,7 @@ from pnlm.ui.widgets import download_table, plain, show
 from pnlm.ui.widgets.clicks import on_pick
 
 MOST_GROUPS = 100
-ROWS = {HELD_OUT: "Validation and test rows", "test": "Test rows", "all": "All rows"}
+ROWS = {HELD_OUT: "Held-out rows", "test": "Test rows", "all": "All rows"}
 
 
 def weak_spots(desk: Desk) -> None:
