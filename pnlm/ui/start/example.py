@@ -1,6 +1,6 @@
 """One live example. It shows the flaws, so it keeps to the model as trained, whatever stage is set elsewhere."""
 
-from pnlm.explain.examples import VOTES_SHOWN
+from pnlm.architectures.protovote import VOTES_SHOWN
 from pnlm.explain.explanation import explain
 from pnlm.render.html.reasons import reasons
 from pnlm.ui.shell.visit import Visit
