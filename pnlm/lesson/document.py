@@ -47,7 +47,6 @@ def lesson_page(model: Model) -> bytes:
     return document(
         "lesson.html",
         model.labels,
-        model=model,
         slides=slides,
         fingerprint=hashlib.sha256(ascii([slide.step.reason for slide in slides]).encode()).hexdigest()[:12],
         # With no "<" in it, a user's text can't end the element that holds it.

@@ -55,7 +55,7 @@ def test_each_step_reveals_what_the_live_one_does_and_a_reload_keeps_it(opened, 
     opened.reload()
     expect(opened.locator(".slide:visible .reveal")).to_be_visible()
     go_to(opened, len(STEPS))
-    expect(opened.locator(".slide:visible")).to_contain_text("so it shows ProtoVote")
+    expect(opened.locator(".slide:visible")).to_contain_text("This step shows ProtoVote, trained on demo reviews")
     opened.get_by_role("link", name="Finish").click()
     expect(opened.get_by_text("You guessed 7 of 8 right.")).to_be_visible()
     opened.get_by_role("link", name="Reset answers").click()
