@@ -12,7 +12,7 @@ from pnlm.corpus import one_line
 from pnlm.render.figures.scores import tally_figure
 from pnlm.study.design import left_out, side_titles
 from pnlm.study.export import answers_frame, flags_frame, progress_frame
-from pnlm.study.flags import delete_flags, flags
+from pnlm.study.flags import Flag, delete_flags, flags
 from pnlm.study.records import Study
 from pnlm.study.results import Results, results_of
 from pnlm.study.tasks import COMPARE
@@ -69,7 +69,7 @@ def flagged_texts() -> None:
             about = f"{flag.model}, {stages_title((flag.stage,))}: {', '.join(flag.predicted)}"
             show("input_text", text=flag.text, title=about)
             st.caption(plain(f"Contributed most: {' | '.join(map(one_line, flag.captions)) or 'no prototype'}"))
-            with st.container(horizontal=True, vertical_alignment="center"):
+            with st.container(horizontal=True, vertical_alignment="center", key=f"once_flag_{flag.id}"):
                 st.markdown(f"**{plain(flag.name or 'No name')}**: {plain(flag.note)}", width="stretch")
                 st.button(
                     "Delete",
@@ -77,7 +77,7 @@ def flagged_texts() -> None:
                     type="tertiary",
                     icon=":material/delete:",
                     on_click=_delete,
-                    args=([flag.id],),
+                    args=(flag,),
                 )
 
 
@@ -85,15 +85,16 @@ def flagged_texts() -> None:
 @access.host_only
 def _confirm_deletion(ids: list[int]) -> None:
     st.markdown("They will be gone for good. Download them first to keep them. A flag that arrives meanwhile stays.")
-    if st.button(f"Delete {counted(len(ids), 'flag')} for good", type="primary"):
-        _delete(ids)
-        st.rerun()
+    with messages():
+        if st.button(f"Delete {counted(len(ids), 'flag')} for good", type="primary"):
+            delete_flags(ids)
+            st.rerun()
 
 
 @access.host_only
-def _delete(ids: list[int]) -> None:
+def _delete(flag: Flag) -> None:
     with messages():
-        delete_flags(ids)
+        delete_flags([flag.id])
 
 
 def _settings(results: Results) -> str:
