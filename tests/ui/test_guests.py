@@ -99,7 +99,7 @@ def test_a_private_model_is_as_good_as_absent(screen, saved, room, page):
 def test_a_guest_has_nothing_to_upload_edit_or_download_a_model_with(screen, saved, room):
     name, _ = saved()
     library.set_shared(name, True)
-    gallery = screen("audit", model=name).open_tab("audit_tab", "Prototypes")
+    gallery = screen("review", model=name, tab="Prototypes")
     assert "busiest" in gallery.words
     board = screen("words", model=name).open_tab("words_tab", "Leaderboard")
     assert "yet to be tested" in board.words and not screen("experiments").app.main.expander

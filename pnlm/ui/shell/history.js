@@ -4,10 +4,17 @@ if (!window.pnlmHistory) {
   window.pnlmHistory = true;
   const push = history.pushState.bind(history);
   const place = ({ pathname, searchParams }) => `${pathname} ${searchParams.get("step")} ${searchParams.get("study")}`;
-  history.pushState = (state, title, address) =>
-    place(new URL(address, location.href)) === place(new URL(location.href))
-      ? history.replaceState(state, title, address)
-      : push(state, title, address);
+  const isHere = (address) => place(new URL(address, location.href)) === place(new URL(location.href));
+
+  // A button that switches page first writes the next page's query into this page's entry, where Back would find it.
+  let lastSeen = location.href;
+  for (const kind of ["pointerdown", "click", "keydown"]) addEventListener(kind, () => (lastSeen = location.href), true);
+
+  history.pushState = (state, title, address) => {
+    if (isHere(address)) return history.replaceState(state, title, address);
+    if (isHere(lastSeen)) history.replaceState(history.state, "", lastSeen);
+    push(state, title, address);
+  };
 
   // The menu's link to the open page keeps the query, and so would never lead out of a study.
   addEventListener("click", (event) => {
