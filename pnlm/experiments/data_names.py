@@ -33,6 +33,5 @@ def source_name(source: str, corpus: Corpus | None = None) -> str:
     if source.lower() in PRESETS and not expanded(source).exists():
         return source.lower()
     path, taken = Path(source), {name.lower() for name in (*DATA_TITLES, *DATA_TITLES.values(), *PRESETS)}
-    return (
-        next((name for name in (path.stem, path.name) if name.lower() not in taken), f"your {path.name}") or "your data"
-    )
+    name = next((name for name in (path.stem, path.name) if name.lower() not in taken), f"your {path.name}")
+    return name or "your data"

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from pnlm.common.errors import PnlmError
 from pnlm.data import make_corpus, read_data
 from pnlm.experiments import EXPERIMENTS
 from pnlm.experiments.data_names import PAPER_DIGESTS, source_name
-from pnlm.experiments.results import SHIPPED, read_records
+from pnlm.experiments.results import SHIPPED, read_records, records_bytes
 from pnlm.experiments.setups import setups
 from pnlm.render.figures.experiments import exhibit_figures
 
@@ -46,3 +47,12 @@ def test_only_a_preset_or_its_content_gets_a_papers_name(tmp_path, shared_data):
     assert source_name(str(tmp_path / "renamed"), make_corpus(read_data(shared_data / "sst2"), 0)) == "sst2"
     named = [source_name(source) for source in ("sst2", "sst2.csv", "a/SST-2.csv", "hf:someone/imdb", "mine.csv")]
     assert named == ["sst2", "sst2.csv", "SST-2.csv", "your imdb", "mine"]
+
+
+@pytest.mark.parametrize("part", ["key", "about", "settings", "hardware", "rows"])
+def test_a_run_that_lacks_a_part_gets_a_message(tmp_path, part):
+    records = read_records(SHIPPED, "knn")
+    del records[-1][part]
+    (tmp_path / "knn.json").write_bytes(records_bytes("knn", records))
+    with pytest.raises(PnlmError, match="damaged"):
+        read_records(tmp_path, "knn")
