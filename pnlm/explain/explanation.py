@@ -1,8 +1,8 @@
 """Why a text got its label: the prototypes ranked by distance, and ranked by contribution."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import InitVar, asdict, dataclass, fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, dataclass, fields
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from torch import Tensor
 
@@ -77,10 +77,7 @@ class Explanation(_Fields):
     stage: str
     cut: bool  # the text was longer than the encoder's window
     unfamiliar: bool  # the text is unlike all of the prototypes
-    subject: InitVar[tuple[Model, EncodedText] | None] = None  # kept only to draw it, so no field
-
-    def __post_init__(self, subject: tuple[Model, EncodedText] | None) -> None:
-        object.__setattr__(self, "subject", subject)
+    subject: ClassVar[tuple[Model, EncodedText] | None] = None  # set by `explain`, to draw it. It is no field
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle leaves the model behind, which is large and holds every training text."""
@@ -112,7 +109,7 @@ def explain(
     ranked = contribution_order(having_a_say, similarities)[: min(top_k, int(having_a_say.count_nonzero()))]
     nearest = output.distances[0].argsort(stable=True)[:top_k]
     predicted = decide(probabilities, model.head.thresholds)[0]
-    return Explanation(
+    found = Explanation(
         label=model.labels[target],
         predicted=[model.labels[c] for c in probabilities[0].argsort(descending=True).tolist() if predicted[c]],
         probabilities=dict(zip(model.labels, probabilities[0].tolist(), strict=True)),
@@ -123,8 +120,9 @@ def explain(
         stage=model.stage,
         cut=encoded.cut,
         unfamiliar=encoded.unfamiliar,
-        subject=(model, encoded),
     )
+    object.__setattr__(found, "subject", (model, encoded))
+    return found
 
 
 def opposition(model: Model, encoded: EncodedText, label: str, count: int = VOTES_SHOWN) -> list[Evidence]:

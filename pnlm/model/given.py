@@ -9,7 +9,7 @@ import pandas as pd
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal, named
-from pnlm.corpus import Corpus, Text, parts
+from pnlm.corpus import Corpus, Text
 from pnlm.data import LabelledData, ReadOptions, Source, open_source, read_data, read_inputs
 from pnlm.data.columns import ColumnChooser
 from pnlm.data.names import name_key
@@ -18,9 +18,10 @@ from pnlm.data.table import RawTable
 
 def checked_text(text: Any, paired: bool) -> Text:
     """One text, or one pair, without the spaces around it."""
-    if not isinstance(text, str | tuple | list) or not all(isinstance(part, str) for part in parts(text)):
+    given = text if isinstance(text, tuple | list) else [text]
+    if not all(isinstance(part, str) for part in given):
         raise PnlmError(f"{text!r:.60} is not a text. Give a string, or two strings for a pair.")
-    halves = tuple(part.strip() for part in parts(text))
+    halves = tuple(part.strip() for part in given)
     if paired and len(halves) != 2:
         raise PnlmError("This model reads pairs of texts. Give the second one too (--pair, or a tuple).")
     if not paired and len(halves) != 1:
@@ -114,7 +115,9 @@ def _text_cells(frame: pd.DataFrame, paired: bool, corpus: Corpus | None) -> lis
 def _trained_text_columns(corpus: Corpus | None, table: RawTable) -> tuple[str | None, str | None]:
     if corpus is None or corpus.source is None or not _has_columns(table, corpus.source.text_columns):
         return None, None
-    text, pair = (*corpus.source.text_columns, "")[:2]
+    # A column that the model's own data lacked may be a second text, which must not be dropped in silence.
+    no_pair = "" if table.cells.keys() <= corpus.source.cells.keys() else None
+    text, pair = (*corpus.source.text_columns, no_pair)[:2]
     return text, pair
 
 

@@ -1,5 +1,6 @@
 """The layers of a model that was trained elsewhere, checked against each other and copied into a `Pooling`."""
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -57,14 +58,15 @@ def imported_pooling(
             f"The encoder gives {hidden} numbers and the prototypes have {dimensions}. "
             f"Give a linear layer whose weight is ({dimensions}, {hidden}), or prototypes that fit."
         )
-    state, sizes = {"linear.weight": weight, "linear.bias": bias}, {}
+    state = {"linear.weight": weight, "linear.bias": bias}
+    spec = PoolingSpec(kind, hidden, dimensions, view_count(kind, classes))
     if attention is not None:
         state["attention.weight"], state["attention.bias"] = weight_and_bias(attention, "attention")
-        sizes["attention_size"] = len(state["attention.bias"])
+        spec = replace(spec, attention_size=len(state["attention.bias"]))
     if query is not None:  # a Linear's bias is the same for every token, so the softmax cancels it
         vectors = numbers(query.weight if isinstance(query, nn.Linear) else query, "query", 2, 1)
         state["query"] = vectors.reshape(1, -1) if vectors.squeeze().dim() < 2 and kind == "attention" else vectors
-    pooling = Pooling(PoolingSpec(kind, hidden, dimensions, view_count(kind, classes), **sizes))
+    pooling = Pooling(spec)
     for name, part in state.items():
         if part.shape != (wanted := pooling.get_parameter(name).shape):
             raise PnlmError(

@@ -55,10 +55,10 @@ def model_card(model: Model) -> str:
 
 def explanation_cards(explanations: Sequence[Explanation]) -> str | None:
     """None if they can't be drawn, so that the notebook prints them."""
-    subjects = [getattr(found, "subject", None) for found in explanations[:MOST_EXPLANATIONS]]
-    if not subjects or None in subjects:
+    first = explanations[:MOST_EXPLANATIONS]
+    cards = [_explanation_card(found, *found.subject) for found in first if found.subject]
+    if not cards or len(cards) < len(first):
         return None
-    cards = [_explanation_card(found, *subject) for found, subject in zip(explanations, subjects, strict=False)]
     return _output("card_list", (), cards=cards, count=len(explanations))
 
 
