@@ -136,11 +136,20 @@ class Comparison:
 def compare(first: Model, second: Model, rows: Split | None = None, on_progress: OnProgress = silent) -> Comparison:
     """Both models on those of the `rows` that neither was trained or tuned on. Targets follow `second.labels`.
 
-    By default the rows are the second model's test rows, and then any others among the first's.
+    By default the rows are the second model's test rows, and then any others among the first's. On given rows the
+    classes may differ, as they do once corrections have merged one away.
     """
-    order = matching_classes(first, second)
-    firsts, seconds = Split(first.corpus.test.texts, first.corpus.test.targets[:, order]), second.corpus.test
-    offered = _joined(seconds, firsts) if rows is None else rows
+    if rows is None:
+        check_same_task(first, second)
+    known = set(map(label_key, second.labels))
+    labels = (*second.labels, *(label for label in first.labels if label_key(label) not in known))
+
+    def by_class(model: Model, marks: np.ndarray) -> np.ndarray:
+        places = {label_key(label): place for place, label in enumerate(model.labels)}
+        return np.pad(marks, [(0, 0), (0, 1)])[:, [places.get(label_key(label), -1) for label in labels]]
+
+    firsts, seconds = (Split(m.corpus.test.texts, by_class(m, m.corpus.test.targets)) for m in (first, second))
+    offered = _joined(seconds, firsts) if rows is None else Split(rows.texts, by_class(second, rows.targets))
     splits = (split for model in (first, second) for split in (model.corpus.train, model.corpus.validation))
     seen = set(map(copy_key, {text for split in splits for text in split.texts}))
     unseen = _selected(offered, [row for row, text in enumerate(offered.texts) if copy_key(text) not in seen])
@@ -153,17 +162,16 @@ def compare(first: Model, second: Model, rows: Split | None = None, on_progress:
     answers = [model.decisions(encodings_of(model, unseen.texts, on_progress)).numpy() for model in (first, second)]
     changed = (_tally(unseen) & _tally(seconds)) - _tally(firsts)
     return Comparison(
-        second.corpus.labels,
+        labels,
         second.corpus.multi_label,
         unseen,
-        np.stack([answers[0][:, order], answers[1]]),
+        np.stack(list(map(by_class, (first, second), answers))),
         len(offered) - len(unseen),
         sum(count for (text, _), count in changed.items() if text in firsts.row_of),
     )
 
 
-def matching_classes(first: Model, second: Model) -> list[int]:
-    """For each class of the second model, its place in the first. Refuses models that do different tasks."""
+def check_same_task(first: Model, second: Model) -> None:
     remedy = "so their answers can't be compared. Choose two models that were trained for the same task."
     if first.corpus.paired != second.corpus.paired:
         raise PnlmError(f"One of these models reads pairs of texts and the other single texts, {remedy}")
@@ -176,7 +184,6 @@ def matching_classes(first: Model, second: Model) -> list[int]:
     }
     if only := [f"only the {which} has {named(labels, 5)}" for which, labels in unmatched.items() if labels]:
         raise PnlmError(f"These models have different classes ({'; '.join(only)}), {remedy}")
-    return [first.labels.index(firsts[label_key(label)]) for label in second.labels]
 
 
 def difference_in_words(difference: Estimate) -> str:

@@ -2,7 +2,7 @@ import argparse
 from dataclasses import asdict
 
 from pnlm import api
-from pnlm.audit.comparison import Comparison, Disagreement, compare, matching_classes
+from pnlm.audit.comparison import Comparison, Disagreement, check_same_task, compare
 from pnlm.cli.common import ProgressLines, Result, add_data, add_model, table
 from pnlm.cli.evaluate import rows_to_measure
 from pnlm.common.phrasing import counted, quoted, signed_points
@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     names = (args.model, args.second)
     first, second = (api.load(name).at(args.stage) for name in names)
-    matching_classes(first, second)  # before the data is read, or a message about its labels would mislead
+    check_same_task(first, second)  # before the data is read, or a message about its labels would mislead
     found = compare(first, second, None if args.data is None else rows_to_measure(second, args), ProgressLines())
     summary = "\n".join([found.verdict(names), *found.notes(names)])
     return Result(

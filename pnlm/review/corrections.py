@@ -69,8 +69,7 @@ class Corrections:
             raise PnlmError("The corrections leave fewer than two classes to learn. Undo some of them.")
         train, validation, test = (self._split(self._split_rows[name], classes) for name in SPLITS)
         several = self._before.multi_label or any(len(labels) > 1 for labels in self._labels)
-        splits = {"train": train, "validation": validation, "test": test}
-        return Corpus(self._before.name, tuple(classes), several, **splits, source=self.source)
+        return Corpus(self._before.name, tuple(classes), several, train, validation, test, source=self.source)
 
     def frame(self, with_left_out: bool = True) -> pd.DataFrame:
         """The source's columns and rows, with the new labels in place and the old ones beside them."""

@@ -49,7 +49,7 @@ class ReviewTable:
 
     @cached_property
     def labelled(self) -> np.ndarray:
-        return self.given.any(1)
+        return self.splits != UNLABELLED
 
     @cached_property
     def wrong(self) -> np.ndarray:

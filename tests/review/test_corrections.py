@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from pnlm import PnlmError
+from pnlm.audit.comparison import compare
 from pnlm.corpus import SPLITS
 from pnlm.data import make_corpus, read_data, write_table
 from pnlm.encoders.encoder import Encoder
@@ -114,3 +115,16 @@ def test_a_retraining_learns_the_corrections_and_they_can_still_be_undone(home, 
     for made in store.ledger().decisions:
         store.undo(HOST, made.id)
     assert Corrections(after.corpus, store).corpus().digest == model.corpus.digest
+
+
+def test_before_and_after_are_compared_even_once_a_class_is_merged_away(home, train, frame):
+    before = train("protovote", frame, label="stance", prototypes=None)
+    store = ReviewStore(before.corpus)
+    for text in (text for text, labels in labels_by_text(before.corpus).items() if labels == ("mixed",)):
+        store.label(HOST, text, ["mixed"], ["negative"])
+    after = retrain(before)
+    found, truth = compare(before, after, after.corpus.test), labels_by_text(after.corpus, "test")
+    assert after.labels == ["negative", "positive"] and found.per_class["mixed"].rows == 0 < found.relabelled
+    for model, scores in zip((before, after), found.scores, strict=True):
+        right = [(label,) == truth[text] for text, label in zip(truth, model.predict(list(truth)), strict=True)]
+        assert scores.accuracy == pytest.approx(sum(right) / len(right))

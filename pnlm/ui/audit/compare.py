@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from pnlm.audit.comparison import compare, matching_classes
+from pnlm.audit.comparison import check_same_task, compare
 from pnlm.model.library import is_demo
 from pnlm.ui.audit.measures import side_by_side
 from pnlm.ui.shell import access
@@ -18,7 +18,7 @@ from pnlm.ui.widgets.comparison import show_comparison
 def compare_models(visit: Visit) -> None:
     other = open_visit(_chosen_model(visit))
     first, second = other.model.at("refit"), visit.model.at("refit")
-    matching_classes(first, second)  # refused here, since trying again wouldn't help
+    check_same_task(first, second)  # refused here, since trying again wouldn't help
     task = visit.cached(("comparison", other.key), lambda: BackgroundWork(partial(compare, first, second, None)))
     if (comparison := task.result("comparison", cancellable=access.is_host())) is None:
         return

@@ -83,7 +83,7 @@ def _filter_boxes(table: ReviewTable, filters: Filters, columns: Sequence[str]) 
     box(
         "Leading example",
         dict.fromkeys(busiest + ([] if filters.leader is None else [filters.leader])),
-        format_func=lambda column: f"{_leader_title(table, column, 55)} · {counted(leads[column], 'row')}",
+        format_func=lambda column: f"{_leader_title(table, column, 55)} · {counted(int(leads[column]), 'row')}",
         **address.bound("leader", filters.leader),
     )
     with st.container(horizontal=True):

@@ -1,13 +1,13 @@
 """One row: its text, its examples for and against, and the keys that decide it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Literal
 
 import streamlit as st
 
 from pnlm.alignment.stages import DEFAULT_STAGE
 from pnlm.common.phrasing import listed
+from pnlm.corpus import Corpus
 from pnlm.render.html.review import row_view, sides
 from pnlm.review.decisions import Decision, Reviewer
 from pnlm.review.source import UnlabelledRow
@@ -36,7 +36,7 @@ def row_panel(desk: Desk, cursor: Cursor) -> None:
         finished=cursor.finished,
     )
     if desk.reviewer:
-        _decision_buttons(desk, cursor)
+        _decision_controls(desk, cursor)
     elif desk.rights.may_review:
         ask_name()
     else:
@@ -45,47 +45,70 @@ def row_panel(desk: Desk, cursor: Cursor) -> None:
         _moves(desk, cursor)
 
 
-def _decision_buttons(desk: Desk, cursor: Cursor) -> None:
-    table, row = cursor.listing.table, cursor.row
-    corpus, decide = table.model.corpus, partial(_decide, desk, cursor)
-    first, second = table.options(row)
-    key = f"{desk.visit.version}_{row}"
-    classes = f"classes_{key}"
+def _decision_controls(desk: Desk, cursor: Cursor) -> None:
+    table, row, key = cursor.listing.table, cursor.row, f"{desk.visit.version}_{cursor.row}"
+    corpus, decide, classes = table.model.corpus, partial(_decide, desk, cursor), f"classes_{key}"
+    own, other = table.options(row)
     with st.container(horizontal=True, gap="xsmall", wrap=False, key="review_answers"):
-        width: Literal["content", "stretch"] = "content" if table.labelled[row] else "stretch"
-        keep, verb = ("Keep", "Relabel as") if table.labelled[row] else (plain(f"It's {listed(first)}"), "It's")
-        st.button(keep, key=f"keep_{key}", shortcut="K", width=width, on_click=decide, args=(first,))
-        if corpus.multi_label:
-            relabel, action = "Use the labels below", lambda: decide(corpus.with_blank(st.session_state[classes]))
+        keep = partial(st.button, key=f"keep_{key}", shortcut="K", on_click=decide, args=(own,))
+        switch = partial(st.button, key=f"switch_{key}", shortcut="S", width="stretch")
+        if table.labelled[row]:
+            keep("Keep")
         else:
-            relabel, action = plain(f"{verb} {second[0]}"), partial(decide, second)
-        st.button(relabel, key=f"switch_{key}", shortcut="S", width="stretch", on_click=action)
+            keep(plain(f"It's {listed(own)}"), width="stretch")
+        if corpus.multi_label:
+            switch("Use the labels below", on_click=lambda: decide(corpus.with_blank(st.session_state[classes])))
+        else:
+            verb = "Relabel as" if table.labelled[row] else "It's"
+            switch(plain(f"{verb} {other[0]}"), on_click=partial(decide, other))
         st.button("Leave out", key=f"leave_{key}", shortcut="X", on_click=decide, args=((),))
     with st.container(horizontal=True, gap="xsmall"):
         with st.container(key="review_classes"):
-            options = {"key": classes, "label_visibility": "collapsed"}
-            if corpus.multi_label:
-                st.multiselect("Labels", corpus.labels, second, placeholder="No label (L)", **options)
-            else:
-                st.selectbox(
-                    "Another class",
-                    corpus.labels,
-                    None,
-                    placeholder="Another class (L)",
-                    on_change=lambda: (label := st.session_state[classes]) and decide([label]),
-                    **options,
-                )
+            _class_list(corpus, other, classes, decide)
         with st.container(key="review_note"):
-            note = f"note_{key}_{len(cursor.ledger.notes(cursor.text))}"  # a new key empties the box
-            st.text_input(
-                "Note",
-                max_chars=LONGEST_NOTE,
-                key=note,
-                placeholder="Write a note (N)",
-                label_visibility="collapsed",
-                autocomplete="off",
-                on_change=lambda: _note(desk, cursor, st.session_state[note]),
-            )
+            _note_box(desk, cursor, key)
+
+
+def _class_list(corpus: Corpus, offered: Sequence[str], key: str, decide: Callable[[Sequence[str]], None]) -> None:
+    if corpus.multi_label:
+        st.multiselect(
+            "Labels", corpus.labels, offered, key=key, placeholder="No label (L)", label_visibility="collapsed"
+        )
+        return
+
+    def chosen() -> None:
+        if label := st.session_state[key]:
+            decide([label])
+
+    st.session_state[key] = None  # or a row that one comes back to would show an old choice
+    st.selectbox(
+        "Another class",
+        corpus.labels,
+        None,
+        key=key,
+        placeholder="Another class (L)",
+        label_visibility="collapsed",
+        on_change=chosen,
+    )
+
+
+def _note_box(desk: Desk, cursor: Cursor, row_key: str) -> None:
+    key = f"note_{row_key}_{len(cursor.ledger.notes(cursor.text))}"  # a new key empties the box
+    given = cursor.listing.table.given_labels(cursor.row)
+
+    def written() -> None:
+        if note := st.session_state[key].strip():
+            desk.attempt(lambda reviewer: desk.store.note(reviewer, cursor.text, given, note))
+
+    st.text_input(
+        "Note",
+        max_chars=LONGEST_NOTE,
+        key=key,
+        placeholder="Write a note (N)",
+        label_visibility="collapsed",
+        autocomplete="off",
+        on_change=written,
+    )
 
 
 def _moves(desk: Desk, cursor: Cursor) -> None:
@@ -130,12 +153,6 @@ def _decide(desk: Desk, cursor: Cursor, labels: Sequence[str]) -> None:
 
     if desk.attempt(store):
         cursor.go_on()
-
-
-def _note(desk: Desk, cursor: Cursor, note: str) -> None:
-    given = cursor.listing.table.given_labels(cursor.row)
-    if note.strip():
-        desk.attempt(lambda reviewer: desk.store.note(reviewer, cursor.text, given, note))
 
 
 def _undo(desk: Desk, cursor: Cursor, decision: Decision) -> None:

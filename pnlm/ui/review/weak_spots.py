@@ -27,7 +27,9 @@ def weak_spots(desk: Desk) -> None:
     lead = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox("Accuracy by", columns, width=260, **address.bound("by", column))
-        st.segmented_control("Among", ROWS, format_func=ROWS.get, required=True, **address.bound("among", which))
+        st.segmented_control(
+            "Among", ROWS, format_func=ROWS.__getitem__, required=True, **address.bound("among", which)
+        )
     split = None if which == "all" else which
     chosen = Filters(split=split).passing(table)
     groups = desk.visit.cached(("groups", column), lambda: grouped(table, column))[chosen]
