@@ -85,7 +85,7 @@ def _vector_length(cells: Counter[Cell]) -> int:
     for cell, count in cells.items():
         lengths[len(vector_bits(cell))] += count
     length, count = lengths.most_common(1)[0] if lengths else (0, 0)
-    # Among lists of class numbers, [0, 1] is only one of many. A longer list of 0 and 1 repeats them, so it is a vector.
+    # Among lists of class numbers, [0, 1] is only one of many. A longer list of only 0 and 1 is surely a vector.
     return length if length > 2 or count > 0.9 * cells.total() else 0
 
 

@@ -38,7 +38,7 @@ def skipped_note(skipped: Sequence[Skipped]) -> tuple[str, ...]:
         return ()
     first = skipped[0]
     where = f"{first.row} of {first.file} was skipped, since {first.reason}."
-    more = f" So were others, {len(skipped):,} in all: pnlm check lists them." if len(skipped) > 1 else ""
+    more = f" In all, {len(skipped):,} rows were skipped, and pnlm check lists them." if len(skipped) > 1 else ""
     return (f"Row {where}{more}",)
 
 
