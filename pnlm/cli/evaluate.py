@@ -1,10 +1,12 @@
 import argparse
+from dataclasses import asdict
 
 from pnlm import api
 from pnlm.cli.common import ProgressLines, Result, add_data, add_model, column_choices, read_options
 from pnlm.corpus import Split
-from pnlm.data import LabelledData, open_source, read_data
+from pnlm.data import LabelledData
 from pnlm.explain.evaluation import evaluate, rows_for
+from pnlm.model.given import labelled_rows
 from pnlm.model.model import Model
 
 
@@ -15,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     model = api.load(args.model).at(args.stage)
-    found = evaluate(model, _read(args), ProgressLines())
+    found = evaluate(model, _read(model, args), ProgressLines())
     return Result(
         found.to_dict(),
         f"On {found.rows:,} rows, at the stage {model.stage}: accuracy {found.accuracy:.1%}, macro-F1 "
@@ -24,10 +26,8 @@ def run(args: argparse.Namespace) -> Result:
 
 
 def rows_to_measure(model: Model, args: argparse.Namespace) -> Split:
-    return rows_for(model, _read(args))
+    return rows_for(model, _read(model, args))
 
 
-def _read(args: argparse.Namespace) -> LabelledData:
-    tables = open_source(args.data, read_options(args))
-    tables.warn()
-    return read_data(tables, **column_choices(args))
+def _read(model: Model, args: argparse.Namespace) -> LabelledData:
+    return labelled_rows(model.corpus, args.data, **column_choices(args), **asdict(read_options(args)))

@@ -56,10 +56,12 @@ def empty_hub(monkeypatch):
     asked = []
 
     class Handler(BaseHTTPRequestHandler):
-        def do_HEAD(self):
+        def do_GET(self):
             asked.append(self.path)
             self.send_response(404)
             self.end_headers()
+
+        do_HEAD = do_GET
 
         def log_message(self, *_):
             pass

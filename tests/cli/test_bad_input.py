@@ -38,7 +38,7 @@ def test_train_refuses_and_keeps_the_model_that_was_there(cli, tiny_encoder, tmp
 
 def test_an_unknown_encoder_is_asked_for_once(cli, empty_hub, home):
     cli.refusal("train", CLEAN, "--out", "mine", "--encoder", "nobody/nothing")
-    assert empty_hub == ["/nobody/nothing/resolve/main/config.json"]
+    assert sum("/nobody/nothing/" in path for path in empty_hub) == 1
 
 
 def train_without_a_network(encoder, hub_cache):

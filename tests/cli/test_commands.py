@@ -29,7 +29,7 @@ def test_train(cli, data_file, tiny_encoder, tmp_path, arch):
     options = ["--arch", arch, "--encoder", tiny_encoder, "--prototypes", 3, "--seed", 7, "--epochs", 2]
     found = cli.json("train", data_file(), "--out", tmp_path / "new" / "model.pnlm", *options)
     model = pnlm.load(tmp_path / "new" / "model.pnlm")
-    assert set(found) == {"labels", "scores", "baselines", "path"}
+    assert set(found) == {"labels", "scores", "baselines", "uncovered", "path"}
     assert found["labels"] == model.labels
     assert found["scores"] == {stage: vars(model.at(stage).measure()) for stage in STAGES}
     assert set(found["scores"]["fa"]) == {"accuracy", "macro_f1"}
@@ -178,7 +178,7 @@ def test_a_written_prototype_is_marked_in_every_command(cli, tiny_model, tmp_pat
 
 
 def test_what_a_library_prints_stays_out_of_the_json(cli, model_file, monkeypatch):
-    monkeypatch.setattr("pnlm.api.local_folder", lambda name: print("loading …"))
+    monkeypatch.setattr("pnlm.api.local_folder", lambda *names: print("loading …"))
     assert cli.json("inspect", model_file())["arch"] == "protolm"
 
 
