@@ -1,10 +1,11 @@
 import argparse
 
-from pnlm import api
 from pnlm.audit.relevance import JUDGE
-from pnlm.cli.common import Result
+from pnlm.cli.common import ProgressLines, Result
 from pnlm.encoders import describe_encoder, get_encoder
+from pnlm.encoders.spec import fetch
 from pnlm.model import library
+from pnlm.model.file import read_model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -12,8 +13,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
-    demos = [api.load(name) for name in library.DEMOS]
-    names = list(dict.fromkeys([*(model.encoder.name for model in demos), JUDGE, *args.encoders]))
+    on_progress = ProgressLines()
+    demos = [read_model(library.path_of(name)).encoder for name in library.DEMOS]
+    for spec in demos:
+        fetch(spec.name, spec.revision, on_progress)
+    names = list(dict.fromkeys([*(spec.name for spec in demos), JUDGE, *args.encoders]))
     for name in names:
-        get_encoder(describe_encoder(name))  # downloads it if need be, and shows that it loads
+        get_encoder(describe_encoder(name, on_progress=on_progress))  # shows that it loads
     return Result({"encoders": names}, "Ready to work without a network:\n" + "\n".join(f"  {name}" for name in names))

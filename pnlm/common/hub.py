@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
@@ -18,13 +19,17 @@ def hub_client() -> "HfApi":
 
 
 def repository_info(name: str, revision: str | None, repo_type: str = "model") -> Any:
-    """Its commit and its files. Raises the client's own errors, or TimeoutError."""
-    client, answer = hub_client(), Future[Any]()
+    """Its commit and its files."""
+    return in_time(hub_client().repo_info, repo_id=name, revision=revision, repo_type=repo_type, files_metadata=True)
+
+
+def in_time(question: Callable[..., Any], **arguments: Any) -> Any:
+    """The answer to one of the client's calls. Raises the client's own errors, or TimeoutError."""
+    answer = Future[Any]()
 
     def ask() -> None:
         try:
-            options: dict[str, Any] = {"revision": revision, "timeout": WAIT_SECONDS, "files_metadata": True}
-            answer.set_result(client.repo_info(name, repo_type=repo_type, **options))
+            answer.set_result(question(**arguments, timeout=WAIT_SECONDS))
         except Exception as error:
             answer.set_exception(error)
 

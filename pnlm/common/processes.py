@@ -22,13 +22,14 @@ def local_processes() -> int:
 def share_of_cores() -> Iterator[None]:
     """The launcher holds each process to one thread, however many cores there are."""
     import torch
-    from joblib import cpu_count
 
     threads = torch.get_num_threads()
     launched = "ACCELERATE_DYNAMO_BACKEND" in os.environ  # it sets this even for a single process
     if not launched or threads > 1:
         yield
         return
+    from joblib import cpu_count  # it knows of a container's or a scheduler's limit
+
     torch.set_num_threads(max(1, cpu_count(only_physical_cores=True) // local_processes()))
     try:
         yield

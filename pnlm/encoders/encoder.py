@@ -110,7 +110,7 @@ def has_bf16(device: torch.device) -> bool:
     """In its hardware. Anywhere else, bf16 is slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch doesn't tell
+    capabilities: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch doesn't tell
     return device == CPU and any(capabilities.get(name) for name in ("avx512_bf16", "bf16"))  # x86, Arm
 
 

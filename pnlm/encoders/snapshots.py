@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pnlm.common.errors import PnlmError
-from pnlm.common.hub import hub_client, is_refusal, repository_info
+from pnlm.common.hub import hub_client, in_time, is_refusal, repository_info
 from pnlm.common.progress import OnProgress, Progress
 
 CONFIG, WEIGHTS, SHARD_INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
@@ -38,11 +38,12 @@ def cached_snapshot(name: str, revision: str | None = None) -> Path | None:
 def download(name: str, revision: str | None, on_progress: OnProgress) -> None:
     """What is already in the cache is not fetched again, so this also completes an interrupted download."""
     branch = revision or "main"
+    _check_access(name, branch)
     commit, files = _listing(name, branch)
     if not _matching(files, (WEIGHTS, SHARD_INDEX)) and _matching(files, ("pytorch_model.bin*",)):
         branch = _conversion(name)
         commit, files = _listing(name, branch)
-    if not (CONFIG in files and _matching(files, (WEIGHTS, SHARD_INDEX)) and _matching(files, VOCABULARIES)):
+    if not (_matching(files, (WEIGHTS, SHARD_INDEX)) and _matching(files, VOCABULARIES)):
         raise incomplete(name)
 
     def report(done: float) -> None:
@@ -99,6 +100,15 @@ def _matching(files: Sequence[str], patterns: Sequence[str]) -> list[str]:
     return [
         file for pattern in patterns for file in files if fnmatch(file, pattern) and ("/" in file) == ("/" in pattern)
     ]
+
+
+def _check_access(name: str, revision: str) -> None:
+    """A gated repository lists its files to anyone, so only asking for one tells."""
+    from huggingface_hub import hf_hub_url
+
+    client = hub_client()
+    with _explained(name):
+        in_time(client.get_hf_file_metadata, url=hf_hub_url(name, CONFIG, revision=revision, endpoint=client.endpoint))
 
 
 def _listing(name: str, revision: str) -> tuple[str, list[str]]:
@@ -158,10 +168,12 @@ def _reporting_bar(report: Callable[[float], None], place: int, count: int) -> t
 
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
-    from huggingface_hub.errors import GatedRepoError
+    from huggingface_hub.errors import GatedRepoError, RemoteEntryNotFoundError
 
     try:
         yield
+    except RemoteEntryNotFoundError as error:
+        raise incomplete(name) from error
     except GatedRepoError as error:
         raise PnlmError(
             f"The encoder '{name}' is gated: its owners choose who may download it. Ask for access on its page "

@@ -99,11 +99,12 @@ def test_a_refusal_names_its_cause(hub, folder, paths, answer, message):
         describe_encoder(NAME)
 
 
-def test_a_repository_without_a_tokenizer_is_refused_before_its_weights_are_fetched(hub, folder):
-    hub.publish(NAME, folder, without=["tokenizer*", "vocab*"])
+@pytest.mark.parametrize("lacking", [["tokenizer*", "vocab*"], ["config.json"]])
+def test_an_incomplete_repository_is_refused_before_its_weights_are_fetched(hub, folder, lacking):
+    hub.publish(NAME, folder, without=lacking)
     with pytest.raises(PnlmError, match="doesn't hold an encoder"):
         describe_encoder(NAME)
-    assert not any("/resolve/" in path for path in hub.requests)
+    assert not any("safetensors" in path for path in hub.requests)
 
 
 def test_a_model_loads_the_revision_that_it_was_trained_on(hub, folder, make_encoder, train, tmp_path):

@@ -1,6 +1,7 @@
 """The training form's report and refusals."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -97,6 +98,19 @@ def test_the_papers_settings_fill_the_form_and_the_estimate_follows(screen, save
     assert estimate() != frozen
     shown.click("Train")
     assert requests[0].settings.items() >= paper_settings("protolm", "sst5").items()
+
+
+def test_the_form_warns_of_a_disk_too_small_for_the_encoded_texts(screen, saved, home, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=20e6))
+    shown = screen("models", model=saved()[0])
+
+    def warned():
+        shown.open_tab("models_tab", "Train a new one")
+        return any("is free" in warning.value for warning in shown.app.warning)
+
+    assert warned()
+    shown.app.radio("arch").set_value("protovote")
+    assert not warned()
 
 
 def test_clearing_the_cache_frees_it_and_leaves_the_models(screen, saved, tiny_encoder):
