@@ -45,7 +45,7 @@ def _by_paragraph(table: RawTable) -> RawTable:
         }
         for paragraph in paragraphs
     ]
-    cells = {"text": [paragraph.get("raw") for paragraph in paragraphs], "cats": cats}
+    cells: dict[str, list[Any]] = {"text": [paragraph.get("raw") for paragraph in paragraphs], "cats": cats}
     return replace(table, cells=cells, row_numbers=range(1, len(cats) + 1))
 
 
