@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import torch
@@ -23,7 +24,12 @@ class Output:
     counted: Tensor  # (texts, prototypes) of bool: False where a prototype has no say on a text
     similarities: Tensor  # M: (texts, prototypes), and 0 where it isn't counted
     scores: Tensor  # (texts, classes)
-    probabilities: Tensor  # (texts, classes)
+    arch: "Architecture"
+
+    @cached_property
+    def probabilities(self) -> Tensor:
+        """(texts, classes). On demand, since the scores of only some classes have none."""
+        return self.arch.probabilities(self.scores)
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,7 @@ class Architecture(ABC):
             counted = counted & ~removed
         similarities = similarities * counted
         scores = similarities @ weights.T
-        return Output(distances, counted, similarities, scores, self.probabilities(scores))
+        return Output(distances, counted, similarities, scores, self)
 
     @abstractmethod
     def similarity(self, distances: Tensor) -> Tensor:

@@ -123,6 +123,13 @@ def test_it_gets_the_five_stages_and_a_map(plain, imported, tables):
     assert torch.equal(plain.head.weight, weights)
 
 
+def test_a_model_with_a_bias_can_be_edited(plain, imported):
+    editor = pnlm.Editor(imported(plain, weights=(plain.head.weight, [0.5, 0, -0.5])))
+    column = (editor.model.head.weights != 0).sum(0).tolist().index(2)  # it counts for some of the classes
+    best = editor.candidates(column)[0]
+    assert editor.swap(column, best.text).after.accuracy == approx(best.validation)
+
+
 def test_numpy_arrays_will_do(plain, imported):
     layer = tuple(value.detach().numpy() for value in (plain.linear.weight, plain.linear.bias))
     model = imported(plain, linear=layer, prototypes=plain.prototypes.detach().double().numpy())
