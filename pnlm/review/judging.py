@@ -14,7 +14,7 @@ from pnlm.review.cross_check import CrossCheck
 
 
 @dataclass(frozen=True)
-class Example:
+class SpeakingExample:
     """A prototype that speaks for one class."""
 
     column: int
@@ -51,14 +51,14 @@ class Judge:
             "leader": self._loudest(output, top_classes, 1)[:, 0],
         }
 
-    def examples(self, row: int, label: int, count: int) -> list[Example]:
+    def examples(self, row: int, label: int, count: int) -> list[SpeakingExample]:
         """Those that contribute most to a class."""
         output, weights = self._forward(torch.tensor([row])), self.model.head.weights[label]
         columns = [j for j in self._loudest(output, torch.tensor([label]), count)[0].tolist() if weights[j]]
         if output is None:
-            return [Example(column, None) for column in columns]
+            return [SpeakingExample(column, None) for column in columns]
         amounts = weights * output.similarities[0] / (output.scores.sum() if self.model.arch.shares else 1)
-        return [Example(column, float(amounts[column])) for column in columns if output.counted[0, column]]
+        return [SpeakingExample(column, float(amounts[column])) for column in columns if output.counted[0, column]]
 
     def _loudest(self, output: Output | None, classes: Tensor, count: int) -> Tensor:
         weights, count = self.model.head.weights[classes], min(count, len(self.model.head))

@@ -33,7 +33,7 @@ class RowView:
 
 
 @dataclass(frozen=True)
-class Side:
+class ClassCase:
     """The examples that speak for one class."""
 
     label: str
@@ -60,7 +60,7 @@ def row_view(table: ReviewTable, row: int, ledger: Ledger, columns: Sequence[str
     )
 
 
-def sides(table: ReviewTable, row: int) -> list[Side]:
+def sides(table: ReviewTable, row: int) -> list[ClassCase]:
     """For the row's label or, if it has none, its answer; and against, for the class that is offered in its place."""
     model, probabilities = table.model, table.probabilities[row]
     own, offered = (np.isin(model.labels, labels) for labels in table.options(row))
@@ -68,7 +68,7 @@ def sides(table: ReviewTable, row: int) -> list[Side]:
     rival = int((probabilities + 2 * ~own + 2 * (offered & ~own) - 8 * (np.arange(len(own)) == label)).argmax())
     written = percent if model.arch.shares else signed
     return [
-        Side(
+        ClassCase(
             model.labels[side],
             [
                 (model.head.captions[example.column], "" if example.amount is None else written(example.amount))
