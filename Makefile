@@ -4,17 +4,22 @@ BIN := .venv/bin
 # The install compiles no module, so Python must be free to keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test demo pictures browser
+.PHONY: run test lint encoder demo pictures browser
 
 run: .venv/app-installed
 	$(BIN)/streamlit run app.py
 
-test: .venv/tools-installed browser
+test: .venv/tools-installed
+	$(MAKE) --jobs 2 lint browser encoder
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+lint: .venv/tools-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+encoder: .venv/tools-installed
 	-$(BIN)/python -m pnlm fetch  # without a network, the tests of the real encoder skip
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 demo: .venv/app-installed
 	$(BIN)/python -m pnlm.demo

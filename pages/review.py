@@ -6,12 +6,12 @@ import streamlit as st
 
 from pnlm.ui.review.corrections_tab import corrections_tab
 from pnlm.ui.review.desk import open_desk
-from pnlm.ui.review.links import TAB
 from pnlm.ui.review.prototypes import prototypes_tab
 from pnlm.ui.review.rows_tab import rows_tab
 from pnlm.ui.review.weak_spots import weak_spots
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import tabs
+from pnlm.ui.widgets.review_links import TAB
 
 with page("review") as visit:
     st.html(f"<style>{files('pnlm.ui.review').joinpath('style.css').read_text(encoding='utf-8')}</style>")

@@ -21,6 +21,11 @@ KINDS = [(arch, task) for arch in ARCHITECTURES for task in ("single", "pairs", 
 pytest_plugins = ["tests.support.pages", "tests.support.studies"]
 
 
+def pytest_collection_modifyitems(items):
+    """The slow files first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: not {"ui", "training", "jobs"} & set(item.path.relative_to(ROOT).parts))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def session_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

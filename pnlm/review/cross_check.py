@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress, Progress
 from pnlm.corpus import Corpus
 from pnlm.corpus.metrics import decide, tune_thresholds
@@ -70,5 +71,10 @@ def frozen_means(model: Model, on_progress: OnProgress) -> Tensor:
     if stored.train is not None:
         return torch.cat([stored.train.float(), stored.validation, stored.test])
     on_progress(Progress("Finding the encoder"))
-    cache = cached_states(model.encoder.untuned, model.corpus.texts, on_progress, tokens=False)
+    try:
+        cache = cached_states(model.encoder.untuned, model.corpus.texts, on_progress, tokens=False)
+    except PnlmError as error:
+        raise PnlmError(
+            f"To check this model's labels, its texts must go through the frozen encoder. {error}"
+        ) from error
     return cache.means[cache.rows(model.corpus.texts)]

@@ -15,7 +15,7 @@ from pnlm.render.figures.map.spots import LONGEST_LINE
 
 def sent(shown):
     """What the page gave its script."""
-    return json.loads(shown.app.get("bidi_component")[0].proto.json)
+    return json.loads(shown.app.main.get("bidi_component")[0].proto.json)
 
 
 @pytest.mark.parametrize("arch", ["protolm", "prototex", "protopatient"])

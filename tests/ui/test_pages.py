@@ -35,13 +35,16 @@ def test_every_page_answers_for_every_kind_of_model(screen, saved, arch, task):
 
 
 @pytest.mark.parametrize("name", ["version-2", "version-2-vote"])
-def test_every_page_opens_a_model_of_an_older_format(screen, home, name):
+def test_every_page_opens_a_model_of_an_older_format(screen, home, name, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)  # the encoder that it started from is gone
     (home / "models").mkdir(parents=True, exist_ok=True)
     shutil.copy(Path(__file__).parents[1] / "fixtures" / f"{name}.pnlm", home / "models")
     for page in ("start", "map", "weights", "explain", "words", "models", "audit"):
         shown = screen(page, model=name, text=TEXT)
         assert (shown.errors, shown.app.sidebar.selectbox[0].value) == ([], name), page
-    assert "busiest" in screen("review", model=name, tab="Prototypes").words
+    gallery = screen("review", model=name, tab="Prototypes")
+    assert "busiest" in gallery.words and "Only the validation rows" in gallery.warnings[0]
+    assert "frozen encoder" in screen("review", model=name).errors[0]
 
 
 def test_a_bad_address_falls_back_to_the_demo(screen, home):
@@ -66,7 +69,7 @@ def test_start_map_and_weights_draw_without_the_encoder(screen, home, make_encod
     assert "contribution" in screen("start", model="orphan").words
     assert screen("weights", model="orphan").errors == []
     typed = screen("map", model="orphan", text=TEXT)
-    assert typed.app.get("bidi_component")
+    assert typed.app.main.get("bidi_component")
     assert "no encoder" in typed.errors[0]
 
 

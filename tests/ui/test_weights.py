@@ -15,7 +15,7 @@ TEXT = "A slow start, but worth it."
 
 def scenes(shown):
     """What the page gave its scripts."""
-    return [json.loads(json.loads(part.proto.json)["scene"]) for part in shown.app.get("bidi_component")]
+    return [json.loads(json.loads(part.proto.json)["scene"]) for part in shown.app.main.get("bidi_component")]
 
 
 def test_the_heatmaps_are_the_weights_on_one_scale(screen, saved):

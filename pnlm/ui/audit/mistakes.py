@@ -9,9 +9,9 @@ from pnlm.audit import Confusion, changed_by_fa, confusion
 from pnlm.common.phrasing import counted
 from pnlm.model.model import Model
 from pnlm.render.figures.scores import confusion_figure
-from pnlm.ui.review.links import open_review
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import chart, download_table, plain, show
+from pnlm.ui.widgets.review_links import open_review
 
 TITLES = {"trained": "As trained", "refit": "Refitted"}
 MISTAKES_NAMED, MOST_CLASSES_SIDE_BY_SIDE = 4, 6

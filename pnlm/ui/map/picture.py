@@ -10,10 +10,10 @@ from pnlm.model.model import Model
 from pnlm.render.figures.map.figure import map_figure
 from pnlm.render.figures.map.scene import MOST_LISTED, MapScene, excerpts
 from pnlm.render.figures.map.spots import typed_spot
-from pnlm.ui.review.links import open_review
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table
 from pnlm.ui.widgets.component import interactive
+from pnlm.ui.widgets.review_links import open_review
 
 REST_OF_SCREEN = "clamp(400px, 100vh - 240px, 760px)"
 

@@ -1,9 +1,13 @@
 """The reviewer's queue, filters and row live in the page's address, so that a reload or a restart finds them."""
 
 from collections.abc import Collection
+from dataclasses import fields
 from typing import Any
 
 import streamlit as st
+
+from pnlm.review.filters import Filters
+from pnlm.ui.widgets.review_links import TAB
 
 
 def get(name: str, options: Collection[str] | None = None) -> str | None:
@@ -30,3 +34,10 @@ def bound(name: str, value: object, *outdated: str) -> dict[str, Any]:
     st.session_state[key] = value
     cleared = dict.fromkeys(("row", *outdated))
     return {"key": key, "on_change": lambda: put(**cleared, **{name: st.session_state[key]})}
+
+
+def open_queue(queue: str, **filters: str | None) -> None:
+    """For a callback on another of Review's tabs."""
+    st.session_state[TAB] = "Rows"
+    unfiltered = dict.fromkeys([*(field.name for field in fields(Filters)), "row", "sort", "tab"])
+    put(queue=queue, **unfiltered | filters)

@@ -12,8 +12,8 @@ from pnlm.model import library
 from pnlm.review.corrections import Corrections
 from pnlm.review.decisions import Ledger
 from pnlm.review.guests import GuestRights, guest_rights, set_guest_rights
+from pnlm.ui.review.address import open_queue
 from pnlm.ui.review.desk import Desk, show_problem
-from pnlm.ui.review.links import open_queue
 from pnlm.ui.review.retraining import retrain_button, retrainings
 from pnlm.ui.shell import access
 from pnlm.ui.widgets import download_file, download_table, messages, one_page_of, show

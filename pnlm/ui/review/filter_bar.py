@@ -13,8 +13,8 @@ from pnlm.review.groups import CLASS, LENGTH, grouped
 from pnlm.review.table import ReviewTable
 from pnlm.ui.review import address
 from pnlm.ui.review.desk import Desk
-from pnlm.ui.review.links import chosen_rows
 from pnlm.ui.widgets import plain
+from pnlm.ui.widgets.review_links import chosen_rows
 
 MOST_OPTIONS, LONGEST_SEARCH = 500, 200
 SPLIT_OPTIONS = (*SPLITS, HELD_OUT)

@@ -8,9 +8,9 @@ from pnlm.review.filters import HELD_OUT, Filters
 from pnlm.review.groups import CLASS, LENGTH, MOST_VALUES, GroupScore, accuracy_by, grouped
 from pnlm.review.table import ReviewTable
 from pnlm.ui.review import address
+from pnlm.ui.review.address import open_queue
 from pnlm.ui.review.desk import Desk
 from pnlm.ui.review.filter_bar import groupable_columns
-from pnlm.ui.review.links import open_queue
 from pnlm.ui.review.rows import review_rows
 from pnlm.ui.widgets import download_table, plain, show
 from pnlm.ui.widgets.clicks import on_pick

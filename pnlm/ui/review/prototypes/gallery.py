@@ -11,13 +11,13 @@ import streamlit as st
 from pnlm.audit import PrototypeSummary
 from pnlm.common.phrasing import counted, quoted
 from pnlm.corpus import one_line
-from pnlm.ui.review.links import open_review
 from pnlm.ui.review.prototypes import editing
 from pnlm.ui.review.prototypes.leads import Leads, counted_leads, saved_columns
 from pnlm.ui.shell import access
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table, lasting, one_page_of, show
 from pnlm.ui.widgets.edits import with_edits
+from pnlm.ui.widgets.review_links import open_review
 
 CARDS_PER_PAGE = 12
 ORDERS: dict[str, Callable[[PrototypeSummary], tuple[float, ...]]] = {
@@ -54,8 +54,8 @@ def prototypes_tab(visit: Visit) -> None:
                         editing.card_buttons(visit, item)
     flags = Counter(flag.partition(" of ")[0] for item in leads.summaries for flag in item.flags)
     st.caption(
-        "A prototype leads a row when it contributes most to the answer, at the stage refit. The rows of all three "
-        "splits count. A card's bar shows them, and its darker end the ones whose answer isn't their label. "
+        "A prototype leads a row when it contributes most to the answer, at the stage refit. "
+        "A card's bar shows those rows, and its darker end the ones whose answer isn't their label. "
         f"Flags: {', '.join(f'{flag} ({count:,})' for flag, count in flags.items()) or 'none'}."
     )
     download_table("prototypes", lambda: pd.DataFrame(map(_table_row, leads.summaries)))

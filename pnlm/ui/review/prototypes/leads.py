@@ -6,10 +6,13 @@ import numpy as np
 import streamlit as st
 
 from pnlm.audit import PrototypeSummary, gallery
+from pnlm.common.errors import PnlmError
+from pnlm.explain.ranking import leaders
 from pnlm.model.model import Model
 from pnlm.review.table import ReviewTable
 from pnlm.ui.review.rows import review_rows
 from pnlm.ui.shell.visit import Visit
+from pnlm.ui.widgets import warn
 
 MOST_RECOUNTED_UNASKED = 20_000_000  # rows times prototypes: a second or two of work
 NOBODY = -1
@@ -25,7 +28,12 @@ class Leads:
 
 def counted_leads(saved: Visit, shown: Visit) -> Leads:
     """A large vote takes long to answer all its rows again, so that waits until it is asked for."""
-    table, model = review_rows(saved), shown.model.at("refit")
+    model = shown.model.at("refit")
+    try:
+        table = review_rows(saved)
+    except PnlmError as error:  # the prototypes can be read and edited all the same
+        warn(f"Only the validation rows are counted. {error}")
+        return Leads(gallery(model), leaders(model, model.held_out["validation"]).top.numpy())
     quick = len(table) * len(model.head) <= MOST_RECOUNTED_UNASKED
     if shown is saved or quick or st.session_state.get("recounted") == shown.key:
         with st.spinner("Counting the rows that each prototype leads…", show_time=True):

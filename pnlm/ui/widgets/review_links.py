@@ -1,12 +1,9 @@
 """Ways into Review from other pages."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 
 import streamlit as st
 
-from pnlm.review.filters import Filters
-from pnlm.ui.review import address
 from pnlm.ui.shell import state
 from pnlm.ui.shell.navigation import page_named
 
@@ -26,13 +23,6 @@ def open_review(
     given_filters = {name: str(value) for name, value in filters.items() if value is not None}
     st.session_state.pop(TAB, None)  # from another of Review's tabs, that one would stay open
     st.switch_page(page_named("review"), query_params={"tab": "Rows", "queue": "all", **given_filters})
-
-
-def open_queue(queue: str, **filters: str | None) -> None:
-    """For a callback on another of Review's tabs."""
-    st.session_state[TAB] = "Rows"
-    unfiltered = dict.fromkeys([*(field.name for field in fields(Filters)), "row", "sort", "tab"])
-    address.put(queue=queue, **unfiltered | filters)
 
 
 def chosen_rows() -> tuple[int, ...] | None:
