@@ -60,13 +60,14 @@ CHOICE = """(star) => new Promise((done, fail) => {
 })"""
 
 # Timed in the page, up to the frame that paints the new text and its buttons, so Playwright's delays don't count.
+# It starts at the click that the page's own script makes of a key, since that script keeps the key to itself.
 STOPWATCH = """(buttonKey) => {
   const shown = () => [
     document.querySelector(".pn-input .pn-text")?.textContent,
     document.querySelector(`[class*="st-key-${buttonKey}"]`)?.className.match(/st-key-\\S+/)[0],
   ];
   const before = shown();
-  window.lap = new Promise((done) => addEventListener("keydown", (press) => {
+  window.lap = new Promise((done) => addEventListener("click", (press) => {
     const look = () => shown().every((now, index) => now && now !== before[index])
       ? setTimeout(() => done((performance.now() - press.timeStamp) / 1000))
       : requestAnimationFrame(look);
