@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from pnlm.corpus import Text
@@ -34,7 +35,7 @@ class Decision:
     is_host: bool
     decided_at: str
 
-    @property
+    @cached_property
     def reviewer(self) -> Reviewer:
         return Reviewer(self.name, self.is_host)
 
@@ -65,7 +66,9 @@ class Ledger:
         return text in self.standing and text not in self.disputed
 
     def _settle(self, text: Text) -> None:
-        if not (opinions := self.opinions(text)):
+        opinions = self.opinions(text)
+        if len(opinions) < 2:
+            self.standing.update((text, made) for made in opinions)
             return
         hosts = next((made for made in opinions if made.is_host), None)
         since = [made for made in opinions if hosts is None or made.id >= hosts.id]

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 from pnlm.common import limits
 from pnlm.common.database import bounded, now
@@ -19,13 +18,19 @@ LONGEST_NOTE, LONGEST_NAME = 1000, 60
 class ReviewStore:
     def __init__(self, corpus: Corpus) -> None:
         self._fingerprint = Fingerprint(corpus)
+        self._read: dict[tuple[int, str], Decision] = {}  # a decision never changes, and every key press asks for all
 
     def ledger(self, reviewer: Reviewer | None = None) -> Ledger:
         """Of one reviewer's decisions, or of everyone's."""
-        if reviewer is None:
-            return Ledger(self._select(Decision, "decisions"))
-        own = "AND name = ? AND is_host = ?"
-        return Ledger(self._select(Decision, "decisions", own, reviewer.name, reviewer.is_host))
+        with REVIEWS.transaction() as db:
+            data_set = self._fingerprint.find(db)
+            keys = db.execute("SELECT id, decided_at FROM decisions WHERE data_set = ?", (data_set,)).fetchall()
+            if unread := [key for key in keys if key not in self._read]:
+                query = "SELECT * FROM decisions WHERE data_set = ? AND id >= ?"
+                found = REVIEWS.read(db, Decision, query, data_set, min(unread)[0])
+                self._read.update({(made.id, made.decided_at): made for made in found})
+        decisions = map(self._read.__getitem__, sorted(keys))
+        return Ledger(decisions if reviewer is None else (made for made in decisions if made.reviewer == reviewer))
 
     def label(self, reviewer: Reviewer, text: Text, given: Sequence[str], labels: Sequence[str]) -> None:
         """Say which `labels` a text should have. None at all leaves it out."""
@@ -44,7 +49,9 @@ class ReviewStore:
             db.execute(query, (decision, reviewer.is_host, reviewer.name))
 
     def added_rows(self) -> list[UnlabelledRow]:
-        return self._select(UnlabelledRow, "unlabelled")
+        with REVIEWS.transaction() as db:
+            query = "SELECT * FROM unlabelled WHERE data_set = ? ORDER BY rowid"
+            return REVIEWS.read(db, UnlabelledRow, query, self._fingerprint.find(db))
 
     def add_rows(self, rows: Sequence[UnlabelledRow]) -> None:
         with REVIEWS.transaction(write=True) as db:
@@ -59,11 +66,6 @@ class ReviewStore:
             decided = "SELECT text FROM decisions WHERE data_set = :id"
             query = f"DELETE FROM unlabelled WHERE data_set = :id AND text NOT IN ({decided})"
             db.execute(query, {"id": self._fingerprint.find(db)})
-
-    def _select(self, kind: type, table: str, condition: str = "", *values: object) -> list[Any]:
-        query = f"SELECT * FROM {table} WHERE data_set = ? {condition} ORDER BY rowid"
-        with REVIEWS.transaction() as db:
-            return REVIEWS.read(db, kind, query, self._fingerprint.find(db), *values)
 
     def _add(
         self,

@@ -23,7 +23,7 @@ from pnlm.ui.widgets import download_table, messages, show
 from pnlm.ui.widgets.clicks import on_pick
 from pnlm.ui.widgets.keys import keyboard_keys
 
-ROWS_PER_PAGE = 40
+ROWS_PER_PAGE = 20
 SORTS = ("trust", "-trust", "probability", "-probability")
 _SCRIPT = files(__package__).joinpath("rows.js").read_text(encoding="utf-8")
 
