@@ -36,11 +36,10 @@ pictures: browser
 	$(BIN)/pip install --quiet --no-compile --constraint requirements.txt --editable '.[test]'
 	touch $@
 
-# The system's Chromium if there is one, or Debian's where we may install it, or else Playwright's own.
+# Debian's headless Chromium where we may install it, since it is the lightest. Else the system's, or Playwright's own.
 browser: .venv/tools-installed
-	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || \
-	if [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release; then \
-		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium >/dev/null; \
-	else \
-		$(BIN)/playwright install chromium; \
-	fi
+	@if ! command -v chromium-headless-shell >/dev/null && [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium-headless-shell >/dev/null; \
+	fi; \
+	command -v chromium-headless-shell || command -v chromium || command -v chromium-browser || \
+		$(BIN)/playwright install chromium

@@ -11,6 +11,7 @@ PICTURES = {
     "map": ("map", ".pn-map .trace .point"),
     "weights": ("weights", ".pn-weights section + section .barlayer"),
     "explain": ("explain?model=demo-prototex", ".pn-columns"),
+    "review": ("review?model=demo-protovote", ".pn-review-row"),
 }
 
 

@@ -59,9 +59,12 @@ class Server:
 @contextmanager
 def chromium():
     """The system's Chromium if there is one on PATH, or else Playwright's own."""
-    found = shutil.which("chromium") or shutil.which("chromium-browser")
+    found = next(filter(None, map(shutil.which, ("chromium-headless-shell", "chromium", "chromium-browser"))), None)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=found, args=["--disable-gpu"])
+        # With hinting, the headless shell sets text wider than a real browser does.
+        browser = playwright.chromium.launch(
+            executable_path=found, args=["--disable-gpu", "--font-render-hinting=none"]
+        )
         yield browser
         browser.close()
 

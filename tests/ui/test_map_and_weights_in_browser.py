@@ -70,9 +70,16 @@ def swipe_up(page, target):
     page.wait_for_function(f"() => {SCROLLED} > {before} + 50")
 
 
+def assert_the_map_fits_the_first_screen(page):
+    for part in ("h1", ".pn-lead", "input[type=search]", ".pn-picture", ".pn-legend", ".pn-side", ".pn-listed"):
+        expect(page.locator(part).first).to_be_in_viewport(ratio=0.99)
+    assert page.evaluate(SMALLEST_TYPE) >= 14
+
+
 @pytest.mark.parametrize("name", WITH_GAPS)
-def test_every_stars_tooltip_names_that_star(visit, name):
+def test_the_map_fits_and_every_stars_tooltip_names_that_star(visit, name):
     page, head = visit(f"map?model={name}"), pnlm.load(name).heads["trained"]
+    assert_the_map_fits_the_first_screen(page)
     spots = star_spots(page)
     assert len(spots) == len(head)
     for spot in spots:
@@ -82,8 +89,9 @@ def test_every_stars_tooltip_names_that_star(visit, name):
         assert page.locator(".pn-tip .pn-text").text_content() == head.captions[column].text
 
 
-def test_every_marked_voters_tooltip_names_it_with_its_trust(visit):
+def test_a_votes_map_fits_and_every_marked_voters_tooltip_names_it_with_its_trust(visit):
     page, model = visit("map?model=demo-protovote"), pnlm.load("demo-protovote")
+    assert_the_map_fits_the_first_screen(page)
     spots, stars = star_spots(page), map_scene(model).stars["trained"]
     assert len(spots) == len(stars.names) and any(stars.doubted)
     for spot in spots:
@@ -178,22 +186,6 @@ def test_a_finger_draws_the_lasso_only_after_its_button_and_the_texts_open_in_re
     page.get_by_role("button", name="Open in Review").tap()
     expect(page.get_by_text(re.compile(rf"^1–\d+ of {len(listed)}$"))).to_be_visible()
     assert any(text in page.get_by_role("tabpanel").first.text_content() for text in listed)
-
-
-@pytest.mark.parametrize("name", [*WITH_GAPS, "demo-protovote"])
-def test_the_maps_first_screen_holds_the_question_the_picture_and_the_card(visit, name):
-    page = visit(f"map?model={name}")
-    for part in (
-        "h1",
-        ".pn-lead",
-        "input[type=search]",
-        ".pn-picture",
-        ".pn-legend",
-        ".pn-side",
-        ".pn-listed >> nth=0",
-    ):
-        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
-    assert page.evaluate(SMALLEST_TYPE) >= 14
 
 
 @pytest.mark.parametrize("name", WITH_GAPS)

@@ -67,9 +67,8 @@ def _near_duplicates(desk: Desk, table: ReviewTable) -> Listing:
         f"which is labelled {_labels(table.given_labels(rival))}."
         for row, rival in zip(rows.tolist(), neighbours.rival[rows].tolist(), strict=True)
     }
-    return Listing(
-        table, rows, f"Another row has nearly the same text but another label: {_share(rows, table)}.", remarks
-    )
+    summary = f"Another row has nearly the same text but another label: {_share(rows, table)}."
+    return Listing(table, rows, summary, remarks)
 
 
 def _changed_by_alignment(desk: Desk, table: ReviewTable) -> Listing:
@@ -91,7 +90,9 @@ def _flagged(desk: Desk, table: ReviewTable) -> Listing:
             notes[flag.text] += f"{flag.name or 'A visitor'} flagged it: {quoted(flag.note, 300)}. "
     table = _with_unlabelled(desk, table, [UnlabelledRow(text, {}) for text in notes])
     rows = queues.with_texts(table, notes)
-    summary = f"Visitors flagged {counted(len(notes), 'text')} on Explain. One that they typed has no label yet."
+    summary = f"Visitors flagged {counted(len(notes), 'text')} on Explain."
+    if typed := np.count_nonzero(~table.labelled[rows]):
+        summary += f" Your data lacks {typed:,} of them, which you can label here."
     return Listing(table, rows, summary, {row: notes[table.texts[row]] for row in rows.tolist()})
 
 

@@ -31,10 +31,8 @@ _SCRIPT = files(__package__).joinpath("rows.js").read_text(encoding="utf-8")
 def rows_tab(desk: Desk) -> None:
     offered = {name: queue for name, queue in QUEUES.items() if queue.offered(desk)}
     name = address.get("queue", offered) or next(iter(offered))
-    lead, bar = (
-        st.container(),
-        st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="review_bar"),
-    )
+    lead = st.container()
+    bar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="review_bar")
     bar.selectbox(
         "Queue",
         offered,
