@@ -1,4 +1,4 @@
-"""Token states on disk, so that no text goes through the same encoder twice."""
+"""Token states on disk, so that a second model on the same texts skips the encoder."""
 
 import hashlib
 import json
@@ -34,17 +34,19 @@ def cached_states(
     on_progress: OnProgress = silent,
     encoder: Encoder | None = None,
     tokens: bool = True,
+    borrow: bool = False,
 ) -> CachedStates:
-    """The states of these texts. Only those that the cache lacks are encoded now.
+    """The states of these texts, encoded now unless the cache has this very set of them.
 
-    `encoder` spares loading `spec`. Without `tokens`, the means are all that will be read.
+    `encoder` spares loading `spec`. Without `tokens`, the means are all that will be read. To `borrow`
+    is to copy what other entries hold. Rounding depends on a text's batch, so the result then depends on the cache.
     """
     distinct = sorted(set(texts))  # so that another split of the same data is the same entry
     request = _Encoding(spec, encoder, tokens, on_progress)
     with writing_to(_folder()):
         _folder().mkdir(parents=True, exist_ok=True)
         shares = request.shared_out(distinct) if local_processes() > 1 else []
-        states = request.states(distinct)
+        states = request.states(distinct, _entries() if borrow else shares)
         for share in shares:
             share.delete()
         _drop_oldest(keep=_entry(spec, distinct))
@@ -108,7 +110,7 @@ class _Encoding:
     tokens: bool
     on_progress: OnProgress
 
-    def states(self, texts: Sequence[Text]) -> CachedStates:
+    def states(self, texts: Sequence[Text], lenders: Sequence[CacheEntry] = ()) -> CachedStates:
         entry = _entry(self.spec, texts)
         with entry.lock:  # two trainings on the same data encode it once: the second waits here
             states = entry.read(texts) if entry.holds(self.tokens) else None
@@ -117,7 +119,7 @@ class _Encoding:
                 encoder, hashes = self._encoder(), _hashes(self.spec, texts)
                 size = check_room(encoder, texts, self.tokens)
                 step = "Encoding the texts" + f", into {disk_size(size)} of cache" * (size >= GIGABYTE)
-                states = entry.write(texts, hashes, self._parts(encoder, texts, hashes, step))
+                states = entry.write(texts, hashes, self._parts(encoder, texts, hashes, lenders, step))
             entry.states_file.touch()
             return states
 
@@ -140,10 +142,12 @@ class _Encoding:
     def _encoder(self) -> Encoder:
         return self.given_encoder or get_encoder(self.spec)
 
-    def _parts(self, encoder: Encoder, texts: Sequence[Text], hashes: Tensor, step: str) -> Iterator[EntryPart]:
-        """What other entries hold is copied, and the rest is encoded."""
+    def _parts(
+        self, encoder: Encoder, texts: Sequence[Text], hashes: Tensor, lenders: Sequence[CacheEntry], step: str
+    ) -> Iterator[EntryPart]:
+        """What the `lenders` hold is copied, and the rest is encoded."""
         waiting = torch.arange(len(texts))
-        for entry in _entries():
+        for entry in lenders:
             theirs = entry.hashes() if entry.holds(self.tokens) else hashes[:0]
             found = torch.isin(hashes[waiting], theirs)
             if found.any() and (states := entry.read()):

@@ -72,7 +72,7 @@ def frozen_means(model: Model, on_progress: OnProgress) -> Tensor:
         return torch.cat([stored.train.float(), stored.validation, stored.test])
     on_progress(Progress("Finding the encoder"))
     try:
-        cache = cached_states(model.encoder.untuned, model.corpus.texts, on_progress, tokens=False)
+        cache = cached_states(model.encoder.untuned, model.corpus.texts, on_progress, tokens=False, borrow=True)
     except PnlmError as error:
         raise PnlmError(
             f"To check this model's labels, its texts must go through the frozen encoder. {error}"

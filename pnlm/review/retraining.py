@@ -6,6 +6,7 @@ from pnlm.architectures import ARCHITECTURES
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import counted
 from pnlm.common.progress import OnProgress, silent
+from pnlm.encoders import cached_states
 from pnlm.model.model import Model
 from pnlm.review.corrections import Corrections
 from pnlm.review.store import ReviewStore
@@ -23,7 +24,11 @@ def retrain(model: Model, on_progress: OnProgress = silent) -> Model:
             f" That includes {counted(changes.in_test, 'test row')}. "
             "Correcting only the test rows that a model doubts flatters its score."
         )
-    return train_model(replace(corrections.corpus(), notes=(note,)), settings_of(model), on_progress)
+    corpus, settings = replace(corrections.corpus(), notes=(note,)), settings_of(model)
+    if not settings.encodes_in_bf16:  # fill the entry that training will look for, from the old model's
+        plan = make_plan(settings, corpus)
+        cached_states(plan.encoder(on_progress), corpus.texts, on_progress, tokens=plan.needs_tokens, borrow=True)
+    return train_model(corpus, settings, on_progress)
 
 
 def settings_of(model: Model) -> Settings:

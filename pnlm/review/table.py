@@ -130,7 +130,8 @@ def _encodings(model: Model, texts: tuple[Text, ...], on_progress: OnProgress) -
     """Through the cache, where a restart, a longer queue and a retraining find them again."""
     if change := model.encoder_change():
         raise PnlmError(change)
-    cache = cached_states(model.encoder, texts, on_progress, tokens=model.pooling.spec.kind not in POOLED_FROM_MEANS)
+    tokens = model.pooling.spec.kind not in POOLED_FROM_MEANS
+    cache = cached_states(model.encoder, texts, on_progress, tokens=tokens, borrow=True)
     return SplitStates(cache, Split(texts, np.empty((len(texts), 0), dtype=bool))).encodings(model.pooling)
 
 

@@ -102,25 +102,32 @@ def test_a_damaged_entry_is_encoded_again(spec, encoded, home, part, damage):
 
 
 @pytest.mark.parametrize("tokens", [True, False])
-def test_only_the_texts_that_no_entry_has_are_encoded(spec, encoded, home, tokens):
+def test_a_borrower_encodes_only_the_texts_that_no_entry_has(spec, encoded, home, tokens):
     texts = [*TEXTS[1:], "bad", "so bad", "new"]
     expected = cached_states(spec, texts)
     shutil.rmtree(home)
     cached_states(spec, TEXTS)
     cached_states(spec, ["bad", "so bad", "other"], tokens=False)
     encoded.clear()
-    found = cached_states(spec, texts, tokens=tokens)
+    found = cached_states(spec, texts, tokens=tokens, borrow=True)
     assert sorted(encoded) == (["bad", "new", "so bad"] if tokens else ["new"])
     assert torch.allclose(found.means, expected.means, atol=1e-5) and torch.equal(found.lengths, expected.lengths)
     if tokens:
         assert torch.allclose(found.batch(torch.arange(5))[0], expected.batch(torch.arange(5))[0], atol=1e-5)
 
 
+def test_by_default_the_states_do_not_depend_on_what_else_is_cached(spec, encoded, home):
+    cached_states(spec, TEXTS)
+    encoded.clear()
+    cached_states(spec, TEXTS[1:])
+    assert sorted(encoded) == sorted(set(TEXTS[1:]))
+
+
 def test_nothing_is_copied_from_a_damaged_entry(spec, encoded, home):
     cached_states(spec, TEXTS)
     (file,) = (home / "cache").glob("*.states")
     file.write_bytes(file.read_bytes()[::-1])
-    cached_states(spec, TEXTS[:2])
+    cached_states(spec, TEXTS[:2], borrow=True)
     assert len(encoded) == len(TEXTS) + 2
 
 
