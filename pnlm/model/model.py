@@ -38,6 +38,7 @@ class TrainingRecord:
     notes: tuple[str, ...] = ()
     cut_test_rows: tuple[int, ...] = ()  # those longer than the encoder's window
     edits: tuple[str, ...] = ()
+    class_factors: tuple[float, ...] = ()  # how much each class weighed in training; empty if all rows weighed the same
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,8 @@
 
 SUFFIX = ".pnlm"
 FORMAT_NAME = "pnlm-model"
-FORMAT_VERSION = 4  # 2 may hold a fine-tuned encoder, 3 a vote of every training text, and 4 the source's table
+# 2 may hold a fine-tuned encoder, 3 a vote of every training text, and 4 the source's table. 5 may lack the map.
+FORMAT_VERSION = 5
 
 DESCRIPTION = "model.json"
 TENSORS = "tensors.safetensors"
