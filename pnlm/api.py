@@ -28,6 +28,7 @@ def train(
     prototypes: int | None = None,
     seed: int = 0,
     epochs: int | None = None,
+    class_weight: str | None = "auto",
     fine_tune: bool = False,
     paper: str | None = None,
     device: str | None = None,
@@ -47,7 +48,8 @@ def train(
     their number in all, and `epochs` the number of passes over the data; both follow from the data if not given.
     `seed` decides the splits and the training. `fine_tune` trains the encoder too. `paper` names a data set, such as
     "sst2", whose settings in the paper fill in what isn't given here. `device` is where the encoder runs: "auto",
-    "cpu", "cuda" or "mps".
+    "cpu", "cuda" or "mps". `class_weight` says how far a rare class is made up for: "auto", "none" (or None), or
+    "balanced", with which every class weighs the same.
 
     `text`, `pair` and `label` name columns. `charset` and `separator` say how a text file is written, `sheet` which
     sheet of a workbook to read, and `label_separator` what stands between the labels of one cell. All are guessed
@@ -59,6 +61,7 @@ def train(
     `mixed_precision`.
     """
     given = {"encoder": encoder and str(encoder), "prototypes": prototypes, "epochs": epochs, **advanced}
+    given["class_weight"] = "none" if class_weight is None else class_weight  # as in scikit-learn
     chosen = {"fine_tune": bool(fine_tune), **(paper_settings(arch, paper) if paper else {})}
     settings = Settings(arch, seed=seed, **chosen | {name: value for name, value in given.items() if value is not None})
     with using_device(device), progress_bar(progress, "Trained") as on_progress:

@@ -33,6 +33,8 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
     shows a progress bar in a notebook.
     """
 
+    class_weight: str | None = "auto"  # for an estimator that was pickled before it had this parameter
+
     @checks_keywords()
     def __init__(
         self,
@@ -43,6 +45,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         prototypes: int | None = None,
         seed: int = 0,
         epochs: int | None = None,
+        class_weight: str | None = "auto",
         batch_size: int | None = None,
         learning_rate: float | None = None,
         prototype_learning_rate: float | None = None,
@@ -65,7 +68,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         self.dimensions, self.window, self.prefix, self.relu = dimensions, window, prefix, relu
         self.fine_tune, self.layers, self.encoder_learning_rate = fine_tune, layers, encoder_learning_rate
         self.accumulation, self.mixed_precision = accumulation, mixed_precision
-        self.device, self.verbose = device, verbose
+        self.class_weight, self.device, self.verbose = class_weight, device, verbose
 
     def set_params(self, **params: Any) -> Self:
         """Change the `params` that are given."""

@@ -10,7 +10,7 @@ from pnlm.common.progress import Progress, silent
 from pnlm.corpus.coverage import coverage_note, uncovered_classes
 from pnlm.model import library
 from pnlm.training import AFTER_ENCODING, Settings
-from pnlm.training.settings import PRECISIONS
+from pnlm.training.settings import CLASS_WEIGHTS, PRECISIONS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +23,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--seed", type=int, default=Settings.seed, metavar="S")
     parser.add_argument("--epochs", type=int, metavar="N")
+    parser.add_argument(
+        "--class-weight",
+        choices=CLASS_WEIGHTS,
+        default=Settings.class_weight,
+        help="how far a rare class is made up for; with balanced, every class weighs the same; default: auto",
+    )
     tuning = parser.add_argument_group("fine-tuning")
     tuning.add_argument("--fine-tune", action="store_true", help="train the encoder too; run it again to resume")
     tuning.add_argument("--paper", metavar="NAME", help="the paper's settings for sst2, sst5, qnli, rte or hoc")

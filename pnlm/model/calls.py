@@ -102,6 +102,7 @@ class PublicCalls:
         with progress_bar() as on_progress:
             return AuditReport(self, audit(self, [self.stage], texts, relevance, on_progress)[self.stage])
 
+    @checks_keywords()
     def review(self: "Model") -> pd.DataFrame:
         """A row for each text of the model's own data, with the trust in its label and a suggested one."""
         from pnlm.review import review_frame
@@ -109,6 +110,7 @@ class PublicCalls:
         with progress_bar() as on_progress:
             return review_frame(self, on_progress)
 
+    @checks_keywords()
     def plot_map(self: "Model") -> "Figure":
         """The map of the training texts and the prototypes, as trained, with a button for each later stage."""
         from pnlm.render.figures.map.standalone import standalone_map

@@ -12,6 +12,7 @@ from pnlm.encoders import DEFAULT_ENCODER
 
 RATES = ("learning_rate", "prototype_learning_rate", "weight_learning_rate")
 PRECISIONS = ("no", "bf16", "fp16")
+CLASS_WEIGHTS = ("auto", "none", "balanced")
 FOR_TUNING_ONLY = ("layers", "encoder_learning_rate", "accumulation")
 
 
@@ -37,6 +38,7 @@ class Settings:
     encoder_learning_rate: float | None = None
     accumulation: int | None = None  # take each batch in this many pieces, to save memory
     mixed_precision: str | None = None  # on a frozen encoder, bf16 is how the training texts are encoded
+    class_weight: str = "auto"  # how far a rare class is made up for
 
     def __post_init__(self) -> None:
         architecture(self.arch)
@@ -51,6 +53,8 @@ class Settings:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
                 raise PnlmError(f"{_spoken(name)} is {value!r}. Give a small positive number, such as 0.002.")
+        if self.class_weight not in CLASS_WEIGHTS:
+            raise PnlmError(f"There is no class weight {self.class_weight!r}. Choose auto, none or balanced.")
         if self.mixed_precision not in (None, *PRECISIONS):
             raise PnlmError(f"There is no mixed precision {self.mixed_precision!r}. Choose no, bf16 or fp16.")
         if self.mixed_precision == "fp16" and not self.fine_tune:
