@@ -4,7 +4,7 @@ import torch
 
 from pnlm.architectures.protovote import VOTES_SHOWN
 from pnlm.corpus import parts
-from pnlm.explain.ranking import Leaders, leaders
+from pnlm.explain.ranking import Leaders, is_near_tie, leaders
 from pnlm.model.model import Model
 
 READABLE_LENGTH = 65  # characters
@@ -18,15 +18,19 @@ def opening_row(model: Model) -> int:
 
 
 def disagreeing_rows(model: Model) -> list[int]:
-    """The test rows whose two rankings start with different captions: the best examples first, then the starkest."""
+    """Return the test rows whose two rankings start with different captions.
+
+    The large disagreements come first, and the near ties last. Among its like, a row that is a good example is earlier.
+    """
     found, captions = leaders(model, model.held_out["test"]), model.head.captions
     rows = [row for row in found.disagreeing if captions[found.nearest[row]].text != captions[found.top[row]].text]
-    of_nearest, of_top = (model.head.weights[found.classes, column].tolist() for column in (found.nearest, found.top))
+    large, tied = found.large.tolist(), is_near_tie(found.of_nearest, found.of_top).tolist()
+    of_nearest, of_top = found.of_nearest.tolist(), found.of_top.tolist()
     drawbacks = _drawbacks(model, found)
 
     def order(row: int) -> tuple[float, ...]:
         *faults, length = drawbacks[row]
-        return (*faults, of_nearest[row] > 0, length, of_nearest[row] - of_top[row])
+        return (not large[row], tied[row], *faults, of_nearest[row] > 0, length, of_nearest[row] - of_top[row])
 
     return sorted(rows, key=order)
 
