@@ -9,7 +9,7 @@ from torch import Tensor
 
 from pnlm.alignment.bank import Bank
 from pnlm.alignment.head import Head
-from pnlm.alignment.refit import refitted, with_thresholds
+from pnlm.alignment.refit import ClassFactors, refitted, with_thresholds
 from pnlm.architectures import Architecture
 
 FIRST_SEARCH_DEPTH = 256
@@ -17,9 +17,17 @@ OUT_OF_REACH = 1e9
 
 
 def five_stages(
-    trained: Head, arch: Architecture, bank: Bank, train_distances: Callable[[Head], Tensor], validation: Tensor
+    trained: Head,
+    arch: Architecture,
+    bank: Bank,
+    train_distances: Callable[[Head], Tensor],
+    validation: Tensor,
+    factors: ClassFactors = (),
 ) -> dict[str, Head]:
-    """`train_distances` gives what `refitted` needs for a head, and `validation` holds those rows' encodings."""
+    """Return the head of each stage. Only the refit takes the class `factors` into account.
+
+    `train_distances` gives what `refitted` needs for a head, and `validation` holds those rows' encodings.
+    """
     papers = {
         "trained": trained,
         "fr": faithful_retrieval(trained),
@@ -28,7 +36,7 @@ def five_stages(
     }
     distinct = distinct_projection(trained, bank)
     return {stage: with_thresholds(head, arch, bank.corpus, validation) for stage, head in papers.items()} | {
-        "refit": refitted(distinct, arch, bank.corpus, train_distances(distinct), validation)
+        "refit": refitted(distinct, arch, bank.corpus, train_distances(distinct), validation, factors)
     }
 
 

@@ -20,10 +20,35 @@ MOST_SIMILARITIES = 30_000_000  # past this, an even sample of the training rows
 PULL_TO_START = 3e-4  # near-twin prototypes leave W undetermined; this keeps them all in use
 SPREAD = 0.03  # what it costs when one prototype leads all the texts of its class
 LEAD_SOFTNESS = 0.01  # contributions within about this part of the largest share the lead, which gives it a gradient
+FEWEST_ROWS = 4  # a smaller class is too small to learn, and is more often a slip than a class
+
+ClassFactors = tuple[float, ...]  # one for each class, or none at all where class sizes are left as they are
+
+
+def class_factors(corpus: Corpus, class_weight: str = "auto") -> ClassFactors:
+    """Return how much more than the largest class each class counts, to make up for its fewer training rows.
+
+    With several labels, "auto" leaves this to the thresholds, which are tuned for each class.
+    """
+    if class_weight == "none" or (class_weight == "auto" and corpus.multi_label):
+        return ()
+    sizes = corpus.train.targets.sum(0).clip(1)
+    ratios = sizes.max() / sizes
+    return tuple((ratios if class_weight == "balanced" else np.where(sizes < FEWEST_ROWS, 1, ratios**0.5)).tolist())
+
+
+def factor_tensor(factors: ClassFactors, classes: int) -> Tensor:
+    """Return the factors as (classes,), with a 1 for each class where there are none."""
+    return torch.tensor(factors or (1.0,) * classes)
 
 
 def refitted(
-    head: Head, arch: Architecture, corpus: Corpus, train_distances: Tensor, validation_encodings: Tensor
+    head: Head,
+    arch: Architecture,
+    corpus: Corpus,
+    train_distances: Tensor,
+    validation_encodings: Tensor,
+    factors: ClassFactors = (),
 ) -> Head:
     """The head with the non-negative W that does best on the validation rows.
 

@@ -3,7 +3,7 @@
 It is written in torch, since scikit-learn's can't split a target among several labels.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -25,6 +25,10 @@ class Regression:
 
     def logits(self, means: Tensor) -> Tensor:
         return functional.linear(means - self.centre, self.weight, self.bias)
+
+    def with_factors(self, factors: Tensor) -> "Regression":
+        """Return the regression whose probabilities are these times each class's factor, scaled to sum to 1."""
+        return replace(self, bias=self.bias + factors.log())
 
 
 def tuned_regression(means: Tensor, targets: Tensor, validation: Tensor, validation_targets: Tensor) -> Regression:
