@@ -41,6 +41,7 @@ class Status:
     epochs: tuple[Epoch, ...] = ()
     message: str = ""  # why it failed
     model: str = ""  # the name that its work got, if it succeeded
+    version: str = ""  # of the model that a training made, which finds it after a renaming
 
 
 @dataclass(frozen=True)

@@ -57,9 +57,11 @@ def main(folder: Path) -> None:
         with FileLock(folder.parent / "training.lock"):
             status(Progress("Reading the data"))
             from pnlm.jobs.work import WORK  # slow to import, so not before the job's turn has come
+            from pnlm.model.library import version_of
 
             request = read_json(folder / REQUEST, Request)
-            status.end(state="done", model=WORK[request.kind](request, status))
+            made = WORK[request.kind](request, status)
+            status.end(state="done", model=made, version=version_of(made) if request.kind == "retraining" else "")
     except PnlmError as error:
         status.end(state="failed", message=str(error))
     except Exception as error:

@@ -14,6 +14,7 @@ from pnlm.common.paths import ASSETS, expanded, home, write_file, writing_to
 from pnlm.model.file import SUFFIX
 
 DEFAULT_MODEL = "demo"
+REVIEW_DEMO = "demo-review"  # has planted wrong labels
 DEMO_FILES = {f"demo-{arch}": ASSETS / "models" / f"demo-{arch}{SUFFIX}" for arch in ARCHITECTURES}
 DEMOS = (DEFAULT_MODEL, *list(DEMO_FILES)[1:])  # "demo" is the first architecture's
 LONGEST_NAME = 60

@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 
 import torch
 
+from pnlm.alignment.refit import class_factors
 from pnlm.architectures import GradientArchitecture, architecture
 from pnlm.architectures.pooling import view_count
 from pnlm.common import limits
@@ -48,7 +49,8 @@ def train_model(
     on_progress(Progress(AFTER_ENCODING))
     plan = plan.for_encoder(spec, data.train.means.shape[1])
     notes = (*plan.notes, *encoder_advice(settings.encoder, corpus.texts, settings.fine_tune))
-    record = TrainingRecord(asdict(plan.settings), notes=notes)
+    factors = class_factors(corpus, settings.class_weight)
+    record = TrainingRecord(asdict(plan.settings), notes=notes, class_factors=factors)
     with seeded(settings.seed):
         if isinstance(arch, GradientArchitecture):
             trained = _descend(arch, plan, data, record, on_progress)

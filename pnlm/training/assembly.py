@@ -48,7 +48,7 @@ def aligned(
     held_out = {"validation": data.validation.encodings(pooling), "test": data.test.encodings(pooling)}
     trained = captioned(learned.prototypes, learned.weights, learned.owners, bank)
     to_prototypes = partial(training_distances, bank, pooling, lambda: data.train)
-    heads = five_stages(trained, arch, bank, to_prototypes, held_out["validation"])
+    heads = five_stages(trained, arch, bank, to_prototypes, held_out["validation"], record.class_factors)
     return TrainedParts(arch, data, pooling, bank, held_out, heads, record)
 
 
@@ -58,7 +58,7 @@ def assemble(trained: TrainedParts, on_progress: OnProgress, scores_only: bool =
     cut = cut_note(data.encoder, sum(len(split.cut_rows) for split in data.splits))
     record = replace(
         trained.record,
-        baselines={} if scores_only else baselines(data),
+        baselines={} if scores_only else baselines(data, trained.record.class_factors),
         notes=(*data.corpus.notes, *trained.record.notes, *cut),
         cut_test_rows=tuple(data.test.cut_rows),
     )

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from pnlm.alignment.refit import class_factors
 from pnlm.architectures import NO_CLASS, Architecture, External, architecture
 from pnlm.common import limits
 from pnlm.common.devices import using_device
@@ -100,7 +101,8 @@ def import_model(
         layers = imported_pooling(pooling, linear, attention, query, **sizes)
         learned = LearnedParameters(layers, points, matrix, owners)
         settings = {"pooling": pooling, "similarity": similarity, "prototypes": len(points), "seed": seed}
-        return assemble(aligned(arch, learned, encoded, TrainingRecord(settings, notes=(SEEN_ROWS_NOTE,))), on_progress)
+        record = TrainingRecord(settings, notes=(SEEN_ROWS_NOTE,), class_factors=class_factors(corpus))
+        return assemble(aligned(arch, learned, encoded, record), on_progress)
 
 
 def _require_one_prototype_a_class(
