@@ -21,6 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pair", metavar="TEXT", help="the second text, for a model of pairs")
     parser.add_argument("--class", dest="label", metavar="NAME", help="the class to explain; by default the top one")
     parser.add_argument("--top-k", type=int, default=5, metavar="K", help="default: %(default)s")
+    parser.add_argument(
+        "--without", action="append", metavar="NAME", help="switch off a prototype, such as P12; can be repeated"
+    )
     parser.add_argument("--html", type=Path, metavar="FILE", help="also write the explanation as a web page")
 
 
@@ -29,7 +32,7 @@ def run(args: argparse.Namespace) -> Result:
         check_output(args.html, args.model)
     model = api.load(args.model).at(args.stage)
     encoded = encode_text(model, args.text if args.pair is None else (args.text, args.pair))
-    found = explain(model, encoded, args.label, args.top_k)
+    found = explain(model, encoded, args.label, args.top_k, without=args.without)
     warn(*wording.cautions(model, found))
     if args.html:
         write_file(args.html, explanation_page(model, encoded, [found]))

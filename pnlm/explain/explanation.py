@@ -1,17 +1,17 @@
 """Why a text got its label: the prototypes ranked by distance, and ranked by contribution."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from torch import Tensor
 
 from pnlm.alignment.head import Caption
-from pnlm.architectures import Output
 from pnlm.architectures.protovote import VOTES_SHOWN
 from pnlm.common.errors import PnlmError
 from pnlm.corpus import Text, both_texts
 from pnlm.corpus.metrics import decide
+from pnlm.explain.ablation import Ablation, Names, ablate
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.ranking import contribution_order
 from pnlm.model.model import Model
@@ -57,6 +57,8 @@ class Evidence(_Fields):
     trust: float | None  # in its label, from 0 to 1, where its weight follows from that
     meaning: float | None  # likeness to the text in meaning, from −1 to 1, where the encoding keeps that apart ...
     leaning: float | None  # ... from likeness in leaning, from 0 to 1
+    gap: float | None = None  # how far the prototype lies from its caption
+    effect: float | None = None  # the explained class's probability without it, less the probability with it
 
     @property
     def caption(self) -> Text:
@@ -76,7 +78,8 @@ class Explanation(_Fields):
     rest: float  # the sum of the contributions that `by_contribution` leaves out
     stage: str
     cut: bool  # the text was longer than the encoder's window
-    unfamiliar: bool  # the text is unlike all of the prototypes
+    unfamiliar: bool  # in the encoder's own space, the text is unlike all captions and validation texts
+    without: Sequence[str] = ()  # the prototypes that are switched off. Neither ranking lists them
     subject: ClassVar[tuple[Model, EncodedText] | None] = None  # set by `explain`, to draw it. It is no field
 
     def __getstate__(self) -> dict[str, Any]:
@@ -96,53 +99,78 @@ class Explanation(_Fields):
 
 
 def explain(
-    model: Model, encoded: EncodedText, label: str | None = None, top_k: int = 5, against: str | None = None
+    model: Model,
+    encoded: EncodedText,
+    label: str | None = None,
+    top_k: int = 5,
+    against: str | None = None,
+    without: Names = (),
+    effects: bool = True,
 ) -> Explanation:
-    """Explain `label`'s score or, given a class to set it `against`, the difference of their scores."""
+    """Explain `label`'s score or, given a class to set it `against`, the difference of their scores.
+
+    Every number is that of the model `without` the named prototypes, and `label` is by default its answer then.
+    `effects=False` leaves the effects out, and so saves a pass of Eq. 1 for each listed prototype.
+    """
     if top_k < 1:
         raise PnlmError(f"top-k is {top_k}. Ask for at least 1 prototype.")
-    output = model.forward(encoded.encoding)
+    ablation = ablate(model, encoded, without)
+    output = ablation.output
     similarities, probabilities = output.similarities[0], output.probabilities
     target = int(model.top_classes(probabilities)) if label is None else class_index(model, label)
     weights = explained_weights(model, model.labels[target], against)
-    having_a_say = weights * output.counted[0]
-    ranked = contribution_order(having_a_say, similarities)[: min(top_k, int(having_a_say.count_nonzero()))]
-    nearest = output.distances[0].argsort(stable=True)[:top_k]
+    ranked = _largest(weights * output.counted[0], similarities, top_k)
+    by_distance = output.distances[0].argsort(stable=True)
+    nearest = by_distance[~ablation.removed[by_distance]][:top_k]
+    listed = evidence(ablation, weights, [*ranked.tolist(), *nearest.tolist()], target if effects else None)
     predicted = decide(probabilities, model.head.thresholds)[0]
     found = Explanation(
         label=model.labels[target],
         predicted=[model.labels[c] for c in probabilities[0].argsort(descending=True).tolist() if predicted[c]],
         probabilities=dict(zip(model.labels, probabilities[0].tolist(), strict=True)),
         scores=dict(zip(model.labels, output.scores[0].tolist(), strict=True)),
-        by_contribution=_evidence(model, encoded, output, weights, ranked),
-        by_distance=_evidence(model, encoded, output, weights, nearest),
+        by_contribution=listed[: len(ranked)],
+        by_distance=listed[len(ranked) :],
         rest=float((weights * similarities).index_fill(0, ranked, 0).sum()),
         stage=model.stage,
         cut=encoded.cut,
         unfamiliar=encoded.unfamiliar,
+        without=[model.head.names[column] for column in ablation.columns],
     )
     object.__setattr__(found, "subject", (model, encoded))
     return found
 
 
-def opposition(model: Model, encoded: EncodedText, label: str, count: int = VOTES_SHOWN) -> list[Evidence]:
-    """In a vote, the loudest examples of the other classes. Each one's numbers are towards its own class."""
-    output = model.forward(encoded.encoding)
-    weights = model.head.weights.amax(0).double()
-    opposed = weights * output.counted[0] * (model.head.owners != class_index(model, label))
-    ranked = contribution_order(opposed, output.similarities[0])[: min(count, int(opposed.count_nonzero()))]
-    return _evidence(model, encoded, output, weights, ranked)
+def opposition(
+    model: Model,
+    encoded: EncodedText,
+    label: str,
+    count: int = VOTES_SHOWN,
+    against: str | None = None,
+    without: Names = (),
+) -> list[Evidence]:
+    """Return a vote's largest examples of the class that is set `against` `label`, or else of any other class.
+
+    Each one's numbers are towards its own class, except its effect, which is on `label`.
+    """
+    ablation, owners, target = ablate(model, encoded, without), model.head.owners, class_index(model, label)
+    weights, output = model.head.weights.amax(0).double(), ablation.output
+    opposed = owners != target if against is None else owners == class_index(model, against)
+    ranked = _largest(weights * output.counted[0] * opposed, output.similarities[0], count)
+    return evidence(ablation, weights, ranked.tolist(), target)
 
 
-def _evidence(model: Model, encoded: EncodedText, output: Output, weights: Tensor, columns: Tensor) -> list[Evidence]:
-    head, whole_vote = model.head, float(output.scores.sum()) if model.arch.shares else None
+def evidence(ablation: Ablation, weights: Tensor, columns: Sequence[int], target: int | None) -> list[Evidence]:
+    """Describe the prototypes in `columns`, with their effects on the class `target` if one is given."""
+    model, output, head = ablation.model, ablation.output, ablation.model.head
+    whole_vote = float(output.scores.sum()) if model.arch.shares else None
 
-    def of(column: int) -> Evidence:
+    def of(column: int, effect: float | None) -> Evidence:
         similarity, weight = float(output.similarities[0, column]), float(weights[column])
         trust, meaning, leaning = None, None, None
         if head.trust is not None:
             trust = float(head.trust[column])
-            meaning, leaning = model.pooling.likeness(encoded.encoding[0, 0], head.prototypes[column])
+            meaning, leaning = model.pooling.likeness(ablation.encoded.encoding[0, 0], head.prototypes[column])
         return Evidence(
             id=column,
             name=head.names[column],
@@ -155,9 +183,16 @@ def _evidence(model: Model, encoded: EncodedText, output: Output, weights: Tenso
             trust=trust,
             meaning=meaning,
             leaning=leaning,
+            gap=float(head.gaps[column]),
+            effect=effect,
         )
 
-    return [of(column) for column in columns.tolist()]
+    return list(map(of, columns, [None] * len(columns) if target is None else ablation.effects(columns, target)))
+
+
+def _largest(weights: Tensor, similarities: Tensor, count: int) -> Tensor:
+    """Return the columns of the `count` largest contributions, leaving out those with no weight."""
+    return contribution_order(weights, similarities)[: min(count, int(weights.count_nonzero()))]
 
 
 def explained_weights(model: Model, label: str, against: str | None = None) -> Tensor:

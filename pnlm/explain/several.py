@@ -1,7 +1,10 @@
 """Explaining what a caller gave: one text, or several."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
+from pnlm.explain.ablation import Names
 from pnlm.explain.encoded import encode_text, encode_texts
 from pnlm.explain.explanation import Explanation, explain
 from pnlm.model.given import listed_rows
@@ -17,15 +20,19 @@ class Explanations(list[Explanation]):
         return explanation_cards(self)
 
 
-def explain_given(model: Model, given: Any, label: str | None, top_k: int) -> Explanation | Explanations:
+def explain_given(
+    model: Model, given: Any, label: str | None, top_k: int, without: Names = ()
+) -> Explanation | Explanations:
+    without = list(without) if isinstance(without, Iterator) else without  # each text reads it
+    explained = partial(explain, model, label=label, top_k=top_k, without=without)
     paired = model.corpus.paired
     # A tuple of two strings is a pair on any model, so that a model of single texts can say that it reads none.
     if isinstance(given, str) or (isinstance(given, tuple) and _two_strings(given)):
-        return explain(model, encode_text(model, given), label, top_k)
+        return explained(encode_text(model, given))
     rows = listed_rows(given, paired, model.corpus)
     if paired and _two_strings(rows):
-        return explain(model, encode_text(model, (rows[0], rows[1])), label, top_k)
-    return Explanations(explain(model, encoded, label, top_k) for encoded in encode_texts(model, rows))
+        return explained(encode_text(model, (rows[0], rows[1])))
+    return Explanations(map(explained, encode_texts(model, rows)))
 
 
 def _two_strings(rows: tuple[Any, ...] | list[Any]) -> bool:

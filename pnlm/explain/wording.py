@@ -5,6 +5,7 @@ import torch
 from pnlm.architectures import Architecture
 from pnlm.common.phrasing import counted, listed, signed
 from pnlm.corpus import Corpus
+from pnlm.explain.ablation import no_removal_reason
 from pnlm.explain.explanation import Explanation
 from pnlm.model.model import Model
 
@@ -16,6 +17,7 @@ SUMMARIES = {
     "external": "Trained with other code, and opened here.",
 }
 BASELINE_TITLES = {"logistic_regression": "Logistic regression", "majority": "Always the commonest class"}
+UNFAMILIAR = "unlike all of the model's captions and validation texts, by cosine similarity in the encoder's own space"
 
 
 def summary(arch: Architecture) -> str:
@@ -70,14 +72,11 @@ def no_clamp_reason(arch: Architecture) -> str:
     return ""
 
 
-def no_removal_reason(arch: Architecture) -> str:
-    """Why the effect of taking a prototype out can't be measured, if it can't."""
-    if not arch.negative_similarity:
-        return ""
-    return (
-        f"In {arch.title} a prototype contributes minus its distance from the text. "
-        "Taking it away would set that to 0, which raises the score."
-    )
+def effect_key(arch: Architecture, label: str) -> str:
+    """Say what a prototype's effect is, or why this architecture has none."""
+    if reason := no_removal_reason(arch):
+        return f"No prototype can be switched off. {reason}"
+    return f"An effect is how far the probability of {label} moves, in percentage points, if that one is switched off."
 
 
 def vote_points(explanation: Explanation) -> list[int]:
@@ -112,7 +111,7 @@ def cautions(model: Model, explanation: Explanation) -> list[str]:
     """What the reader should know about the text before trusting the answer."""
     cut = f"This text is longer than the encoder's window. Only its first {model.encoder.window} tokens were read."
     unfamiliar = (
-        "This text is unlike all of the model's prototypes. The model still gives an answer, "
-        "but has little to base it on."
+        f"This text is {UNFAMILIAR}. That measure is not the distance to a prototype, which may still be small. "
+        "The answer has little to go on."
     )
     return [cut] * explanation.cut + [unfamiliar] * explanation.unfamiliar
