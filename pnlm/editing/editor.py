@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from pnlm.alignment.head import Caption, Head
-from pnlm.alignment.refit import refitted, with_thresholds
+from pnlm.alignment.refit import factor_tensor, refitted, with_thresholds
 from pnlm.alignment.stages import STAGES
 from pnlm.architectures import NO_CLASS, Architecture
 from pnlm.architectures.pooling import exact_distances
@@ -146,8 +146,9 @@ class Editor:
             if head.trust is None:  # it starts with the weights that are usual for its class
                 peers = [column for column in range(len(head)) if label in self.model.classes_of(column)]
                 weights, trust = head.weights[:, peers or list(range(len(head)))].mean(1, keepdim=True), None
-            else:  # its author vouches for it, and full trust gives a weight of 1
-                weights, trust = torch.eye(len(model.labels))[:, [target]], torch.cat([head.trust, torch.ones(1)])
+            else:  # its author vouches for it, and full trust leaves its class's factor as its weight
+                weights = factor_tensor(model.record.class_factors, len(model.labels)).diag()[:, [target]]
+                trust = torch.cat([head.trust, torch.ones(1)])
             number = 1 + max(int(past.head.numbers.max()) for past in self._models)
             head = replace(
                 _columns(head, [*range(len(head)), 0]),
@@ -164,9 +165,9 @@ class Editor:
 
     def refit(self) -> Effect:
         """Learn the weights again, for the prototypes as they now are. In a vote, choose τ and γ again."""
-        model, corpus = self.model, self.model.corpus
+        model, corpus, factors = self.model, self.model.corpus, self.model.record.class_factors
         if model.head.trust is not None:
-            arch, head = calibrated(model.arch, model.head, corpus, model.held_out["validation"])
+            arch, head = calibrated(model.arch, model.head, corpus, model.held_out["validation"], factors)
             description = f"Refitted the vote: τ is {arch.temperature:g}, and γ {arch.trust_exponent:g}"
             return self._apply(description, head, model.familiarity.captions, arch)
         to_prototypes = training_distances(
@@ -175,7 +176,7 @@ class Editor:
             lambda: SplitStates(cached_states(model.encoder, corpus.texts), corpus.train),
             model.head,
         )
-        head = refitted(model.head, model.arch, corpus, to_prototypes, model.held_out["validation"])
+        head = refitted(model.head, model.arch, corpus, to_prototypes, model.held_out["validation"], factors)
         return self._apply("Refitted the weights", head, model.familiarity.captions)
 
     def undo(self) -> None:
@@ -198,7 +199,7 @@ class Editor:
             familiarity=replace(old.familiarity, captions=caption_means),
             record=replace(old.record, edits=(*old.record.edits, description)),
         )
-        if arch.shares:
+        if arch.shares and old.map:
             new = replace(new, map=replace(old.map, prototypes=old.map.caption_spots(head, old.bank)))
         before, after = old.decisions(encodings), new.decisions(encodings)
         split, names = old.corpus.validation, old.corpus.label_names

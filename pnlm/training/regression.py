@@ -3,7 +3,7 @@
 It is written in torch, since scikit-learn's can't split a target among several labels.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -25,10 +25,6 @@ class Regression:
 
     def logits(self, means: Tensor) -> Tensor:
         return functional.linear(means - self.centre, self.weight, self.bias)
-
-    def with_factors(self, factors: Tensor) -> "Regression":
-        """Return the regression whose probabilities are these times each class's factor, scaled to sum to 1."""
-        return replace(self, bias=self.bias + factors.log())
 
 
 def tuned_regression(means: Tensor, targets: Tensor, validation: Tensor, validation_targets: Tensor) -> Regression:
@@ -57,6 +53,11 @@ def out_of_fold_probabilities(
             regression = _Problem(means[seen], targets[seen]).solve(inverse_penalty)
             probabilities[~seen] = regression.logits(means[~seen]).softmax(1)
     return probabilities
+
+
+def reweighted(probabilities: Tensor, factors: Tensor) -> Tensor:
+    """Return the probabilities times the factors, with each row scaled to sum to 1 again."""
+    return functional.normalize(probabilities * factors, p=1, dim=1)
 
 
 def label_trust(probabilities: Tensor, targets: Tensor) -> Tensor:

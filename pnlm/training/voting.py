@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pnlm.alignment.bank import Bank
 from pnlm.alignment.head import Head
-from pnlm.alignment.refit import with_thresholds
+from pnlm.alignment.refit import ClassFactors, factor_tensor, with_thresholds
 from pnlm.alignment.stages import STAGES
 from pnlm.architectures import Architecture, ProtoVote
 from pnlm.architectures.base import cross_entropy
@@ -20,7 +20,7 @@ from pnlm.training.assembly import TrainedParts
 from pnlm.training.fine_tuning import fine_tune
 from pnlm.training.fine_tuning.contrastive import ContrastiveHead
 from pnlm.training.plan import Plan
-from pnlm.training.regression import label_trust, out_of_fold_probabilities, principal_axes
+from pnlm.training.regression import Regression, label_trust, out_of_fold_probabilities, principal_axes, reweighted
 from pnlm.training.states import EncodedCorpus
 
 # The validation rows choose among these. More of s or γ than this would make the examples visibly less alike.
@@ -35,7 +35,8 @@ def build_vote(
     arch: ProtoVote, plan: Plan, data: EncodedCorpus, record: TrainingRecord, on_progress: OnProgress
 ) -> TrainedParts:
     on_progress(Progress("Checking the labels"))
-    trust = _trust(data)  # first, since a fine-tuned encoder has seen the labels and would trust them all
+    # This comes first, since a fine-tuned encoder has seen the labels and would trust them all.
+    trust = voter_trust(data.corpus, data.train.means, data.regression, record.class_factors, plan.settings.seed)
     if plan.fine_tuning:
         data, record = fine_tune(ContrastiveHead(data.train), plan, data, record, on_progress)
     on_progress(Progress("Choosing the voters"))
@@ -52,16 +53,23 @@ def build_vote(
     held_out = {"validation": pooling.of_means(data.validation.means), "test": pooling.of_means(data.test.means)}
     points, captions = bank.encodings[rows], tuple(map(bank.caption, rows.tolist()))
     head = Head(points, torch.empty(0), owners, torch.arange(len(rows)), captions, points, trust=trust[rows, owners])
-    arch, head = calibrated(arch, head, corpus, held_out["validation"])
+    arch, head = calibrated(arch, head, corpus, held_out["validation"], record.class_factors)
     return TrainedParts(arch, data, pooling, bank, held_out, dict.fromkeys(STAGES, head), record)
 
 
-def calibrated(arch: Architecture, head: Head, corpus: Corpus, validation: Tensor) -> tuple[ProtoVote, Head]:
-    """With the τ and γ that give the least loss on the validation rows, and the W that follows from them."""
+def calibrated(
+    arch: Architecture, head: Head, corpus: Corpus, validation: Tensor, factors: ClassFactors
+) -> tuple[ProtoVote, Head]:
+    """Return the vote whose τ and γ give the least loss on the validation rows, and the head with its W.
+
+    The class `factors` come in after that choice, which would otherwise try to undo them.
+    """
     assert isinstance(arch, ProtoVote) and head.trust is not None
     losses = _losses(arch, distances(_sample(validation), head.prototypes), head.trust, head.owners, corpus)
     arch = min(losses, key=losses.__getitem__)
-    head = replace(head, weights=arch.weights(head.trust, head.owners, len(corpus.labels)))
+    classes = len(corpus.labels)
+    weights = factor_tensor(factors, classes)[:, None] * arch.weights(head.trust, head.owners, classes)
+    head = replace(head, weights=weights)
     return arch, with_thresholds(head, arch, corpus, validation)
 
 
@@ -86,12 +94,17 @@ def _sample(validation: Tensor) -> Tensor:
     return validation[:: 1 + (len(validation) - 1) // MOST_VALIDATION_ROWS]
 
 
-def _trust(data: EncodedCorpus) -> Tensor:
-    """(rows, classes): the probability of each training text's own labels, from a fit that never saw the text."""
-    train, groups = data.train, torch.tensor(data.corpus.train.text_ids)
-    found = out_of_fold_probabilities(train.means, train.targets, groups, data.regression.inverse_penalty)
+def voter_trust(corpus: Corpus, means: Tensor, regression: Regression, factors: ClassFactors, seed: int) -> Tensor:
+    """Return the probability of each training text's own labels, from a fit that saw neither it nor a copy of it.
+
+    The result is (rows, classes). `means` are the training texts', and `regression` gives the penalty.
+    """
+    targets, groups = torch.from_numpy(corpus.train.targets), torch.tensor(corpus.train.text_ids)
+    folds = torch.Generator().manual_seed(seed)
+    found = out_of_fold_probabilities(means, targets, groups, regression.inverse_penalty, folds)
+    found = reweighted(found, factor_tensor(factors, len(corpus.labels)))
     # A fit that saw few texts of a class would distrust them all, so the smaller the class, the higher its floor.
-    return label_trust(found, train.targets).maximum(1 / (train.targets.sum(0) + 1)) * train.targets
+    return label_trust(found, targets).maximum(1 / (targets.sum(0) + 1)) * targets
 
 
 @torch.no_grad()

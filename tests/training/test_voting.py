@@ -58,7 +58,8 @@ def test_the_probabilities_can_be_rebuilt_from_the_examples_shown_and_nothing_el
             assert 1 <= len(shown.by_contribution) <= 3 and shown.rest == 0
             captions = [(item.text, item.text_pair) if item.text_pair else item.text for item in shown.by_contribution]
             z, *points = vote.encode([text, *captions]).encodings[:, 0]
-            votes[label] = sum(
+            factor = dict(zip(vote.labels, vote.record.class_factors, strict=False)).get(label, 1)
+            votes[label] = factor * sum(
                 item.trust ** (arch.trust_exponent / arch.temperature)
                 * exp(-float((z - point).square().sum()) / (2 * arch.temperature))
                 for item, point in zip(shown.by_contribution, points, strict=True)
