@@ -40,7 +40,7 @@ class Database:
         try:
             with closing(sqlite3.connect(path if in_use else ":memory:", SECONDS_TO_WAIT, isolation_level=None)) as db:
                 db.execute("PRAGMA foreign_keys = ON")
-                db.execute("PRAGMA synchronous = FULL")
+                db.execute("PRAGMA synchronous = EXTRA")  # FULL doesn't wait until the journal's removal is stored
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 self._prepare(db)
                 yield db

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +13,7 @@ import numpy as np
 Text = str | tuple[str, str]  # one text, or a pair
 SPLITS = ("train", "validation", "test")
 NO_LABEL = "(no label)"  # in multi-label data, the class of the rows that carry none
+_RETWEET_OR_LINK = re.compile(r"^(?:\W*(?:rt|mt)\s*@\w+\s*:?)+|\b(?:https?://|www\.|pic\.twitter\.com/|t\.co/)\S+")
 
 
 def parts(text: Text) -> tuple[str, ...]:
@@ -25,6 +28,18 @@ def both_texts(text: Text) -> tuple[str, str | None]:
 def one_line(text: Text) -> str:
     """A text, or both halves of a pair, for a place that has room for one string."""
     return " ⟶ ".join(parts(text))
+
+
+def copy_key(text: Text) -> tuple[str, ...]:
+    """Return a key that is equal for copies: texts that differ only in case, spacing, links or a retweet's prefix."""
+    folded = (unicodedata.normalize("NFC", part).casefold() for part in parts(text))
+    return tuple(" ".join(_RETWEET_OR_LINK.sub(" ", part).split() or part.split()) for part in folded)
+
+
+def first_copies(texts: Sequence[Text]) -> list[int]:
+    """Return, for each text, the position of its first copy."""
+    first: dict[tuple[str, ...], int] = {}
+    return [first.setdefault(copy_key(text), row) for row, text in enumerate(texts)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +84,8 @@ class Split:
 
     @cached_property
     def text_ids(self) -> list[int]:
-        """Equal where two rows hold the same text. Each is one of those rows."""
-        return [self.row_of[text] for text in self.texts]
+        """The position of each row's first copy, so that copies have equal numbers."""
+        return first_copies(self.texts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +108,11 @@ class Corpus:
     @property
     def texts(self) -> tuple[Text, ...]:
         return self.train.texts + self.validation.texts + self.test.texts
+
+    @cached_property
+    def text_ids(self) -> list[int]:
+        """The position in `texts` of each row's first copy, in whichever split that is."""
+        return first_copies(self.texts)
 
     @property
     def class_sizes(self) -> dict[str, int]:

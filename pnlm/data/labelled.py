@@ -22,6 +22,7 @@ from pnlm.data.profiles import as_number
 from pnlm.data.report import DataReport, Skipped, class_warnings, duplicate_warnings, split_warnings
 from pnlm.data.row_labels import TableLabels, table_labels
 from pnlm.data.sources import RawData, Source, open_source
+from pnlm.data.split_column import filled_splits, row_splits, unsplit_note
 from pnlm.data.table import Labels, RawTable
 
 
@@ -39,6 +40,7 @@ class LabelledData:
     report: DataReport
     tables: tuple[RawTable, ...]  # those that have labels
     source_rows: tuple[int, ...]  # where each usable row is, with the tables laid end to end
+    skipped_splits: tuple[str, ...]  # those of the report's skipped rows
 
     @property
     def measured_split(self) -> str:
@@ -46,8 +48,7 @@ class LabelledData:
         return max(set(self.row_splits), key=SPLITS.index)
 
     def skipped_in(self, split: str) -> tuple[Skipped, ...]:
-        files = {table.file for table in self.tables if (table.split or "train") == split}
-        return tuple(row for row in self.report.skipped if row.file in files)
+        return tuple(row for row, own in zip(self.report.skipped, self.skipped_splits, strict=True) if own == split)
 
     def frame(self) -> pd.DataFrame:
         names = ["text", "text_pair"] if self.columns.pair else ["text"]
@@ -66,24 +67,31 @@ def read_data(
     """Columns left at None are guessed; `pair=""` says that there is no pair."""
     tables = open_source(source).with_annotations()
     columns, guesses = _choose_columns(tables, text, pair, label)
+    if tables.parts[0].split_column in columns.label:  # each class would be a split of its own
+        tables = replace(tables, parts=tuple(replace(table, split_column="") for table in tables.parts))
     spelled, multi_label = _labelled_tables(tables, columns, guesses)
 
     texts: list[Text] = []
-    labels, splits, source_rows = [], [], []
+    labels, splits, source_rows, skipped_splits = [], [], [], []
     skipped: list[Skipped] = []
     for table, found in spelled.items():
-        for number, row_text, row_labels in zip(table.row_numbers, row_texts(table, columns), found, strict=True):
+        cells = zip(table.row_numbers, row_texts(table, columns), found, row_splits(table), strict=True)
+        for number, row_text, row_labels, split in cells:
             if multi_label:
                 row_labels = row_labels or (NO_LABEL,)
-            if number == table.row_numbers[-1] and _is_total(row_text, row_labels):
-                skipped.append(Skipped(number, "it is the table's total", table.file))
-            elif reason := table.faults.get(number) or _fault(row_text, row_labels):
+            total = number == table.row_numbers[-1] and _is_total(row_text, row_labels)
+            if (
+                reason := "it is the table's total"
+                if total
+                else table.faults.get(number) or _fault(row_text, row_labels)
+            ):
                 skipped.append(Skipped(number, reason, table.file))
+                skipped_splits.append(split or "train")
             else:
                 source_rows.append(len(texts) + len(skipped))
                 texts.append(row_text)
                 labels.append(row_labels)
-                splits.append(table.split or "train")
+                splits.append(split)
     if not texts:
         raise PnlmError(
             f"No row of {tables.name} has both a text in {literal(columns.text)} and a label in "
@@ -96,12 +104,14 @@ def read_data(
     sizes = Counter(chain.from_iterable(labels))
     classes = class_order(set(sizes), tables.parts[0].class_names.get(columns.label[0], ()))
     counts = {name: sizes[name] for name in classes}
-    guesses += merges
+    guesses += merges + unsplit_note(splits)
+    splits = filled_splits(splits, texts)
     warnings = [*tables.notes, *guesses, *duplicate_warnings(texts, labels, splits), *class_warnings(counts)]
     warnings += split_warnings(classes, labels, splits)
     report = DataReport(len(texts), counts, tuple(skipped), tuple(warnings), tables.format, tuple(guesses))
     rows = tuple(texts), tuple(labels), tuple(splits)
-    return LabelledData(tables.name, columns, classes, multi_label, *rows, report, tuple(spelled), tuple(source_rows))
+    origins = tuple(spelled), tuple(source_rows), tuple(skipped_splits)
+    return LabelledData(tables.name, columns, classes, multi_label, *rows, report, *origins)
 
 
 def _choose_columns(

@@ -35,6 +35,9 @@ _SPLIT_NAMES = {
     "validation": ("validation", "valid", "val", "dev"),
     "test": ("test", "testing"),
 }
+_SPLIT_CELLS = {"eval": "validation", "development": "validation", "holdout": "test", "heldout": "test"}
+# The number is that of a repeated column, as in 'split (2)'.
+SPLIT_COLUMN = re.compile(r"(data|dataset|exp|traintest)?(splits?|partition|subset|set)(name|type)?\d?|dataset|fold")
 _MOST_WORDS = 3
 
 
@@ -79,3 +82,9 @@ def split_named(name: str) -> str | None:
     stems = {word.rstrip("0123456789") for word in words_of(name)}
     splits = {split for split, names in _SPLIT_NAMES.items() if stems.intersection(names)}
     return splits.pop() if len(splits) == 1 else None
+
+
+def split_in_cell(cell: str) -> str | None:
+    """Return the split that a cell names, such as 'dev' or 'Test set', if it names one and says nothing else."""
+    key = re.sub(r"(set|data|split)?\d*$", "", name_key(cell))
+    return _SPLIT_CELLS.get(key) or next((split for split, names in _SPLIT_NAMES.items() if key in names), None)

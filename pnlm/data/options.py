@@ -17,10 +17,13 @@ class ReadOptions:
     separator: str | None = None  # between the cells of a row; "" says that each line is one text
     label_separator: str | None = None  # between the labels of a cell; "" says that each cell is one label
     sheet: str | int | None = None  # its name, or its position from 1
+    split: str | None = None  # the column that holds each row's split; "" says that there is none
 
     def __post_init__(self) -> None:
         if self.charset:
             _check_charset(self.charset)
+        if self.split is not None:
+            object.__setattr__(self, "split", "" if self.split == "none" else str(self.split))
         for name in ("separator", "label_separator"):
             if (given := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _mark(given, name.replace("_", " ")))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pnlm.common.phrasing import counted, listed, literal, named
-from pnlm.corpus import NO_LABEL, SPLITS, Text, one_line
+from pnlm.corpus import NO_LABEL, SPLITS, Text, copy_key, one_line
 from pnlm.corpus.coverage import coverage_note
 from pnlm.data.table import Labels
 
@@ -45,7 +45,7 @@ def skipped_note(skipped: Sequence[Skipped]) -> tuple[str, ...]:
 def duplicate_warnings(texts: Sequence[Text], labels: Sequence[Labels], splits: Sequence[str]) -> Iterator[str]:
     copies = defaultdict(list)
     for row, text in enumerate(texts):
-        copies[text].append(row)
+        copies[copy_key(text)].append(row)
     groups = [group for group in copies.values() if len(group) > 1]
     if not groups:
         return

@@ -21,6 +21,7 @@ from pnlm.data.names import split_named
 from pnlm.data.options import ReadOptions
 from pnlm.data.presets import PRESETS
 from pnlm.data.sizes import check_cell_lengths
+from pnlm.data.split_column import with_split_column
 from pnlm.data.table import RawTable, as_string
 
 if TYPE_CHECKING:
@@ -52,7 +53,9 @@ class RawData:
 
     def with_annotations(self) -> "RawData":
         """One row a text with plain labels, if an annotation tool wrote this. Predictions keep the file's own rows."""
-        return replace(self, parts=tuple(map(read_annotations, self.parts)))
+        tables = tuple(map(read_annotations, self.parts))
+        split_by_file = len({table.split for table in tables}) > 1
+        return replace(self, parts=tuple(with_split_column(table, guess=not split_by_file) for table in tables))
 
     def warn(self) -> None:
         """For callers that show no data report."""
@@ -74,9 +77,10 @@ def open_source(source: "Source | RawData", options: ReadOptions | None = None) 
         return source
     options = options or ReadOptions()
     found = _open(source, options)
-    if options.label_separator is None:
-        return found
-    return replace(found, parts=tuple(replace(table, label_separator=options.label_separator) for table in found.parts))
+    told = (
+        replace(table, label_separator=options.label_separator, split_column=options.split) for table in found.parts
+    )
+    return replace(found, parts=tuple(told))
 
 
 def local_files(source: str) -> list[Path]:

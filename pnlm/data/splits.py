@@ -1,6 +1,5 @@
 """Labelled rows become training, validation and test rows."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import listed, literal, named
-from pnlm.corpus import NO_LABEL, SPLITS, Corpus, Split, Text, parts
+from pnlm.corpus import NO_LABEL, SPLITS, Corpus, Split, copy_key
 from pnlm.corpus.coverage import coverage_note, uncovered_classes
 from pnlm.data.labelled import LabelledData
 from pnlm.data.labels import label_key
@@ -32,7 +31,7 @@ def make_corpus(data: LabelledData, seed: int) -> Corpus:
         rows = {"train": list(range(len(data.texts)))}
     elif "train" not in rows:
         rows["train"] = rows.pop("validation")
-        notes.append("There is no training file, so the validation file was used for training.")
+        notes.append("There are no training rows, so the validation rows were used for training.")
 
     trained = {label for row in rows["train"] for label in data.row_labels[row]}
     labels = tuple(label for label in data.labels if label in trained)
@@ -151,11 +150,6 @@ def _strata(data: LabelledData, train: list[int], sizes: Counter[str], seed: int
         group = groups[index]
         strata[min(data.row_labels[group[0]], key=sizes.__getitem__)].append(group)
     return [strata[label] for label in sorted(strata, key=lambda label: (sizes[label], label))]
-
-
-def copy_key(text: Text) -> tuple[str, ...]:
-    """Equal for texts that differ only in case or spacing, which most encoders can't tell apart."""
-    return tuple(" ".join(unicodedata.normalize("NFC", part).casefold().split()) for part in parts(text))
 
 
 def _describe(rows: Mapping[str, list[int]], made: list[str], seed: int) -> str:

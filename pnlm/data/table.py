@@ -37,6 +37,7 @@ class RawTable:
     notes: tuple[str, ...] = ()
     format: str = ""  # as the report names it
     label_separator: str | None = None  # None leaves it to the guess
+    split_column: str | None = None  # None leaves it to the guess, and "" says that there is none
     # What a reader knows about the export of a tool:
     tool: str = ""
     answer_columns: tuple[str, ...] = ()  # the label is among these

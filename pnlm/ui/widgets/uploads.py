@@ -29,6 +29,7 @@ _READ_FIELDS = {
         "What stands between several labels in one cell. Type any other mark. With none, each cell is one class.",
     ),
     "sheet": ((), "The sheet of a workbook that holds the data."),
+    "split": (["none"], "Type the name of the column that says train, validation or test. A usual name is found."),
 }
 _UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
 
@@ -75,7 +76,7 @@ def choose_read_options(source: Path, key: str, labelled: bool = True) -> ReadOp
     """The fields that can matter for `source`. Give each file a `key`, so that its choices aren't the next one's."""
     sheets = session_cached("sheet_names", key, lambda: sheet_names(source))
     may_hold_workbooks = source.is_dir() or source.suffix.lower() in (".zip", ".gz", ".xls")
-    shown = {"charset": not sheets, "separator": not sheets, "label_separator": labelled}
+    shown = {"charset": not sheets, "separator": not sheets, "label_separator": labelled, "split": labelled}
     shown["sheet"] = bool(sheets) or may_hold_workbooks
     chosen = {}
     with st.container(horizontal=True):
