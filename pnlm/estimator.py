@@ -33,7 +33,9 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
     shows a progress bar in a notebook.
     """
 
-    class_weight: str | None = "auto"  # for an estimator that was pickled before it had this parameter
+    # An estimator that was pickled before it had these parameters finds them here.
+    class_weight: str | None = "auto"
+    folds: int | None = None
 
     @checks_keywords()
     def __init__(
@@ -46,6 +48,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         seed: int = 0,
         epochs: int | None = None,
         class_weight: str | None = "auto",
+        folds: int | None = None,
         batch_size: int | None = None,
         learning_rate: float | None = None,
         prototype_learning_rate: float | None = None,
@@ -68,7 +71,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         self.dimensions, self.window, self.prefix, self.relu = dimensions, window, prefix, relu
         self.fine_tune, self.layers, self.encoder_learning_rate = fine_tune, layers, encoder_learning_rate
         self.accumulation, self.mixed_precision = accumulation, mixed_precision
-        self.class_weight, self.device, self.verbose = class_weight, device, verbose
+        self.class_weight, self.folds, self.device, self.verbose = class_weight, folds, device, verbose
 
     def set_params(self, **params: Any) -> Self:
         """Change the `params` that are given."""

@@ -29,6 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=Settings.class_weight,
         help="how far a rare class is made up for; with balanced, every class weighs the same; default: auto",
     )
+    parser.add_argument(
+        "--folds", type=int, metavar="K", help="score by K-fold cross-validation, and then train on more of the rows"
+    )
     tuning = parser.add_argument_group("fine-tuning")
     tuning.add_argument("--fine-tune", action="store_true", help="train the encoder too; run it again to resume")
     tuning.add_argument("--paper", metavar="NAME", help="the paper's settings for sst2, sst5, qnli, rte or hoc")

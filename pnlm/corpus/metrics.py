@@ -1,7 +1,9 @@
 """From probabilities to predicted labels, and from those to scores."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,16 +20,89 @@ class Scores:
         return self.macro_f1 if multi_label else self.accuracy
 
 
+@dataclass(frozen=True)
+class ClassCounts:
+    """How often one class is a row's label, how often it is predicted, and how often both.
+
+    A score is None where there is nothing to divide by.
+    """
+
+    rows: int
+    predicted: int
+    hits: int
+
+    @property
+    def precision(self) -> float | None:
+        return self.hits / self.predicted if self.predicted else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.hits / self.rows if self.rows else None
+
+    @property
+    def f1(self) -> float | None:
+        return 2 * self.hits / (self.rows + self.predicted) if self.rows + self.predicted else None
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The counts from which all of a model's scores on some rows follow."""
+
+    rows: int
+    right: int  # with several labels, the rows that get all of theirs and no other
+    classes: tuple[ClassCounts, ...]
+    confusion: tuple[tuple[int, ...], ...]  # a row for each true class, and a column for each answer
+
+    @property
+    def scores(self) -> Scores:
+        return Scores(self.right / self.rows, _macro_f1(self.classes))
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    """The answers of all folds to their own test rows, counted together."""
+
+    folds: int
+    stages: Mapping[str, Tally]
+    baselines: Mapping[str, Scores]
+
+
 def main_score_name(multi_label: bool) -> str:
     return "macro-F1" if multi_label else "accuracy"
 
 
 def score(predicted: Tensor, targets: Tensor) -> Scores:
-    """Both are (rows, classes) of bool. A class that is neither present nor predicted doesn't count."""
-    hits = (predicted & targets).sum(0).double()
-    mentions = predicted.sum(0) + targets.sum(0)
-    f1 = 2 * hits[mentions > 0] / mentions[mentions > 0]
-    return Scores(float((predicted == targets).all(1).double().mean()), float(f1.mean()))
+    """Return the accuracy and macro-F1. Both arguments are (rows, classes) of bool."""
+    return Scores(float((predicted == targets).all(1).double().mean()), _macro_f1(class_counts(predicted, targets)))
+
+
+def class_counts(predicted: Tensor, targets: Tensor) -> tuple[ClassCounts, ...]:
+    """Return each class's counts. Both arguments are (rows, classes) of bool."""
+    return tuple(map(ClassCounts, *(marks.sum(0).tolist() for marks in (targets, predicted, predicted & targets))))
+
+
+def _macro_f1(classes: tuple[ClassCounts, ...]) -> float:
+    """Return the mean F1 of the classes that are present or predicted."""
+    return float(np.mean([counts.f1 for counts in classes if counts.f1 is not None]))
+
+
+def confusion_cells(probabilities: Tensor, predicted: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the row, the class and the answer of every true label, and the confusion matrix that counts them.
+
+    With several labels, each true one is a hit, or is set against the label that was predicted in its place.
+    """
+    instead = (probabilities + 2 * predicted + 2 * (predicted & ~targets)).argmax(1)
+    rows, true = targets.nonzero().T
+    answer, size = true.where(predicted[rows, true], instead[rows]), targets.shape[1]
+    counts = (true * size + answer).bincount(minlength=size * size).view(size, size)
+    return torch.stack([rows, true, answer], dim=1), counts
+
+
+def tally(probabilities: Tensor, predicted: Tensor, targets: Tensor) -> Tally:
+    """Count a model's answers. All three arguments are (rows, classes)."""
+    _, confusion = confusion_cells(probabilities, predicted, targets)
+    right = int((predicted == targets).all(1).sum())
+    return Tally(len(targets), right, class_counts(predicted, targets), tuple(map(tuple, confusion.tolist())))
 
 
 def decide(probabilities: Tensor, thresholds: Tensor | None) -> Tensor:

@@ -13,6 +13,17 @@ from pnlm.encoders import DEFAULT_ENCODER
 RATES = ("learning_rate", "prototype_learning_rate", "weight_learning_rate")
 PRECISIONS = ("no", "bf16", "fp16")
 CLASS_WEIGHTS = ("auto", "none", "balanced")
+LEAST = {  # of the settings that are whole numbers
+    "prototypes": 1,
+    "seed": 0,
+    "epochs": 1,
+    "batch_size": 1,
+    "dimensions": 2,
+    "window": 8,
+    "layers": 1,
+    "accumulation": 1,
+    "folds": 2,
+}
 FOR_TUNING_ONLY = ("layers", "encoder_learning_rate", "accumulation")
 
 
@@ -39,13 +50,18 @@ class Settings:
     accumulation: int | None = None  # take each batch in this many pieces, to save memory
     mixed_precision: str | None = None  # on a frozen encoder, bf16 is how the training texts are encoded
     class_weight: str = "auto"  # how far a rare class is made up for
+    folds: int | None = None  # score by cross-validation
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, np.generic):  # as a grid search over an array gives
+                object.__setattr__(self, name, python_value(value))
         architecture(self.arch)
-        least = {"prototypes": 1, "seed": 0, "epochs": 1, "batch_size": 1, "dimensions": 2, "window": 8}
-        for name, lowest in (least | {"layers": 1, "accumulation": 1}).items():
+        for name, lowest in LEAST.items():
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, int | np.integer) and lowest <= value < 2**32):
+            if value is not None and not (
+                isinstance(value, int | float) and value % 1 == 0 and lowest <= value < 2**32
+            ):
                 raise PnlmError(f"{_spoken(name)} is {value!r}. Give a whole number from {lowest} up.")
             if value is not None:
                 object.__setattr__(self, name, int(value))
@@ -53,6 +69,16 @@ class Settings:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
                 raise PnlmError(f"{_spoken(name)} is {value!r}. Give a small positive number, such as 0.002.")
+        for name in ("relu", "fine_tune"):
+            if (value := getattr(self, name)) not in (True, False):
+                raise PnlmError(f"{_spoken(name)} is {value!r}. Give True or False.")
+            object.__setattr__(self, name, bool(value))
+        if self.folds and (self.fine_tune or self.encodes_in_bf16):
+            other = "fine-tuning" if self.fine_tune else "mixed precision"
+            raise PnlmError(
+                f"Cross-validation scores all its folds on one exact encoding of the texts, so it can't be combined "
+                f"with {other}. Leave out the folds, or the {other}."
+            )
         if self.class_weight not in CLASS_WEIGHTS:
             raise PnlmError(f"There is no class weight {self.class_weight!r}. Choose auto, none or balanced.")
         if self.mixed_precision not in (None, *PRECISIONS):
@@ -70,6 +96,11 @@ class Settings:
     def encodes_in_bf16(self) -> bool:
         """Of the training texts, on a frozen encoder."""
         return self.mixed_precision == "bf16" and not self.fine_tune
+
+
+def python_value(value: np.generic) -> object:
+    """Return a NumPy scalar as Python's own. A float32 of 0.01 becomes 0.01, and not 0.00999999978."""
+    return float(str(value)) if isinstance(value, np.floating) else value.item()
 
 
 def _spoken(name: str) -> str:
