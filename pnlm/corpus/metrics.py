@@ -1,6 +1,6 @@
 """From probabilities to predicted labels, and from those to scores."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,6 +65,16 @@ class CrossValidation:
     folds: int
     stages: Mapping[str, Tally]
     baselines: Mapping[str, Scores]
+
+    def fits(self, stages: Collection[str], classes: int) -> bool:
+        """Return whether these counts can be those of a model with these `stages`, and this many `classes`."""
+        return self.stages.keys() == set(stages) and all(
+            0 <= found.right <= found.rows > 0
+            and {len(found.classes), len(found.confusion), *map(len, found.confusion)} == {classes}
+            and all(0 <= own.hits <= min(own.rows, own.predicted) for own in found.classes)
+            and any(own.rows for own in found.classes)
+            for found in self.stages.values()
+        )
 
 
 def main_score_name(multi_label: bool) -> str:

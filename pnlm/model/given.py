@@ -1,7 +1,9 @@
 """Whatever a caller gives a model, as the texts that it reads."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,12 @@ import pandas as pd
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal, named
 from pnlm.corpus import Corpus, Text
-from pnlm.data import LabelledData, ReadOptions, Source, open_source, read_data, read_inputs
-from pnlm.data.columns import ColumnChooser
+from pnlm.data import Inputs, LabelledData, RawData, ReadOptions, Source, open_source, read_data, read_inputs
+from pnlm.data.columns import ColumnChooser, find_column
 from pnlm.data.names import name_key
 from pnlm.data.table import RawTable
+
+_EARLIER_CAPTIONS = re.compile(r"(input_)*prototype_\d+_text")  # in a file of predictions
 
 
 def checked_text(text: Any, paired: bool) -> Text:
@@ -57,6 +61,20 @@ def listed_rows(texts: Any, paired: bool, corpus: Corpus | None = None) -> list[
     return [row.tolist() if isinstance(row, np.ndarray) else row for row in rows]
 
 
+def inputs_for(corpus: Corpus, data: "Source | RawData", text: str | None = None, pair: str | None = None) -> Inputs:
+    """Return the texts of `data` for a model of `corpus` to predict. It warns if another column may be meant."""
+    tables = _without_earlier_captions(open_source(data))
+    text, pair = _text_columns(corpus, tables.parts[0], text, pair)
+    inputs = read_inputs(tables, paired=corpus.paired, text=text, pair=pair)
+    if text is None and _rivals(tables.parts[0], inputs):
+        doubt = (
+            f"The texts were taken from {literal(inputs.columns.text)}, but {named(_rivals(tables.parts[0], inputs))} "
+            "may be meant. If so, name the text column."
+        )
+        return replace(inputs, warnings=(*inputs.warnings, doubt))
+    return inputs
+
+
 def labelled_rows(
     corpus: Corpus,
     data: Source,
@@ -65,13 +83,12 @@ def labelled_rows(
     label: str | Sequence[str] | None = None,
     **options: Any,
 ) -> LabelledData:
-    """`data` to measure a model on. Columns that aren't named are those of its own `corpus`, if `data` has them."""
-    tables = open_source(data, ReadOptions(**options)).with_annotations()
+    """Return the rows of `data` to measure a model of `corpus` on."""
+    tables = _without_earlier_captions(open_source(data, ReadOptions(**options)).with_annotations())
     tables.warn()
-    if text is None and pair is None:
-        text, pair = _trained_text_columns(corpus, tables.parts[0])
-    if label is None and corpus.source and _has_columns(tables.parts[0], corpus.source.label_columns):
-        label = corpus.source.label_columns
+    text, pair = _text_columns(corpus, tables.parts[0], text, pair)
+    if label is None and corpus.source:
+        label = _found(tables.parts[0], corpus.source.label_columns, taken=(text, pair)) or None
     return read_data(tables, text=text, pair=pair, label=label)
 
 
@@ -94,32 +111,58 @@ def _as_frame(texts: Any) -> pd.DataFrame | None:
 
 
 def _text_cells(frame: pd.DataFrame, paired: bool, corpus: Corpus | None) -> list[Text]:
-    """Refuses to guess, unless the names or the contents of the columns leave only one choice."""
-    tables = open_source(frame)
+    """Return a frame's texts. A call has no way to name a column, so it refuses where a command would warn."""
+    tables = _without_earlier_captions(open_source(frame))
     table = tables.parts[0]
-    text, pair = _trained_text_columns(corpus, table)
+    text, pair = _text_columns(corpus, table)
     if text is None and len(table.cells) == 1 + paired and not (paired and table.has_header):
         text, pair = [*table.cells, ""][:2]
     inputs = read_inputs(tables, paired=paired, text=text, pair=pair)
-    if text is None and name_key(inputs.columns.text) != "text":
-        others = ColumnChooser(table).other_texts(inputs.columns)
-        if others or inputs.warnings:
-            example = "frame[[first, second]]" if paired else f"frame[{literal(inputs.columns.text)}]"
-            raise PnlmError(
-                f"It isn't clear which of the columns {named(table.cells, 20)} to read. "
-                f"Give the texts alone, as in {example}."
-            )
+    if text is None and name_key(inputs.columns.text) != "text" and (_rivals(table, inputs) or inputs.warnings):
+        example = "frame[[first, second]]" if paired else f"frame[{literal(inputs.columns.text)}]"
+        raise PnlmError(
+            f"It isn't clear which of the columns {named(table.cells, 20)} to read. "
+            f"Give the texts alone, as in {example}."
+        )
     return [("", "") if found is None and paired else found or "" for found in inputs.texts]
 
 
-def _trained_text_columns(corpus: Corpus | None, table: RawTable) -> tuple[str | None, str | None]:
-    if corpus is None or corpus.source is None or not _has_columns(table, corpus.source.text_columns):
+def _text_columns(
+    corpus: Corpus | None, table: RawTable, text: str | None = None, pair: str | None = None
+) -> tuple[str | None, str | None]:
+    """Return the columns that the user named or else those that `corpus` was read from. None is left to the guess.
+
+    This is the one rule by which commands, pages and calls choose a model's columns.
+    """
+    if corpus is None or corpus.source is None:
+        return text, pair
+    trained = corpus.source.text_columns
+    if text is not None or pair is not None:
+        first, second = (_found(table, names, taken=(text, pair)) for names in (trained[:1], trained[1:]))
+        return text or next(iter(first), None), next(iter(second), None) if pair is None else pair
+    if not (found := _found(table, trained)):
         return None, None
     # A column that the model's own data lacked may be a second text, which must not be dropped in silence.
     no_pair = "" if table.cells.keys() <= corpus.source.cells.keys() else None
-    text, pair = (*corpus.source.text_columns, no_pair)[:2]
-    return text, pair
+    return found[0], found[1] if corpus.paired else no_pair
 
 
-def _has_columns(table: RawTable, names: Sequence[str]) -> bool:
-    return table.has_header and set(names) <= set(table.cells)
+def _found(table: RawTable, names: Sequence[str], taken: Sequence[str | None] = ()) -> list[str]:
+    """Return what `table` calls these columns, or nothing unless it has them all and none is `taken`."""
+    found = [column for name in names if (column := find_column(table, name))]
+    free = not {find_column(table, name) for name in taken if name} & set(found)
+    return found if table.has_header and free and len(set(found)) == len(names) else []
+
+
+def _rivals(table: RawTable, inputs: Inputs) -> list[str]:
+    """Return the other columns that a guess might as well have taken."""
+    return [] if name_key(inputs.columns.text) == "text" else ColumnChooser(table).other_texts(inputs.columns)
+
+
+def _without_earlier_captions(tables: RawData) -> RawData:
+    """Keep the guess away from the prototypes' texts that an earlier prediction added."""
+    parts = (
+        replace(table, bookkeeping=(*table.bookkeeping, *filter(_EARLIER_CAPTIONS.fullmatch, table.cells)))
+        for table in tables.parts
+    )
+    return replace(tables, parts=tuple(parts))

@@ -4,26 +4,27 @@ Each fold is a whole training, with validation rows of its own, so its test rows
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pnlm.alignment.refit import class_factors
 from pnlm.alignment.stages import STAGES
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal
 from pnlm.common.progress import OnProgress, Progress
 from pnlm.corpus import SPLITS, Corpus, Split
 from pnlm.corpus.metrics import CrossValidation, decide, score, tally
-from pnlm.encoders import cached_states
+from pnlm.encoders import CachedStates, cached_states
 from pnlm.model.model import Model
 from pnlm.training.baselines import baseline_answers
 from pnlm.training.plan import Plan, make_plan
 from pnlm.training.settings import Settings
 from pnlm.training.states import EncodedCorpus, SplitStates
+
+FoldRows = dict[str, np.ndarray]  # by split, as positions in `Corpus.texts`
 
 VALIDATION_PARTS = 10  # of the rows that a fold doesn't test, one part in this many validates
 
@@ -33,8 +34,8 @@ def scored_rows(corpus: Corpus) -> int:
     return len(corpus.texts) - corpus.own_test * len(corpus.test)
 
 
-def fold_rows(corpus: Corpus, folds: int, seed: int) -> list[dict[str, np.ndarray]]:
-    """Return each fold's training, validation and test rows, as positions in `corpus.texts`.
+def fold_rows(corpus: Corpus, folds: int, seed: int) -> list[FoldRows]:
+    """Return each fold's training, validation and test rows.
 
     It needs no encoder, so it refuses at once what the data can't give.
     """
@@ -59,48 +60,47 @@ def fold_rows(corpus: Corpus, folds: int, seed: int) -> list[dict[str, np.ndarra
 def cross_validate(
     data: EncodedCorpus,
     settings: Settings,
+    folds: Sequence[FoldRows],
     train: Callable[[Plan, EncodedCorpus, OnProgress], Model],
     on_progress: OnProgress,
 ) -> CrossValidation:
     """Count the answers that each row gets from the model of its fold, at every stage and from the baselines."""
-    assert settings.folds is not None
     corpus = data.corpus
+    states = cached_states(data.encoder, corpus.texts, tokens=make_plan(settings, corpus).needs_tokens)
     targets = torch.from_numpy(corpus.targets[: scored_rows(corpus)])
     probabilities: dict[str, Tensor] = defaultdict(lambda: torch.zeros(targets.shape, dtype=torch.double))
     predicted: dict[str, Tensor] = defaultdict(lambda: torch.zeros_like(targets))
-    for number, (plan, fold, cells) in enumerate(_folds(data, settings)):
-        now = Progress("Cross-validating", number / settings.folds)
-        model = train(plan, fold, lambda _, now=now: on_progress(now))  # type: ignore[misc]
+    for number, rows in enumerate(folds):
+        # A fold lacks a class whose only text it tests, so that text counts as a mistake.
+        classes = np.flatnonzero(corpus.targets[rows["train"]].any(0))
+        fold, cells = _fold(data, states, rows, classes), np.ix_(rows["test"], classes)
+        prototypes = settings.prototypes and min(settings.prototypes, len(set(fold.corpus.train.text_ids)))
+        plan = make_plan(replace(settings, prototypes=prototypes), fold.corpus)
+        model = train(plan, fold, _held_at(Progress("Cross-validating", number / len(folds)), on_progress))
         for stages in model.distinct_stages():
             found = model.at(stages[0]).probabilities(model.held_out["test"])
             for stage in stages:
                 probabilities[stage][cells] = found.double()
                 predicted[stage][cells] = decide(found, model.heads[stage].thresholds)
-        for name, answers in baseline_answers(fold, class_factors(fold.corpus, settings.class_weight)).items():
+        for name, answers in baseline_answers(fold, model.record.class_factors).items():
             predicted[name][cells] = answers
     tallies = {stage: tally(probabilities[stage], predicted.pop(stage), targets) for stage in STAGES}
-    return CrossValidation(settings.folds, tallies, {name: score(found, targets) for name, found in predicted.items()})
+    return CrossValidation(len(folds), tallies, {name: score(found, targets) for name, found in predicted.items()})
 
 
-def _folds(data: EncodedCorpus, settings: Settings) -> Iterator[tuple[Plan, EncodedCorpus, tuple[Tensor, Tensor]]]:
-    """Yield each fold's plan and data, and where its test rows and its classes are among all of them.
+def _fold(data: EncodedCorpus, states: CachedStates, rows: FoldRows, classes: np.ndarray) -> EncodedCorpus:
+    whole, texts = data.corpus, data.corpus.texts
+    train, validation, test = (
+        Split(tuple(texts[row] for row in rows[name]), whole.targets[np.ix_(rows[name], classes)]) for name in SPLITS
+    )
+    labels = tuple(whole.labels[index] for index in classes)
+    corpus = Corpus(whole.name, labels, whole.multi_label, train, validation, test)
+    return EncodedCorpus(corpus, data.encoder, *(SplitStates(states, split) for split in (train, validation, test)))
 
-    A fold lacks a class whose only text it tests, so that text counts as a mistake.
-    """
-    assert settings.folds is not None
-    corpus, texts = data.corpus, data.corpus.texts
-    states = cached_states(data.encoder, texts, tokens=make_plan(settings, corpus).needs_tokens)
-    for rows in fold_rows(corpus, settings.folds, settings.seed):
-        classes = np.flatnonzero(corpus.targets[rows["train"]].any(0))
-        splits = [
-            Split(tuple(texts[row] for row in rows[name]), corpus.targets[np.ix_(rows[name], classes)])
-            for name in SPLITS
-        ]
-        fold = Corpus(corpus.name, tuple(corpus.labels[index] for index in classes), corpus.multi_label, *splits)
-        prototypes = settings.prototypes and min(settings.prototypes, len(set(fold.train.text_ids)))
-        plan = make_plan(replace(settings, prototypes=prototypes, folds=None), fold)
-        encoded = EncodedCorpus(fold, data.encoder, *(SplitStates(states, split) for split in splits))
-        yield plan, encoded, (torch.from_numpy(rows["test"])[:, None], torch.from_numpy(classes))
+
+def _held_at(shown: Progress, on_progress: OnProgress) -> OnProgress:
+    """Return a callback that reports `shown` for every step of a fold, so that a job can still be cancelled."""
+    return lambda _: on_progress(shown)
 
 
 def _deal(corpus: Corpus, rows: np.ndarray, parts: int, generator: np.random.Generator) -> np.ndarray:
