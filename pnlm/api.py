@@ -39,6 +39,7 @@ def train(
     separator: str | None = None,
     label_separator: str | None = None,
     sheet: str | int | None = None,
+    split: str | None = None,
     progress: OnProgress | None = None,
     **advanced: Any,
 ) -> Model:
@@ -51,10 +52,10 @@ def train(
     "cpu", "cuda" or "mps". `class_weight` says how far a rare class is made up for: "auto", "none" (or None), or
     "balanced", with which every class weighs the same.
 
-    `text`, `pair` and `label` name columns. `charset` and `separator` say how a text file is written, `sheet` which
-    sheet of a workbook to read, and `label_separator` what stands between the labels of one cell. All are guessed
-    otherwise. `progress` is called with each step's name and the part of it that is done; without it, a notebook
-    shows a bar.
+    `text`, `pair`, `label` and `split` name columns. `charset` and `separator` say how a text file is written, `sheet`
+    which sheet of a workbook to read, and `label_separator` what stands between the labels of one cell. All are
+    guessed otherwise. `progress` is called with each step's name and the part of it that is done; without it, a
+    notebook shows a bar.
 
     `advanced` takes `batch_size`, `learning_rate`, `prototype_learning_rate`, `weight_learning_rate`, `dimensions`,
     `window`, `prefix` and `relu`; and for fine-tuning `layers`, `encoder_learning_rate`, `accumulation` and
@@ -65,7 +66,7 @@ def train(
     chosen = {"fine_tune": bool(fine_tune), **(paper_settings(arch, paper) if paper else {})}
     settings = Settings(arch, seed=seed, **chosen | {name: value for name, value in given.items() if value is not None})
     with using_device(device), progress_bar(progress, "Trained") as on_progress:
-        tables = open_source(data, ReadOptions(charset, separator, label_separator, sheet))
+        tables = open_source(data, ReadOptions(charset, separator, label_separator, sheet, split))
         corpus = make_corpus(read_data(tables, text=text, pair=pair, label=label), seed)
         model = train_model(corpus, settings, on_progress)
     how_split = corpus.notes[-1]  # the one note that is no warning

@@ -52,6 +52,7 @@ def add_read_options(parser: argparse.ArgumentParser) -> None:
     files.add_argument("--separator", metavar="MARK", help="between cells, such as ';', '@', tab or space; or none")
     files.add_argument("--label-separator", metavar="MARK", help="between the labels in a cell, such as ','; or none")
     files.add_argument("--sheet", metavar="NAME", help="of a workbook, by its name or its position from 1")
+    files.add_argument("--split", metavar="COLUMN", help="that says train, validation or test for each row; or ''")
 
 
 def read_options(args: argparse.Namespace) -> "ReadOptions":

@@ -9,6 +9,7 @@ from pnlm.corpus import Text, one_line
 from pnlm.data import Inputs
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import explain
+from pnlm.explain.wording import UNFAMILIAR
 from pnlm.model.model import Model
 
 PROTOTYPES_SHOWN = 3
@@ -42,7 +43,7 @@ def prediction_table(model: Model, inputs: Inputs, on_progress: OnProgress = sil
 def prediction_summary(predictions: pd.DataFrame) -> str:
     counts = {
         "Empty": predictions["probability"].isna().sum(),
-        "Unlike all of the model's prototypes": predictions["unfamiliar"].eq(True).sum(),
+        f"Unfamiliar ({UNFAMILIAR})": predictions["unfamiliar"].eq(True).sum(),
         "Cut at the encoder's window": predictions["cut"].eq(True).sum(),
     }
     return f"Rows: {len(predictions):,}." + "".join(f" {what}: {count:,}." for what, count in counts.items() if count)
@@ -54,7 +55,7 @@ def _column_endings(model: Model) -> tuple[str, ...]:
 
 
 def _answer(model: Model, encoded: EncodedText) -> list[Any]:
-    found, width = explain(model, encoded, top_k=PROTOTYPES_SHOWN), len(_column_endings(model))
+    found, width = explain(model, encoded, top_k=PROTOTYPES_SHOWN, effects=False), len(_column_endings(model))
     cells: list[Any] = [found.predicted if model.corpus.multi_label else found.label, found.probabilities[found.label]]
     for item in found.by_contribution:
         cells += [item.name, one_line(item.caption), item.text_label, item.contribution, item.share][:width]

@@ -58,24 +58,39 @@ class PublicCalls:
 
     @overload
     def explain(
-        self: "Model", text: Text, pair: str | None = None, *, label: str | None = None, top_k: int = 5
+        self: "Model",
+        text: Text,
+        pair: str | None = None,
+        *,
+        label: str | None = None,
+        top_k: int = 5,
+        without: Iterable[str] = (),
     ) -> "Explanation": ...
 
     @overload
     def explain(
-        self: "Model", text: Iterable[Text], *, label: str | None = None, top_k: int = 5
+        self: "Model", text: Iterable[Text], *, label: str | None = None, top_k: int = 5, without: Iterable[str] = ()
     ) -> "Sequence[Explanation]": ...
 
     @checks_keywords()
-    def explain(self: "Model", text: Any, pair: str | None = None, *, label: str | None = None, top_k: int = 5) -> Any:
-        """Why `text` gets `label`, by default its top one, in the `top_k` prototypes of each ranking.
+    def explain(
+        self: "Model",
+        text: Any,
+        pair: str | None = None,
+        *,
+        label: str | None = None,
+        top_k: int = 5,
+        without: Iterable[str] = (),
+    ) -> Any:
+        """Explain why `text` gets `label`, by default its top one, in the `top_k` prototypes of each ranking.
 
         Several texts give a list of explanations. On a model of pairs, two strings are one pair, and the second may
-        also be given as `pair`.
+        also be given as `pair`. `without` names prototypes to switch off, such as ["P12"]; every number is then that
+        of the model without them.
         """
         from pnlm.explain.several import explain_given
 
-        return explain_given(self, text if pair is None else (text, pair), label, top_k)
+        return explain_given(self, text if pair is None else (text, pair), label, top_k, without)
 
     @checks_keywords(*READING_KEYWORDS)
     def evaluate(self: "Model", data: Source, **reading: Any) -> "Evaluation":

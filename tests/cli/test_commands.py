@@ -21,7 +21,7 @@ AUDIT_KEYS = {
     "label_agreement",
 }
 EVIDENCE_KEYS = {"id", "text", "text_label", "distance", "similarity", "weight", "contribution"}
-MORE_EVIDENCE_KEYS = {"name", "text_pair", "written", "share", "trust", "meaning", "leaning"}
+MORE_EVIDENCE_KEYS = {"name", "text_pair", "written", "share", "trust", "meaning", "leaning", "gap", "effect"}
 
 
 @pytest.mark.parametrize("arch", ARCHITECTURES)
@@ -63,7 +63,7 @@ def test_inspect(cli, model_file, tiny_model, tiny_encoder, stage):
 def test_explain(cli, model_file, tiny_model, arch):
     found = cli.json("explain", model_file(arch), "good food", "--top-k", 2)
     promised = {"label", "predicted", "probabilities", "scores", "by_contribution", "by_distance", "rest"}
-    assert set(found) == promised | {"stage", "cut", "unfamiliar"}
+    assert set(found) == promised | {"stage", "cut", "unfamiliar", "without"}
     assert set(found["by_distance"][0]) == EVIDENCE_KEYS | MORE_EVIDENCE_KEYS
     assert (found["stage"], len(found["by_distance"])) == ("refit", 2)
     assert found == tiny_model(arch).explain("good food", top_k=2).to_dict()
