@@ -29,6 +29,24 @@ def mean_with_interval(values: ArrayLike) -> Estimate:
     return Estimate(mean, (float(found.confidence_interval.low), float(found.confidence_interval.high)))
 
 
+def proportion_with_interval(hits: int, rows: int) -> Estimate:
+    """Return the share of `rows` that are `hits`, with Wilson's interval, which holds at 0%, 100% and on few rows."""
+    from scipy.stats import binomtest
+
+    low, high = binomtest(int(hits), int(rows)).proportion_ci(method="wilson")
+    return Estimate(float(hits / rows), (float(low), float(high)))
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """Return the exact two-sided p-value that wins and losses are equally likely. Ties are left out by the caller.
+
+    On the rows that only one of two models gets right, this is McNemar's exact test.
+    """
+    from scipy.stats import binomtest
+
+    return float(binomtest(int(wins), int(wins + losses)).pvalue) if wins + losses else 1.0
+
+
 def of_sums_with_interval(counts: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray]) -> Estimate:
     """The same for a score that is no mean, such as macro-F1, but follows from the sums of the rows' `counts`.
 
