@@ -7,15 +7,15 @@ from pnlm.ui.annotate.entrance import open_studies, take_part
 from pnlm.ui.annotate.item import add_style
 from pnlm.ui.annotate.new_study import new_study
 from pnlm.ui.annotate.results import flagged_texts, study_results
-from pnlm.ui.annotate.studies import RESULTS_TAB, TAB_KEY, chosen_study, turn_to_new_study
-from pnlm.ui.shell import access
+from pnlm.ui.annotate.studies import RESULTS_TAB, chosen_study
+from pnlm.ui.shell import access, address
 from pnlm.ui.shell.page import page, page_without_model
 from pnlm.ui.widgets import tabs, warn
 
-if "study" in st.query_params:
+if (study := address.place("study")) is not None:
     with page_without_model("annotate"):
         add_style()
-        take_part(st.query_params["study"])
+        take_part(study)
 elif not access.is_host():
     with page_without_model("annotate"):
         open_studies()
@@ -31,5 +31,4 @@ else:
         }
         if not found:
             del sections[RESULTS_TAB]
-        turn_to_new_study()
-        tabs(sections, TAB_KEY)
+        tabs(sections, "annotate_tab")

@@ -5,7 +5,7 @@ import streamlit as st
 from pnlm.ui.models.card import model_card, score_sentence
 from pnlm.ui.models.library import cache_line, load_a_model, manage, training_done
 from pnlm.ui.models.training_form import training_form
-from pnlm.ui.shell import access
+from pnlm.ui.shell import access, address
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import heading, lasting_tabs, messages
 from pnlm.ui.widgets.job_panel import job_panels
@@ -19,7 +19,7 @@ with page("models") as visit:
         with st.container():
             job_panels("training", training_done)
         if st.session_state.pop("show_model_card", False):
-            st.session_state["models_tab"] = "This model"
+            address.put(tab=None)
         card, train, load = lasting_tabs(["This model", "Train a new one", "Load"], "models_tab")
         with card:
             with messages():

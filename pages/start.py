@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from pnlm.ui.shell import address
 from pnlm.ui.shell.navigation import PAGES, page_named
 from pnlm.ui.shell.page import page
 from pnlm.ui.start.example import live_example
@@ -19,7 +20,7 @@ LINKS = {
 }
 
 with page("start", substitute) as visit:
-    if "step" in st.query_params:
+    if address.place("step") is not None:
         lesson_step(visit)
     else:
         with title_row("“This text is like that one.” Is it?"):

@@ -34,6 +34,7 @@ class Screen:
 
     def open_tab(self, key, title):
         self.app.session_state[key] = title
+        self.app.query_params["tab"] = title
         return self.run()
 
     @property

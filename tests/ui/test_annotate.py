@@ -225,6 +225,6 @@ def test_a_guest_flags_a_text_and_the_host_reads_it(home, demo, monkeypatch):
     host = Screen("annotate").open_tab("annotate_tab", "Flags")
     assert text in host.words
     assert host.app.markdown[0].value == "**No name**: An odd caption"
-    host.app.session_state["annotate_tab"] = "Flags"
+    host.app.query_params["tab"] = "Flags"
     host.run(host.app.button(key=f"delete_flag_{flags()[0].id}").click())
     assert not flags()

@@ -38,4 +38,4 @@ def test_on_a_model_with_tiny_weights_and_settings(screen, home, tiny_model, arc
 def test_on_the_experiments(screen, home):
     shown = screen("experiments")
     for name in EXPERIMENTS:
-        assert_readable(shown.open_tab("experiment", name))
+        assert_readable(shown.run(shown.app.button_group[0].set_value(EXPERIMENTS[name].title)))

@@ -100,7 +100,8 @@ def test_a_leaderboard_is_made_once_and_then_shown_to_everyone(screen, saved):
 
 @pytest.mark.parametrize("name", sorted(file.stem for file in SHIPPED.glob("*.json")))
 def test_a_shipped_experiment_shows_each_claim_with_its_verdict(screen, home, name):
-    shown, experiment = screen("experiments").open_tab("experiment", name), EXPERIMENTS[name]
+    experiment = EXPERIMENTS[name]
+    shown = screen("experiments", experiment=experiment.title)
     for found in experiment.findings(setups(experiment, read_records(SHIPPED, name))[0].results):
         assert f"{found.verdict} {found.claim}" in shown.words
     assert shown.figures and experiment.differences[0] in shown.words and not shown.errors
@@ -112,8 +113,8 @@ def test_a_small_experiment_runs_on_the_users_data(screen, home, tiny_encoder, t
         "pnlm.ui.experiments.own_run.choose_encoder", lambda: tiny_encoder
     )  # AppTest can't type an option
     tables["single"].to_csv(tmp_path / "<b>mine.csv", index=False)
-    shown = screen("experiments")
-    state = {"data_kind": "On this machine", "training_path": str(tmp_path / "<b>mine.csv"), "experiment": "gap"}
+    shown = screen("experiments", experiment="Gap")
+    state = {"data_kind": "On this machine", "training_path": str(tmp_path / "<b>mine.csv")}
     for key, value in state.items():
         shown.app.session_state[key] = value
     shown.open_tab("own_run_open", True).widget("button", "Run it").click()
@@ -122,5 +123,5 @@ def test_a_small_experiment_runs_on_the_users_data(screen, home, tiny_encoder, t
     assert len(read_records(folder, "gap")) == 3
     shown.open_tab("folder_just_run", folder.name)
     assert "Medians on <b>mine" in shown.words and "<b>mine" not in shown.markup
-    reloaded = screen("experiments", experiment="Gap", results=shown.app.selectbox("results").value)
+    reloaded = screen("experiments", experiment="Gap", results=shown.app.selectbox("experiments_results").value)
     assert "Medians on <b>mine" in reloaded.words

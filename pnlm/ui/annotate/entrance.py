@@ -9,6 +9,7 @@ from pnlm.study.records import Study
 from pnlm.study.store import find_study, studies
 from pnlm.ui.annotate import identity
 from pnlm.ui.annotate.questions import annotate, show_instructions
+from pnlm.ui.shell import address
 from pnlm.ui.widgets import heading, messages, one_page_of, plain, warn
 
 STUDIES_PER_PAGE = 10
@@ -27,7 +28,7 @@ def open_studies() -> None:
 
 
 def go_to(study: Study) -> None:
-    st.query_params.from_dict({"study": study.id})
+    address.start_over(study=study.id)
 
 
 def take_part(study_id: str) -> None:

@@ -4,8 +4,8 @@ import streamlit as st
 
 from pnlm.study.answers import find_annotator
 from pnlm.study.records import Annotator, Study
+from pnlm.ui.shell import address
 
-CODE_PARAMETER = "me"
 _JUST_LEFT = "annotator_just_left"
 COOKIE_SECONDS = 180 * 24 * 3600
 
@@ -14,13 +14,13 @@ def current(study: Study) -> Annotator | None:
     """The address alone isn't enough: it may be a neighbour's, copied. Nor is the cookie, on a shared computer."""
     if _key(study) in st.session_state:
         return st.session_state[_key(study)]
-    in_address = st.query_params.get(CODE_PARAMETER)
+    in_address = address.text("me").value
     return find_annotator(study, in_address) if in_address and in_address == _cookie(study) else None
 
 
 def likely(study: Study) -> Annotator | None:
     """Whom to offer to go on as."""
-    codes = (st.session_state.get(_JUST_LEFT), _cookie(study), st.query_params.get(CODE_PARAMETER))
+    codes = (st.session_state.get(_JUST_LEFT), _cookie(study), address.text("me").value)
     return next(filter(None, (find_annotator(study, code) for code in codes if code)), None)
 
 
@@ -31,13 +31,13 @@ def become(study: Study, annotator: Annotator) -> None:
 def leave(study: Study, annotator: Annotator) -> None:
     """The cookie stays, so that whoever began here can still say that they are back."""
     st.session_state.update({_key(study): None, _JUST_LEFT: annotator.code})
-    st.query_params.from_dict({"study": study.id})
+    address.start_over(study=study.id)
 
 
 def remember(study: Study, annotator: Annotator) -> None:
     become(study, annotator)
-    if st.query_params.get(CODE_PARAMETER) != annotator.code:
-        st.query_params.from_dict({"study": study.id, CODE_PARAMETER: annotator.code})
+    if address.text("me").value != annotator.code:
+        address.start_over(study=study.id, me=annotator.code)
     cookie = f"{_key(study)}={annotator.code}; path=/; max-age={COOKIE_SECONDS}; SameSite=Lax"
     st.html(f"<script>document.cookie = '{cookie}'</script>", unsafe_allow_javascript=True)
 

@@ -10,17 +10,16 @@ from pnlm.study.store import LONGEST_INSTRUCTIONS, LONGEST_TITLE, create_study
 from pnlm.study.tasks import COMPARE, RATE, SIMULATE, TASKS, Task, choices
 from pnlm.ui.annotate.item import show_item
 from pnlm.ui.annotate.studies import show_new_study
-from pnlm.ui.shell import access
+from pnlm.ui.shell import access, address
 from pnlm.ui.shell.state import session_cached
 from pnlm.ui.shell.visit import Visit, model_title, open_visit
-from pnlm.ui.widgets import lasting, messages, plain, show
+from pnlm.ui.widgets import messages, plain, show
 from pnlm.ui.widgets.background import progress_bar
 
 CONTRASTS = ("Two rankings", "Two stages", "Two models")
 # Annotators read the title, so none names a model or a side.
 TITLES = {COMPARE: "Compare two explanations", RATE: "Rate an explanation", SIMULATE: "Guess the model's answer"}
-CHOICES_PREVIEWED = 9
-_MADE = "last_study_made"
+CHOICES_PREVIEWED, LARGEST_SEED = 9, 10**6
 
 Pick = tuple[Visit, str, str]  # a model, a stage, a ranking
 
@@ -32,42 +31,48 @@ def new_study(visit: Visit, earlier: list[Study]) -> None:
         name = st.segmented_control(
             "Task",
             list(TASKS),
-            default=COMPARE.name,
             required=True,
             format_func=str.capitalize,
             width="stretch",
-            **lasting("study_task"),
+            **address.choice("task", TASKS, COMPARE.name).bind(),
         )
-        task = TASKS[name or COMPARE.name]
+        task = TASKS[name]
         picks = _two_sides(visit) if task is COMPARE else [_side(visit, "", visit.model.stage)]
         with st.container(horizontal=True):
             size = st.number_input(
                 "Texts",
                 1,
                 MOST_ITEMS,
-                20,
-                5,
+                step=5,
                 help="A random sample of the model's test texts.",
-                **lasting("study_size"),
+                **address.number("texts", 1, MOST_ITEMS, 20).bind(),
             )
             captions = st.number_input(
-                "Captions", 1, MOST_CAPTIONS, 3, help="How many each explanation shows.", **lasting("study_captions")
+                "Captions",
+                1,
+                MOST_CAPTIONS,
+                help="How many each explanation shows.",
+                **address.number("captions", 1, MOST_CAPTIONS, 3).bind(),
             )
         suggestion = _free_title(task, earlier)
         title = st.text_input(
             "Title, which annotators see",
             max_chars=LONGEST_TITLE,
             placeholder=suggestion,
-            **lasting(f"study_title_{st.session_state.get(_MADE)}"),
+            **address.text("title", LONGEST_TITLE).bind(),
         )
         with st.expander("Instructions and seed"):
             instructions = st.text_area(
                 "Your instructions, shown after the task's",
                 max_chars=LONGEST_INSTRUCTIONS,
-                **lasting("study_instructions"),
+                **address.text("instructions", LONGEST_INSTRUCTIONS).bind(),
             )
             seed = st.number_input(
-                "Seed", 0, 10**6, 0, help="The same seed draws the same texts.", **lasting("study_seed")
+                "Seed",
+                0,
+                LARGEST_SEED,
+                help="The same seed draws the same texts.",
+                **address.number("seed", 0, LARGEST_SEED, 0).bind(),
             )
         st.caption("Every guest can take part in an open study, and so read its texts and captions.")
     with preview, messages():
@@ -78,32 +83,35 @@ def new_study(visit: Visit, earlier: list[Study]) -> None:
             make = st.button("Make the study", type="primary")
         with messages():
             if make:
-                study = create_study(title.strip() or suggestion, draft, instructions)
-                st.session_state[_MADE] = study.id  # a new key empties the title's box
-                show_new_study(study)
+                show_new_study(create_study(title.strip() or suggestion, draft, instructions))
         _preview(task, draft)
 
 
 def _two_sides(visit: Visit) -> list[Pick]:
     contrasts = [one for one in CONTRASTS if one != "Two stages" or _has_stages(visit)]
-    contrast = st.selectbox("What to compare", contrasts, **lasting("study_contrast"))
+    contrast = st.selectbox("What to compare", contrasts, **address.choice("contrast", contrasts).bind())
     if contrast == "Two rankings":
-        stage = _stage_box(visit, "Stage", visit.model.stage)
+        stage = _stage_box(visit, "", visit.model.stage)
         return [(visit, stage, ranking) for ranking in RANKINGS]
     if contrast == "Two stages":
         return [_side(visit, "First ", "trained"), _side(visit, "Second ", "refit")]
     first = _side(visit, "First ", visit.model.stage)
     others = [name for name in access.visible_models() if name != visit.name]
     other = st.selectbox(
-        "Second model", others, format_func=model_title, help="The first is the sidebar's.", **lasting("study_other")
+        "Second model",
+        others,
+        format_func=model_title,
+        help="The first is the sidebar's.",
+        **address.choice("with", others).bind(),
     )
     return [first, _side(open_visit(other), "Second ", visit.model.stage)]
 
 
 def _side(visit: Visit, which: str, stage: str) -> Pick:
     with st.container(horizontal=True):
-        stage = _stage_box(visit, f"{which}stage".capitalize(), stage)
-        ranking = st.selectbox(f"{which}ranking".capitalize(), sorted(RANKINGS), **lasting(f"study_{which}ranking"))
+        stage = _stage_box(visit, which, stage)
+        chosen = address.choice(f"{_prefix(which)}_ranking", sorted(RANKINGS))
+        ranking = st.selectbox(f"{which}ranking".capitalize(), sorted(RANKINGS), **chosen.bind())
     return visit, stage, ranking
 
 
@@ -111,15 +119,19 @@ def _has_stages(visit: Visit) -> bool:
     return len(visit.model.distinct_stages()) > 1
 
 
-def _stage_box(visit: Visit, label: str, default: str) -> str:
+def _prefix(which: str) -> str:
+    """Return how the address names a side: `first`, `second`, or `study` if it is the only one."""
+    return which.strip().lower() or "study"
+
+
+def _stage_box(visit: Visit, which: str, default: str) -> str:
     if not _has_stages(visit):
         return default
     return st.selectbox(
-        label,
+        f"{which}stage".capitalize(),
         STAGES,
-        STAGES.index(default),
         format_func=lambda stage: stages_title((stage,)),
-        **lasting(f"study_{label}_{default}"),
+        **address.choice(f"{_prefix(which)}_stage", STAGES, default).bind(),
     )
 
 

@@ -13,11 +13,11 @@ from pnlm.study.store import item_of
 from pnlm.study.tasks import TASKS, answer_keys, choices, instructions
 from pnlm.ui.annotate import identity
 from pnlm.ui.annotate.item import show_item
+from pnlm.ui.shell import address
 from pnlm.ui.widgets import draft_key, messages, plain
 from pnlm.ui.widgets.keys import keyboard_keys
 
 MOST_BUTTONS = 9
-PLACE_PARAMETER = "item"
 _PROBLEM, _COMMENT_SAVED = "answer_problem", "comment_saved"
 
 
@@ -84,13 +84,9 @@ def _screen(study: Study, annotator: Annotator) -> None:
 def _place(study: Study, annotator: Annotator, answers: dict[int, Answer]) -> int:
     """The address names an item that one has gone back to, so that a reload or a restart stays on it."""
     furthest = next_place(study.size, answers)
-    seen = {str(place + 1): place for place in answers}
-    asked = st.query_params.get(PLACE_PARAMETER, "")
-    place = st.session_state.setdefault(_place_key(annotator), seen.get(asked, furthest))
-    if place == furthest:
-        st.query_params.pop(PLACE_PARAMETER, None)
-    elif asked != str(place + 1):
-        st.query_params[PLACE_PARAMETER] = str(place + 1)
+    item = address.choice("item", [place + 1 for place in answers], default=furthest + 1)
+    place = st.session_state.setdefault(_place_key(annotator), item.value - 1)
+    item.set(place + 1)
     return place
 
 

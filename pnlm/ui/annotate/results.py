@@ -134,7 +134,7 @@ def _comments(results: Results) -> None:
     if not commented:
         return
     st.subheader(counted(len(commented), "comment"), anchor=False)
-    for answer in one_page_of(commented, NOTES_PER_PAGE, f"comments_{results.study.id}"):
+    for answer in one_page_of(commented, NOTES_PER_PAGE, f"comments_{results.study.id}", "comments_page"):
         given = "skipped" if answer.value is None else f"“{results.wording[answer.value]}”"
         about = f"Item {answer.item + 1}, {given}: {one_line(results.items[answer.item].text)}"
         with st.container(gap=None):

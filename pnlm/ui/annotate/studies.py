@@ -5,32 +5,27 @@ import streamlit as st
 from pnlm.study.records import Study
 from pnlm.study.store import delete_study, set_open
 from pnlm.ui.annotate.entrance import go_to
-from pnlm.ui.shell import access
+from pnlm.ui.shell import access, address
 from pnlm.ui.shell.sharing_panel import invitation
-from pnlm.ui.widgets import in_address, messages, plain
+from pnlm.ui.widgets import messages, plain
 
-RESULTS_TAB, TAB_KEY = "Results", "annotate_tab"
-_CHOSEN, _JUST_MADE = "chosen_study", "study_just_made"
+RESULTS_TAB = "Results"
+_JUST_MADE = "study_just_made"
 
 
 def show_new_study(study: Study) -> None:
-    """On the next run, open its results and its invitation."""
+    """Run the page again, with the study's results and its invitation open."""
+    address.put(tab=RESULTS_TAB, results=study.id, title=None)
     st.session_state[_JUST_MADE] = study.id
     st.rerun()
-
-
-def turn_to_new_study() -> None:
-    """Must come before the tabs: a widget's state can't be set once it is drawn."""
-    if _JUST_MADE in st.session_state:
-        st.session_state.update({TAB_KEY: RESULTS_TAB, _CHOSEN: st.session_state[_JUST_MADE]})
 
 
 def chosen_study(found: list[Study]) -> Study:
     by_id = {study.id: study for study in found}
     titles = {study.id: f"{study.title} · {study.made_at[:10]}" for study in found}
-    in_address(_CHOSEN, "results", list(by_id))
+    chosen = address.choice("results", by_id).bind()
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        study = by_id[st.selectbox("Study", list(by_id), 0, titles.__getitem__, _CHOSEN, label_visibility="collapsed")]
+        study = by_id[st.selectbox("Study", list(by_id), 0, titles.__getitem__, label_visibility="collapsed", **chosen)]
         invite = st.button("Invite", icon=":material/qr_code:", type="primary", disabled=not study.is_open)
         label, icon = ("Close", "lock") if study.is_open else ("Reopen", "lock_open")
         switch = st.button(label, icon=f":material/{icon}:", help="A closed study takes no answers, and keeps its own.")

@@ -4,12 +4,12 @@ import streamlit as st
 
 from pnlm import jobs
 from pnlm.common.phrasing import counted
-from pnlm.experiments import Experiment
+from pnlm.experiments import EXPERIMENTS, Experiment
 from pnlm.experiments.base import Exhibit, Finding, Table
 from pnlm.experiments.results import SHIPPED, observations, own_results, read_records, records_bytes
 from pnlm.experiments.setups import UNFINISHED, Setup, setups
 from pnlm.render.figures.experiments import exhibit_figures
-from pnlm.ui.shell import access
+from pnlm.ui.shell import access, address
 from pnlm.ui.widgets import chart, download_file, download_table, messages, plain, show, warn
 
 _JUST_RUN = "folder_just_run"
@@ -21,10 +21,10 @@ def results(experiment: Experiment) -> None:
     if not choices:
         st.info(f"There are no results yet. Start it below, or run: pnlm experiment {experiment.name} --out FOLDER")
         return
-    title = (
-        st.selectbox("Results", choices, key="results", bind="query-params", width=680) if len(choices) > 1 else None
-    )
-    found = choices[title or next(iter(choices))]
+    chosen = address.choice("results", choices)
+    if len(choices) > 1:
+        st.selectbox("Results", choices, width=680, **chosen.bind())
+    found = choices[chosen.value]
     if found.unfinished:
         warn(UNFINISHED)
     if findings := list(experiment.findings(found.results)):
@@ -45,8 +45,8 @@ def results(experiment: Experiment) -> None:
 
 def experiment_done(job: jobs.Job) -> None:
     jobs.dismiss(job.id)
-    st.session_state.update({"experiment": job.request.settings["experiment"], _JUST_RUN: job.status.model})
-    st.session_state["own_run_open"] = False
+    address.put(experiment=EXPERIMENTS[job.request.settings["experiment"]].title)
+    st.session_state.update({_JUST_RUN: job.status.model, "own_run_open": False})
 
 
 def _choices(experiment: Experiment) -> dict[str, Setup]:
@@ -61,7 +61,7 @@ def _choices(experiment: Experiment) -> dict[str, Setup]:
                 title += f", in the folder {folder.name}" if title in choices else ""
                 choices[title] = found
                 if folder.name == just_run and records[-1] in found.records:
-                    st.session_state["results"] = title
+                    address.put(results=title)
     return choices
 
 

@@ -12,7 +12,7 @@ from pnlm.common.paths import ASSETS, tidy_home
 from pnlm.common.phrasing import counted
 from pnlm.model.library import DEFAULT_MODEL
 from pnlm.render.html import STYLE
-from pnlm.ui.shell import access, state
+from pnlm.ui.shell import access, address, state
 from pnlm.ui.shell.navigation import PAGES, ensure_navigation, icon_style
 from pnlm.ui.shell.reconnect import carry_on_after_reconnecting
 from pnlm.ui.shell.sharing_panel import REFUSED_MODEL, sharing_panel
@@ -34,10 +34,11 @@ def page(name: str, substitute: Callable[[Visit], Visit] = lambda visit: visit) 
     """For a page about the sidebar's model. If the page shows a `substitute` instead, so does the sidebar."""
     _set_up(name)
     state.arrive_at(name)
-    asked_for = state.read_address()
+    asked_for = address.read(name)
     with st.container():  # always there, so that a notice doesn't shift what follows
         visit = _chosen_visit(stage_asked_for="stage" in asked_for)
-    state.write_address(always=["stage"] if visit.model.record.edits else [])
+    # An edited model opens at the refit, so its address names even the usual stage.
+    address.show(state.DEFAULTS | ({"stage": None} if visit.model.record.edits else {}))
     with st.sidebar:
         _model_picker(substitute(visit), visit)
         sharing_panel()
@@ -50,6 +51,8 @@ def page(name: str, substitute: Callable[[Visit], Visit] = lambda visit: visit) 
 def page_without_model(name: str) -> Iterator[None]:
     """For a page about no one model, or for an annotator, who must not see which they are judging."""
     _set_up(name)
+    address.read(name)
+    address.show({})
     with st.sidebar:
         sharing_panel()
     with messages():

@@ -1,6 +1,6 @@
-"""What a visitor's session keeps. What follows them from page to page is also mirrored in the address."""
+"""What a visitor's session keeps. What follows them from page to page is mirrored by `address`."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -13,7 +13,6 @@ Value = TypeVar("Value")
 # None stands for "nothing typed yet": the page then shows one of the model's own test texts.
 DEFAULTS: dict[str, str | None] = {"model": DEFAULT_MODEL, "stage": "trained", "text": None, "pair": None}
 LONGEST_IN_ADDRESS = 6000  # servers refuse a much longer request
-_MIRRORED = "address_as_written"
 
 
 def get(name: str) -> str | None:
@@ -39,25 +38,5 @@ def arrive_at(page: str) -> None:
     st.session_state["last_page"] = page
 
 
-def read_address() -> set[str]:
-    """Take up what the address says, unless that is only what we last wrote there. Returns the names taken up."""
-    written = st.session_state.get(_MIRRORED, {})
-    asked = {name: st.query_params.get(name) for name in DEFAULTS}
-    news = {name: value for name, value in asked.items() if value not in (None, written.get(name))}
-    put(**news)
-    return set(news)
-
-
 def too_long_for_address() -> bool:
     return len(quote((get("text") or "") + (get("pair") or ""), errors="replace")) > LONGEST_IN_ADDRESS
-
-
-def write_address(always: Collection[str] = ()) -> None:
-    """A value that is the default is left out, unless it is `always` wanted."""
-    values = {name: value for name in DEFAULTS if (value := get(name)) and (value != DEFAULTS[name] or name in always)}
-    if too_long_for_address():
-        values = {name: value for name, value in values.items() if name not in ("text", "pair")}
-    wanted = {name: value for name, value in st.query_params.items() if name not in DEFAULTS} | values
-    if wanted != st.query_params.to_dict():
-        st.query_params.from_dict(wanted)
-    st.session_state[_MIRRORED] = values

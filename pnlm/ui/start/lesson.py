@@ -8,6 +8,7 @@ from pnlm.lesson.course import make_step, stand_in
 from pnlm.lesson.document import lesson_page
 from pnlm.lesson.steps import STEPS, Picture, Step
 from pnlm.render.figures.browser import BrowserFigure
+from pnlm.ui.shell import address
 from pnlm.ui.shell.navigation import page_named
 from pnlm.ui.shell.visit import Visit, open_visit
 from pnlm.ui.widgets import chart, download_file, plain, show, title_row
@@ -15,7 +16,7 @@ from pnlm.ui.widgets.component import interactive
 
 
 def substitute(visit: Visit) -> Visit:
-    return _shown(visit, _number()) if "step" in st.query_params else visit
+    return visit if address.place("step") is None else _shown(visit, _number())
 
 
 def lesson_download(visit: Visit) -> None:
@@ -52,8 +53,8 @@ def lesson_step(chosen: Visit) -> None:
             else:
                 _reveal(step, given)
             if given is not None and last:
-                label, address = f"Now try your own texts on {visit.model.arch.title}", {"model": visit.name}
-                st.page_link(page_named("explain"), label=label, icon=":material/arrow_forward:", query_params=address)
+                label, query = f"Now try your own texts on {visit.model.arch.title}", {"model": visit.name}
+                st.page_link(page_named("explain"), label=label, icon=":material/arrow_forward:", query_params=query)
                 lesson_download(chosen)
 
 
@@ -62,15 +63,12 @@ def _shown(chosen: Visit, number: int) -> Visit:
 
 
 def _number() -> int:
-    asked = st.query_params.get("step", "")
+    asked = address.place("step") or ""
     return min(max(int(asked), 1), len(STEPS)) if asked.isdecimal() and len(asked) < 6 else 1
 
 
 def go_to_step(number: int) -> None:
-    if 1 <= number <= len(STEPS):
-        st.query_params["step"] = str(number)
-    else:
-        st.query_params.pop("step", None)
+    address.put(step=number if 1 <= number <= len(STEPS) else None)
 
 
 def _reveal(step: Step, given: str) -> None:

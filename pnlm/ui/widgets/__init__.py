@@ -14,7 +14,7 @@ from streamlit.delta_generator import DeltaGenerator
 from pnlm.common.errors import PnlmError
 from pnlm.data import table_bytes
 from pnlm.render.html import fragment
-from pnlm.ui.shell import access
+from pnlm.ui.shell import access, address
 
 Item = TypeVar("Item")
 
@@ -104,20 +104,7 @@ def tabs(sections: Mapping[str, Callable[..., None]], key: str, *arguments: obje
 
 
 def lasting_tabs(titles: Sequence[str], key: str) -> Sequence[Any]:
-    in_address(key, "tab", titles)
-    return st.tabs(titles, key=key, on_change="rerun")
-
-
-def in_address(key: str, parameter: str, options: Sequence[str]) -> None:
-    """Call it before the widget of this `key` is drawn. Its choice then outlives a reload, and leaving the page."""
-    kept = f"{key}_kept"
-    wishes = st.session_state.get(key), st.query_params.get(parameter), st.session_state.get(kept)
-    choice = next((str(wish) for wish in wishes if wish in options), options[0])
-    st.session_state.update({key: choice, kept: choice})
-    if choice == options[0]:
-        st.query_params.pop(parameter, None)
-    elif st.query_params.get(parameter) != choice:
-        st.query_params[parameter] = choice
+    return st.tabs(titles, **address.choice("tab", titles).bind(key))
 
 
 def draft_key(*subject: object) -> str:
@@ -126,11 +113,16 @@ def draft_key(*subject: object) -> str:
 
 
 def lasting(key: str) -> dict[str, Any]:
-    """The options with which a widget keeps its value when its page is left."""
+    """Return the options with which a field keeps its value when its page is left, without being in the address.
+
+    This is for a form whose fields name files or downloads, which a link from someone else must not fill in.
+    """
     return {"key": key, "persist_state": "session"}
 
 
-def one_page_of(items: Sequence[Item], size: int, key: str) -> Sequence[Item]:
+def one_page_of(items: Sequence[Item], size: int, key: str, parameter: str = "page") -> Sequence[Item]:
+    """Draw page numbers, and return the items of the chosen page. Another `key` starts again at the first page."""
     pages = 1 + (len(items) - 1) // size
-    number = st.pagination(pages, key=f"{key}_{pages}") if pages > 1 else 1
+    chosen = address.number(parameter, 1, pages, 1, scope=(key, pages))
+    number = st.pagination(pages, **chosen.bind(f"{key}_{pages}")) if pages > 1 else 1
     return items[(number - 1) * size : number * size]

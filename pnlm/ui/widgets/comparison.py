@@ -6,6 +6,7 @@ import streamlit as st
 from pnlm.audit.comparison import Comparison
 from pnlm.common.phrasing import counted, signed_points
 from pnlm.corpus import one_line
+from pnlm.ui.shell import address
 from pnlm.ui.widgets import download_table, one_page_of, plain, show
 
 ROWS_PER_PAGE, MOST_CLASSES_IN_ORDER = 25, 8
@@ -39,19 +40,22 @@ def _disagreements(comparison: Comparison, names: tuple[str, str], key: str) -> 
     st.subheader(f"They disagree on {counted(len(found), 'row') if found else 'no row'}", anchor=False)
     if not found:
         return
-    titles = {0: f"“{names[0]}” is right", 1: f"“{names[1]}” is right", None: "Both are wrong"}
-    groups = {title: [row for row in found if row.winner == winner] for winner, title in titles.items()}
+    titles = {"first": f"“{names[0]}” is right", "second": f"“{names[1]}” is right", "neither": "Both are wrong"}
+    groups = {
+        who: [row for row in found if row.winner == winner] for who, winner in zip(titles, (0, 1, None), strict=True)
+    }
+    offered = [who for who, group in groups.items() if group]
     chosen = st.pills(
         "Show only the rows on which",
-        [title for title, group in groups.items() if group],
-        format_func=lambda title: plain(f"{title}: {len(groups[title]):,}"),
-        key=f"{key}_winner",
+        offered,
+        format_func=lambda who: plain(f"{titles[who]}: {len(groups[who]):,}"),
         label_visibility="collapsed",
+        **address.optional("right", offered, scope=names).bind(),
     )
     listing = st.container()
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         download_table(f"{key}-disagreements", lambda: _row_frame(comparison, names))
-        rows = one_page_of(groups[chosen] if chosen else found, ROWS_PER_PAGE, f"{key}_page_{chosen}")
+        rows = one_page_of(groups[chosen] if chosen else found, ROWS_PER_PAGE, f"{key}_page_{chosen}", "rows_page")
     with listing:
         show("disagreements", comparison.labels, rows=rows, names=names)
 

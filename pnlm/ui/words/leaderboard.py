@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from pnlm import jobs
-from pnlm.ui.shell import access
+from pnlm.ui.shell import access, address
 from pnlm.ui.shell.visit import Visit, model_title, show_text
 from pnlm.ui.widgets import download_table, show
 from pnlm.ui.widgets.clicks import on_pick
@@ -14,8 +14,6 @@ from pnlm.words import FACTORS, METHODS, Leaderboard
 from pnlm.words.cache import CACHED_ROWS, cached_leaderboard
 from pnlm.words.leaderboard import ERASURE_TITLES, RATE, VIOLATION_TITLES
 from pnlm.words.probe import REMOVAL_MEANING
-
-_FOLLOWED = "followed_method"
 
 
 def leaderboard(visit: Visit) -> None:
@@ -42,11 +40,12 @@ def leaderboard(visit: Visit) -> None:
 
 def stepper(visit: Visit) -> str | None:
     """While the text on screen is one that the followed method violates, buttons for its others."""
-    name, place = st.session_state.get(_FOLLOWED, (None, 0))
+    name, place = address.optional("method", METHODS).value, address.number("violation", 1, CACHED_ROWS, 1).value - 1
     board = cached_leaderboard(visit.model) if name else None
-    rows = board.methods[name]["violated_rows"] if board else []
+    rows = board.methods[name]["violated_rows"] if board and name else []
     with st.container(horizontal=True, vertical_alignment="center"):
         if board is None or place >= len(rows) or visit.text != visit.model.corpus.test.texts[rows[place]]:
+            address.put(method=None, violation=None)
             return None
         st.markdown(f"**Text {place + 1} of the {len(rows)} that {name} violates**", width="content")
         for label, icon, step in (("Previous", "arrow_back", -1), ("Next", "arrow_forward", 1)):
@@ -59,7 +58,8 @@ def _follow(visit: Visit, board: Leaderboard, name: str, place: int) -> None:
     if name in board.methods and board.methods[name]["violated_rows"]:
         result = board.methods[name]
         show_text(visit.model.corpus.test.texts[result["violated_rows"][place]])
-        st.session_state.update({_FOLLOWED: (name, place), "words_tab": "This text", JUST_STEPPED: True})
+        address.put(tab=None, method=name, violation=place + 1)
+        st.session_state[JUST_STEPPED] = True
 
 
 def _offer(visit: Visit, running: list[jobs.Job]) -> None:

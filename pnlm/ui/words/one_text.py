@@ -7,10 +7,9 @@ from pnlm.common.progress import silent
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import explain
 from pnlm.render.html.highlights import word_pieces
-from pnlm.ui.shell import access
-from pnlm.ui.shell.state import session_cached
+from pnlm.ui.shell import access, address
 from pnlm.ui.shell.visit import Visit
-from pnlm.ui.widgets import download_table, lasting, show, warn
+from pnlm.ui.widgets import download_table, show, warn
 from pnlm.ui.widgets.background import progress_bar
 from pnlm.ui.widgets.clicks import on_pick
 from pnlm.ui.widgets.prediction import probabilities
@@ -19,8 +18,7 @@ from pnlm.ui.words.analysis import Analysis, analysis_of
 from pnlm.words import METHODS, REMOVALS, Method, Probe, Verdict
 from pnlm.words.probe import REMOVAL_MEANING, REMOVAL_TITLES, UNCHANGED, Removal
 
-REMOVAL_KEY, JUST_STEPPED = "removal", "just_stepped"
-_WHOLE = "text_wanted_whole"
+JUST_STEPPED = "just_stepped"
 
 
 def one_text(visit: Visit, followed: str | None) -> None:
@@ -29,13 +27,13 @@ def one_text(visit: Visit, followed: str | None) -> None:
     with left:
         text_boxes(visit, "Your text")
     # The leaderboard's violations are those of whole texts.
-    whole = access.is_host() and (bool(followed) or st.session_state.get(_WHOLE) == visit.text)
+    whole = access.is_host() and (bool(followed) or address.switch("whole", scope=visit.text).value)
     analysis = analysis_of(visit, visit.text, whole)
     probe = analysis.probe
     if change := visit.model.known_encoder_change:
         warn(change)
     if analysis.shortened:
-        _say_shortened(visit, len(probe.words))
+        _say_shortened(len(probe.words))
     elif probe.cut:
         warn(f"This text is longer than the encoder's window. Only its first {len(probe.words):,} words were read.")
     if followed and st.session_state.pop(JUST_STEPPED, False) and (whole or not analysis.long):
@@ -46,9 +44,9 @@ def one_text(visit: Visit, followed: str | None) -> None:
         REMOVALS,
         format_func=REMOVAL_TITLES.__getitem__,
         help=REMOVAL_MEANING,
-        **lasting(REMOVAL_KEY),
+        **address.choice("removal", REMOVALS).bind("removal"),
     )
-    removed: set[int] = session_cached("removed_words", (visit.key, probe.text), set)
+    removed = set(address.several("removed", range(len(probe.words)), scope=(visit.key, probe.text)).value)
     with experiment:
         _try_it(probe, removal, removed)
     rows, long = st.empty(), analysis.long
@@ -64,8 +62,7 @@ def one_text(visit: Visit, followed: str | None) -> None:
     with below:
         download_table("words", lambda: _frame(analysis))
         asked = long and analysis.waiting and access.is_host() and st.button("Run the slow methods too")
-    places = {str(place): {place} for place in range(len(probe.words))}
-    on_pick("word_picks", lambda pick: removed.symmetric_difference_update(places.get(pick, ())))
+    on_pick("word_picks", lambda pick: address.toggle("removed", pick))
     if analysis.waiting and (asked or not long):
         draw(True)
         for method in analysis.waiting:
@@ -74,11 +71,11 @@ def one_text(visit: Visit, followed: str | None) -> None:
             draw(True)
 
 
-def _say_shortened(visit: Visit, words: int) -> None:
+def _say_shortened(words: int) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         warn(f"This text is long, so this page reads only its first {words:,} words. The answer on Explain may differ.")
         if access.is_host():
-            st.button("Read all of it", on_click=st.session_state.update, args=({_WHOLE: visit.text},))
+            st.button("Read all of it", on_click=lambda: address.put(whole=True))
 
 
 def _choose_failed_removal(analysis: Analysis, method: Method) -> None:
@@ -86,7 +83,7 @@ def _choose_failed_removal(analysis: Analysis, method: Method) -> None:
     with st.spinner("Running the method…"):
         analysis.run(method, silent)
     if isinstance(verdict := analysis.verdicts[method.name], Verdict):
-        st.session_state[REMOVAL_KEY] = next(filter(verdict.violates, REMOVALS), REMOVALS[0])
+        address.put(removal=next(filter(verdict.violates, REMOVALS), None))
 
 
 def _try_it(probe: Probe, removal: Removal, removed: set[int]) -> None:
@@ -99,7 +96,7 @@ def _try_it(probe: Probe, removal: Removal, removed: set[int]) -> None:
         title = moved if removed else "Click any word to remove it."
         show("word_picker", parts=word_pieces(probe.text, probe.words, removed=removed), title=title)
         if removed:
-            st.button("Undo all", on_click=removed.clear, icon=":material/undo:", type="tertiary")
+            st.button("Undo all", on_click=lambda: address.put(removed=None), icon=":material/undo:", type="tertiary")
     probabilities(model, explain(model, EncodedText(probe.text, changed), top_k=1))
 
 
