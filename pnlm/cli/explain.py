@@ -1,18 +1,21 @@
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from pnlm import api
 from pnlm.cli.common import Result, add_model, check_output, table
 from pnlm.common.errors import warn
 from pnlm.common.paths import write_file
-from pnlm.common.phrasing import signed
+from pnlm.common.phrasing import fixed, percent, signed
 from pnlm.corpus import one_line
 from pnlm.explain import wording
-from pnlm.explain.encoded import EncodedText, encode_text
-from pnlm.explain.explanation import Evidence, Explanation, explain, opposition
-from pnlm.model.model import Model
+from pnlm.explain.encoded import encode_text
+from pnlm.explain.explanation import Evidence, explain
 from pnlm.render.html import explanation_page
+from pnlm.render.html.reasons import Rankings, Reasons, Vote, reasons
+
+Columns = dict[str, Callable[[Evidence], str]]  # each heading, and what a prototype has under it
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,43 +40,44 @@ def run(args: argparse.Namespace) -> Result:
     if args.html:
         write_file(args.html, explanation_page(model, encoded, [found]))
 
-    answer = ", ".join(f"{label} ({found.probabilities[label]:.0%})" for label in found.predicted)
-    why = _as_vote(model, encoded, found) if model.arch.shares else _as_sum(model, found)
-    return Result(found.to_dict(), f"Predicted: {answer}\n{why}")
+    shown = reasons(model, encoded, found)
+    answer = ", ".join(f"{label} ({percent(found.probabilities[label])})" for label in found.predicted)
+    opening = [f"Predicted: {answer}", shown.removal and shown.removal.sentence, shown.headline]
+    lists = _vote(shown) if isinstance(shown, Vote) else _rankings(shown)
+    key = f"{shown.effect_key} Its gap is how far it lies from its caption."
+    return Result(found.to_dict(), "\n\n".join(["\n".join(filter(None, opening)), *lists, key]))
 
 
-def _as_sum(model: Model, found: Explanation) -> str:
-    def ranking(title: str, items: list[Evidence]) -> str:
-        rows = [
-            (item.name, f"{item.distance:.3f}", signed(item.weight), signed(item.contribution), *_caption(model, item))
-            for item in items
-        ]
-        return table((title, "distance", "weight", "contribution", "label", "caption"), rows)
-
-    score = signed(found.scores[found.label])
-    return (
-        f"The score of {found.label} is {score}. What counts is being {wording.relation(model.arch)}:\n\n"
-        f"{ranking('by contribution', found.by_contribution)}\nThe rest give {signed(found.rest)}.\n\n"
-        f"{ranking('by distance', found.by_distance)}"
-    )
+def _rankings(shown: Rankings) -> list[str]:
+    columns: Columns = {
+        "distance": lambda item: fixed(item.distance),
+        "weight": lambda item: signed(item.weight),
+        "contribution": lambda item: shown.amounts[item.id],
+    }
+    relation = f"What counts is being {shown.relation} these. " * bool(shown.relation)
+    working = f"{relation}{''.join(words + number for words, number in shown.working)} {shown.note}".strip()
+    return [
+        f"{_list(shown, 'by contribution', shown.found.by_contribution, columns)}\n{working}",
+        _list(shown, "by distance", shown.found.by_distance, columns),
+    ]
 
 
-def _as_vote(model: Model, encoded: EncodedText, found: Explanation) -> str:
-    numbers = () if model.head.trust is None else ("meaning", "leaning", "trust")
-
-    def side(title: str, items: list[Evidence], points: Sequence[int]) -> str:
-        rows = [
-            (item.name, given or "under 1", *(f"{item[name]:.2f}" for name in numbers), *_caption(model, item))
-            for item, given in zip(items, points, strict=False)
-        ]
-        return table((title, "points", *numbers, "label", "caption"), rows)
-
-    against = opposition(model, encoded, found.label)
-    return (
-        f"{wording.vote_sentence(found)}\n\n{side('for', found.by_contribution, wording.vote_points(found))}\n\n"
-        f"{side('against', against, [round(100 * (item.share or 0)) for item in against])}"
-    )
+def _vote(shown: Vote) -> list[str]:
+    columns: Columns = {"gives": lambda item: shown.amounts[item.id]}
+    if shown.model.head.trust is not None:
+        columns |= {name: partial(_two_decimals, name) for name in ("meaning", "leaning", "trust")}
+    return [_list(shown, "for", shown.supporting, columns), _list(shown, "against", shown.opposing, columns)]
 
 
-def _caption(model: Model, item: Evidence) -> tuple[str, str]:
-    return ", ".join(model.head.captions[item.id].labels), one_line(item.caption)
+def _two_decimals(name: str, item: Evidence) -> str:
+    return fixed(item[name], ".2f")
+
+
+def _list(shown: Reasons, title: str, items: Sequence[Evidence], columns: Columns) -> str:
+    columns = columns | {
+        "effect": lambda item: shown.effect(item) or "n/a",
+        "gap": lambda item: fixed(item.gap or 0),
+        "label": lambda item: item.text_label if isinstance(item.text_label, str) else ", ".join(item.text_label),
+        "caption": lambda item: one_line(item.caption),
+    }
+    return table((title, *columns), [(item.name, *(cell(item) for cell in columns.values())) for item in items])

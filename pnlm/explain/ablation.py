@@ -57,12 +57,12 @@ def ablate(model: Model, encoded: EncodedText, without: Names = ()) -> Ablation:
     """Switch off the prototypes that `without` names, in any case, and with or without the "(written)" of a name."""
     names = [] if without is None else [without] if isinstance(without, str) else without
     if not isinstance(names, Iterable):
-        raise PnlmError(f"without is {names!r}. Give a list of prototypes' names, such as ['{short_names(model)[0]}'].")
+        raise PnlmError(f"without is {names!r}. Give a list of prototypes' names, such as ['P12'].")
     if not (names := list(map(str, names))):
         return Ablation(model, encoded)
     if reason := no_removal_reason(model.arch):
         raise PnlmError(f"This model's prototypes can't be switched off. {reason} Ask without switching any off.")
-    known = short_names(model)
+    known = list(map(short_name, model.head.names))
     columns = {name: column for column, name in enumerate(known)}
     wanted = [name.upper().strip().removesuffix(" (WRITTEN)") for name in names]
     for name, short in zip(names, wanted, strict=True):
@@ -74,9 +74,9 @@ def ablate(model: Model, encoded: EncodedText, without: Names = ()) -> Ablation:
     return Ablation(model, encoded, [columns[short] for short in dict.fromkeys(wanted)])
 
 
-def short_names(model: Model) -> list[str]:
-    """Return the name by which each prototype is switched off, such as "P12"."""
-    return [name.partition(" ")[0] for name in model.head.names]
+def short_name(name: str) -> str:
+    """Return the name by which a prototype is switched off: "P12" for "P12 (written)"."""
+    return name.partition(" ")[0]
 
 
 def no_removal_reason(arch: Architecture) -> str:

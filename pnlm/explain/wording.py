@@ -1,12 +1,16 @@
 """What a reader is told about an architecture, and about one explanation."""
 
+from collections.abc import Sequence
+
 import torch
 
 from pnlm.architectures import Architecture
-from pnlm.common.phrasing import counted, listed, signed
+from pnlm.common.phrasing import counted, listed, percent, signed
 from pnlm.corpus import Corpus
 from pnlm.explain.ablation import no_removal_reason
-from pnlm.explain.explanation import Explanation
+from pnlm.explain.explanation import Evidence, Explanation
+from pnlm.explain.ranking import is_near_tie
+from pnlm.explain.rounding import apportioned
 from pnlm.model.model import Model
 
 SUMMARIES = {
@@ -76,19 +80,29 @@ def effect_key(arch: Architecture, label: str) -> str:
     """Say what a prototype's effect is, or why this architecture has none."""
     if reason := no_removal_reason(arch):
         return f"No prototype can be switched off. {reason}"
-    return f"An effect is how far the probability of {label} moves, in percentage points, if that one is switched off."
+    return f"A prototype's effect is how far the probability of {label} moves without it, in percentage points."
+
+
+def answer_note(model: Model, found: Explanation) -> str:
+    """Say if the answer is a near tie, or is not the explained class. A note ends in a space."""
+    odds, answer = found.probabilities, found.predicted[0]
+    rival = max((label for label in odds if label != answer), key=odds.__getitem__)
+    note = "" if found.label in found.predicted else f"The answer is {listed(found.predicted)}, not {found.label}. "
+    if model.corpus.multi_label or not is_near_tie(odds[rival], odds[answer]):
+        return note
+    if odds[rival] == odds[answer]:
+        return f"{note}It is a tie between {answer} and {rival}, which goes to the first. "
+    return f"{note}It is a near tie between {answer} ({percent(odds[answer])}) and {rival} ({percent(odds[rival])}). "
+
+
+def class_points(examples: Sequence[Evidence], probability: float) -> list[int]:
+    """Return the points of some examples of one class, and last those of its others. They sum to its percentage."""
+    exact = [100 * (item.share or 0) for item in examples]
+    return apportioned([*exact, max(0, 100 * probability - sum(exact))])
 
 
 def vote_points(explanation: Explanation) -> list[int]:
-    """Each shown example's points, and last those of all the others, rounded so that they sum to the percentage."""
-    exact = [100 * (item.share or 0) for item in explanation.by_contribution]
-    total = 100 * explanation.probabilities[explanation.label]
-    exact.append(max(0, total - sum(exact)))
-    points = [int(value) for value in exact]
-    by_remainder = sorted(range(len(exact)), key=lambda place: points[place] - exact[place])
-    for place in by_remainder[: round(total) - sum(points)]:
-        points[place] += 1
-    return points
+    return class_points(explanation.by_contribution, explanation.probabilities[explanation.label])
 
 
 def vote_sentence(explanation: Explanation) -> str | None:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import plotly.graph_objects as go
 
 from pnlm.common.errors import PnlmError
-from pnlm.common.phrasing import points, signed
 from pnlm.explain.explanation import Evidence, Explanation
 from pnlm.render.figures.standalone import on_own_paper, wrapped
 from pnlm.render.figures.style import short_label, styled
@@ -33,14 +32,13 @@ def reasons_figure(found: Explanation) -> go.Figure:
     if found.subject is None:
         raise PnlmError("This explanation was copied or stored without its model. Call model.explain again.")
     model, encoded = found.subject
-    styles = class_styles(model.labels)
-    lists = {
-        title: [_entry(item, styles) for item in items]
-        for title, items in _lists(reasons(model, encoded, found)).items()
-    }
+    shown, styles = reasons(model, encoded, found), class_styles(model.labels)
+    lists = {title: [_entry(shown, item, styles) for item in items] for title, items in _lists(shown).items()}
     rows = zip_longest(*([entry.note.count("<br>") + 1 for entry in side] for side in lists.values()), fillvalue=0)
     bottoms = list(accumulate(BETWEEN + LINE * max(lines) + BAR for lines in rows))
     height, heading = max(bottoms, default=BAR), wrapped(encoded.text, 90, 2)
+    if shown.removal:
+        heading += f"<br><b>{wrapped(shown.removal.sentence, 80, 3)}</b>"
     top = 84 + 20 * heading.count("<br>")
     figure = styled(
         [],
@@ -64,19 +62,20 @@ def _lists(shown: Rankings | Vote) -> dict[str, Sequence[Evidence]]:
     return {"By distance": found.by_distance, f"By contribution to {label}{why}": found.by_contribution}
 
 
-def _entry(item: Evidence, styles: dict[str, ClassStyle]) -> _Entry:
+def _entry(shown: Rankings | Vote, item: Evidence, styles: dict[str, ClassStyle]) -> _Entry:
     labels = [item.text_label] if isinstance(item.text_label, str) else item.text_label
     chips = (
         f'<span style="color:{styles[one].colour}">{styles[one].glyph}</span> {short_label(one)}' for one in labels
     )
     fact = f"distance {item.distance:.3f}" if item.trust is None else f"trust {item.trust:.0%}"
+    if effect := shown.effect(item):
+        fact += f" · effect {effect}"
     note = f"<b>{item.name}</b>  {' '.join(chips)} · {fact}<br>{wrapped(item.caption, CAPTION_WIDTH, CAPTION_LINES)}"
+    amount, hover = shown.amounts[item.id], wrapped(item.caption)
     if item.share is not None:
-        return _Entry(note, 100 * item.share, points(item.share), styles[labels[0]].colour, wrapped(item.caption))
-    number = f"gives {signed(item.contribution)}" if item.weight else "takes no part"
-    return _Entry(
-        note, item.contribution, number, NEGATIVE if item.contribution < 0 else POSITIVE, wrapped(item.caption)
-    )
+        return _Entry(note, 100 * item.share, amount, styles[labels[0]].colour, hover)
+    number = f"gives {amount}" if item.weight else "takes no part"
+    return _Entry(note, item.contribution, number, NEGATIVE if item.contribution < 0 else POSITIVE, hover)
 
 
 def _span(amounts: list[float]) -> list[float]:

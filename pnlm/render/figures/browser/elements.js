@@ -66,7 +66,7 @@ export function downloadButton(Plotly, filename, figure) {
 // Plotly only draws. Left to itself, it gives a star's click to a text beneath, and takes a swipe for a drag.
 export async function plot(Plotly, sheet, data, layout) {
   const clear = { paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)" };
-  const { color, fontFamily: family } = getComputedStyle(sheet);
-  const figure = structuredClone({ data, layout: { ...layout, ...clear, font: { ...layout.font, color, family } } });
+  const { fontFamily: family } = getComputedStyle(sheet);
+  const figure = structuredClone({ data, layout: { ...layout, ...clear, font: { ...layout.font, family } } });
   return (await Plotly).react(sheet, { ...figure, config: { staticPlot: true } });
 }
