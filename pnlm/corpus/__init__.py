@@ -4,9 +4,11 @@ import hashlib
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -42,15 +44,26 @@ def first_copies(texts: Sequence[Text]) -> list[int]:
     return [first.setdefault(copy_key(text), row) for row, text in enumerate(texts)]
 
 
+def row_id(*identity: object) -> str:
+    """Return the id of a row that is known by its text, and by whatever else tells it from other rows."""
+    digest = hashlib.blake2b(json.dumps(identity).encode(), digest_size=6).hexdigest()
+    return f"r{digest}"  # a spreadsheet would take some digests for numbers
+
+
 @dataclass(frozen=True, eq=False)
 class SourceTable:
-    """The user's own table, as text: all its columns, and all its rows in their order, used or not."""
+    """The user's own table, with all its columns, and all its rows in their order, used or not."""
 
-    cells: Mapping[str, tuple[str, ...]]  # by column
+    cells: Mapping[str, tuple[str, ...]]  # as text, by column
     text_columns: tuple[str, ...]  # one, or two for pairs
     label_columns: tuple[str, ...]  # one, or a 0/1 column for each class
     labels: tuple[tuple[str, ...], ...]  # each row's, as they were read; none where it was skipped
     splits: tuple[str, ...]  # each row's; "" where it is in none
+    split_column: str = ""
+    id_column: str = ""  # of a corrected file, whose rows have their ids already
+    values: Mapping[str, tuple[Any, ...]] | None = None  # the columns that hold more than text, in JSON's types
+    objects: Mapping[str, tuple[Any, ...]] | None = None  # JSON's, which `cells` has taken apart as meta.a, meta.b
+    index: tuple[Any, ...] = ()  # a DataFrame's, unless it only counts the rows
 
     def __len__(self) -> int:
         return len(self.splits)
@@ -61,12 +74,43 @@ class SourceTable:
         return tuple(columns[0]) if len(columns) == 1 else tuple(zip(*columns, strict=True))
 
     @cached_property
+    def ids(self) -> tuple[str, ...]:
+        """Each row's id. It doesn't depend on the order of the rows, and gives away nothing of the other columns."""
+        carried = self.cells.get(self.id_column, ())
+        times = Counter(carried)  # a row that was made by pasting another has that one's id
+        ids = {row: cell for row, cell in enumerate(carried) if cell and times[cell] == 1}
+        taken, copies, others = (
+            set(ids.values()),
+            Counter(self.texts),
+            [self.cells[name] for name in self.other_columns],
+        )
+        numbers: Counter[object] = Counter()
+        for row in sorted(range(len(self)), key=lambda row: [cells[row] for cells in others]):
+            text = self.texts[row]
+            identity = (text,) if copies[text] == 1 else (text, self.labels[row], copies[text])
+            while row not in ids:
+                new = row_id(*identity, numbers[identity]) if numbers[identity] else row_id(*identity)
+                numbers[identity] += 1
+                if new not in taken:
+                    ids[row] = new
+        return tuple(ids[row] for row in range(len(self)))
+
+    @cached_property
     def used_texts(self) -> frozenset[Text]:
         return frozenset(text for text, split in zip(self.texts, self.splits, strict=True) if split)
 
     @property
     def other_columns(self) -> list[str]:
         return [name for name in self.cells if name not in (*self.text_columns, *self.label_columns)]
+
+    def without_other_columns(self) -> "SourceTable":
+        """Return the table with its texts, labels and splits alone, which is itself if it has nothing else."""
+        if not (self.other_columns or self.index or self.objects):
+            return self
+        others = set(self.other_columns)
+        cells = {name: cells for name, cells in self.cells.items() if name not in others}
+        values = {name: values for name, values in (self.values or {}).items() if name not in others}
+        return SourceTable(cells, self.text_columns, self.label_columns, self.labels, self.splits, values=values)
 
 
 @dataclass(frozen=True, eq=False)

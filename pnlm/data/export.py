@@ -45,16 +45,16 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     write_file(path, table_bytes(frame, path.suffix))
 
 
-def _plain(cell: Any) -> Any:
-    """A cell in the types that JSON has."""
+def json_value(cell: Any) -> Any:
+    """Return a cell in the types that JSON has."""
     if type(cell) is str:
         return cell
     if is_missing(cell):
         return None
     if is_list(cell):
-        return [_plain(item) for item in cell]
+        return [json_value(item) for item in cell]
     if isinstance(cell, dict):
-        return {str(key): _plain(item) for key, item in cell.items()}
+        return {str(key): json_value(item) for key, item in cell.items()}
     if isinstance(cell, float | np.floating | Decimal):
         # Through its digits, so that a float32 0.1 doesn't become 0.10000000149.
         return float(str(cell)) if math.isfinite(cell) else str(cell)
@@ -65,7 +65,7 @@ def _plain(cell: Any) -> Any:
 
 def _columns(frame: pd.DataFrame) -> list[list[Any]]:
     arrays = (cells.to_numpy() if cells.dtype == np.float32 else cells.tolist() for _, cells in frame.items())
-    return [[_plain(cell) for cell in cells] for cells in arrays]
+    return [[json_value(cell) for cell in cells] for cells in arrays]
 
 
 def _flat_rows(frame: pd.DataFrame) -> Iterator[list[Any]]:
@@ -75,15 +75,24 @@ def _flat_rows(frame: pd.DataFrame) -> Iterator[list[Any]]:
         yield [as_string(cell) if isinstance(cell, list | dict) else cell for cell in row]
 
 
-def _disarmed(cell: Any) -> Any:
-    if isinstance(cell, str) and _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell):
-        return "'" + cell
-    return cell
+def is_formula(cell: Any) -> bool:
+    """Return whether a spreadsheet would run a cell of a CSV file."""
+    return isinstance(cell, str) and bool(_FORMULA.match(cell)) and not _PLAIN_NUMBER.fullmatch(cell)
+
+
+def _escaped(cell: Any) -> Any:
+    """A formula that has apostrophes before it gets one more, so that `unescaped` gives every cell back."""
+    return "'" + cell if isinstance(cell, str) and is_formula(cell.lstrip("'")) else cell
+
+
+def unescaped(cell: Any) -> Any:
+    """Return a cell of one of our CSV files without the apostrophe that kept it from running as a formula."""
+    return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and is_formula(cell.lstrip("'")) else cell
 
 
 def _delimited(frame: pd.DataFrame, separator: str) -> bytes:
     out = io.StringIO()
-    csv.writer(out, delimiter=separator).writerows(map(_disarmed, row) for row in _flat_rows(frame))
+    csv.writer(out, delimiter=separator).writerows(map(_escaped, row) for row in _flat_rows(frame))
     return out.getvalue().encode("utf-8-sig", "replace")  # without the mark, Excel doesn't take it for UTF-8
 
 

@@ -27,6 +27,7 @@ def read_frame(frame: pd.DataFrame, name: str) -> RawTable:
         has_header=not isinstance(frame.columns, pd.RangeIndex),
         class_names=class_names,
         format="DataFrame",
+        index=frame.index.tolist(),
     )
 
 

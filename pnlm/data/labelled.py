@@ -79,12 +79,10 @@ def read_data(
         for number, row_text, row_labels, split in cells:
             if multi_label:
                 row_labels = row_labels or (NO_LABEL,)
-            total = number == table.row_numbers[-1] and _is_total(row_text, row_labels)
-            if (
-                reason := "it is the table's total"
-                if total
-                else table.faults.get(number) or _fault(row_text, row_labels)
-            ):
+            reason = table.faults.get(number) or _fault(row_text, row_labels)
+            if number == table.row_numbers[-1] and _is_total(row_text, row_labels):
+                reason = "it is the table's total"
+            if reason:
                 skipped.append(Skipped(number, reason, table.file))
                 skipped_splits.append(split or "train")
             else:

@@ -1,7 +1,7 @@
 """Each row's labels, from one column or from a column of 0 and 1 for each class."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 from pnlm.common.errors import PnlmError
@@ -21,9 +21,14 @@ class TableLabels:
 
 
 def table_labels(table: RawTable, columns: Sequence[str], notation: LabelNotation) -> TableLabels:
-    if len(columns) > 1:
-        return _from_flags(table, columns)
-    cells = label_cells(table, columns[0])
+    found = _from_flags(table, columns) if len(columns) > 1 else _from_column(table, columns[0], notation)
+    reasons = zip(table.row_numbers, found.rows, table.if_unlabelled, strict=False)
+    unlabelled = {number: reason for number, labels, reason in reasons if reason and not labels}
+    return replace(found, faults={**found.faults, **unlabelled})
+
+
+def _from_column(table: RawTable, column: str, notation: LabelNotation) -> TableLabels:
+    cells = label_cells(table, column)
     read = {cell: _named(notation.labels(cell), table.label_names) for cell in set(cells)}
     rows = list(map(read.__getitem__, cells))
     faults = {

@@ -77,10 +77,8 @@ def open_source(source: "Source | RawData", options: ReadOptions | None = None) 
         return source
     options = options or ReadOptions()
     found = _open(source, options)
-    told = (
-        replace(table, label_separator=options.label_separator, split_column=options.split) for table in found.parts
-    )
-    return replace(found, parts=tuple(told))
+    parts = (replace(part, label_separator=options.label_separator, split_column=options.split) for part in found.parts)
+    return replace(found, parts=tuple(parts))
 
 
 def local_files(source: str) -> list[Path]:

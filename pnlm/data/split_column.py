@@ -15,7 +15,7 @@ _OPTION = option_named("split")
 
 
 def with_split_column(table: RawTable, guess: bool) -> RawTable:
-    """Return the table with its column of splits settled: the one that the user named or, if we `guess`, a usual one."""
+    """Return the table with its column of splits settled: the one that the user named, or else a `guess`."""
     if table.split_column is None:
         table = _guessed(table) if guess else replace(table, split_column="")
     if not table.split_column:

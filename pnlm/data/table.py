@@ -38,12 +38,15 @@ class RawTable:
     format: str = ""  # as the report names it
     label_separator: str | None = None  # None leaves it to the guess
     split_column: str | None = None  # None leaves it to the guess, and "" says that there is none
+    objects: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # JSON's, before they became columns
+    index: Sequence[Any] = ()  # a DataFrame's
     # What a reader knows about the export of a tool:
     tool: str = ""
     answer_columns: tuple[str, ...] = ()  # the label is among these
     bookkeeping: frozenset[str] = frozenset()  # columns that are never guessed for a role
     label_names: Mapping[str, str] = field(default_factory=dict)  # by the number that stands for each
     label_notes: Mapping[str, str] = field(default_factory=dict)  # for the report, if that column is the label
+    if_unlabelled: Sequence[str] = ()  # for each row, why it is skipped if it has no label; "" if none applies then
 
     def __len__(self) -> int:
         return len(self.row_numbers)

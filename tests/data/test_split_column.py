@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from pnlm import PnlmError
+from pnlm.common.paths import ASSETS
 from pnlm.corpus import SPLITS, copy_key
 from pnlm.data import ReadOptions, make_corpus, measured_rows, open_source, read_data, read_inputs
 
@@ -11,8 +12,8 @@ SPLIT_OF_ROW = ["train", "test", "train", "validation", "train"] * 12
 
 
 @pytest.fixture
-def rows(reviews):
-    return reviews.head(60)[["text", "label"]]
+def rows():
+    return pd.read_csv(ASSETS / "reviews" / "train.csv", nrows=60)[["text", "label"]]
 
 
 def splits_of(frame, **options):

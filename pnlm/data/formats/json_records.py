@@ -133,7 +133,10 @@ def _from_records(records: list[Any], numbers: Sequence[int], file: str) -> RawT
     keys = list({key: None for record in flat for key in record})
     check_cell_count(len(keys) * len(flat), file)
     columns = ([record.get(key) for record in flat] for key in keys)
-    return RawTable(file, dict(zip(unique_names(keys), columns, strict=True)), numbers)
+    whole = [record if isinstance(record, dict) else {} for record in records]
+    nested = {key for record in whole for key, value in record.items() if isinstance(value, dict) and value}
+    objects = {key: [record.get(key) for record in whole] for key in sorted(nested)}
+    return RawTable(file, dict(zip(unique_names(keys), columns, strict=True)), numbers, objects=objects)
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:

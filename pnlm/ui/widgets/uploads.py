@@ -29,7 +29,7 @@ _READ_FIELDS = {
         "What stands between several labels in one cell. Type any other mark. With none, each cell is one class.",
     ),
     "sheet": ((), "The sheet of a workbook that holds the data."),
-    "split": (["none"], "Type the name of the column that says train, validation or test. A usual name is found."),
+    "split": (("none",), "Type the name of the column that says train, validation or test. A usual name is found."),
 }
 _UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
 

@@ -1,23 +1,66 @@
-"""The table that the Review page hands back: the user's own columns, with the old labels beside the new."""
+"""The corrected file that Review hands back: the user's own columns, with ours about each row's review after them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 
-from pnlm.data.table import RawTable
+from pnlm.data.export import is_formula, unescaped
+from pnlm.data.formats import delimited, workbook
+from pnlm.data.table import LABEL_SEPARATOR, RawTable
 
-OLD_SUFFIX = " (old)"
-# A table that is reviewed again has these twice, the second time with a number.
-_ADDED = re.compile(rf"(.+{re.escape(OLD_SUFFIX)}|old labels|review (outcome|notes)|reviewed (by|at))( \(\d+\))?")
+NAME = "reviewed"
+OLD_SUFFIX, OLD_LABELS = " (old)", "old labels"
+REVIEW_COLUMNS = ("review outcome", "reviewed by", "reviewed at", "review notes", "split", "row id")
+OUTCOME, REVIEWED_BY, REVIEWED_AT, NOTES, SPLIT, ROW_ID = REVIEW_COLUMNS
+# With several labels a text, an empty cell says that none applies, except beside these outcomes.
+LEFT_OUT, UNLABELLED = "left out", "unlabelled"
+_REASONS = {LEFT_OUT: "a reviewer left it out", UNLABELLED: "nobody has labelled it"}
 
 
 def recognises(table: RawTable) -> bool:
-    return "reviewed by" in table.cells and (bool(_corrected(table)) or "old labels" in table.cells)
+    return bool(added_columns(table.cells))
 
 
 def read(table: RawTable) -> RawTable:
-    added = frozenset(filter(_ADDED.fullmatch, table.cells))
-    return replace(table, tool="reviewed", answer_columns=_corrected(table), bookkeeping=added)
+    if _is_escaped(table):
+        table = replace(
+            table, cells={unescaped(name): list(map(unescaped, cells)) for name, cells in table.cells.items()}
+        )
+    added = added_columns(table.cells)
+    corrected = tuple(name for name in table.cells if name + OLD_SUFFIX in added)
+    return replace(
+        table,
+        tool=NAME,
+        answer_columns=corrected,
+        bookkeeping=frozenset(added),
+        label_separator=LABEL_SEPARATOR if table.label_separator is None else table.label_separator,
+        if_unlabelled=[_REASONS.get(cell, "") for cell in table.strings(added_column(table.cells, OUTCOME))],
+    )
 
 
-def _corrected(table: RawTable) -> tuple[str, ...]:
-    return tuple(name for name in table.cells if name + OLD_SUFFIX in table.cells)
+def added_columns(names: Iterable[str]) -> list[str]:
+    """Return the columns that Review added to a table, if it did. One of the user's may have a name like ours."""
+    names, added, after_ours = list(names), [], False
+    for name in names:
+        base = _unnumbered(name)
+        after_ours = base == OUTCOME or (after_ours and base in REVIEW_COLUMNS)
+        if after_ours or base == OLD_LABELS or (base.endswith(OLD_SUFFIX) and base.removesuffix(OLD_SUFFIX) in names):
+            added.append(name)
+    return added if {OUTCOME, REVIEWED_BY} <= set(map(_unnumbered, added)) else []
+
+
+def added_column(names: Iterable[str], base: str) -> str:
+    """Return the name that one of Review's columns has in a table, or "" if the table lacks it."""
+    return next((name for name in reversed(added_columns(names)) if _unnumbered(name) == base), "")
+
+
+def _unnumbered(name: str) -> str:
+    return re.sub(r" \(\d+\)$", "", name)
+
+
+def _is_escaped(table: RawTable) -> bool:
+    """We escape formulas only in CSV, but a spreadsheet keeps the apostrophes when it saves that as a workbook."""
+    if table.format == workbook.FORMAT:
+        return not any(map(is_formula, chain.from_iterable(table.cells.values())))
+    return table.format in delimited.FORMATS
