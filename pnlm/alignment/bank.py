@@ -6,8 +6,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from pnlm.alignment.head import Caption
-from pnlm.corpus import Corpus, Text
+from pnlm.alignment.head import Caption, Head
+from pnlm.corpus import Corpus, Text, copy_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Bank:
 
     @cached_property
     def text_ids(self) -> Tensor:
-        """Equal where two rows hold the same text."""
+        """Return a number for each row, which is equal for copies of a text."""
         return torch.tensor(self.corpus.train.text_ids)[self.text_rows]
 
     def caption(self, row: int) -> Caption:
@@ -82,3 +82,9 @@ class Bank:
     @cached_property
     def _precise_encodings(self) -> Tensor:
         return self.encodings.double()  # cdist's matrix product is too coarse in single precision
+
+
+def caption_ids(corpus: Corpus, head: Head) -> Tensor:
+    """Return each caption's number among the corpus's `text_ids`, or −1 if it is a copy of no training text."""
+    ids = {copy_key(corpus.train.texts[row]): row for row in set(corpus.train.text_ids)}
+    return torch.tensor([ids.get(copy_key(caption.text), -1) for caption in head.captions])

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pnlm.alignment.bank import Bank
+from pnlm.alignment.bank import Bank, caption_ids
 from pnlm.alignment.head import Head
 from pnlm.architectures import Architecture
 from pnlm.architectures.pooling import distances
@@ -21,6 +21,8 @@ PULL_TO_START = 3e-4  # near-twin prototypes leave W undetermined; this keeps th
 SPREAD = 0.03  # what it costs when one prototype leads all the texts of its class
 LEAD_SOFTNESS = 0.01  # contributions within about this part of the largest share the lead, which gives it a gradient
 FEWEST_ROWS = 4  # a smaller class is too small to learn, and is more often a slip than a class
+ABOUT_EVEN = 1.5  # times as many rows; up to this, there is nothing to make up for
+PULL_TO_ONE = 1e-2  # keeps a class's scale finite where the training rows can all be told apart
 
 ClassFactors = tuple[float, ...]  # one for each class, or none at all where class sizes are left as they are
 
@@ -28,13 +30,16 @@ ClassFactors = tuple[float, ...]  # one for each class, or none at all where cla
 def class_factors(corpus: Corpus, class_weight: str = "auto") -> ClassFactors:
     """Return how much more than the largest class each class counts, to make up for its fewer training rows.
 
-    With several labels, "auto" leaves this to the thresholds, which are tuned for each class.
+    With several labels there are none, since each class has a threshold of its own that does this job.
     """
-    if class_weight == "none" or (class_weight == "auto" and corpus.multi_label):
+    if class_weight == "none" or corpus.multi_label:
         return ()
     sizes = corpus.train.targets.sum(0).clip(1)
     ratios = sizes.max() / sizes
-    return tuple((ratios if class_weight == "balanced" else np.where(sizes < FEWEST_ROWS, 1, ratios**0.5)).tolist())
+    if class_weight == "balanced":
+        return tuple(ratios.tolist()) if ratios.max() > 1 else ()
+    ratios[sizes < FEWEST_ROWS] = 1
+    return tuple(np.sqrt(ratios).tolist()) if ratios.max() > ABOUT_EVEN else ()
 
 
 def factor_tensor(factors: ClassFactors, classes: int) -> Tensor:
@@ -50,7 +55,7 @@ def refitted(
     validation_encodings: Tensor,
     factors: ClassFactors = (),
 ) -> Head:
-    """The head with the non-negative W that does best on the validation rows.
+    """Return the head with the non-negative W that does best on the validation rows, with the class `factors` in it.
 
     `train_distances` is (rows, prototypes), for the training rows that `refit_rows` names.
     """
@@ -99,7 +104,35 @@ def refitted(
         )
     candidates = (as_weights(torch.from_numpy(point).float()) for point in [*path[::CHECK_EVERY], path[-1]])
     best = min(candidates, key=lambda weights: float(objective(weights, held_out, held_out_targets)))
+    if factors:
+        best = _with_factors(best, arch, train_distances, itself, targets, factors)
     return with_thresholds(replace(head, weights=best), arch, corpus, validation_encodings)
+
+
+def _with_factors(
+    weights: Tensor, arch: Architecture, to_prototypes: Tensor, itself: Tensor, targets: Tensor, factors: ClassFactors
+) -> Tensor:
+    """Scale each class's row of W by one number, so that its probability grows by about its factor.
+
+    Eq. 1 has no bias, so the numbers are fitted, to the model's own probabilities times the factors. That needs no
+    rare validation row, and keeps the order of a class's prototypes. ProtoPatient's probabilities stop at one half
+    and don't compete, so its numbers are fitted to the labels times the factors.
+    """
+    if arch.one_per_class:
+        weights = torch.eye(len(weights))
+    output = arch.forward(to_prototypes, weights, itself)
+    wanted = (targets if arch.one_per_class else output.probabilities).double() * torch.tensor(factors)
+    scores, logs = output.scores.double(), torch.zeros(len(weights), dtype=torch.float64, requires_grad=True)
+    optimiser = torch.optim.LBFGS([logs], max_iter=ITERATIONS, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        misfit = -(wanted * arch.logits(scores * logs.exp()).log_softmax(1)).sum() / wanted.sum()
+        total = misfit + PULL_TO_ONE * logs.square().mean()
+        (logs.grad,) = torch.autograd.grad(total, logs)
+        return total.detach()
+
+    optimiser.step(loss)
+    return weights * logs.detach().exp().float()[:, None]
 
 
 def _largest(weights: Tensor, count: int) -> Tensor:
@@ -137,7 +170,5 @@ def with_thresholds(head: Head, arch: Architecture, corpus: Corpus, validation_e
 
 
 def _own_prototype(corpus: Corpus, rows: Tensor, head: Head) -> Tensor:
-    """(rows, prototypes): a training text that counted itself would teach W to trust a perfect match."""
-    ids = {caption.text: index for index, caption in enumerate(head.captions)}
-    texts = torch.tensor([ids.get(corpus.train.texts[row], -1) for row in rows.tolist()])
-    return texts[:, None] == torch.tensor([ids[caption.text] for caption in head.captions])
+    """Mark the captions that each row is a copy of. Counting those would teach W to trust a perfect match."""
+    return torch.tensor(corpus.train.text_ids)[rows, None] == caption_ids(corpus, head)
