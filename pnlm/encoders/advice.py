@@ -1,14 +1,17 @@
 """What to tell a user about how an encoder will cope with their data."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import listed
 from pnlm.corpus import Text, parts
 from pnlm.encoders.catalogue import MULTILINGUAL_ENCODER, PAIR_ENCODER
+from pnlm.encoders.encoder import get_tokenizer
 from pnlm.encoders.habits import describe_encoder, unfollowed_habits
 from pnlm.encoders.spec import DEFAULT_ENCODER, EncoderSpec, local_folder
-from pnlm.encoders.tokenizer import Tokenizer, was_cut
+from pnlm.encoders.symbols import has_symbol
+from pnlm.encoders.tokenizer import was_cut
 
 TEXTS_SAMPLED = 100
 MOST_TOKENIZED = 3000
@@ -52,12 +55,13 @@ def cut_forecast(encoder: str, texts: Sequence[Text], window: int | None = None)
     """Before training: how many texts the encoder will cut. Among very many long ones, a sample is counted."""
     try:
         spec = describe_encoder(encoder, window=window)
-        # A token covers at least one byte, so most texts are known to fit without a tokenizer.
+        # Outside a symbol's name, a token covers at least one byte, so most texts are known to fit without a tokenizer.
         room = spec.window - len(spec.prefix.encode()) - SPECIAL_TOKENS
-        starts = ("".join(part[:room] for part in parts(text)).encode(errors="replace") for text in texts)
-        long = [text for text, start in zip(texts, starts, strict=True) if len(start) >= room]
+        starts = ("".join(part[:room] for part in parts(text)) for text in texts)
+        may_be_cut = (len(start.encode(errors="replace")) >= room or has_symbol(start) for start in starts)
+        long = list(compress(texts, may_be_cut))
         sample = long[:: 1 + len(long) // MOST_TOKENIZED]
-        groups = Tokenizer(spec).groups(sample) if sample else ()
+        groups = get_tokenizer(spec).groups(sample) if sample else ()
         cut = sum(was_cut(sample[row], tokens) for group in groups for row, tokens in group.items())
     except PnlmError as error:
         return (f"It isn't known how many texts the encoder will cut. {error}",)

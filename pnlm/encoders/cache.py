@@ -17,10 +17,11 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.paths import home, writing_to
 from pnlm.common.processes import local_processes, local_rank
 from pnlm.common.progress import OnProgress, Progress, silent
-from pnlm.corpus import Text
-from pnlm.encoders.encoder import Encoder, get_encoder
+from pnlm.corpus import Text, parts
+from pnlm.encoders.encoder import Encoder, get_encoder, get_tokenizer
 from pnlm.encoders.entries import CachedStates, CacheEntry, EntryPart
 from pnlm.encoders.spec import EncoderSpec, fingerprint
+from pnlm.encoders.symbols import has_symbol
 
 GIGABYTE = 1024 * limits.MEGABYTE
 TEXTS_SAMPLED = 300
@@ -173,23 +174,36 @@ def _entries() -> list[CacheEntry]:
 
 
 def _identity(spec: EncoderSpec) -> bytes:
-    """The revision is left out, since the fingerprint tells whether its files are others."""
-    usual = EncoderSpec("", "", 0, revision=spec.revision).settings
+    """Return what tells this encoder from others, as bytes for a key.
+
+    The fingerprint stands for the revision, and the texts as they are read stand for the naming of symbols.
+    """
+    usual = EncoderSpec("", "", 0, revision=spec.revision, names_symbols=spec.names_symbols).settings
     settings = {name: value for name, value in spec.settings.items() if name in ALWAYS_IN_KEY or value != usual[name]}
     return json.dumps([settings, fingerprint(spec)]).encode()
 
 
+def _as_read(spec: EncoderSpec, texts: Sequence[Text]) -> Iterator[bytes]:
+    """Yield each text as the encoder reads it, as bytes for a key. Only a symbol makes this load the tokenizer."""
+    names = None
+    for text in texts:
+        halves = list(parts(text))
+        if spec.names_symbols and any(map(has_symbol, halves)) and (names := names or get_tokenizer(spec).names):
+            halves = [names.read(half) for half in halves]
+        yield json.dumps(halves[0] if isinstance(text, str) else halves).encode()
+
+
 def _entry(spec: EncoderSpec, texts: Sequence[Text]) -> CacheEntry:
     digest = hashlib.sha256(_identity(spec))
-    for text in texts:
-        digest.update(json.dumps(text).encode())
+    for text in _as_read(spec, texts):
+        digest.update(text)
     return CacheEntry(_folder() / digest.hexdigest()[:32])
 
 
 def _hashes(spec: EncoderSpec, texts: Sequence[Text]) -> Tensor:
     """One number for each text, as this encoder reads it."""
     key = hashlib.sha256(_identity(spec)).digest()
-    digests = (hashlib.blake2b(json.dumps(text).encode(), digest_size=8, key=key).digest() for text in texts)
+    digests = (hashlib.blake2b(text, digest_size=8, key=key).digest() for text in _as_read(spec, texts))
     return torch.tensor([int.from_bytes(digest, signed=True) for digest in digests], dtype=torch.long)
 
 

@@ -38,7 +38,7 @@ class TokenBatch:
 class Encoder:
     def __init__(self, spec: EncoderSpec, device: torch.device | None = None) -> None:
         self.spec = spec
-        self.tokenizer = Tokenizer(spec)
+        self.tokenizer = get_tokenizer(spec)
         self._unpooled_tokens = 0 if spec.pools_prefix else self.tokenizer.prefix_length()
         network, device = load_network(spec), device or chosen_device()
         with _working_on(device):
@@ -119,6 +119,18 @@ def get_encoder(spec: EncoderSpec, device: torch.device | None = None) -> Encode
     files = fingerprint(spec)  # outside the lock, since it may have to download them
     with LOADING:
         return _load(spec, files, device or chosen_device())
+
+
+def get_tokenizer(spec: EncoderSpec) -> Tokenizer:
+    """Return the process's one copy of this encoder's tokenizer, without loading the network."""
+    files = fingerprint(spec)
+    with LOADING:
+        return _load_tokenizer(spec, files)
+
+
+@lru_cache(maxsize=4)
+def _load_tokenizer(spec: EncoderSpec, files: Hashable) -> Tokenizer:
+    return Tokenizer(spec)
 
 
 @lru_cache(maxsize=4)

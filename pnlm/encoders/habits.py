@@ -32,7 +32,7 @@ POOLING_FLAGS = {  # how sentence-transformers stated a pooling before it had `p
 def describe_encoder(
     name: str, prefix: str | None = None, window: int | None = None, on_progress: OnProgress = silent
 ) -> EncoderSpec:
-    """The encoder as its repository states it, but for a `prefix` or a `window` that is given."""
+    """Return the encoder as a new model reads with it. Its repository states the `prefix` and `window` not given."""
     folder, revision = fetch(name, None, on_progress), None
     if is_folder(name):
         name = str(folder)
@@ -53,6 +53,7 @@ def describe_encoder(
         pooling=_followed_pooling(pooling) or "mean",
         pools_prefix=pooling.get("include_prompt") is not False,
         lowercase=reading.get("do_lower_case") is True,
+        names_symbols=True,
     )
 
 

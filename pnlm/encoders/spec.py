@@ -36,6 +36,7 @@ class EncoderSpec:
     pooling: EncoderPooling = "mean"
     pools_prefix: bool = True
     lowercase: bool = False
+    names_symbols: bool = False  # whether a symbol that the tokenizer doesn't know is read as its Unicode name
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -4,7 +4,9 @@ The library tokenizes all of a text before it cuts it, and keeps the rest. So it
 """
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
@@ -13,9 +15,10 @@ from torch.nn.utils.rnn import pad_sequence
 from pnlm.corpus import Text, parts
 from pnlm.encoders.loading import load_vocabulary
 from pnlm.encoders.spec import EncoderSpec
+from pnlm.encoders.symbols import SymbolNames
 
 if TYPE_CHECKING:
-    from tokenizers import Encoding as Tokens
+    from tokenizers import Encoding
 
 MARGIN = 128  # tokens; cutting a text changes only its last word, and WordPiece makes at most 100 of one
 CHARACTERS_PER_TOKEN = 6  # a generous first guess
@@ -24,22 +27,55 @@ MOST_CHARACTERS = 1_000_000  # that are searched for a window's worth of tokens
 TEXTS_PER_GROUP, CHARACTERS_PER_GROUP = 8192, 1_000_000
 
 
+@dataclass(frozen=True)
+class Tokens:
+    """One text's tokens. It has the attributes of the library's `Encoding`, such as `ids` and `sequence_ids`."""
+
+    encoding: "Encoding"
+    text: Text
+    prefix: str
+    names: SymbolNames | None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "encoding"), name)
+
+    def __len__(self) -> int:
+        return len(self.encoding)
+
+    @cached_property
+    def offsets(self) -> list[tuple[int, int]]:
+        """Each token's span in the text as it was typed, where a first text's spans count the prefix.
+
+        All the tokens of a symbol's name have the symbol's span.
+        """
+        offsets = list(self.encoding.offsets)
+        if self.names:
+            origins = [self.names.origins(half) for half in _halves(self.text)]
+            shift = len(self.prefix)
+            origins[0] = [(at, at + 1) for at in range(shift)] + [(at + shift, to + shift) for at, to in origins[0]]
+            for place, (part, (start, end)) in enumerate(zip(self.sequence_ids, offsets, strict=True)):
+                if part is not None and end:
+                    to = origins[part][end - 1][1]
+                    offsets[place] = (origins[part][start][0] if start < end else to, to)
+        return offsets
+
+
 class Tokenizer:
     def __init__(self, spec: EncoderSpec) -> None:
         self._prefix, self._window = spec.prefix, spec.window
         self._backend, self.vocabulary = load_vocabulary(spec)
         self._backend.no_padding()
         self._backend.enable_truncation(spec.window)
+        self.names = SymbolNames(self._backend) if spec.names_symbols else None
 
-    def __call__(self, texts: Sequence[Text]) -> list["Tokens"]:
-        """A first text's offsets count the prefix."""
+    def __call__(self, texts: Sequence[Text]) -> list[Tokens]:
         found = self._backend.encode_batch([self._start(text) for text in texts])
         for tokens in found:
             if not len(tokens):  # an encoder with no special tokens, and a text of nothing that it knows
                 tokens.pad(1, pad_id=self.vocabulary.pad_id)
-        return found
+        return [Tokens(tokens, text, self._prefix, self.names) for tokens, text in zip(found, texts, strict=True)]
 
-    def groups(self, texts: Sequence[Text]) -> Iterator[dict[int, "Tokens"]]:
+    def groups(self, texts: Sequence[Text]) -> Iterator[dict[int, Tokens]]:
         """Any number of texts, some at a time, by their rows."""
         start, characters = 0, 0
         for end, text in enumerate(texts, 1):
@@ -57,7 +93,7 @@ class Tokenizer:
         tokens = self._backend.encode(self._prefix)
         return len(tokens) - tokens.special_tokens_mask[-1] if self._prefix and len(tokens) else 0
 
-    def inputs(self, tokens: Sequence["Tokens"]) -> dict[str, Tensor]:
+    def inputs(self, tokens: Sequence[Tokens]) -> dict[str, Tensor]:
         """The network's arguments for a batch, padded on the right."""
 
         def padded(rows: list[list[int]], filler: int = 0) -> Tensor:
@@ -73,7 +109,7 @@ class Tokenizer:
 
     def _start(self, text: Text) -> Text:
         """With its prefix, and short, but with the same tokens inside the window as the whole text."""
-        halves = [_encodable(part[:MOST_CHARACTERS]) for part in parts(text)]
+        halves = [self.names.read(half) if self.names else half for half in _halves(text)]
         halves[0] = self._prefix + halves[0]
         enough = self._window + MARGIN
         if max(map(len, halves)) > enough + MARGIN:
@@ -98,10 +134,10 @@ class Tokenizer:
             length *= 4
 
 
-def was_cut(text: Text, tokens: "Tokens") -> bool:
+def was_cut(text: Text, tokens: Tokens) -> bool:
     return bool(tokens.overflowing) or max(map(len, parts(text))) > MOST_CHARACTERS
 
 
-def _encodable(text: str) -> str:
-    """Half of an emoji, as a cut-off tweet can end in, is not valid UTF-8 and would stop the tokenizer."""
-    return text.encode(errors="replace").decode()
+def _halves(text: Text) -> list[str]:
+    """Return the text's parts as valid UTF-8. Half of an emoji, in a cut-off tweet, would stop the tokenizer."""
+    return [part[:MOST_CHARACTERS].encode(errors="replace").decode() for part in parts(text)]

@@ -1,18 +1,16 @@
 """Whole words of a text as it was typed, and the tokens that each is made of."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import regex
 
 from pnlm.corpus import Text, parts
-
-if TYPE_CHECKING:
-    from tokenizers import Encoding as Tokens
+from pnlm.encoders.symbols import SYMBOL
+from pnlm.encoders.tokenizer import Tokens
 
 # Scripts that are written without spaces go by the character, as do punctuation and emoji.
-_LETTERS = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]+"
-_WORD = regex.compile(rf"{_LETTERS}(?:['’-]{_LETTERS})*|\X", regex.VERSION1)
+_LETTERS = r"(?:(?!" + SYMBOL + r")[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]])+"
+_WORD = regex.compile(rf"{SYMBOL}|{_LETTERS}(?:['’-]{_LETTERS})*|\X", regex.VERSION1)
 _BROKEN_WORD = regex.compile(r"(?<=\S)\s+\S{,30}\Z", regex.REVERSE)
 
 
@@ -25,7 +23,7 @@ class Word:
     tokens: tuple[int, ...]  # their places in the encoder's input
 
 
-def opening(text: Text, tokens: "Tokens", prefix: str, most: int) -> Text:
+def opening(text: Text, tokens: Tokens, prefix: str, most: int) -> Text:
     """The whole words within about the first `most` tokens. The halves of a pair share them."""
     halves = parts(text)
     ends: list[list[int]] = [[] for _ in halves]
@@ -42,7 +40,7 @@ def opening(text: Text, tokens: "Tokens", prefix: str, most: int) -> Text:
     return (kept[0], kept[1]) if len(kept) == 2 else kept[0]
 
 
-def split_words(text: Text, tokens: "Tokens", prefix: str) -> list[Word]:
+def split_words(text: Text, tokens: Tokens, prefix: str) -> list[Word]:
     """Only what the encoder reads: no special token, nothing of the prefix, and nothing past the window."""
     halves = parts(text)
     spans = [[found.span() for found in _WORD.finditer(half) for _ in found.group()] for half in halves]

@@ -23,7 +23,7 @@ def documents(words, count):
 # These windows leave a pair an odd token to give away.
 @pytest.mark.parametrize(("family", "window"), [("bert", 64), ("roberta", 63), ("llama", 64)])
 def test_the_tokens_are_those_of_the_whole_text(family_encoder, reviews, family, window):
-    spec = describe_encoder(family_encoder(family), "so ", window)
+    spec = replace(describe_encoder(family_encoder(family), "so ", window), names_symbols=False)
     whole, _ = load_vocabulary(spec)
     whole.enable_truncation(window)
     singles = list(documents(" ".join(reviews.text[:300]).split(), 24))
