@@ -79,11 +79,8 @@ class SourceTable:
         carried = self.cells.get(self.id_column, ())
         times = Counter(carried)  # a row that was made by pasting another has that one's id
         ids = {row: cell for row, cell in enumerate(carried) if cell and times[cell] == 1}
-        taken, copies, others = (
-            set(ids.values()),
-            Counter(self.texts),
-            [self.cells[name] for name in self.other_columns],
-        )
+        taken, copies = set(ids.values()), Counter(self.texts)
+        others = [self.cells[name] for name in self.other_columns]
         numbers: Counter[object] = Counter()
         for row in sorted(range(len(self)), key=lambda row: [cells[row] for cells in others]):
             text = self.texts[row]
@@ -144,6 +141,7 @@ class Corpus:
     test: Split
     notes: tuple[str, ...] = ()  # the data report's warnings, and how the splits were made
     source: SourceTable | None = None
+    own_test: bool = False  # the test rows came with the data, and were not drawn from it
 
     @property
     def paired(self) -> bool:

@@ -17,10 +17,11 @@ from pnlm.data.source_table import source_table
 
 _SHARE_OF_TWO = 0.15  # for each of validation and test, when both are made
 _SHARE_OF_ONE = 0.12
+_SHARES_WITH_FOLDS = {"validation": 0.1, "test": 0.04}  # the folds give the scores, so few rows need be kept back
 _LARGEST_MADE_SPLIT = 5000
 
 
-def make_corpus(data: LabelledData, seed: int) -> Corpus:
+def make_corpus(data: LabelledData, seed: int, cross_validated: bool = False) -> Corpus:
     """Keep the splits that the data has, and make the missing ones out of its training rows.
 
     The corpus's notes are warnings, except for the last, which says how the splits were made.
@@ -43,14 +44,18 @@ def make_corpus(data: LabelledData, seed: int) -> Corpus:
     rows = {name: [row for row in found if trained.issuperset(data.row_labels[row])] for name, found in rows.items()}
 
     missing = [name for name in ("test", "validation") if not rows.get(name)]
-    rows.update(_draw_held_out(data, rows["train"], missing, seed))
+    usual = _SHARE_OF_TWO if len(missing) == 2 else _SHARE_OF_ONE
+    shares = {name: _SHARES_WITH_FOLDS[name] if cross_validated else usual for name in missing}
+    rows.update(_draw_held_out(data, rows["train"], shares, seed))
     if not all(map(rows.get, missing)):
         _refuse_overlap(data, rows, missing)
     places = {label: place for place, label in enumerate(labels)}
     train, validation, test = (_split(data, rows[name], places, len(labels)) for name in SPLITS)
-    notes += [note for note in coverage_note(uncovered_classes(labels, test)) if note not in notes]
+    if not cross_validated:
+        notes += [note for note in coverage_note(uncovered_classes(labels, test)) if note not in notes]
     notes.append(_describe(rows, missing, seed))
-    return Corpus(data.name, labels, data.multi_label, train, validation, test, tuple(notes), source_table(data, rows))
+    source, own_test = source_table(data, rows), "test" not in missing
+    return Corpus(data.name, labels, data.multi_label, train, validation, test, tuple(notes), source, own_test)
 
 
 def measured_rows(data: LabelledData, labels: Sequence[str], multi_label: bool) -> Split:
@@ -90,19 +95,20 @@ def _split(data: LabelledData, rows: list[int], places: Mapping[str, int], class
     return Split(tuple(data.texts[row] for row in rows), targets, tuple(data.source_rows[row] for row in rows))
 
 
-def _draw_held_out(data: LabelledData, train: list[int], wanted: list[str], seed: int) -> dict[str, list[int]]:
-    """Move a share of each class out of `train` into each wanted split. Copies of a text move together."""
+def _draw_held_out(
+    data: LabelledData, train: list[int], wanted: Mapping[str, float], seed: int
+) -> dict[str, list[int]]:
+    """Move each `wanted` split's share of every class out of `train`. Copies of a text move together."""
     if not wanted:
         return {}
-    share = min(_SHARE_OF_TWO if len(wanted) == 2 else _SHARE_OF_ONE, _LARGEST_MADE_SPLIT / len(train))
     left = Counter(label for row in train for label in data.row_labels[row])
     strata = _strata(data, train, left, seed)
     made: dict[str, list[int]] = {name: [] for name in wanted}
     owed = dict.fromkeys(wanted, 0.0)  # what rounding took from one class is given to the next
     for groups in strata:
         size = sum(map(len, groups))
-        for name in wanted:
-            owed[name] += share * size
+        for name, share in wanted.items():
+            owed[name] += min(share, _LARGEST_MADE_SPLIT / len(train)) * size
             # Even where its share rounds to nothing, a class of some size is measured, and no split is empty.
             at_least_one = len(groups) >= TINY_CLASS or (groups is strata[-1] and not made[name])
             for group in groups[::-1]:

@@ -24,9 +24,8 @@ def recognises(table: RawTable) -> bool:
 
 def read(table: RawTable) -> RawTable:
     if _is_escaped(table):
-        table = replace(
-            table, cells={unescaped(name): list(map(unescaped, cells)) for name, cells in table.cells.items()}
-        )
+        cells = {unescaped(name): list(map(unescaped, cells)) for name, cells in table.cells.items()}
+        table = replace(table, cells=cells)
     added = added_columns(table.cells)
     corrected = tuple(name for name in table.cells if name + OLD_SUFFIX in added)
     return replace(
