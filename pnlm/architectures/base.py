@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from pnlm.architectures.pooling import PoolingKind
+from pnlm.architectures.pooling import distances as distances_between
 
 NO_CLASS = -1  # the owner of a prototype that belongs to no class
 SMALLEST_OWN_WEIGHT = 1e-3
@@ -76,6 +77,16 @@ class Architecture(ABC):
         similarities = similarities * counted
         scores = similarities @ weights.T
         return Output(distances, counted, similarities, scores, self)
+
+    def shortlisted(
+        self, encodings: Tensor, prototypes: Tensor, weights: Tensor, removed: Tensor | None = None
+    ) -> tuple[Tensor, Output]:
+        """Return the columns of the prototypes that matter to each text, and the output for those columns alone.
+
+        They are (texts, listed), and include the nearest prototype and all that have a say. Usually that is all.
+        """
+        output = self.forward(distances_between(encodings, prototypes).double(), weights.double(), removed)
+        return torch.arange(len(prototypes)).expand(len(encodings), -1), output
 
     @abstractmethod
     def similarity(self, distances: Tensor) -> Tensor:

@@ -65,11 +65,13 @@ class Leaders:
 
 def leaders(model: Model, encodings: Tensor, count: int = 1) -> Leaders:
     found = []
-    for output in map(model.forward, model.batched(encodings)):
+    for batch in model.batched(encodings):
+        columns, output = model.arch.shortlisted(batch, model.head.prototypes, model.head.weights)
         classes = model.top_classes(output.probabilities)
-        weights, (to_nearest, nearest) = model.head.weights[classes], output.distances.min(1)
+        weights, (to_nearest, nearest) = model.head.weights[classes[:, None], columns], output.distances.min(1)
         order = contribution_order(weights, output.similarities, count)
         both = torch.stack([nearest, order[:, 0]], 1)
         of_nearest, of_top = (weights.gather(1, both) * output.similarities.gather(1, both)).T
+        nearest, order = columns.gather(1, both)[:, 0], columns.gather(1, order)
         found.append((classes, nearest, to_nearest, order, of_nearest, of_top))
     return Leaders(*map(torch.cat, zip(*found, strict=True)))
