@@ -86,5 +86,9 @@ class Bank:
 
 def caption_ids(corpus: Corpus, head: Head) -> Tensor:
     """Return each caption's number among the corpus's `text_ids`, or −1 if it is a copy of no training text."""
-    ids = {copy_key(corpus.train.texts[row]): row for row in set(corpus.train.text_ids)}
-    return torch.tensor([ids.get(copy_key(caption.text), -1) for caption in head.captions])
+    train = corpus.train
+    rows = [train.row_of.get(caption.text) for caption in head.captions]
+    if None in rows:  # only written captions are worth the look at every text
+        row_of_key = {copy_key(text): row for row, text in enumerate(train.texts)}
+        rows = [row_of_key.get(copy_key(caption.text)) for caption in head.captions]
+    return torch.tensor([-1 if row is None else train.text_ids[row] for row in rows])

@@ -11,12 +11,12 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.paths import home, writing_to
 from pnlm.common.stored import parsed, read_json, write_json
 from pnlm.corpus import Text
-from pnlm.editing.editor import Editor, Effect
+from pnlm.editing.editor import Editor
 from pnlm.model import library
 from pnlm.model.file import model_bytes
 from pnlm.model.model import Model
 
-DRAFT_VERSION = 1
+DRAFT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,30 @@ class Edit:
 
     action: Literal["remove", "swap", "write", "refit"]
     arguments: tuple[Text, ...] = ()
+    version: int = DRAFT_VERSION  # of the rules by which it was first made
 
-    def make(self, editor: Editor) -> Effect:
-        return getattr(editor, self.action)(*self.arguments)
+
+class _DraftEditor(Editor):
+    """Makes each stored edit by the rules of its version, so that it gives the model that it gave then.
+
+    In version 1, a caption could be another's retweet, and a swapped voter kept its old trust.
+    """
+
+    _version = DRAFT_VERSION
+
+    def make(self, edit: Edit) -> None:
+        self._version = edit.version
+        try:
+            getattr(self, edit.action)(*edit.arguments)
+        finally:
+            self._version = DRAFT_VERSION
+
+    def _taken(self, replacing: int | None) -> dict[tuple[str, ...], str]:
+        return {} if self._version == 1 else super()._taken(replacing)
+
+    def _trust_of(self, index: int, row: int) -> float:
+        trust = self.model.head.trust
+        return float(trust[index]) if self._version == 1 and trust is not None else super()._trust_of(index, row)
 
 
 def draft_path(model_version: str) -> Path:
@@ -40,7 +61,7 @@ def stored_edits(path: Path) -> tuple[Edit, ...]:
         stored = read_json(path)
         if stored["version"] > DRAFT_VERSION:
             raise PnlmError("A newer PNLM Explorer made this model's unsaved edits. Update the explorer to open them.")
-        return parsed(tuple[Edit, ...], stored["edits"])
+        return parsed(tuple[Edit, ...], [{"version": stored["version"], **edit} for edit in stored["edits"]])
     except FileNotFoundError:
         return ()
     except (OSError, ValueError, KeyError, TypeError) as error:
@@ -51,7 +72,7 @@ class ModelDraft:
     """A model's unsaved edits. The file at `path` says which they are, and all the host's tabs share them."""
 
     def __init__(self, model: Model, path: Path) -> None:
-        self._editor, self._path = Editor(model), path
+        self._editor, self._path = _DraftEditor(model), path
         self._made: list[Edit] = []
         self._lock = threading.RLock()
 
@@ -91,7 +112,7 @@ class ModelDraft:
             return name
 
     def _make(self, edit: Edit) -> None:
-        edit.make(self._editor)
+        self._editor.make(edit)
         self._made.append(edit)
 
     def _store(self, edits: Sequence[Edit]) -> None:

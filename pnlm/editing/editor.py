@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
+from pnlm.alignment.bank import caption_ids
 from pnlm.alignment.head import Caption, Head
 from pnlm.alignment.refit import factor_tensor, refitted, with_thresholds
 from pnlm.alignment.stages import STAGES
@@ -14,13 +16,16 @@ from pnlm.architectures import NO_CLASS, Architecture
 from pnlm.architectures.pooling import exact_distances
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
-from pnlm.corpus import Text, one_line
+from pnlm.common.keywords import checks_keywords
+from pnlm.common.progress import silent
+from pnlm.corpus import Text, copy_key, one_line
 from pnlm.corpus.metrics import Scores, score, validation_score
 from pnlm.encoders import cached_states
 from pnlm.explain.explanation import class_index
 from pnlm.model.model import Model, check_typed_length
-from pnlm.training.states import SplitStates, training_distances
-from pnlm.training.voting import calibrated
+from pnlm.training.regression import tuned_regression
+from pnlm.training.states import SplitStates, frozen_means, training_distances
+from pnlm.training.voting import calibrated, voter_trust
 
 CANDIDATES_TRIED = 30
 
@@ -57,6 +62,7 @@ class Candidate:
 class Editor:
     """A series of edits that can be undone. The `model` that it starts from, at `refit`, never changes."""
 
+    @checks_keywords()
     def __init__(self, model: Model) -> None:
         if model.stage != "refit":
             raise PnlmError(f"Prototypes are edited at the stage refit, not {model.stage}. Use model.at('refit').")
@@ -72,6 +78,7 @@ class Editor:
     def effects(self) -> tuple[Effect, ...]:
         return self._effects
 
+    @checks_keywords()
     def remove(self, prototype: int | str) -> Effect:
         """Take out `prototype`: a name such as "P12", or its number."""
         head, index = self.model.head, self._column(prototype)
@@ -85,6 +92,7 @@ class Editor:
         description = f"Removed {head.names[index]}: “{one_line(head.captions[index].text)}”"
         return self._apply(description, _columns(head, kept), self.model.familiarity.captions[kept])
 
+    @checks_keywords()
     def candidates(self, prototype: int | str, count: int = 8, containing: str = "") -> list[Candidate]:
         """Up to `count` training texts near `prototype` that could take its place, the best on validation rows first.
 
@@ -94,25 +102,28 @@ class Editor:
         head, own = model.head, slice(index, index + 1)
         near, rows = model.bank.nearest(head.prototypes[own], head.owners[own], len(model.bank))
         seen, score_with = set(self._taken(index)), self._swap_scorer(index)
+        (wanted,) = copy_key(containing)
         found: list[Candidate] = []
         for distance, row in zip(near[0].tolist(), rows[0].tolist(), strict=True):
             if distance == torch.inf or len(found) >= max(count, CANDIDATES_TRIED):
                 break
-            words = _plain(model.bank.texts[row])
-            if words not in seen and _plain(containing) in words:
-                seen.add(words)
+            key = copy_key(model.bank.texts[row])
+            if key not in seen and any(wanted in part for part in key):
+                seen.add(key)
                 found.append(Candidate(model.bank.texts[row], distance, score_with(row)))
         return sorted(found, key=lambda candidate: -candidate.validation)[:count]
 
+    @checks_keywords()
     def swap(self, prototype: int | str, text: Text) -> Effect:
         """Move `prototype` onto another training `text`, of its own class if it has one. It keeps its weights.
 
-        In a vote that text may be a voter already. It then gives up its own weight for this one.
+        In a vote that text may be a voter already. It then gives up its own weight for this one. The voter shows the
+        new text's trust, and its weight follows that trust at the next `refit`.
         """
         model, index = self.model, self._column(prototype)
         text = self._new_text(text, index)
-        wanted = _plain(text)
-        rows = [row for row, known in enumerate(model.bank.texts) if _plain(known) == wanted]
+        wanted = copy_key(text)
+        rows = [row for row, known in enumerate(model.bank.texts) if copy_key(known) == wanted]
         if not rows:
             raise PnlmError("That isn't one of the training texts. Pick a candidate, or write it as a new prototype.")
         owner = int(model.head.owners[index])
@@ -128,10 +139,13 @@ class Editor:
         else:
             encoding, mean = model.bank.encodings[row], model.bank.means[row]
         head = _with_caption(model.head, index, caption, encoding)
+        if head.trust is not None:
+            head = replace(head, trust=head.trust.index_fill(0, torch.tensor(index), self._trust_of(index, row)))
         means = model.familiarity.captions.index_copy(0, torch.tensor([index]), mean[None])
-        kept = (~self._displaced(index, row)).nonzero()[:, 0].tolist()
+        kept = (self._peer_ids(index) != model.bank.text_ids[row]).nonzero()[:, 0].tolist()
         return self._apply(description, _columns(head, kept), means[kept])
 
+    @checks_keywords()
     def write(self, text: Text, label: str) -> Effect:
         """Add your own `text` as a prototype of `label`. Where a class can have only one, this replaces it."""
         model, target = self.model, class_index(self.model, label)
@@ -163,6 +177,7 @@ class Editor:
         description = f"Wrote P{int(head.numbers[index])} for '{label}': “{one_line(text)}”"
         return self._apply(description, head, means.index_copy(0, torch.tensor([index]), encoded.means))
 
+    @checks_keywords()
     def refit(self) -> Effect:
         """Learn the weights again, for the prototypes as they now are. In a vote, choose τ and γ again."""
         model, corpus, factors = self.model, self.model.corpus, self.model.record.class_factors
@@ -179,12 +194,14 @@ class Editor:
         head = refitted(model.head, model.arch, corpus, to_prototypes, model.held_out["validation"], factors)
         return self._apply("Refitted the weights", head, model.familiarity.captions)
 
+    @checks_keywords()
     def undo(self) -> None:
         """Take back the last edit."""
         if not self._effects:
             raise PnlmError("There is no edit to undo.")
         self._models, self._effects = self._models[:-1], self._effects[:-1]
 
+    @checks_keywords()
     def save(self, path: str | Path) -> None:
         """Write the edited model to a `.pnlm` file at `path`."""
         self.model.save(path)
@@ -222,20 +239,39 @@ class Editor:
     def _new_text(self, text: Text, replacing: int | None = None) -> Text:
         (text,) = self.model.checked([text])
         check_typed_length(text)
-        if name := self._taken(replacing).get(_plain(text)):
+        if name := self._taken(replacing).get(copy_key(text)):
             raise PnlmError(f"{name} already is that text, and a copy would add nothing. Use a different one.")
         return text
 
-    def _taken(self, replacing: int | None) -> dict[str, str]:
-        """The texts that a new caption may not be, with their prototypes' names. Voters may take each other's place."""
+    def _taken(self, replacing: int | None) -> dict[tuple[str, ...], str]:
+        """Return the prototypes' names by the keys that a new caption may not have. A voter may replace another."""
         head = self.model.head
         columns = range(len(head)) if replacing is None or head.trust is None else [replacing]
-        return {_plain(head.captions[column].text): head.names[column] for column in reversed(columns)}
+        return {copy_key(head.captions[column].text): head.names[column] for column in reversed(columns)}
 
-    def _displaced(self, index: int, row: int) -> Tensor:
-        """(prototypes,) of bool: the one of its class, if any, that is this row of the bank already."""
-        head, text = self.model.head, self.model.bank.texts[row]
-        return torch.tensor([caption.text == text for caption in head.captions]) & (head.owners == head.owners[index])
+    def _peer_ids(self, index: int) -> Tensor:
+        """Return the `caption_ids` of the other prototypes of this one's class, and −1 for the rest."""
+        head = self.model.head
+        peers = (head.owners == head.owners[index]) & (torch.arange(len(head)) != index)
+        return caption_ids(self.model.corpus, head).where(peers, -1)
+
+    def _trust_of(self, index: int, row: int) -> float:
+        """Return the trust in a row of the bank as a voter of this prototype's class."""
+        head, model = self.model.head, self.model
+        assert head.trust is not None
+        written = torch.tensor([caption.written for caption in head.captions])
+        known = head.trust[(self._peer_ids(index) == model.bank.text_ids[row]) & ~written]
+        return float(known[0] if len(known) else self._training_trust[row, head.owners[index]])
+
+    @cached_property
+    def _training_trust(self) -> Tensor:
+        """Work out the trust in every training text again, since a model keeps only its voters'."""
+        corpus, record = self.model.corpus, self.model.record
+        sizes = [len(corpus.train), len(corpus.validation), len(corpus.test)]
+        train, validation, _ = frozen_means(self.model, silent).split(sizes)
+        targets = torch.from_numpy(corpus.targets).split(sizes)
+        regression = tuned_regression(train, targets[0], validation, targets[1])
+        return voter_trust(corpus, train, regression, record.class_factors, record.settings.get("seed", 0))
 
     def _swap_scorer(self, index: int) -> Callable[[int], float]:
         """From a row of the bank to the validation score with that row as this prototype."""
@@ -246,20 +282,17 @@ class Editor:
         classes = weights[:, index] != 0
         columns = (weights[classes] != 0).any(0).index_fill(0, torch.tensor(index), True)
         to_prototypes, place = before.distances[:, columns], int(columns[:index].sum())
+        peer_ids = self._peer_ids(index)[columns]
 
         def score_with(row: int) -> float:
             to_prototypes[:, place] = exact_distances(points, model.bank.encodings[row : row + 1])[:, 0]
-            displaced = self._displaced(index, row)[columns]
+            displaced = peer_ids == model.bank.text_ids[row]
             after = model.arch.forward(to_prototypes, weights[classes][:, columns], displaced)
             scores = before.scores.clone()
             scores[:, classes] = after.scores
             return validation_score(model.arch.probabilities(scores), model.corpus)
 
         return score_with
-
-
-def _plain(text: Text) -> str:
-    return " ".join(one_line(text).casefold().split())
 
 
 def _columns(head: Head, columns: list[int]) -> Head:

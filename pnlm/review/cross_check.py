@@ -1,80 +1,100 @@
-"""What fits that never saw a row's label make of it. They need only the frozen encoder, so any model has them."""
+"""Out-of-fold class probabilities for every row, and how far they bear out its label.
+
+They need only the frozen encoder, so every model has them.
+"""
 
 from dataclasses import dataclass
-from functools import cached_property
+from difflib import SequenceMatcher
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pnlm.common.errors import PnlmError
-from pnlm.common.progress import OnProgress, Progress
+from pnlm.alignment.refit import class_factors, factor_tensor
 from pnlm.corpus import Corpus
 from pnlm.corpus.metrics import decide, tune_thresholds
-from pnlm.encoders import cached_states
-from pnlm.model.model import Model
-from pnlm.training.regression import label_trust, out_of_fold_probabilities, tuned_regression
+from pnlm.data.labels import label_key
+from pnlm.training.regression import label_trust, out_of_fold_probabilities, reweighted, tuned_regression
+from pnlm.training.states import frozen_means  # noqa: F401
 
 NEIGHBOURS, NEIGHBOURS_TEMPERATURE, NEIGHBOURS_SHARE = 30, 0.1, 0.25
 MOST_VOTING = 10_000  # training rows; past this, an even sample
+OWN_POWER, OTHERS_POWER = 1.5, 0.5  # of the class factors, when a label is judged
+ALIKE_NAMES = 0.75  # the part of their letters that a class's name and a slip for it share
 
 
 @dataclass(frozen=True, eq=False)
 class CrossCheck:
-    """A row for each of the corpus's texts."""
+    """Holds a row for each of the corpus's texts."""
 
-    leanings: Tensor  # (rows, classes): a regression's probabilities, out of fold for a training row
-    probabilities: Tensor  # those, blended with the vote of the nearest training texts
+    leanings: Tensor  # (rows, classes): a regression's probabilities, out of fold for a training text or its copy
+    probabilities: Tensor  # those, blended with the vote of the nearest training texts, times the class factors
     thresholds: Tensor | None  # for several labels
-    trust: Tensor  # (rows,): in the row's least believable label
+    trust: Tensor  # (rows,): in the row's least believable label; NaN where none can be checked
+    suggested: Tensor  # (rows, classes) of bool. A label that can't be checked stays
 
-    @cached_property
-    def suggested(self) -> Tensor:
-        """(rows, classes) of bool."""
-        return decide(self.probabilities, self.thresholds)
+    @property
+    def checkable(self) -> Tensor:
+        """Say for each row whether another training text has one of its labels, so that a fit can judge it."""
+        return ~self.trust.isnan()
 
 
 def cross_check(corpus: Corpus, means: Tensor, seed: int) -> CrossCheck:
-    """The folds are those from which a vote with this `seed` took its voters' trust."""
+    """Judge every label by fits that saw neither its text nor a copy. The folds are those of a vote with this seed."""
     targets, sizes = torch.from_numpy(corpus.targets), [len(corpus.train), len(corpus.validation), len(corpus.test)]
     (train, validation, _), (train_targets, validation_targets, _) = means.split(sizes), targets.split(sizes)
     regression = tuned_regression(train, train_targets, validation, validation_targets)
-    groups, folds = torch.tensor(corpus.train.text_ids), torch.Generator().manual_seed(seed)
-    on_train = out_of_fold_probabilities(train, train_targets, groups, regression.inverse_penalty, folds)
-    leanings = torch.cat([on_train, regression.logits(means[len(train) :]).softmax(1)])
-    probabilities = leanings.lerp(_neighbours_vote(means, train_targets, groups), NEIGHBOURS_SHARE)
-    trust = label_trust(probabilities, targets).where(targets, 1).amin(1)
-    return CrossCheck(leanings, probabilities, tune_thresholds(probabilities.split(sizes)[1], corpus), trust)
+    text_ids, folds = torch.tensor(corpus.text_ids), torch.Generator().manual_seed(seed)
+    leanings, learned = regression.logits(means).softmax(1), text_ids < len(train)
+    leanings[learned] = out_of_fold_probabilities(
+        means[learned], train_targets, text_ids[learned], regression.inverse_penalty, folds
+    )
+    blended = leanings.lerp(_neighbours_vote(means, train_targets, text_ids), NEIGHBOURS_SHARE)
+    factors = factor_tensor(class_factors(corpus), len(corpus.labels))
+    probabilities = reweighted(blended, factors)
+    thresholds = tune_thresholds(probabilities.split(sizes)[1], corpus)
+
+    # A rare label is seldom given by chance, so it gets more benefit of the doubt than its class does as an answer.
+    judged = reweighted(blended, factors ** torch.where(targets, OWN_POWER, OTHERS_POWER))
+    unchecked = _unchecked(corpus, text_ids)
+    checked = targets & ~unchecked
+    trust = label_trust(judged, targets).where(checked, 1).amin(1).where(checked.any(1), torch.nan)
+    suggested = decide(judged, thresholds) & checked.any(1, keepdim=True) | unchecked
+    if corpus.blank_class is not None:  # it stands alone
+        suggested[suggested.sum(1) > 1, corpus.blank_class] = False
+    return CrossCheck(leanings, probabilities, thresholds, trust, suggested)
+
+
+def _unchecked(corpus: Corpus, text_ids: Tensor) -> Tensor:
+    """Mark, as (rows, classes), the labels that no other training text has, unless they look like a mistyped name."""
+    targets, train = torch.from_numpy(corpus.targets), len(corpus.train)
+    unchecked = torch.zeros_like(targets)
+    for label, members in enumerate(targets[:train].T):
+        texts = text_ids[:train][members].unique()
+        if len(texts) == 1 and not _looks_mistyped(corpus.labels[label], corpus.class_sizes):
+            unchecked[:, label] = targets[:, label] & (text_ids == texts[0])
+    return unchecked
+
+
+def _looks_mistyped(name: str, sizes: dict[str, int]) -> bool:
+    """Say whether a class's name is nearly a larger class's, or the start of it."""
+    key, larger = label_key(name), (label_key(other) for other, size in sizes.items() if size > sizes[name])
+    return any(other.startswith(key) or SequenceMatcher(None, key, other).ratio() >= ALIKE_NAMES for other in larger)
 
 
 def _neighbours_vote(means: Tensor, train_targets: Tensor, text_ids: Tensor) -> Tensor:
-    """(rows, classes). A training text gets no vote from itself, or from a copy."""
-    units, count = centred_units(means), min(len(text_ids), MOST_VOTING)
-    voters = torch.arange(count) * len(text_ids) // count
+    """Return each class's share among each row's nearest training texts. Neither a text nor its copy votes on it."""
+    units, count = centred_units(means), min(len(train_targets), MOST_VOTING)
+    voters = torch.arange(count) * len(train_targets) // count
     points, shares = units[voters], train_targets[voters] / train_targets[voters].sum(1, keepdim=True)
-    own_ids, votes = functional.pad(text_ids, (0, len(means) - len(text_ids)), value=-1), []
+    votes = []
     for rows in torch.arange(len(means)).split(1024):
-        cosines = (units[rows] @ points.T).masked_fill_(own_ids[rows, None] == text_ids[voters], -torch.inf)
+        cosines = (units[rows] @ points.T).masked_fill_(text_ids[rows, None] == text_ids[voters], -torch.inf)
         nearest, places = cosines.topk(min(NEIGHBOURS, count))
         votes.append(torch.einsum("rn,rnc->rc", (nearest / NEIGHBOURS_TEMPERATURE).softmax(1), shares[places]))
     return torch.cat(votes).nan_to_num(1 / train_targets.shape[1])
 
 
 def centred_units(means: Tensor) -> Tensor:
-    """Their products are cosines in which what all the texts have in common doesn't count."""
+    """Return unit vectors whose products are cosines in which what all the texts have in common doesn't count."""
     return functional.normalize(means - means.mean(0), dim=1)
-
-
-def frozen_means(model: Model, on_progress: OnProgress) -> Tensor:
-    """(rows, hidden), from an encoder that never learned the labels. Most models hold them."""
-    stored = model.familiarity
-    if stored.train is not None:
-        return torch.cat([stored.train.float(), stored.validation, stored.test])
-    on_progress(Progress("Finding the encoder"))
-    try:
-        cache = cached_states(model.encoder.untuned, model.corpus.texts, on_progress, tokens=False, borrow=True)
-    except PnlmError as error:
-        raise PnlmError(
-            f"To check this model's labels, its texts must go through the frozen encoder. {error}"
-        ) from error
-    return cache.means[cache.rows(model.corpus.texts)]

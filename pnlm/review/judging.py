@@ -1,11 +1,13 @@
-"""What a model answers for a row, and with which examples. A training row gets no help from its own label."""
+"""What a model answers for a row, and with which examples. No row gets help from its own label, or from a copy's."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
+from pnlm.alignment.bank import caption_ids
 from pnlm.architectures import Output
 from pnlm.corpus.metrics import decide
 from pnlm.explain.ranking import contribution_order
@@ -34,64 +36,83 @@ class Judge:
         """Otherwise the whole model has learned from each training label, and the cross-check answers for it."""
         return self.model.pooling.spec.kind == "leaning" and not self.model.encoder.tuned
 
+    @cached_property
+    def by_cross_check(self) -> Tensor:
+        """Say for each row whether the cross-check answers for it, since the model has learned its text's label."""
+        return self._learned & (not self.leaves_own_vote_out)
+
     def answers(self, rows: Tensor) -> dict[str, Tensor]:
-        """By the names of the review table's fields, for rows that are all training rows, or all not."""
-        model, output = self.model, self._forward(rows)
-        if output is None or (self._trained_on(rows) and not self.leaves_own_vote_out):
-            probabilities, thresholds = self.check.probabilities[rows], self.check.thresholds
-        else:
-            probabilities, thresholds = output.probabilities, model.head.thresholds
+        """Return the review table's fields, by name, for rows that are all training rows, or all not."""
+        check, listed, replaced = self.check, self._shortlisted(rows), self.by_cross_check[rows]
+        probabilities = listed[1].probabilities.clone() if listed else check.probabilities[rows].double()
+        probabilities[replaced] = check.probabilities[rows[replaced]].double()
+        thresholds = self.model.head.thresholds
+        if thresholds is not None and check.thresholds is not None:
+            thresholds = check.thresholds.where(replaced[:, None], thresholds)
         predicted = decide(probabilities, thresholds)
         probability, top_classes = probabilities.masked_fill(~predicted, -1).max(1)
+        if listed:
+            leader = listed[0].gather(1, self._order(*listed, top_classes, 1))[:, 0]
+        else:  # each class has one prototype, so its weight tells which
+            leader = self.model.head.weights[top_classes].argmax(1)
         return {
             "probabilities": probabilities.float(),
             "predicted": predicted,
             "probability": probability.float(),
             "sureness": (probability if thresholds is None else _margins(probabilities, thresholds)).float(),
-            "leader": self._loudest(output, top_classes, 1)[:, 0],
+            "leader": leader,
         }
 
     def examples(self, row: int, label: int, count: int) -> list[SpeakingExample]:
-        """Those that contribute most to a class."""
-        output, weights = self._forward(torch.tensor([row])), self.model.head.weights[label]
-        columns = [j for j in self._loudest(output, torch.tensor([label]), count)[0].tolist() if weights[j]]
-        if output is None:
-            return [SpeakingExample(column, None) for column in columns]
-        amounts = weights * output.similarities[0] / (output.scores.sum() if self.model.arch.shares else 1)
-        return [SpeakingExample(column, float(amounts[column])) for column in columns if output.counted[0, column]]
+        """Return up to `count` prototypes that contribute most to a class."""
+        listed, weights = self._shortlisted(torch.tensor([row])), self.model.head.weights[label]
+        if not listed:
+            return [SpeakingExample(int(weights.argmax()), None)]
+        (columns,), output = listed
+        speaking = weights[columns] * output.counted[0]
+        amounts = speaking * output.similarities[0] / (output.scores.sum() if self.model.arch.shares else 1)
+        order = self._order(*listed, torch.tensor([label]), count)[0]
+        return [SpeakingExample(int(columns[place]), float(amounts[place])) for place in order if speaking[place]]
 
-    def _loudest(self, output: Output | None, classes: Tensor, count: int) -> Tensor:
-        weights, count = self.model.head.weights[classes], min(count, len(self.model.head))
-        if output is None:  # each class has one prototype, so its weight tells which
-            return weights.topk(count).indices
-        return contribution_order(weights * output.counted, output.similarities, count)
+    def _order(self, columns: Tensor, output: Output, classes: Tensor, count: int) -> Tensor:
+        """Return the places in each row's shortlist of its largest contributions to its class."""
+        weights = self.model.head.weights[classes[:, None], columns] * output.counted
+        return contribution_order(weights, output.similarities, min(count, columns.shape[1]))
 
-    def _forward(self, rows: Tensor) -> Output | None:
-        model = self.model
-        if not self._trained_on(rows):
-            return model.forward(self._unseen[rows - len(model.corpus.train)])
-        if not model.bank.has_every_view:
-            return None
-        encodings = model.bank.encodings[rows]
+    def _shortlisted(self, rows: Tensor) -> tuple[Tensor, Output] | None:
+        """Return `Architecture.shortlisted` without the rows' own prototypes, or None if their encodings aren't kept."""
+        model, head, train = self.model, self.model.head, len(self.model.corpus.train)
+        if not model.bank.has_every_view:  # nor can such a class do without its only prototype
+            unseen = rows[0] >= train
+            return model.arch.shortlisted(self._unseen[rows - train], head.prototypes, head.weights) if unseen else None
+        encodings = model.bank.encodings[rows] if rows[0] < train else self._unseen[rows - train, 0]
+        learned = self._learned[rows]
         if self.leaves_own_vote_out:  # with the leaning of a fit that never saw it
-            meaning = encodings[:, : model.pooling.spec.hidden]
-            encodings = model.pooling.finished(torch.cat([meaning, self.check.leanings[rows].log()], dim=1))
-        own = self._caption_ids == model.bank.text_ids[rows, None]
-        return model.arch.forward(model.distances(encodings[:, None]), model.head.weights.double(), own)
-
-    def _trained_on(self, rows: Tensor) -> bool:
-        return int(rows[0]) < len(self.model.corpus.train)
+            meaning, leaning = encodings[learned, : model.pooling.spec.hidden], self.check.leanings[rows[learned]]
+            encodings[learned] = model.pooling.finished(torch.cat([meaning, leaning.log()], dim=1))
+        own = self._text_ids[rows, None] == self._caption_ids if learned.any() else None
+        return model.arch.shortlisted(encodings[:, None], head.prototypes, head.weights, own)
 
     @cached_property
     def _unseen(self) -> Tensor:
         return torch.cat([self.model.held_out["validation"], self.model.held_out["test"], self.unlabelled])
 
     @cached_property
+    def _text_ids(self) -> Tensor:
+        """Return the corpus's `text_ids`, and then one that is no labelled text's for each unlabelled row."""
+        ids = torch.tensor(self.model.corpus.text_ids)
+        return functional.pad(ids, (0, len(self.unlabelled)), value=len(ids))
+
+    @cached_property
+    def _learned(self) -> Tensor:
+        """Say for each row whether it is a training text, or a copy of one."""
+        return self._text_ids < len(self.model.corpus.train)
+
+    @cached_property
     def _caption_ids(self) -> Tensor:
-        row_of = self.model.corpus.train.row_of
-        return torch.tensor([row_of.get(caption.text, -1) for caption in self.model.head.captions])
+        return caption_ids(self.model.corpus, self.model.head)
 
 
 def _margins(probabilities: Tensor, thresholds: Tensor) -> Tensor:
-    """How near any label came to going the other way. A threshold above 1 is no real label's."""
-    return (probabilities / thresholds)[:, thresholds <= 1].log().abs().amin(1)
+    """Return how near any label came to going the other way. A threshold above 1 is no real label's."""
+    return (probabilities / thresholds).log().abs().masked_fill(thresholds > 1, torch.inf).amin(1)

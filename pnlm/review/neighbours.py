@@ -16,7 +16,7 @@ COSINES_AT_ONCE = 2**24
 class Neighbours:
     """A value for each labelled row."""
 
-    likeness: np.ndarray  # to the nearest different text
+    likeness: np.ndarray  # to the nearest text that is no copy of it
     rival: np.ndarray  # the nearest row that has other labels, be it a copy
     rival_likeness: np.ndarray
 
@@ -24,8 +24,7 @@ class Neighbours:
 def find_neighbours(table: ReviewTable, on_progress: OnProgress = silent) -> Neighbours:
     corpus = table.model.corpus
     units = centred_units(table.means)
-    row_of = {text: row for row, text in enumerate(corpus.texts)}
-    text_ids = torch.tensor([row_of[text] for text in corpus.texts])
+    text_ids = torch.tensor(corpus.text_ids)
     label_ids = torch.from_numpy(np.unique(corpus.targets, axis=0, return_inverse=True)[1].ravel())
     found = []
     for rows in torch.arange(len(units)).split(max(1, COSINES_AT_ONCE // len(units))):

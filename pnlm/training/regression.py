@@ -43,15 +43,19 @@ def tuned_regression(means: Tensor, targets: Tensor, validation: Tensor, validat
 def out_of_fold_probabilities(
     means: Tensor, targets: Tensor, groups: Tensor, inverse_penalty: float, generator: torch.Generator | None = None
 ) -> Tensor:
-    """(rows, classes), each row from a fit that never saw it, nor any row of its group."""
-    dealt = torch.randperm(len(means), generator=generator)
+    """Return the probabilities of every row, each from a fit that saw neither it nor any row of its group.
+
+    `groups` names one row of each row's group. Rows past the end of `targets` are judged, but never learned from.
+    """
+    firsts = groups.unique()
+    dealt = firsts[torch.randperm(len(firsts), generator=generator)]
     dealt = dealt[targets[dealt].int().argmax(1).argsort(stable=True)]  # class by class, so that each is spread evenly
-    folds = (dealt.argsort() % FOLDS)[groups]
-    probabilities = torch.full(targets.shape, 1 / targets.shape[1])
+    folds = torch.zeros_like(groups).index_put((dealt,), torch.arange(len(dealt)) % FOLDS)[groups]
+    probabilities = torch.full((len(means), targets.shape[1]), 1 / targets.shape[1])
     for fold in folds.unique():
-        if (seen := folds != fold).any():
+        if len(seen := (folds[: len(targets)] != fold).nonzero()[:, 0]):
             regression = _Problem(means[seen], targets[seen]).solve(inverse_penalty)
-            probabilities[~seen] = regression.logits(means[~seen]).softmax(1)
+            probabilities[folds == fold] = regression.logits(means[folds == fold]).softmax(1)
     return probabilities
 
 

@@ -11,13 +11,16 @@ from pnlm.alignment.bank import Bank
 from pnlm.alignment.head import Head
 from pnlm.alignment.refit import bank_distances, refit_rows
 from pnlm.architectures.pooling import Pooling, distances
-from pnlm.common.progress import OnProgress
+from pnlm.common.errors import PnlmError
+from pnlm.common.progress import OnProgress, Progress
 from pnlm.corpus import SPLITS, Corpus, Split
 from pnlm.encoders import CachedStates, Encoder, EncoderSpec, cached_states
+from pnlm.model.model import Model
 from pnlm.training.regression import Regression, tuned_regression
 
 TOKENS_PER_PASS = 16_384
 POOLED_FROM_MEANS = ("mean", "leaning")  # the mean of the tokens is all that these poolings would work out
+ROUNDING = 1e-4  # of an encoding's length. Another batch moves it by a hundredth of this, another word by far more
 
 
 class SplitStates:
@@ -74,6 +77,17 @@ class EncodedCorpus:
     test: SplitStates
     train_in_bf16: bool = False
 
+    def __post_init__(self) -> None:
+        """Refuse texts that only rounding tells apart, since every architecture would scale that up and learn it."""
+        means = self.train.means
+        if (means - means[0]).norm(dim=1).max() <= ROUNDING * means[0].norm():
+            raise PnlmError(
+                f"All the training texts look the same to the encoder {self.encoder.name}, so there is nothing to "
+                "learn from. They may differ only in signs that it doesn't know, or only after its first "
+                f"{self.encoder.window} tokens. Choose an encoder for their language, a longer window, or another "
+                "column of texts."
+            )
+
     @property
     def splits(self) -> tuple[SplitStates, SplitStates, SplitStates]:
         return self.train, self.validation, self.test
@@ -102,3 +116,18 @@ def training_distances(bank: Bank, pooling: Pooling, states: Callable[[], SplitS
     for part in train.passes(rows):
         result[part] = distances(train.pooled(pooling, rows[part]), head.prototypes)
     return result
+
+
+def frozen_means(model: Model, on_progress: OnProgress) -> Tensor:
+    """Return the mean token state of every text, from an encoder that never learned the labels."""
+    stored = model.familiarity
+    if stored.train is not None:
+        return torch.cat([stored.train.float(), stored.validation, stored.test])
+    on_progress(Progress("Finding the encoder"))
+    try:
+        cache = cached_states(model.encoder.untuned, model.corpus.texts, on_progress, tokens=False, borrow=True)
+    except PnlmError as error:
+        raise PnlmError(
+            f"To check this model's labels, its texts must go through the frozen encoder. {error}"
+        ) from error
+    return cache.means[cache.rows(model.corpus.texts)]
