@@ -16,6 +16,8 @@ with page("weights") as visit:
             heatmaps.heatmaps(visit)
     else:
         heading(question, voters.answer(model, trust))
+        with st.container(gap="xsmall"), messages():
+            voters.one_vote(visit)
         voters.voters(visit, trust)
     download_prototypes(model, ("trained", "fr", "refit") if trust is None else ("trained",), "weights")
     with st.expander("The maths"):

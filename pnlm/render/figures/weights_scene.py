@@ -1,17 +1,22 @@
 """From a model and a text to the panels of the Weights page."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from pnlm.common.phrasing import percent
 from pnlm.corpus import parts
+from pnlm.explain.ablation import ablate, no_removal_reason, short_name
 from pnlm.explain.encoded import EncodedText
-from pnlm.explain.explanation import explain, explained_weights
+from pnlm.explain.explanation import Explanation, explain, explained_weights
 from pnlm.explain.ranking import contribution_order
+from pnlm.explain.rounding import effect_rounding, shown_effect
 from pnlm.model.model import Model
 from pnlm.render.figures.browser import BrowserFigure, browser_figure
 from pnlm.render.figures.weights import DIVERGING, weights_figure
+from pnlm.render.html.reasons import Removal, removal_in
 from pnlm.render.palette import class_styles
 
 FEW_CLASSES = 3  # of more, an answer names only those that are predicted
@@ -43,11 +48,10 @@ def weights_panels(
     looks = [styles[first.classes_of(column)[0]] for column in columns]
     panels = []
     for (title, model), values in zip(stages.items(), terms.numpy(), strict=True):
-        weights, found = model.head.weights[rows][:, columns], explain(model, encoded, top_k=1)
+        weights = model.head.weights[rows][:, columns]
         zeroed = ((before < 0) & (weights == 0)).numpy()
-        shown = found.predicted if len(labels) > FEW_CLASSES else labels
         figure = weights_figure(weights.numpy(), zeroed, limit, [labels[row] for row in rows], looks, values, span)
-        answer = [(labels.index(name), found.probabilities[name], name in found.predicted) for name in shown]
+        answer = _answer(explain(model, encoded, top_k=1, effects=False))
         panels.append({"title": title, "stage": model.stage, "figure": figure, "answer": answer})
     captions = [first.head.captions[column] for column in columns]
     return browser_figure(
@@ -62,6 +66,42 @@ def weights_panels(
         scale=DIVERGING,
         note=note,
     )
+
+
+def weights_marks(
+    stages: Sequence[Model], columns: Sequence[int], encoded: EncodedText, label: str, without: Sequence[str]
+) -> dict[str, Any]:
+    """Return what the switches change in each stage's panel: its answer, and each column's effect on `label`."""
+    if no_removal_reason(stages[0].arch):
+        return {}
+    answers, effects = [], []
+    for model in stages:
+        found, removal = removal_at(model, encoded, label, without)
+        rounding = effect_rounding(removal.before if removal else found, label)
+        exact = ablate(model, encoded, found.without).effects(columns, model.labels.index(label))
+        effects.append([shown_effect(effect, found.probabilities[label], rounding) for effect in exact])
+        answers.append(_answer(found, removal))
+    return {"answers": answers, "effects": effects}
+
+
+def removal_at(
+    model: Model, encoded: EncodedText, label: str, without: Sequence[str]
+) -> tuple[Explanation, Removal | None]:
+    """Explain `label` without those of the named prototypes that this stage has, since edits change only the refit."""
+    own = set(map(short_name, model.head.names))
+    found = explain(model, encoded, label, 1, without=[name for name in without if name in own], effects=False)
+    return found, removal_in(ablate(model, encoded, found.without), found)
+
+
+def _answer(found: Explanation, removal: Removal | None = None) -> list[tuple[int, str, bool]]:
+    """Return, for each class that a panel names, its index, its probability in words, and whether it is predicted."""
+    followed = removal.followed if removal else found.predicted
+    return [
+        (index, " → ".join(removal.percents(name)) if removal and name in followed else percent(share), predicted)
+        for index, (name, share) in enumerate(found.probabilities.items())
+        for predicted in [name in found.predicted]
+        if name in followed or len(found.probabilities) <= FEW_CLASSES
+    ]
 
 
 def _opening_column(model: Model, encoded: EncodedText, label: str, columns: list[int]) -> int:

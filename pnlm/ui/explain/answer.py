@@ -1,4 +1,4 @@
-"""The answer for one text, and the reasons for it."""
+"""Draws the answer for one text, and the reasons for it."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,68 +6,99 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
+from pnlm.common.phrasing import counted
+from pnlm.explain.ablation import short_name
 from pnlm.explain.encoded import EncodedText
-from pnlm.explain.explanation import Explanation, explain
+from pnlm.explain.explanation import explain
+from pnlm.explain.ranking import LARGE, is_near_tie, leaders
 from pnlm.model.model import Model
 from pnlm.render.html import explanation_page
 from pnlm.render.html.reasons import Rankings, Vote, reasons
 from pnlm.ui.explain.flag import flag_text
-from pnlm.ui.explain.highlights import picked_prototype, word_highlights
-from pnlm.ui.explain.question import Question, ask, asked_top_k
-from pnlm.ui.explain.text_row import disagreements
+from pnlm.ui.explain.highlights import word_highlights
+from pnlm.ui.explain.question import Question, ask
+from pnlm.ui.shell import address
 from pnlm.ui.shell.visit import Visit
-from pnlm.ui.widgets import download_file, download_table, lasting, messages, show
-from pnlm.ui.widgets.prediction import caution_notes, probabilities
+from pnlm.ui.widgets import download_file, download_table, messages, show
+from pnlm.ui.widgets.clicks import on_pick
+from pnlm.ui.widgets.prediction import caution_notes, probabilities, switched_off, switches
 
 
 def answer(visit: Visit, encoded: EncodedText) -> None:
     model = visit.model
-    top = explain(model, encoded, top_k=asked_top_k(model))
+    without = switches(visit, encoded, model).value
+    top = explain(model, encoded, top_k=1, without=without, effects=False)
     caution_notes(visit, top)
     with st.container(horizontal=True, vertical_alignment="center", key="answer_row"):
-        probabilities(model, top)
-        marking = st.toggle("Mark words", **lasting("mark_words"))
+        odds = st.container()
+        marking = st.toggle("Mark words", **address.switch("mark").bind())
         question = ask(model, top)
 
-    answers = [_reasons(model, encoded, label, question, top) for label in question.labels]
-    items = [item for shown in answers for item in shown.items]
-    picked = picked_prototype(visit, encoded, items) if marking and items else None
-    words = st.container(key="highlight_pair")
-    for shown in answers:
-        with st.container(gap="xsmall"):
+    answers = [_reasons(model, encoded, label, question, without) for label in question.labels]
+    with odds:
+        probabilities(model, top, answers[0].removal)
+    columns = {short_name(item.name): item.id for shown in answers for item in shown.items}
+    picked = _picked(visit, encoded, list(columns) * marking)
+    with st.container(key="once_reasons", gap="xsmall"):
+        switched_off(answers[0].removal)
+        words = st.container(key="highlight_pair")
+        for shown in answers:
             show("lead", sentence=shown.headline)
-            show("why", model.labels, shown=shown, picked=picked)
+            show("why", model.labels, shown=shown, picked=picked, switches=True)
 
     with st.container(horizontal=True, vertical_alignment="center", gap="medium", key="downloads"):
         _downloads(model, encoded, answers)
-        flag_text(visit, encoded.text, top)
+        flag_text(visit, encoded.text, explain(model, encoded, top_k=question.top_k, effects=False))
     if model.arch.shares:
-        with st.expander("The nearest examples, of any class"):
-            show("stack", model.labels, items=answers[0].found.by_distance)
-    elif rows := disagreements(visit):
-        st.caption(f"The rankings disagree at the top on {len(rows):,} of the {len(model.corpus.test):,} test texts.")
+        with st.expander("The nearest examples, of any class"), st.container(key="once_nearest"):
+            show("nearest_voters", model.labels, shown=answers[0], switches=True)
+    else:
+        st.caption(visit.cached(("disagreements", model.stage), lambda: _disagreements(model)))
     if picked is not None:
         with words, messages():  # last, so that the rankings don't wait for it
-            word_highlights(visit, encoded, picked)
+            word_highlights(visit, encoded, columns[picked])
 
 
-def _reasons(model: Model, encoded: EncodedText, label: str, question: Question, top: Explanation) -> Rankings | Vote:
-    subtracted = None if model.arch.shares else question.against  # points are compared, not subtracted
-    is_top = label == top.label and subtracted is None
-    found = top if is_top else explain(model, encoded, label, question.top_k, subtracted)
-    return reasons(model, encoded, found, question.against)
+def _reasons(model: Model, encoded: EncodedText, label: str, asked: Question, without: list[str]) -> Rankings | Vote:
+    subtracted = None if model.arch.shares else asked.against  # points are compared, not subtracted
+    return reasons(model, encoded, explain(model, encoded, label, asked.top_k, subtracted, without), asked.against)
+
+
+def _picked(visit: Visit, encoded: EncodedText, names: list[str]) -> str | None:
+    """Return the one of `names` whose row was chosen for this text, or else the first."""
+    chosen = address.optional("prototype", names, scope=(visit.key, encoded.text))
+    on_pick("row_pick", chosen.set, "mark ")
+    return chosen.value or next(iter(names), None)
+
+
+def _disagreements(model: Model) -> str:
+    """Say on how many test texts the two rankings start with different prototypes, and how much that matters."""
+    found = leaders(model, model.held_out["test"])
+    rows, texts = found.disagreeing, counted(len(model.corpus.test), "test text")
+    if not rows:
+        return f"The two rankings start with the same prototype on each of the {texts}."
+    ties = int(is_near_tie(found.of_nearest, found.of_top)[rows].sum())
+    return (
+        f"The rankings disagree at the top on {len(rows):,} of the {texts}. Near ties: {ties:,}. Large disagreements, "
+        f"in which the nearest prototype gives under {LARGE:.0%} of what the top one gives: {int(found.large.sum()):,}."
+    )
 
 
 def _downloads(model: Model, encoded: EncodedText, answers: Sequence[Rankings | Vote]) -> None:
-    found, against = [shown.found for shown in answers], answers[0].against
-    page = partial(explanation_page, model, encoded, found, against)
+    page = partial(explanation_page, model, encoded, [shown.found for shown in answers], answers[0].against)
     download_file("Download as a web page", page, "explanation.html")
-    download_table("rankings", lambda: pd.concat(map(_frame, found)))
+    download_table("rankings", lambda: pd.concat(map(rankings_frame, answers)))
 
 
-def _frame(explanation: Explanation) -> pd.DataFrame:
+def rankings_frame(shown: Rankings | Vote) -> pd.DataFrame:
+    """Return a row for each listed prototype, with the question that its numbers answer."""
+    found = shown.found
+    lists = {"by_distance": found.by_distance, "by_contribution": found.by_contribution}
+    if isinstance(shown, Vote):
+        lists["opposing"] = shown.opposing
+    asked = {"against": shown.against, "without": ", ".join(found.without)}
     return pd.DataFrame(
-        {"ranking": ranking, "rank": rank, "class": explanation.label, **item}
-        for ranking in ("by_distance", "by_contribution")
-        for rank, item in enumerate(explanation[ranking], 1)
+        {"ranking": ranking, "rank": rank, "class": found.label, **item, **asked}
+        for ranking, items in lists.items()
+        for rank, item in enumerate(items, 1)
     )

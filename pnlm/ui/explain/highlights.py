@@ -1,28 +1,16 @@
 """The words that tie the text to one prototype. They cost many passes of the encoder, so they wait to be asked for."""
 
-from collections.abc import Sequence
-
 import streamlit as st
 
 from pnlm.encoders import get_encoder
 from pnlm.explain.encoded import EncodedText
-from pnlm.explain.explanation import Evidence
 from pnlm.model.model import Model
 from pnlm.render.html.highlights import word_pieces
 from pnlm.ui.shell.state import session_cached
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import show
-from pnlm.ui.widgets.clicks import on_pick
 from pnlm.ui.widgets.queues import LONG_TEXT, turn
 from pnlm.words.highlights import HighlightPair, highlight_pair
-
-
-def picked_prototype(visit: Visit, encoded: EncodedText, items: Sequence[Evidence]) -> int:
-    """The row that was clicked for this text, or else the first."""
-    slot = (visit.key, encoded.text)
-    on_pick("row_pick", lambda value: st.session_state.update(picked_row=(slot, value)))
-    picked = st.session_state.get("picked_row")
-    return next((item.id for item in items if picked == (slot, str(item.id))), items[0].id)
 
 
 def word_highlights(visit: Visit, encoded: EncodedText, column: int) -> None:

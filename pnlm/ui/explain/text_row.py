@@ -3,8 +3,7 @@
 import streamlit as st
 
 from pnlm.explain.examples import disagreeing_rows
-from pnlm.ui.explain.question import ask_about_the_answer
-from pnlm.ui.shell import state
+from pnlm.ui.shell import address, state
 from pnlm.ui.shell.visit import Visit, show_text
 from pnlm.ui.widgets.text_input import text_boxes
 
@@ -30,4 +29,4 @@ def _show_next(visit: Visit) -> None:
     test = visit.model.corpus.test
     texts = list(dict.fromkeys(test.texts[row] for row in disagreements(visit) or range(len(test))))
     show_text(texts[(texts.index(visit.text) + 1) % len(texts)] if visit.text in texts else texts[0])
-    ask_about_the_answer()  # for another class, the rankings might agree
+    address.put(**{"class": None, "against": None})  # for another class, the rankings might agree

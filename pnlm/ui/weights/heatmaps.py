@@ -1,6 +1,8 @@
 """W_f before and after ReLU, and after the refit, each over what it makes of one text."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import streamlit as st
 from torch import Tensor
@@ -8,22 +10,40 @@ from torch import Tensor
 from pnlm.common.phrasing import change, counted, quoted
 from pnlm.corpus import one_line
 from pnlm.explain import wording
-from pnlm.explain.encoded import EncodedText
+from pnlm.explain.ablation import no_removal_reason, short_name
 from pnlm.explain.explanation import explain
 from pnlm.model.model import Model
-from pnlm.render.figures.weights_scene import contributions, weights_panels
+from pnlm.render.figures.weights_scene import contributions, removal_at, weights_marks, weights_panels
+from pnlm.ui.shell import address
 from pnlm.ui.shell.visit import Visit
-from pnlm.ui.widgets import one_page_of
+from pnlm.ui.widgets import one_page_of, plain
 from pnlm.ui.widgets.component import interactive
-from pnlm.ui.widgets.prediction import caution_notes
+from pnlm.ui.widgets.prediction import caution_notes, switched_off, switches
 from pnlm.ui.widgets.text_input import encode_typed, text_boxes
 
 MOST_COLUMNS, MOST_ROWS = 36, 4
-EFFECT = "Effect on this text"
+SWITCHING = (
+    "Click a column to switch its prototype off for this text, and again to switch it on. The arrow keys go from "
+    "caption to caption, and Enter switches."
+)
+LARGEST = "Largest contribution"
+
+
+def _by_class(model: Model, terms: Tensor) -> list[Any]:
+    """Return keys that group the columns by class. Each page gets the next largest contributions of every class."""
+    classes = [model.labels.index(model.classes_of(column)[0]) for column in range(len(model.head))]
+    share = MOST_COLUMNS if len(classes) <= MOST_COLUMNS else max(1, MOST_COLUMNS // len(set(classes)))
+    pages, seen = [0] * len(classes), Counter[int]()
+    for column in terms.abs().argsort(descending=True, stable=True).tolist():
+        pages[column] = seen[classes[column]] // share
+        seen[classes[column]] += 1
+    return list(zip(pages, classes, strict=True))
+
+
 # From a model and a text's contributions to a key for each column.
-ORDERS: dict[str, Callable[[Model, Tensor], list[float]]] = {
-    "Class": lambda model, _: [model.labels.index(model.classes_of(column)[0]) for column in range(len(model.head))],
-    EFFECT: lambda _, terms: (-terms.abs()).tolist(),
+ORDERS: dict[str, Callable[[Model, Tensor], list[Any]]] = {
+    "Class": _by_class,
+    LARGEST: lambda _, terms: (-terms.abs()).tolist(),
     "Most negative": lambda model, _: model.head.weights.amin(0).tolist(),
     "Most positive": lambda model, _: (-model.head.weights.amax(0)).tolist(),
     "Widest gap": lambda model, _: (-model.head.gaps).tolist(),
@@ -49,62 +69,81 @@ def answer(visit: Visit) -> str:
 
 
 def heatmaps(visit: Visit) -> None:
-    trained = visit.model.at("trained")
-    text_column, class_column, order_column = st.columns([10, 5, 4])
+    trained, refit = visit.model.at("trained"), visit.model.at("refit")
+    text_column, class_column, order_column = st.columns([10, 4, 5])
     with text_column:
         text_boxes(visit, "Text")
     encoded = encode_typed(visit, visit.text)
-    found = explain(trained, encoded)
-    label = class_column.selectbox("Contributions to", trained.labels, trained.labels.index(found.label))
-    usual = list(ORDERS).index(EFFECT if len(trained.head) > MOST_COLUMNS else "Class")
-    order = order_column.selectbox("Sort the prototypes by", ORDERS, usual, key=f"weight_order_{usual}")
-    picture = st.container()
+    found = explain(trained, encoded, top_k=1, effects=False)
+    few = len(trained.head) <= MOST_COLUMNS or len(trained.labels) <= MOST_ROWS + 1
+    asked_class = address.choice("class", trained.labels, found.label)
+    asked_order = address.choice("order", ORDERS, "Class" if few else LARGEST)
+    label = class_column.selectbox("Contributions to", trained.labels, **asked_class.bind())
+    order = order_column.selectbox("Sort the prototypes by", ORDERS, **asked_order.bind())
+    without = switches(visit, encoded, trained, refit)
+    chosen = address.optional("prototype", list(map(short_name, trained.head.names + refit.head.names)), visit.key)
+    picture = st.container(gap="xsmall")
     caution_notes(visit, found)
 
     keys = ORDERS[order](trained, contributions(trained, encoded, label))
     with st.container(horizontal=True, vertical_alignment="center"):
         columns = one_page_of(sorted(range(len(keys)), key=keys.__getitem__), MOST_COLUMNS, "weight_page")
         rows = _rows(trained, [label, *sorted(trained.labels, key=lambda name: -found.probabilities[name])])
-    if (trained.head.weights < 0).any():
-        stages, note = {"as trained": trained, "after ReLU": visit.model.at("fr")}, ""
-    else:
-        stages, note = {"with or without ReLU": trained}, wording.no_clamp_reason(trained.arch)
+
+    def draw(stages: Mapping[str, Model], columns: Sequence[int], note: str, key: str) -> None:
+        marks = weights_marks(list(stages.values()), columns, encoded, label, without.value)
+        figure = weights_panels(stages, rows, columns, encoded, label, note)
+        interactive(figure, key, marks, parameters=[chosen, without])
+
     with picture:
-        interactive(weights_panels(stages, rows, columns, encoded, label, note), "weights")
-    part = f" These are {len(columns)} of the {len(keys):,} prototypes." * (len(columns) < len(keys))
-    st.caption(
+        if (trained.head.weights < 0).any():
+            draw({"as trained": trained, "after ReLU": visit.model.at("fr")}, columns, "", "weights")
+        else:
+            draw({"with or without ReLU": trained}, columns, wording.no_clamp_reason(trained.arch), "weights")
+        switched_off(removal_at(trained, encoded, label, without.value)[1], "As trained.")
+    st.caption(_key(trained, label, len(columns)))
+    if refitted := _refit_columns(refit, columns):
+        st.header("What does the refit do to the weights?", anchor=False)
+        draw({"after the refit": refit}, refitted, _refit_note(visit), "refit")
+
+
+def _key(model: Model, label: str, shown: int) -> str:
+    """Say how to read the heatmaps, and what a click does."""
+    click = "Click a column to read its caption." if no_removal_reason(model.arch) else SWITCHING
+    part = f" These are {shown} of the {len(model.head):,} prototypes." * (shown < len(model.head))
+    return plain(
         "A cell is the weight of a prototype (column) towards a class (row), and a dash marks a negative one. The bar "
         "under a column is what that prototype adds to the class's score for this text, in the colour of its own "
-        "class. The answer depends on how all the classes' scores compare. "
-        f"Click a column, or use the arrow keys, to read its caption.{part}"
+        f"class. The answer depends on how all the classes' scores compare.{part} {click} "
+        f"{wording.effect_key(model.arch, label)}"
     )
-    _refit(visit, rows, trained.head.numbers[list(columns)].tolist(), encoded, label)
 
 
 def _rows(model: Model, by_interest: list[str]) -> list[int]:
-    count = len(model.labels)
-    if count <= MOST_ROWS + 1 or st.toggle(f"Show all {count} classes, not only the {MOST_ROWS} likeliest"):
+    count, everything = len(model.labels), address.switch("all_classes")
+    wish = f"Show all {count} classes, not only the {MOST_ROWS} likeliest"
+    if count <= MOST_ROWS + 1 or st.toggle(wish, **everything.bind()):
         return list(range(count))
     return [model.labels.index(label) for label in dict.fromkeys(by_interest)][:MOST_ROWS]
 
 
-def _refit(visit: Visit, rows: list[int], numbers: list[int], encoded: EncodedText, label: str) -> None:
-    """The same prototypes as above, as far as edits have kept them, and those that edits have added."""
-    refit, trained = visit.model.at("refit"), visit.model.heads["trained"]
+def _refit_columns(refit: Model, shown: Sequence[int]) -> list[int]:
+    """Return the refit's columns for those `shown` as trained, then those that edits added. None, if it is the same."""
+    trained = refit.heads["trained"]
     column_of = {number: column for column, number in enumerate(refit.head.numbers.tolist())}
-    added = sorted(column_of.keys() - set(trained.numbers.tolist()))
-    columns = [column_of[number] for number in (*numbers, *added) if number in column_of]
-    if refit.head.same_as(trained) or not columns:
-        return
+    numbers = [*trained.numbers[list(shown)].tolist(), *sorted(column_of.keys() - set(trained.numbers.tolist()))]
+    return [] if refit.head.same_as(trained) else [column_of[number] for number in numbers if number in column_of]
+
+
+def _refit_note(visit: Visit) -> str:
+    refit = visit.model.at("refit")
     work = (
         "rescales each class's one weight, and leaves the zeros as they are"
         if refit.arch.one_per_class
         else "learns the weights again, with none below zero"
     )
-    note = (
+    return (
         f"The refit moves each prototype onto a different training text. Then it {work}.\n\n"
         f"Its {refit.score_name} is {visit.score('refit'):.1%}, against {visit.score('trained'):.1%} as trained, and "
         f"{visit.score('fa'):.1%} with FR and FP alone. These weights have a colour scale of their own."
     )
-    st.header("What does the refit do to the weights?", anchor=False)
-    interactive(weights_panels({"after the refit": refit}, rows, columns, encoded, label, note), "refit")

@@ -5,13 +5,18 @@ from collections.abc import Callable
 import streamlit as st
 from torch import Tensor
 
+from pnlm.architectures.protovote import VOTES_SHOWN
 from pnlm.common.phrasing import counted, percent, quoted
 from pnlm.corpus import one_line
+from pnlm.explain.explanation import explain
 from pnlm.model.model import Model
 from pnlm.render.figures.voters import busiest, class_trusts, lead_counts
 from pnlm.render.figures.weights import trust_figure
+from pnlm.render.html.reasons import reasons
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import chart, show
+from pnlm.ui.widgets.prediction import caution_notes, probabilities, switched_off, switches
+from pnlm.ui.widgets.text_input import encode_typed, text_boxes
 
 MOST_CLASSES, VOTERS_LISTED = 7, 20
 
@@ -20,14 +25,29 @@ def answer(model: Model, trust: Tensor) -> str:
     least = int(trust.argmin())
     return (
         "No. A text votes only for its own class, so Faithful Retrieval (FR) has nothing to do. Its weight grows with "
-        f"the trust in its label: {trust.median():.0%} for a typical voter, but {percent(float(trust[least]))} for "
-        f"{quoted(one_line(model.head.captions[least].text), 52)}, which is labelled {model.classes_of(least)[0]}."
+        f"the trust in its label: {trust.median():.0%} for a typical voter, and {percent(float(trust[least]))} for "
+        f"the least trusted, {quoted(one_line(model.head.captions[least].text), 52)}, which is labelled "
+        f"{model.classes_of(least)[0]}."
     )
 
 
 def cached_leads(visit: Visit, model: Model) -> Tensor:
     """`model` is the visit's, at any stage. The Map shows these counts too."""
     return visit.cached(("leads", model.stage), lambda: lead_counts(model))
+
+
+def one_vote(visit: Visit) -> None:
+    """Draw the voters that give one text its answer, each with a switch."""
+    model = visit.model
+    text_boxes(visit, "Text")
+    encoded = encode_typed(visit, visit.text)
+    found = explain(model, encoded, top_k=VOTES_SHOWN, without=switches(visit, encoded, model).value)
+    shown = reasons(model, encoded, found)
+    caution_notes(visit, found)
+    probabilities(model, found, shown.removal)
+    with st.container(key="once_voters"):
+        show("voters_in_a_row", model.labels, shown=shown, switches=True)
+    switched_off(shown.removal)
 
 
 def voters(visit: Visit, trust: Tensor) -> None:
