@@ -4,30 +4,44 @@ from pathlib import Path
 from pnlm import api
 from pnlm.cli.common import ProgressLines, Result, add_model, check_output, table
 from pnlm.common.errors import PnlmError
+from pnlm.common.paths import write_file
 from pnlm.common.phrasing import counted, percent, quoted
 from pnlm.data import check_table_path, write_table
 from pnlm.data.table import as_string
-from pnlm.review.export import table_frame
+from pnlm.review.corrections import Corrections
+from pnlm.review.export import corrected_file, table_frame
+from pnlm.review.queues import in_source_order
+from pnlm.review.store import ReviewStore
 from pnlm.review.table import review_table
 
-SUSPECT_KEYS = ("split", "text", "text_pair", "label", "suggested", "trust")
+SUSPECT_KEYS = ("row", "split", "text", "text_pair", "label", "suggested", "trust")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("--out", type=Path, metavar="FILE", help="write every row, as .csv, .xlsx, .jsonl and so on")
+    parser.add_argument("--corrected", type=Path, metavar="FILE", help="write your data with Review's corrections")
     parser.add_argument("--top-k", type=int, default=50, metavar="K", help="labels to list; default: %(default)s")
 
 
 def run(args: argparse.Namespace) -> Result:
     if args.top_k < 1:
         raise PnlmError(f"top-k is {args.top_k}. Ask for at least 1 row.")
+    if args.out and args.corrected and args.out.resolve() == args.corrected.resolve():
+        raise PnlmError(f"--out and --corrected both name {args.out}. Give each a file of its own.")
+    for path in filter(None, (args.out, args.corrected)):
+        check_table_path(path)
+        check_output(path, args.model)
+    model, written = api.load(args.model).at(args.stage), []
+    if args.corrected:
+        corrections = Corrections(model.corpus, ReviewStore(model.corpus))
+        write_file(args.corrected, corrected_file(corrections, args.corrected.suffix))
+        decided = counted(len(corrections.ledger.standing), "row")
+        written.append(f"Your data, with the decisions on {decided}, is in {args.corrected}")
+    rows = review_table(model, ProgressLines())
     if args.out:
-        check_table_path(args.out)
-        check_output(args.out, args.model)
-    rows = review_table(api.load(args.model).at(args.stage), ProgressLines())
-    if args.out:
-        write_table(table_frame(rows, rows.places.argsort()), args.out)
+        write_table(table_frame(rows, in_source_order(rows)), args.out)
+        written.append(f"Every row is in {args.out}")
     suspects = table_frame(rows, rows.by_trust[: args.top_k], columns=()).filter(SUSPECT_KEYS)
     lines = [
         (percent(row.trust), row.split, as_string(row.label), as_string(row.suggested), quoted(row.text))
@@ -37,6 +51,6 @@ def run(args: argparse.Namespace) -> Result:
         f"The {counted(len(lines), 'most doubtful label')} of {len(rows):,}. "
         "Trust is the label's probability in a fit that never saw the row.",
         table(("trust", "split", "label", "suggested", "text"), lines),
-        *([f"Every row is in {args.out}"] if args.out else []),
+        *written,
     ]
     return Result({"rows": len(rows), "suspects": suspects.to_dict("records")}, "\n\n".join(paragraphs))

@@ -2,10 +2,11 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ class Database:
     version: int
     tables: tuple[str, ...]  # what follows CREATE TABLE
     json_columns: frozenset[str]
+    migrations: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # from each older version to the next
 
     @property
     def path(self) -> Path:
@@ -41,7 +43,7 @@ class Database:
             with closing(sqlite3.connect(path if in_use else ":memory:", SECONDS_TO_WAIT, isolation_level=None)) as db:
                 db.execute("PRAGMA foreign_keys = ON")
                 db.execute("PRAGMA synchronous = EXTRA")  # FULL doesn't wait until the journal's removal is stored
-                db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                db.execute("BEGIN IMMEDIATE" if write or _version(db) in self.migrations else "BEGIN")
                 self._prepare(db)
                 yield db
                 db.execute("COMMIT")
@@ -64,15 +66,13 @@ class Database:
         self, db: sqlite3.Connection, kind: Any, query: str, *values: object, on_damage: OnDamage = None
     ) -> list[Any]:
         """`select`, within a transaction."""
-        cursor = db.execute(query, values)
-        cursor.row_factory = sqlite3.Row
-        records = []
-        for row in map(dict, cursor):
+        cursor, records = db.execute(query, values), []
+        names = tuple(column[0] for column in cursor.description)
+        for row in cursor:
             try:
-                decoded = {name: json.loads(row[name]) for name in self.json_columns & row.keys()}
-                records.append(parsed(kind, row | decoded))
+                records.append(_record(kind, names, row, self.json_columns))
             except (ValueError, TypeError) as error:
-                column, value = next(iter(row.items()))
+                column, value = names[0], row[0]
                 message = (
                     f"A record in {self.path.name} is damaged: the one whose {column} is {str(value)[:40]}. The host "
                     "should put back a copy of that file from a backup, or move it out of PNLM_HOME to start afresh."
@@ -83,16 +83,27 @@ class Database:
         return records
 
     def _prepare(self, db: sqlite3.Connection) -> None:
-        (version,) = db.execute("PRAGMA user_version").fetchone()
+        version = _version(db)
         if version > self.version:
             raise PnlmError(
                 f"{self.path.name} was written by a newer PNLM Explorer: its format is {version}, and this one reads "
                 f"up to {self.version}. Update the explorer, or set PNLM_HOME to another folder."
             )
-        if version == 0:
-            for table in self.tables:
-                db.execute(f"CREATE TABLE {table}")
+        if version < self.version:
+            upgrade = (statement for older in range(version, self.version) for statement in self.migrations[older])
+            for statement in upgrade if version else (f"CREATE TABLE {table}" for table in self.tables):
+                db.execute(statement)
             db.execute(f"PRAGMA user_version = {self.version}")
+
+
+@lru_cache(maxsize=2**17)  # Review reads every decision after each key
+def _record(kind: Any, names: tuple[str, ...], row: tuple[Any, ...], json_columns: frozenset[str]) -> Any:
+    cells = zip(names, row, strict=True)
+    return parsed(kind, {name: json.loads(cell) if name in json_columns else cell for name, cell in cells})
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return db.execute("PRAGMA user_version").fetchone()[0]
 
 
 def now() -> str:

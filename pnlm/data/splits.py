@@ -95,9 +95,7 @@ def _split(data: LabelledData, rows: list[int], places: Mapping[str, int], class
     return Split(tuple(data.texts[row] for row in rows), targets, tuple(data.source_rows[row] for row in rows))
 
 
-def _draw_held_out(
-    data: LabelledData, train: list[int], wanted: Mapping[str, float], seed: int
-) -> dict[str, list[int]]:
+def _draw_held_out(data: LabelledData, train: list[int], wanted: dict[str, float], seed: int) -> dict[str, list[int]]:
     """Move each `wanted` split's share of every class out of `train`. Copies of a text move together."""
     if not wanted:
         return {}

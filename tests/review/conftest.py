@@ -2,6 +2,8 @@ import pandas as pd
 import pytest
 
 from pnlm.data import make_corpus, read_data
+from pnlm.review.corrections import Corrections
+from pnlm.review.export import corrected_file
 from pnlm.review.store import ReviewStore
 
 
@@ -27,3 +29,17 @@ def corpus(frame, corpus_of):
 @pytest.fixture
 def store(home, corpus):
     return ReviewStore(corpus)
+
+
+@pytest.fixture
+def again(tmp_path):
+    """`again(corpus)` downloads the corrected file and reads it. `edit` changes its CSV's cells in between."""
+
+    def read(corpus, form="csv", edit=None, **options):
+        path = tmp_path / f"corrected.{form}"
+        path.write_bytes(corrected_file(Corrections(corpus, ReviewStore(corpus)), form, **options))
+        if edit:
+            edit(pd.read_csv(path, dtype=str, keep_default_na=False)).to_csv(path, index=False)
+        return make_corpus(read_data(path), seed=9)
+
+    return read

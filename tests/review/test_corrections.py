@@ -7,13 +7,13 @@ import pytest
 
 from pnlm import PnlmError
 from pnlm.audit.comparison import compare
-from pnlm.corpus import SPLITS
-from pnlm.data import make_corpus, read_data, write_table
+from pnlm.corpus import SPLITS, row_id
+from pnlm.data import make_corpus, read_data
 from pnlm.encoders.encoder import Encoder
 from pnlm.model.file import model_bytes, read_model
-from pnlm.review.corrections import Changes, Corrections
+from pnlm.review.corrections import Changes, Corrections, retrain
 from pnlm.review.decisions import HOST
-from pnlm.review.retraining import retrain
+from pnlm.review.export import corrected_file
 from pnlm.review.source import UnlabelledRow
 from pnlm.review.store import ReviewStore
 
@@ -27,6 +27,11 @@ def labels_by_text(corpus, *splits):
     return {text: corpus.label_names(target) for text, target in rows}
 
 
+def downloaded(corpus, **options):
+    content = corrected_file(Corrections(corpus, ReviewStore(corpus)), "csv", **options)
+    return pd.read_csv(io.BytesIO(content), dtype=str, keep_default_na=False)
+
+
 def decide(store, corpus, frame):
     """Relabels a training and a test row, leaves one out, keeps one, and labels two. Returns the labels to expect."""
     expected, (first, second, third, *_) = labels_by_text(corpus), corpus.train.texts
@@ -37,7 +42,8 @@ def decide(store, corpus, frame):
     for text, labels in (
         changes | {second: (), third: expected[third], frame.text[3]: ("mixed",), NEW: ("negative",)}
     ).items():
-        store.label(HOST, text, expected.pop(text, ()), labels)
+        store.label(HOST, row_id(text), labels)
+        expected.pop(text, None)
         expected |= {text: labels} if labels else {}
     return expected
 
@@ -50,10 +56,10 @@ def test_corrections_change_the_decided_rows_alone_and_move_none_to_another_spli
     assert (corrected.validation.texts, corrected.test.texts) == (corpus.validation.texts, corpus.test.texts)
 
 
-def test_the_download_has_the_users_columns_and_order_and_reads_back_as_corrected(store, corpus, frame, tmp_path):
+def test_the_download_has_the_users_columns_and_order_and_reads_back_as_corrected(store, corpus, frame, again):
     expected = decide(store, corpus, frame)
-    store.note(HOST, frame.text[20], [], "Sarcasm?")
-    table = Corrections(corpus, store).frame()
+    store.note(HOST, row_id(frame.text[20]), "Sarcasm?")
+    table = downloaded(corpus)
     assert list(table.columns[:6]) == ["id", "text", "stance", "stance (old)", "topic", "shop"]
     assert list(table.id) == [*frame.id, "new"] and list(table["stance (old)"]) == [*frame.stance, ""]
     assert table["review outcome"].value_counts().to_dict() == {
@@ -63,10 +69,9 @@ def test_the_download_has_the_users_columns_and_order_and_reads_back_as_correcte
         "left out": 1,
         "kept": 1,
     }
-    assert table["review notes"][20] == "Sarcasm?" and len(Corrections(corpus, store).frame(False)) == 60
-    write_table(table, tmp_path / "corrected.xlsx")
-    again = make_corpus(read_data(tmp_path / "corrected.xlsx"), 0)
-    assert labels_by_text(again) == expected
+    assert table["review notes"][20] == "Sarcasm?" and len(downloaded(corpus, with_left_out=False)) == 60
+    assert labels_by_text(again(corpus, "xlsx")) == expected
+    assert downloaded(again(corpus)).equals(table)
 
 
 def test_columns_of_zeros_and_ones_are_corrected_in_place(home, reviews):
@@ -74,9 +79,9 @@ def test_columns_of_zeros_and_ones_are_corrected_in_place(home, reviews):
     frame = pd.DataFrame({"text": rows.text, "food": rows.topic == "food", "happy": rows.label == "positive"})
     corpus = make_corpus(read_data(frame, label=["food", "happy"]), 0)
     store = ReviewStore(corpus)
-    store.label(HOST, rows.text[0], ["happy"], corpus.with_blank(["food", corpus.labels[corpus.blank_class]]))
-    store.label(HOST, rows.text[2], ["happy"], corpus.with_blank([]))
-    table = Corrections(corpus, store).frame()
+    store.label(HOST, row_id(rows.text[0]), corpus.with_blank(["food", corpus.labels[corpus.blank_class]]))
+    store.label(HOST, row_id(rows.text[2]), corpus.with_blank([]))
+    table = downloaded(corpus)
     assert table.loc[[0, 2], ["food", "happy"]].to_numpy().tolist() == [["1", "0"], ["0", "0"]]
     assert table["old labels"][0] == "happy" and Corrections(corpus, store).corpus().labels == corpus.labels
 
@@ -84,13 +89,14 @@ def test_columns_of_zeros_and_ones_are_corrected_in_place(home, reviews):
 def test_an_unlabelled_copy_of_a_test_text_is_not_drawn_into_training(home, frame, corpus_of):
     text = frame.text[50]
     corpus = corpus_of({"train": pd.concat([frame[:45], frame[50:51].assign(stance="")]), "test": frame[45:]})
-    ReviewStore(corpus).label(HOST, text, [frame.stance[50]], ["mixed"])
-    assert text not in Corrections(corpus, ReviewStore(corpus)).corpus().train.texts
+    ReviewStore(corpus).label(HOST, corpus.source.ids[45], ["mixed"])
+    corrected = Corrections(corpus, ReviewStore(corpus)).corpus()
+    assert text not in corrected.train.texts and corrected.test.texts.count(text) == 2
 
 
 def test_a_class_that_loses_its_training_rows_is_named(store, corpus):
     for text, labels in labels_by_text(corpus, "train").items():
-        store.label(HOST, text, labels, [] if labels == ("mixed",) else labels)
+        store.label(HOST, row_id(text), [] if labels == ("mixed",) else labels)
     with pytest.raises(PnlmError, match="No training row is left with the label 'mixed'"):
         Corrections(corpus, store).corpus()
 
@@ -121,7 +127,7 @@ def test_before_and_after_are_compared_even_once_a_class_is_merged_away(home, tr
     before = train("protovote", frame, label="stance", prototypes=None)
     store = ReviewStore(before.corpus)
     for text in (text for text, labels in labels_by_text(before.corpus).items() if labels == ("mixed",)):
-        store.label(HOST, text, ["mixed"], ["negative"])
+        store.label(HOST, row_id(text), ["negative"])
     after = retrain(before)
     found, truth = compare(before, after, after.corpus.test), labels_by_text(after.corpus, "test")
     assert after.labels == ["negative", "positive"] and found.per_class["mixed"].rows == 0 < found.relabelled
