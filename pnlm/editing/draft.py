@@ -16,7 +16,8 @@ from pnlm.model import library
 from pnlm.model.file import model_bytes
 from pnlm.model.model import Model
 
-DRAFT_VERSION = 2
+DRAFT_VERSION = 1
+RULES = 2  # by which an edit is made today; see `_DraftEditor`
 
 
 @dataclass(frozen=True)
@@ -25,30 +26,30 @@ class Edit:
 
     action: Literal["remove", "swap", "write", "refit"]
     arguments: tuple[Text, ...] = ()
-    version: int = DRAFT_VERSION  # of the rules by which it was first made
+    rules: int = RULES
 
 
 class _DraftEditor(Editor):
-    """Makes each stored edit by the rules of its version, so that it gives the model that it gave then.
+    """Makes each stored edit by the rules that it was first made by, so that it gives the model that it gave then.
 
-    In version 1, a caption could be another's retweet, and a swapped voter kept its old trust.
+    Under the first rules, a caption could be another's retweet, and a swapped voter kept its old trust.
     """
 
-    _version = DRAFT_VERSION
+    _rules = RULES
 
     def make(self, edit: Edit) -> None:
-        self._version = edit.version
+        self._rules = edit.rules
         try:
             getattr(self, edit.action)(*edit.arguments)
         finally:
-            self._version = DRAFT_VERSION
+            self._rules = RULES
 
     def _taken(self, replacing: int | None) -> dict[tuple[str, ...], str]:
-        return {} if self._version == 1 else super()._taken(replacing)
+        return {} if self._rules == 1 else super()._taken(replacing)
 
     def _trust_of(self, index: int, row: int) -> float:
         trust = self.model.head.trust
-        return float(trust[index]) if self._version == 1 and trust is not None else super()._trust_of(index, row)
+        return float(trust[index]) if self._rules == 1 and trust is not None else super()._trust_of(index, row)
 
 
 def draft_path(model_version: str) -> Path:
@@ -61,7 +62,7 @@ def stored_edits(path: Path) -> tuple[Edit, ...]:
         stored = read_json(path)
         if stored["version"] > DRAFT_VERSION:
             raise PnlmError("A newer PNLM Explorer made this model's unsaved edits. Update the explorer to open them.")
-        return parsed(tuple[Edit, ...], [{"version": stored["version"], **edit} for edit in stored["edits"]])
+        return parsed(tuple[Edit, ...], [{"rules": 1, **edit} for edit in stored["edits"]])
     except FileNotFoundError:
         return ()
     except (OSError, ValueError, KeyError, TypeError) as error:

@@ -80,7 +80,7 @@ class Judge:
         return contribution_order(weights, output.similarities, min(count, columns.shape[1]))
 
     def _shortlisted(self, rows: Tensor) -> tuple[Tensor, Output] | None:
-        """Return `Architecture.shortlisted` without the rows' own prototypes, or None if their encodings aren't kept."""
+        """Return `Architecture.shortlisted` without the rows' own prototypes, or None if it has no encodings."""
         model, head, train = self.model, self.model.head, len(self.model.corpus.train)
         if not model.bank.has_every_view:  # nor can such a class do without its only prototype
             unseen = rows[0] >= train
