@@ -83,11 +83,13 @@ def effect_key(arch: Architecture, label: str) -> str:
     return f"A prototype's effect is how far the probability of {label} moves without it, in percentage points."
 
 
-def answer_note(model: Model, found: Explanation) -> str:
-    """Say if the answer is a near tie, or is not the explained class. A note ends in a space."""
+def answer_note(model: Model, found: Explanation, new: bool = False) -> str:
+    """Say if the explained class is not the answer, or is a `new` one, and if it is a near tie. It ends in a space."""
     odds, answer = found.probabilities, found.predicted[0]
     rival = max((label for label in odds if label != answer), key=odds.__getitem__)
-    note = "" if found.label in found.predicted else f"The answer is {listed(found.predicted)}, not {found.label}. "
+    note = f"This explains the new answer, {found.label}. " * new
+    if found.label not in found.predicted:
+        note = f"The answer is {listed(found.predicted)}, not {found.label}. "
     if model.corpus.multi_label or not is_near_tie(odds[rival], odds[answer]):
         return note
     if odds[rival] == odds[answer]:

@@ -16,7 +16,7 @@ from tests.support.by_hand import model_of
 
 
 def why(model, text, *without, **options):
-    return explain(model, encode_text(model, text), without=without, **options)
+    return model.explain(text, without=without, **options)
 
 
 def names(items):
@@ -92,11 +92,10 @@ def test_a_gap_is_the_distance_from_a_prototype_to_its_caption():
     assert [(item.text, item.gap) for item in found.by_distance] == [("0", 0.5), ("3", 0), ("4", 0), ("8", 0.25)]
 
 
-@pytest.mark.parametrize("without", ["P1", [" p1", "P1"], {"P1 (written)"}])
+@pytest.mark.parametrize("without", ["P1", [" p1", "P1"], {"P1 (written)"}, iter(["P1"])])
 def test_a_name_is_taken_however_it_is_given(without):
-    model = model_of()
-    found = explain(model, encode_text(model, "1"), without=without)
-    assert pickle.loads(pickle.dumps(found)) == why(model, "1", "P1")
+    found = model_of().explain(["1", "1"], without=without)
+    assert pickle.loads(pickle.dumps(found)) == [why(model_of(), "1", "P1")] * 2
 
 
 @pytest.mark.parametrize(
@@ -111,4 +110,4 @@ def test_a_name_is_taken_however_it_is_given(without):
 )
 def test_what_cannot_be_switched_off_gets_a_message(model, without, message):
     with pytest.raises(PnlmError, match=message):
-        explain(model, encode_text(model, "1"), without=without)
+        model.explain("1", without=without)

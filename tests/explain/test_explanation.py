@@ -90,7 +90,7 @@ def test_an_unfamiliar_text_is_flagged_with_a_caution():
     model = model_of()
     assert cautions(model, model.explain("3.5")) == []
     assert model.explain("-20").unfamiliar
-    assert "unlike all" in cautions(model, model.explain("-20"))[0]
+    assert "cosine similarity in the encoder's own space" in cautions(model, model.explain("-20"))[0]
 
 
 def test_a_text_longer_than_the_window_is_cut_and_says_so(tiny_model):

@@ -3,12 +3,12 @@
 import re
 
 import pytest
+from pytest import approx
 
 from pnlm.architectures import ARCHITECTURES
-from pnlm.common.phrasing import points, quoted, signed
+from pnlm.common.phrasing import quoted
 from pnlm.explain.encoded import encode_text
 from pnlm.explain.explanation import opposition
-from pnlm.explain.wording import vote_points
 from tests.support.screen import RAW_NUMBER
 
 TEXT = "A slow start, but worth it."
@@ -16,6 +16,10 @@ TEXT = "A slow start, but worth it."
 
 def address(shown):
     return {name: value if isinstance(value, str) else value[0] for name, value in shown.app.query_params.items()}
+
+
+def number_after(word, words):
+    return float(re.search(rf"{word} ≈?([-+−\d.]*\d)", words)[1].replace("−", "-"))
 
 
 def test_both_rankings_are_shown_with_each_prototypes_place_in_the_other(screen, saved):
@@ -29,10 +33,12 @@ def test_both_rankings_are_shown_with_each_prototypes_place_in_the_other(screen,
         assert starts == sorted(starts)
         for item, start, end in zip(lists[own], starts, [*starts[1:], None], strict=False):
             assert f"distance {item.distance:.3f}" in words[start:end]
-            assert f"gives {signed(item.contribution)} #{lists[other].index(item) + 1} by {other}" in words[start:end]
+            assert f"#{lists[other].index(item) + 1} by {other}" in words[start:end]
+            assert number_after("gives", words[start:end]) == approx(item.contribution, abs=0.01)
+            assert number_after("effect", words[start:end]) == approx(100 * item.effect, abs=0.1)
     in_both = [item for item in everything.by_distance[:4] if item in everything.by_contribution[:4]]
     assert shown.markup.count('class="pn-join ') == len(in_both)
-    assert f"That makes {signed(everything.scores[everything.label])}" in shown.words
+    assert number_after("That makes", shown.words) == approx(everything.scores[everything.label], abs=0.005)
     assert all(quoted(items[0].text) in shown.words for items in lists.values())
 
 
@@ -47,7 +53,7 @@ def test_the_question_is_in_the_address(screen, saved):
     assert address(shown) == {"model": name, "text": TEXT, "class": other, "against": found.label, "k": "5"}
     assert screen("explain", **address(shown)).words == shown.words
     assert f"The answer is {found.label}, not {other}." in shown.words
-    assert f"That makes {signed(found.scores[other] - found.scores[found.label])}" in shown.words
+    assert number_after("That makes", shown.words) == approx(found.scores[other] - found.scores[found.label], abs=0.005)
 
 
 @pytest.mark.parametrize("asked", [{"class": "<b>"}, {"against": ""}, {"k": "0"}, {"k": "13"}, {"k": "²"}])
@@ -55,6 +61,25 @@ def test_a_question_that_does_not_fit_the_model_is_dropped(screen, saved, asked)
     name, _ = saved()
     shown = screen("explain", model=name, **asked)
     assert (address(shown), shown.words) == ({"model": name}, screen("explain", model=name).words)
+
+
+def test_prototypes_are_off_for_one_text_of_one_model(screen, saved):
+    (name, model), (other, _) = saved(), saved("prototex")
+    whole = model.at("trained").explain(TEXT)
+    off = [item.name for item in whole.by_contribution[:2]]
+    before, after = (
+        found.probabilities[whole.label] for found in (whole, model.at("trained").explain(TEXT, without=off))
+    )
+    for change in (
+        lambda app: app.text_area[0].set_value("Good."),
+        lambda app: app.sidebar.selectbox[0].set_value(other),
+    ):
+        shown = screen("explain", model=name, text=TEXT, without=",".join([*off, "P99"]))
+        assert shown.app.query_params["without"] == off
+        assert re.search(rf"{before:.1%} → {after:.1%}|{before:.2%} → {after:.2%}", shown.words)
+        assert all(f"Switch on {one}" in shown.markup and f'Switch off {one}"' not in shown.markup for one in off)
+        assert "without" not in shown.run(change(shown.app)).app.query_params
+        assert "Switch on" not in shown.markup
 
 
 def test_a_text_too_long_for_the_address_is_said_to_be_left_out(screen, saved):
@@ -66,8 +91,9 @@ def test_a_text_too_long_for_the_address_is_said_to_be_left_out(screen, saved):
 
 def test_protopatient_says_why_its_score_is_negative(screen, saved):
     name, model = saved("protopatient")
-    words = screen("explain", model=name, text=TEXT).words
+    words = screen("explain", model=name, text=TEXT, without="P0").words
     assert "minus its distance" in words
+    assert "No prototype can be switched off" in words and "Switch o" not in words
     assert words.count("no weight: takes no part") == len(model.labels) - 1
 
 
@@ -76,9 +102,9 @@ def test_a_vote_is_shown_as_points_for_and_against(screen, saved):
     found = model.explain(TEXT, top_k=3)
     opposing = opposition(model, encode_text(model, TEXT), found.label, 3)
     halves = screen("explain", model=name, text=TEXT).words.split(f"For {found.label}")[1].split("Against")
-    shares = [whole / 100 for whole in vote_points(found)[:-1]], [item.share for item in opposing]
-    for words, items, expected in zip(halves, (found.by_contribution, opposing), shares, strict=True):
-        assert re.findall(r"(?:under )?\d+ points?", words) == list(map(points, expected))
+    for words, items in zip(halves, (found.by_contribution, opposing), strict=True):
+        given = [0 if under else int(count) for under, count in re.findall(r"(under )?(\d+) points?", words)]
+        assert given == approx([100 * item.share for item in items], abs=1)
         assert all(f"leaning {item.leaning:.2f} {item.text}" in words for item in items)
 
 
@@ -106,6 +132,8 @@ def test_words_are_marked_only_when_asked_for(screen, saved):
     shown.run(shown.widget("toggle", "Mark words").set_value(True))
     assert f"The caption of {model.at('trained').explain(TEXT).by_contribution[0].name}" in shown.words
     assert 2 <= len(re.findall(r"pn-marked[^>]* title=", shown.markup)) <= 6
+    second = model.at("trained").explain(TEXT).by_distance[1].name
+    assert f"The caption of {second} " in screen("explain", **address(shown), prototype=second).words
 
 
 def test_prototex_is_worded_as_far_from(screen, saved):
@@ -133,7 +161,7 @@ def test_find_a_disagreement_lands_on_one_whatever_class_was_chosen(screen, save
     shown, offered = screen("explain", model=name, text=TEXT, **{"class": model.labels[0]}), set()
     for _ in range(3):
         offered.add(shown.click("Find a disagreement").app.text_area[0].value)
-        assert "But the one that counts" in shown.words
+        assert re.search("But the one that counts|It is in a near tie with", shown.words)
     assert len(offered) == 3 and "class" not in address(shown)
 
 

@@ -78,8 +78,9 @@ def weights_marks(
     for model in stages:
         found, removal = removal_at(model, encoded, label, without)
         rounding = effect_rounding(removal.before if removal else found, label)
-        exact = ablate(model, encoded, found.without).effects(columns, model.labels.index(label))
-        effects.append([shown_effect(effect, found.probabilities[label], rounding) for effect in exact])
+        ablation, now = ablate(model, encoded, found.without), found.probabilities[label]
+        exact = zip(ablation.effects(columns, model.labels.index(label)), ablation.removed[list(columns)], strict=True)
+        effects.append([shown_effect(effect, now - (effect or 0) * bool(off), rounding) for effect, off in exact])
         answers.append(_answer(found, removal))
     return {"answers": answers, "effects": effects}
 
@@ -95,12 +96,12 @@ def removal_at(
 
 def _answer(found: Explanation, removal: Removal | None = None) -> list[tuple[int, str, bool]]:
     """Return, for each class that a panel names, its index, its probability in words, and whether it is predicted."""
-    followed = removal.followed if removal else found.predicted
+    odds, everything = found.probabilities, removal is None and len(found.probabilities) <= FEW_CLASSES
+    named = odds if everything else removal.followed if removal else found.predicted
     return [
-        (index, " → ".join(removal.percents(name)) if removal and name in followed else percent(share), predicted)
-        for index, (name, share) in enumerate(found.probabilities.items())
-        for predicted in [name in found.predicted]
-        if name in followed or len(found.probabilities) <= FEW_CLASSES
+        (index, " → ".join(removal.percents(name)) if removal else percent(odds[name]), name in found.predicted)
+        for index, name in enumerate(odds)
+        if name in named
     ]
 
 

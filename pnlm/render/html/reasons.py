@@ -42,16 +42,22 @@ class Removal:
         return rounding.percent(self.before.probabilities[label]), rounding.percent(self.after.probabilities[label])
 
     @property
+    def flipped(self) -> bool:
+        return set(self.before.predicted) != set(self.after.predicted)
+
+    @property
     def sentence(self) -> str:
         was, now = self.before.predicted, self.after.predicted
-        moves = [
-            f"{label} stays at {old}" if old == new else f"{label} goes from {old} to {new}"
-            for label in self.followed
-            for old, new in [self.percents(label)]
-        ]
-        flip = "" if set(was) == set(now) else f"the answer changes from {listed(was)} to {listed(now)}: "
+        changes = [self._move(label) for label in self.followed if not (self.flipped and label in (*was, *now))]
+        if self.flipped:
+            old, new = (listed(f"{one} ({' → '.join(self.percents(one))})" for one in side) for side in (was, now))
+            changes.insert(0, f"the answer changes from {old} to {new}")
         steps = f" {listed(self.stepped_in, 4)} {'step' if self.stepped_in[1:] else 'steps'} in."
-        return f"Without {listed(self.after.without, 4)}, {flip}{listed(moves)}.{steps * bool(self.stepped_in)}"
+        return f"Without {listed(self.after.without, 4)}, {', and '.join(changes)}.{steps * bool(self.stepped_in)}"
+
+    def _move(self, label: str) -> str:
+        old, new = self.percents(label)
+        return f"{label} stays at {old}" if old == new else f"{label} goes from {old} to {new}"
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,8 @@ class Reasons(ABC):
 
     @property
     def headline(self) -> str:
-        return wording.answer_note(self.model, self.found) + self._leaders()
+        new = self.removal is not None and self.found.label not in self.removal.before.predicted
+        return wording.answer_note(self.model, self.found, new) + self._leaders()
 
     @property
     def effect_key(self) -> str:

@@ -79,8 +79,8 @@ def _disagreements(model: Model) -> str:
         return f"The two rankings start with the same prototype on each of the {texts}."
     ties = int(is_near_tie(found.of_nearest, found.of_top)[rows].sum())
     return (
-        f"The rankings disagree at the top on {len(rows):,} of the {texts}. Near ties: {ties:,}. Large disagreements, "
-        f"in which the nearest prototype gives under {LARGE:.0%} of what the top one gives: {int(found.large.sum()):,}."
+        f"The rankings disagree at the top on {len(rows):,} of the {texts}: by a near tie on {ties:,}, and by a large "
+        f"margin on {int(found.large.sum()):,} (the nearest prototype gives under {LARGE:.0%} of the most)."
     )
 
 

@@ -25,9 +25,8 @@ def answer(model: Model, trust: Tensor) -> str:
     least = int(trust.argmin())
     return (
         "No. A text votes only for its own class, so Faithful Retrieval (FR) has nothing to do. Its weight grows with "
-        f"the trust in its label: {trust.median():.0%} for a typical voter, and {percent(float(trust[least]))} for "
-        f"the least trusted, {quoted(one_line(model.head.captions[least].text), 52)}, which is labelled "
-        f"{model.classes_of(least)[0]}."
+        f"the trust in its label: {trust.median():.0%} for a typical voter, down to {percent(float(trust[least]))} for "
+        f"{quoted(one_line(model.head.captions[least].text), 52)}, which is labelled {model.classes_of(least)[0]}."
     )
 
 

@@ -82,9 +82,13 @@ export function mount(root, scene, { Plotly, address, onChoice }) {
       const index = Math.floor((x / columns.clientWidth) * scene.names.length);
       return [Math.floor(y / rowHeight), Math.max(0, Math.min(scene.names.length - 1, index))];
     };
-    columns.onpointermove = (event) => event.pointerType === "mouse" && tip.show(pointIn(box, event), cellTip(panel, ...cellAt(event)));
+    const point = (event) => event.pointerType === "mouse" && tip.show(pointIn(box, event), cellTip(panel, ...cellAt(event)));
+    columns.onpointermove = point;
     columns.onpointerleave = tip.hide;
-    columns.onclick = (event) => event.detail < 2 && choose(cellAt(event)[1], true);
+    columns.onclick = (event) => {
+      choose(cellAt(event)[1], event.detail < 2 || cellAt(event)[1] !== column); // a double click acts once
+      point(event);
+    };
     columns.onkeydown = (event) => {
       const pressing = ["Enter", " "].includes(event.key);
       if (!pressing && !stepOf(event)) return;
