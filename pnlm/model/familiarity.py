@@ -1,4 +1,4 @@
-"""Telling when a text is unlike every prototype.
+"""Tells when a text is unlike every caption and validation text.
 
 This works in the encoder's own space. Prototype space keeps only what separates the classes, so a text
 about something else entirely can land right beside a prototype there.
@@ -39,7 +39,10 @@ class Familiarity:
         return float(nearest.quantile(FLAGGED_VALIDATION_SHARE, interpolation="lower"))
 
     def unfamiliar(self, means: Tensor) -> Tensor:
-        return self.closeness(means).maximum(_cosines(means, self._unit_references).amax(1)) < self.threshold
+        """Say for each text whether it is unlike the validation rows and unlike the captions."""
+        flagged = _cosines(means, self._unit_references).amax(1) < self.threshold
+        flagged[flagged.clone()] = self.closeness(means[flagged]) < self.threshold  # the captions may be many more
+        return flagged
 
     @cached_property
     def _unit_captions(self) -> Tensor:

@@ -93,6 +93,7 @@ def test_a_comparison_names_both_classes_in_its_note_and_its_table(tiny_model):
     assert set(zip(*(rankings_frame(shown)[name] for name in ("class", "against")), strict=True)) == {(first, second)}
 
 
+@pytest.mark.filterwarnings("ignore:This text is unlike")
 @pytest.mark.parametrize("arch", ["protolm", "protovote"])
 @pytest.mark.parametrize("count", [1, None])
 def test_every_face_says_the_same_of_what_is_off(tiny_model, monkeypatch, arch, count):

@@ -105,7 +105,7 @@ def test_a_vote_is_shown_as_points_for_and_against(screen, saved):
     for words, items in zip(halves, (found.by_contribution, opposing), strict=True):
         given = [0 if under else int(count) for under, count in re.findall(r"(under )?(\d+) points?", words)]
         assert given == approx([100 * item.share for item in items], abs=1)
-        assert all(f"leaning {item.leaning:.2f} {item.text}" in words for item in items)
+        assert all(f"leaning {item.leaning:.2f} Switch off {item.text}" in words for item in items)
 
 
 def test_a_voter_with_several_labels_is_shown_with_the_one_that_it_votes_for(screen, saved):

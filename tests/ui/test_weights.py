@@ -79,7 +79,10 @@ def test_each_panel_gives_the_answer_and_the_effects_without_the_prototypes_that
 def test_each_page_of_many_prototypes_has_some_of_every_class(screen, saved, monkeypatch):
     monkeypatch.setattr(heatmaps, "MOST_COLUMNS", 6)
     name, model = saved()
-    pages = [scenes(screen("weights", model=name, page=page))[0]["names"] for page in "12"]
+    shown = screen("weights", model=name)
+    pages = [scenes(shown)[0]["names"]]
+    shown.app.query_params["page"] = "2"
+    pages.append(scenes(shown.run())[0]["names"])
     owners = dict(zip(model.head.names, model.head.owners.tolist(), strict=True))
     assert [[owners[one] for one in page] for page in pages] == [[0, 0, 1, 1, 2, 2]] * 2
     assert sorted(pages[0] + pages[1]) == sorted(model.head.names)
