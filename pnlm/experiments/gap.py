@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from pnlm.architectures import ARCHITECTURES
+from pnlm.common.phrasing import NEGLIGIBLE, signed
 from pnlm.common.progress import OnProgress
-from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, arch_title, data_title, each, seeds
+from pnlm.common.statistics import Estimate
+from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, arch_title, data_title, seeds
 from pnlm.experiments.context import Context, Run
-from pnlm.experiments.margins import all_held, lies_below
+from pnlm.experiments.margins import all_held, held_if, shift
 from pnlm.model.model import Model
 from pnlm.training.paper import PUBLISHED
 
@@ -28,28 +30,32 @@ def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -
 def findings(results: pd.DataFrame) -> Iterator[Finding]:
     yield Finding(
         "Every prototype lies some way from its caption.",
-        bool(results.gap.min() > 0),
-        f"The smallest of {len(results):,} gaps is {results.gap.min():.3f}, and the median {results.gap.median():.2f}.",
+        bool(results.gap.min() > NEGLIGIBLE),
+        f"The smallest of {len(results):,} gaps is {results.gap.min():.3f}, and the median {results.gap.median():.2f}. "
+        "Every prototype of these models was measured, so this needs no interval.",
     )
     single = [name for name in results.arch.unique() if ARCHITECTURES[name].one_per_class]
     if not single or results.arch.nunique() < 2:
         return
     claims = {"gap": "gaps are smaller than the others'.", "scaled_gap": "are smaller, once scaled by the spread."}
     for column, claim in claims.items():
-        medians = results.groupby(["data", "arch"], sort=False)[column].median().unstack()
         own, others = results[results.arch == single[0]], results[results.arch != single[0]]
+        shifts = {
+            f"{arch_title(arch)} on {data_title(data)}": shift(own[own.data == data][column], rival[column])
+            for (data, arch), rival in others[others.data.isin(own.data)].groupby(["data", "arch"], sort=False)
+        }
+        listing = "; ".join(f"against {rival}, {_in_words(found)}" for rival, found in shifts.items())
         yield Finding(
             f"{arch_title(single[0])}'s {claim}",
-            all_held(
-                lies_below(own[own.data == data][column], rival[column])
-                for (data, _), rival in others[others.data.isin(own.data)].groupby(["data", "arch"])
-            ),
-            " ".join(
-                f"Medians on {data_title(str(data))}: {each(row.dropna(), '{:.2f}'.format)}."
-                for data, row in medians.rename(columns=arch_title).iterrows()
-            ),
+            all_held(held_if(found.side_of(0) < 0, found.side_of(0) > 0) for found in shifts.values()),
+            f"The typical difference: {listing or 'not yet measured on the same data'}.",
             ours=column == "scaled_gap",
         )
+
+
+def _in_words(found: Estimate) -> str:
+    interval = " to ".join(map(signed, found.interval or ()))
+    return f"{signed(found.value)} ({interval or 'too few gaps for an interval'})"
 
 
 def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:

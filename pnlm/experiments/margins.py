@@ -11,14 +11,14 @@ import torch
 from torch import Tensor
 
 from pnlm.common.phrasing import signed_points
+from pnlm.common.statistics import NORMAL_Z, Estimate
 from pnlm.corpus.metrics import score
 
 # A score is stored with its jackknife: the same score, with each of 20 parts of the test rows left out in turn. All
 # runs on one test set share the parts, so any mean or difference of their scores gets a paired interval.
 JACKKNIFE, PARTS = "jackknife", 20
-STUDENTS_T, NORMAL_Z = 2.093, 1.96  # for 95%; the first has PARTS − 1 degrees of freedom
 WHOLE = "whole"
-MANY_ROWS = 2000  # for training; see `_margin_without_jackknife`
+FEWEST_SETS = 3  # for an interval from how data sets differ
 
 Held = bool | None  # None: can't tell
 
@@ -39,7 +39,7 @@ class Measured:
     def __str__(self) -> str:
         if self.margin == math.inf:
             return f"{signed_points(self.value)} (stored with no interval)"
-        return signed_points(self.value) + (f" ± {100 * self.margin:.1f}" if self.margin else "")
+        return f"{signed_points(self.value)} ± {100 * self.margin:.1f}"
 
 
 def held_if(surely: bool, surely_not: bool) -> Held:
@@ -64,20 +64,30 @@ def stored(column: str, scores: np.ndarray, test_rows: int) -> dict[str, Any]:
 
 
 def means(results: pd.DataFrame, column: str, by: list[str]) -> pd.DataFrame:
-    """For each group, the mean of `column` on the whole test set and, if every row has one, in its jackknife."""
+    """Return each group's mean of `column` on all test rows, and then with each part of them left out.
+
+    Where runs were stored with no jackknife, the parts that can be left out are whole data sets.
+    """
     scores = results[[*by, column]].rename(columns={column: WHOLE})
     if JACKKNIFE in results and results[JACKKNIFE].notna().all():
         scores = scores.join(pd.DataFrame(results[JACKKNIFE].tolist(), index=results.index))
+    else:
+        scores = scores.assign(
+            **{_without(data): scores[WHOLE].where(results.data != data) for data in set(results.data)}
+        )
     return scores.groupby(by, sort=False).mean()
 
 
 def measured(scores: pd.Series, results: pd.DataFrame) -> Measured:
-    """`scores` is a row of `means`, or a mean or a difference of such rows. It rests on the runs in `results`."""
-    value, without_parts = float(scores[WHOLE]), scores.drop(WHOLE).to_numpy(float)
-    if not len(without_parts):
-        return Measured(value, _margin_without_jackknife(results))
-    error = math.sqrt((PARTS - 1) * without_parts.var())
-    return Measured(value, widened(STUDENTS_T * error, _test_rows(results)))
+    """Return a row of `means`, or a mean or a difference of such rows, with its margin. `results` are its runs."""
+    value = float(scores[WHOLE])
+    if PARTS - 1 in scores:
+        return Measured(value, widened(_jackknife_margin(scores.drop(WHOLE)), _test_rows(results)))
+    if "test_rows" in results and results.test_rows.notna().all():  # the widest margin of two unpaired scores
+        return Measured(value, NORMAL_Z * math.sqrt(0.5 / _test_rows(results)))
+    without_sets = scores.filter([_without(data) for data in results.data.unique()]).dropna()
+    informative = len(without_sets) >= FEWEST_SETS and without_sets.nunique() > 1
+    return Measured(value, _jackknife_margin(without_sets) if informative else math.inf)
 
 
 def widened(margin: float, test_rows: int) -> float:
@@ -85,22 +95,28 @@ def widened(margin: float, test_rows: int) -> float:
     return math.hypot(margin, 3 / test_rows)
 
 
-def lies_below(first: pd.Series, second: pd.Series) -> Held:
-    """Whether the values of one sample tend to be the smaller, by the Mann–Whitney test."""
-    from scipy.stats import mannwhitneyu
+def shift(first: pd.Series, second: pd.Series) -> Estimate:
+    """Return how far the first sample's values lie above the second's, with the Mann–Whitney test's interval.
 
-    return held_if(*(mannwhitneyu(first, second, alternative=side).pvalue < 0.025 for side in ("less", "greater")))
+    This is the estimate of Hodges and Lehmann: the median of the differences between a value of each.
+    """
+    differences = np.sort(np.subtract.outer(first.to_numpy(), second.to_numpy()), axis=None)
+    pairs = len(differences)
+    beyond = math.floor(pairs / 2 - NORMAL_Z * math.sqrt(pairs * (len(first) + len(second) + 1) / 12))
+    interval = (float(differences[beyond - 1]), float(differences[-beyond])) if beyond > 0 else None
+    return Estimate(float(np.median(differences)), interval)
 
 
 def _test_rows(results: pd.DataFrame) -> int:
     return int(results.groupby(list(results.filter(["data", "target"]))).test_rows.max().sum())
 
 
-def _margin_without_jackknife(results: pd.DataFrame) -> float:
-    """For runs of an earlier release: the widest margin of two unpaired scores, if the test's size is known.
+def _jackknife_margin(without_parts: pd.Series) -> float:
+    from scipy.stats import t
 
-    If it is not, runs on large data are judged by their means, and runs on small data not at all.
-    """
-    if "test_rows" in results and results.test_rows.notna().all():
-        return NORMAL_Z * math.sqrt(0.5 / _test_rows(results))
-    return math.inf if (results.filter(["train_rows"]) < MANY_ROWS).any(axis=None) else 0.0
+    freedom = len(without_parts) - 1
+    return float(t.ppf(0.975, freedom)) * math.sqrt(freedom * without_parts.to_numpy(float).var())
+
+
+def _without(data: str) -> str:
+    return f"without {data}"

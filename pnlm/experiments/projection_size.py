@@ -79,11 +79,13 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
     )
     if results.per_class.max() >= MANY_PROTOTYPES:
         scarce, ample = (part.query(f"per_class >= {MANY_PROTOTYPES}").mean() for part in (few, whole))
+        extra = measured(ample - scarce, results)
         yield Finding(
             "With many prototypes and few texts open, FA costs more.",
-            measured(ample - scarce, results).above(LITTLE),
-            f"From {MANY_PROTOTYPES} a class: {measured(scarce, results)} with up to {FEW_TEXTS:.0%} of the texts, and "
-            f"{measured(ample, results)} with all. The paper has −15 and −1.",
+            extra.above(LITTLE),
+            f"From {MANY_PROTOTYPES} a class, the change is {signed_points(scarce[WHOLE])} with up to {FEW_TEXTS:.0%} "
+            f"of the texts and {signed_points(ample[WHOLE])} with all, a difference of {extra}. "
+            "The paper has −15 and −1.",
         )
     if results.per_class.min() <= FEW_PROTOTYPES:
         gain = measured(few.query(f"per_class <= {FEW_PROTOTYPES}").mean(), results)

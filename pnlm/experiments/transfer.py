@@ -57,7 +57,8 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
         yield Finding(
             "Its lead is larger with more prototypes.",
             all_held(measured(scores, results).above() for scores in (most, most - fewest)),
-            ", ".join(f"{measured(row, results)} with {count:,}" for count, row in by_count.iterrows()) + ".",
+            ", ".join(f"{measured(row, results)} with {count:,}" for count, row in by_count.iterrows())
+            + f". From the fewest to the most, it changes by {measured(most - fewest, results)}.",
         )
 
 

@@ -48,8 +48,8 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
     yield Finding(
         "Most methods violate faithfulness on many texts.",
         held_if(often.count(True) > len(often) / 2, often.count(False) >= len(often) / 2),
-        f"{(tested >= OFTEN).sum()} of {len(tested)} violate on a tenth of the texts or more: from "
-        f"{tested.index[0]} at {tested.iloc[0]:.0%} to {tested.index[-1]} at {tested.iloc[-1]:.0%}.",
+        f"{often.count(True)} of {len(tested)} surely violate on over a tenth of the texts. The rates go from "
+        f"{' to '.join(f'{name} at {_rate_in_words(rates[name])}' for name in tested.index[[0, -1]])}.",
     )
     if all(name in rates for name in FACTORS):
         plain, full, size, sign = (rates[name] for name in FACTORS)

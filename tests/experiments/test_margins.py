@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 import torch
 from pytest import approx
+from scipy.stats import mannwhitneyu, ttest_1samp
 
 from pnlm.experiments import EXPERIMENTS
-from pnlm.experiments.margins import all_held, jackknife, lies_below, means, measured, stored
+from pnlm.experiments.margins import all_held, jackknife, means, measured, shift, stored
 
 
 def rows_of(**right):
@@ -58,6 +59,26 @@ def test_one_failure_decides_and_one_doubt_does_not():
     assert [all_held(parts) for parts in ([True, True], [True, None], [None, False], [])] == [True, None, False, None]
 
 
-def test_two_values_are_too_few_to_lie_below_two_others():
-    low, high = pd.Series(range(10)), pd.Series(range(10, 20))
-    assert [lies_below(low, high), lies_below(high, low), lies_below(low[:2], high[:2])] == [True, False, None]
+def test_a_shift_leaves_out_zero_where_the_mann_whitney_test_does():
+    random = np.random.default_rng(0)
+    first, second = pd.Series(random.normal(size=11)), pd.Series(random.normal(size=50))
+    low, high = shift(first, second).interval
+    inside, outside = (
+        [mannwhitneyu(first - end, second).pvalue for end in (low + step, high - step)] for step in (0.05, -0.05)
+    )
+    assert max(outside) < 0.05 < min(inside)
+    assert shift(first[:2], second[:2] + 10).interval is None
+
+
+def test_runs_without_a_jackknife_get_an_interval_from_their_data_sets_or_no_verdict():
+    changes = {"a": 0.01, "b": -0.02, "c": 0.0, "d": -0.005}
+    results = pd.DataFrame(
+        {"arch": "protolm", "data": data, "relu": False, "stage": stage, "score": 0.8 + change * (stage != "trained")}
+        for data, change in changes.items()
+        for stage in ("trained", "fa", "refit")
+    )
+    low, high = ttest_1samp(list(changes.values()), 0).confidence_interval()
+    by_fa, by_refit = EXPERIMENTS["accuracy"].findings(results)
+    assert f"± {50 * (high - low):.1f}" in by_fa.evidence and (by_fa.held, by_refit.held) == (True, None)
+    for found in EXPERIMENTS["accuracy"].findings(results.query("data < 'c'")):
+        assert found.held is None and "no interval" in found.evidence

@@ -30,6 +30,7 @@ def results(experiment: Experiment) -> None:
     if findings := list(experiment.findings(found.results)):
         show("lead", sentence=_tally(findings, experiment.source))
         show("findings", findings=findings)
+        st.caption("A claim held if its whole 95% interval agrees with it. Without an interval, there is no telling.")
     for number, exhibit in enumerate(experiment.exhibits(found.results)):
         _exhibit(exhibit, f"{experiment.name}-{number}")
     st.subheader("How this set-up differs from the source's", anchor=False)
@@ -69,7 +70,7 @@ def _tally(findings: list[Finding], source: str) -> str:
     theirs = [finding.held for finding in findings if not finding.ours]
     if set(theirs) == {None}:
         claims = "the claim holds" if len(theirs) == 1 else "the claims hold"
-        return f"These runs can't tell whether {claims} ({source}). It takes more data than this."
+        return f"These runs can't tell whether {claims} ({source})."
     if len(theirs) == 1:
         return f"The claim {'held' if theirs[0] else 'did not hold'} here ({source})."
     unsure = f" These runs can't tell for {counted(theirs.count(None), 'claim')}." if None in theirs else ""
