@@ -9,16 +9,16 @@ import torch
 
 from pnlm.audit.encodings import encodings_of
 from pnlm.common.errors import PnlmError
-from pnlm.common.phrasing import counted, named, signed_points
+from pnlm.common.phrasing import change, counted, named, signed, signed_points
 from pnlm.common.progress import OnProgress, silent
-from pnlm.common.statistics import Estimate, mean_with_interval, of_sums_with_interval
+from pnlm.common.statistics import Estimate, mean_difference, score_difference
 from pnlm.corpus import Split, Text
 from pnlm.corpus.metrics import Scores, main_score_name, score
 from pnlm.data.labels import label_key
 from pnlm.data.splits import copy_key
 from pnlm.model.model import Model
 
-FEW_DISAGREEMENTS = 10  # with fewer, a bootstrap's interval is too narrow
+NEAR_TIE = "As far as these rows can tell it is a near tie, since such a difference may well be chance."
 
 
 @dataclass(frozen=True)
@@ -67,17 +67,17 @@ class Comparison:
     @cached_property
     def accuracy_difference(self) -> Estimate:
         first, second = (self.predicted == self.rows.targets).all(2).astype(int)
-        return mean_with_interval(second - first)
+        return mean_difference(second - first)
 
     @cached_property
     def macro_f1_difference(self) -> Estimate:
-        def of(sums: np.ndarray) -> np.ndarray:
-            hits, mentions = np.moveaxis(sums, -3, 0)  # each is (…, 2, classes)
-            macro_f1 = (2 * hits / mentions.clip(1)).sum(-1) / (mentions > 0).sum(-1)
-            return macro_f1[..., 1] - macro_f1[..., 0]
+        def macro_f1(sums: np.ndarray) -> np.ndarray:
+            hits, mentions = np.moveaxis(sums, -2, 0)
+            return (2 * hits / mentions.clip(1)).sum(-1) / (mentions > 0).sum(-1).clip(1)
 
-        predicted, targets = self.predicted.swapaxes(0, 1), self.rows.targets[:, None].astype(np.uint8)
-        return of_sums_with_interval(np.stack([predicted & targets, predicted + targets], axis=1), of)
+        targets = self.rows.targets.astype(np.uint8)
+        first, second = (np.stack([answers & targets, answers + targets], axis=1) for answers in self.predicted)
+        return score_difference(first, second, macro_f1)
 
     @property
     def main_difference(self) -> Estimate:
@@ -104,14 +104,14 @@ class Comparison:
         ]
 
     def verdict(self, names: tuple[str, str]) -> str:
-        """The result in words, for models of these `names`."""
+        """Return the result in words, for models of these `names`. One is better only if a paired test says so."""
         opening = f"On {counted(len(self.rows), 'row')} that neither model has seen"
         first, second = (f"{scores.main(self.multi_label):.1%}" for scores in self.scores)
         score_name, difference = main_score_name(self.multi_label), self.main_difference
         if not self.disagreements:
             return f"{opening}, “{names[0]}” and “{names[1]}” give the same answers. Their {score_name} is {first}."
-        low, high = difference.interval or (0, 0)
-        outcome = f"So “{names[low > 0]}” is better." if low > 0 or high < 0 else "That may well be chance."
+        side = difference.side_of(0)
+        outcome = f"So “{names[side > 0]}” is better." if side else NEAR_TIE
         return (
             f"{opening}, the {score_name} is {first} for “{names[0]}” and {second} for “{names[1]}”, a difference of "
             f"{difference_in_words(difference)}. {outcome}"
@@ -123,9 +123,6 @@ class Comparison:
             f"Left out: {counted(self.seen, 'row')} whose text one of the models was trained or tuned on.": self.seen,
             f"The two models' data differ on the label of {counted(self.relabelled, 'row')}. Both models are scored "
             f"against the labels of “{names[1]}”.": self.relabelled,
-            f"The models disagree on only {counted(len(self.disagreements), 'row')}, so the interval is a rough one.": (
-                0 < len(self.disagreements) < FEW_DISAGREEMENTS
-            ),
         }
         return [note for note, applies in notes.items() if applies]
 
@@ -186,9 +183,27 @@ def check_same_task(first: Model, second: Model) -> None:
         raise PnlmError(f"These models have different classes ({'; '.join(only)}), {remedy}")
 
 
+def stage_change(model: Model, before: str, after: str) -> str:
+    """Say how the test score changes between two stages: "accuracy goes from 88.0% to 87.3% on 480 test texts"."""
+    corpus = model.corpus
+    answers = np.stack([model.at(stage).decisions(model.held_out["test"]).numpy() for stage in (before, after)])
+    found = Comparison(corpus.labels, corpus.multi_label, corpus.test, answers, 0, 0)
+    old, new = (scores.main(corpus.multi_label) for scores in found.scores)
+    near_tie = old != new and not found.main_difference.side_of(0)
+    return (
+        f"{model.score_name} {change(old, new)} on {counted(len(corpus.test), 'test text')}" + ", a near tie" * near_tie
+    )
+
+
 def difference_in_words(difference: Estimate) -> str:
-    interval = " to ".join(map(signed_points, difference.interval or ()))
-    return f"{signed_points(difference.value)} points" + (f" (95% interval: {interval})" if interval else "")
+    """Return a difference and its interval in points. An interval that leaves out zero never seems to touch it."""
+
+    def in_points(value: float) -> str:
+        hidden = difference.side_of(0) and abs(value) < 0.0005
+        return signed(100 * value) if hidden else signed_points(value)
+
+    interval = " to ".join(map(in_points, difference.interval or ()))
+    return f"{in_points(difference.value)} points" + (f" (95% interval: {interval})" if interval else "")
 
 
 def _joined(main: Split, other: Split) -> Split:

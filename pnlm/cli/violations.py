@@ -26,6 +26,7 @@ def run(args: argparse.Namespace) -> Result:
     rates = [title.lower() for title in VIOLATION_TITLES.values()]
     sections = [
         f"{model.arch.title} at the stage {model.stage}, on {found.rows:,} texts, with 95% intervals",
+        found.sentence(),
         table(("method", *rates), [(titles[name], *_rates(row)) for name, row in found.methods.items()]),
         table(("method", *erasure), [(titles[name], *_erasure(row)) for name, row in found.methods.items()]),
         table(("factor", *rates), [(name, *_rates(row)) for name, row in found.factors.items()]),

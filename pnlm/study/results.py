@@ -6,7 +6,7 @@ from functools import cached_property
 from statistics import fmean
 
 from pnlm.common.phrasing import counted
-from pnlm.common.statistics import Estimate, mean_with_interval
+from pnlm.common.statistics import Estimate, mean_difference, mean_with_interval
 from pnlm.data.table import unique_names
 from pnlm.study.agreement import Agreement, agreement, disagreement
 from pnlm.study.answers import annotators_of, answers_to
@@ -15,7 +15,6 @@ from pnlm.study.records import Annotator, Answer, Item, Study
 from pnlm.study.store import items_of
 from pnlm.study.tasks import COMPARE, FIRST, NEITHER, RATE, RATINGS, SECOND, SIMULATE, TASKS, Task
 
-FEWEST_ITEMS_FOR_A_VERDICT = 5  # a bootstrap over fewer says little: two like answers give an interval of no width
 _PREFERENCE = {FIRST: 1.0, NEITHER: 0.5, SECOND: 0.0}
 
 
@@ -63,9 +62,16 @@ class Results:
 
     @cached_property
     def estimate(self) -> Estimate | None:
-        """Over items, each by its mean: answers to one item aren't independent, and more of them don't weigh more."""
+        """Return the mean score over the items, each by its own mean, since answers to one item aren't independent.
+
+        The interval of a preference leaves out a half only if the sign test over the items agrees.
+        """
         means = [fmean(self.score(item, value) for value in values) for item, values in self.values.items()]
-        return mean_with_interval(means) if means else None
+        if not means:
+            return None
+        found = mean_with_interval(means, (1, len(RATINGS)) if self.task is RATE else (0, 1))
+        lead = mean_difference([mean - 0.5 for mean in means]).interval if self.task is COMPARE else None
+        return found.covering(0.5 + lead[0], 0.5 + lead[1]) if lead else found
 
     @cached_property
     def agreement(self) -> Agreement:
@@ -93,9 +99,11 @@ class Results:
             interval = self._interval(self.estimate, ".2f")
             return f"The explanations are rated {self.estimate.value:.2f} out of 5 {interval}."
         commonest = max(Counter(self.items[item].prediction for item in self.values).values()) / len(self.values)
+        verdict = ("is a near tie with", "is clearly above", "is clearly below")[self.estimate.side_of(commonest)]
         return (
             f"Annotators guess the model's answer {self.estimate.value:.0%} of the time "
-            f"{self._interval(self.estimate, '.0%')}. Always guessing its commonest answer would get {commonest:.0%}."
+            f"{self._interval(self.estimate, '.0%')}. That {verdict} the {commonest:.0%} of always guessing its "
+            "commonest answer."
         )
 
     def _preference_sentence(self, estimate: Estimate) -> str:
@@ -105,13 +113,16 @@ class Results:
             bounds = estimate.interval
             estimate = Estimate(1 - estimate.value, (1 - bounds[1], 1 - bounds[0]) if bounds else None)
         share = f"{estimate.value:.0%} of the votes {self._interval(estimate, '.0%')}"
-        if len(self.values) >= FEWEST_ITEMS_FOR_A_VERDICT and estimate.interval and estimate.interval[0] > 0.5:
+        if estimate.side_of(0.5):
             return f"Annotators prefer “{ahead}” to “{behind}”: it gets {share}."
-        return f"No clear preference between “{ahead}” and “{behind}”: the former gets {share}."
+        return (
+            f"No clear preference between “{ahead}” and “{behind}”: the former gets {share}. "
+            "As far as these answers can tell, it is a near tie."
+        )
 
     def _interval(self, estimate: Estimate, form: str) -> str:
         items = counted(len(self.values), "item")
-        if estimate.interval is None or len(self.values) < FEWEST_ITEMS_FOR_A_VERDICT:
+        if estimate.interval is None:
             return f"(on {items}, too few for an interval)"
         low, high = estimate.interval
         return f"(95% interval {low:{form}} to {high:{form}}, over {items})"

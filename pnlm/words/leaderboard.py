@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import counted, listed
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.common.statistics import mean_with_interval
 from pnlm.corpus import Split
@@ -40,6 +41,17 @@ class Leaderboard:
         """The methods that apply, baselines aside, the most faithful first."""
         names = [name for name, found in self.methods.items() if not (METHODS[name].reference or found["unavailable"])]
         return sorted(names, key=lambda name: self.methods[name][RATE])
+
+    def sentence(self) -> str:
+        """Say which method misleads least, and which others its interval can't be told from."""
+        best, *others = self.ranked()
+        intervals = {name: self.methods[name]["intervals"].get(RATE, (0, 1)) for name in (best, *others)}
+        tied = [name for name in others if intervals[name][0] <= intervals[best][1]]
+        least, most = (f"{self.methods[name][RATE]:.0%} with {name}" for name in (best, others[-1]))
+        verdict = f"{best} is in a near tie with {'all the others' if tied == others else listed(tied)}."
+        return f"On {counted(self.rows, 'text')}, the top word misleads from {least} to {most}. " + (
+            verdict if tied else f"{best} is clearly the best."
+        )
 
 
 def make_leaderboard(
@@ -80,7 +92,8 @@ def make_leaderboard(
 
 
 def _scores(values: dict[str, dict[int, float]], keys: list[str], unavailable: str | None) -> MethodScores:
-    found = {key: mean_with_interval(list(values[key].values())) for key in keys if values[key]}
+    scales = dict.fromkeys(VIOLATION_TITLES, (0, 1))
+    found = {key: mean_with_interval(list(values[key].values()), scales.get(key)) for key in keys if values[key]}
     return {key: found[key].value if key in found else None for key in keys} | {
         "intervals": {key: list(estimate.interval) for key, estimate in found.items() if estimate.interval},
         "violated_rows": [row for row, rate in values[RATE].items() if rate],

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pnlm.common.phrasing import NEGLIGIBLE
 from pnlm.common.progress import OnProgress, silent
 from pnlm.words.baselines import leave_one_out
 from pnlm.words.methods import Method
@@ -26,6 +27,10 @@ class Verdict:
 
     def violates(self, removal: Removal) -> bool:
         return self.weights[self.top] * self.falls[removal] < 0
+
+    def is_near_tie(self, removal: Removal) -> bool:
+        """Return whether the probability moves by too little to prove a method wrong or right."""
+        return abs(self.falls[removal]) < NEGLIGIBLE
 
 
 def judge(probe: Probe, methods: Sequence[Method], on_progress: OnProgress = silent) -> dict[str, Verdict | str]:

@@ -1,12 +1,14 @@
 """Two models on the same rows. Each model here answers with the class of its nearer prototype."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
 from sklearn.metrics import f1_score
 
 from pnlm import PnlmError
-from pnlm.audit.comparison import ClassScores, Disagreement, compare
+from pnlm.audit.comparison import ClassScores, Disagreement, compare, stage_change
 from pnlm.corpus import Corpus
 from pnlm.model.model import Model
 from tests.support.by_hand import model_of, split
@@ -30,7 +32,21 @@ def test_the_scores_the_classes_and_the_disagreements_are_those_of_a_pencil():
     assert found.per_class["a"] == ClassScores(3, precision=(1, 3 / 4), recall=(1 / 3, 1), f1=(1 / 2, 6 / 7))
     assert found.disagreements[-1] == Disagreement("7", ("b",), (("b",), ("a",)))
     assert [(row.text, row.winner) for row in found.disagreements] == [("4", 1), ("6", 1), ("7", 0)]
-    assert found.verdict(NAMES).endswith("may well be chance.") and "rough" in found.notes(NAMES)[0]
+    assert found.verdict(NAMES).endswith("may well be chance.")
+
+
+@pytest.mark.parametrize(("wins", "better"), [(4, False), (5, False), (6, True)])
+def test_a_few_disagreements_are_a_near_tie_even_if_one_model_wins_them_all(wins, better):
+    test = {f"{2 + row / 100}": "a" for row in range(30)} | {f"{4 + row / 100}": "a" for row in range(wins)}
+    found = compare(parting_at(3, test | {"9": "b"}), parting_at(5, test | {"9": "b"}))
+    assert ("is better" in found.verdict(NAMES), "near tie" in found.verdict(NAMES)) == (better, not better)
+    assert (found.accuracy_difference.interval[0] > 0, found.macro_f1_difference.interval[0] > 0) == (better, better)
+
+
+def test_a_change_between_stages_has_its_rows_and_is_called_a_near_tie():
+    first, second = parting_at(3), parting_at(8)
+    both = replace(first, heads=first.heads | {"fr": second.heads["trained"]})
+    assert stage_change(both, "trained", "fr") == "accuracy goes from 60.0% to 80.0% on 5 test texts, a near tie"
 
 
 def test_the_interval_is_paired():

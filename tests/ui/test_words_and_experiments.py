@@ -33,14 +33,14 @@ def test_each_method_shows_its_top_word_and_both_probabilities(screen, saved, re
     probe, before = Probe(model.at("trained"), TEXT), model.at("trained").predict_proba([TEXT]).max()
     expected = [
         (
-            "Violation" if found.violates(removal) else "Holds",
+            "Near tie" if abs(found.falls[removal]) < 0.001 else "Violation" if found.violates(removal) else "Holds",
             f"{before:.1%}",
             f"{before - found.falls[removal]:.1%}",
             probe.words[found.top].text,
         )
         for found in judge(probe, list(METHODS.values())).values()
     ]
-    assert re.findall(r"(Violation|Holds) (\S+) → (\S+) said “ (\S+) ”", shown.words) == expected
+    assert re.findall(r"(Near tie|Violation|Holds) (\S+) → (\S+) said “ (\S+) ”", shown.words) == expected
 
 
 @pytest.mark.parametrize("text", ["good", "?!…", "👍🏽", "这部电影", "<img src=x onerror=alert(1)> **a** $b$"])
@@ -122,6 +122,6 @@ def test_a_small_experiment_runs_on_the_users_data(screen, home, tiny_encoder, t
     (folder,) = own_results().iterdir()
     assert len(read_records(folder, "gap")) == 3
     shown.open_tab("folder_just_run", folder.name)
-    assert "Medians on <b>mine" in shown.words and "<b>mine" not in shown.markup
+    assert "ProtoTEx on <b>mine" in shown.words and "<b>mine" not in shown.markup
     reloaded = screen("experiments", experiment="Gap", results=shown.app.selectbox("experiments_results").value)
-    assert "Medians on <b>mine" in reloaded.words
+    assert "ProtoTEx on <b>mine" in reloaded.words

@@ -26,9 +26,10 @@ def mistakes(visit: Visit) -> None:
     worst = "It makes no mistake on its test rows"
     if commonest:
         true, predicted, count = commonest[0]
+        tied = len(commonest) > 1 and commonest[1][2] == count
         worst = (
-            f"The commonest mistake is to take “{model.labels[true]}” for “{model.labels[predicted]}”: "
-            f"{counted(count, 'test text')}"
+            f"{'One of the commonest mistakes' if tied else 'The commonest mistake'} is to take “{model.labels[true]}” "
+            f"for “{model.labels[predicted]}”: {counted(count, 'test text')}"
         )
     show("lead", sentence=f"{worst}{when}. Click a cell to review it.")
     with st.container(horizontal=True, gap="xsmall"):

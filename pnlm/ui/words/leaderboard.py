@@ -12,7 +12,7 @@ from pnlm.ui.widgets.job_panel import job_panels, start_job
 from pnlm.ui.words.one_text import JUST_STEPPED
 from pnlm.words import FACTORS, METHODS, Leaderboard
 from pnlm.words.cache import CACHED_ROWS, cached_leaderboard
-from pnlm.words.leaderboard import ERASURE_TITLES, RATE, VIOLATION_TITLES
+from pnlm.words.leaderboard import ERASURE_TITLES, VIOLATION_TITLES
 from pnlm.words.probe import REMOVAL_MEANING
 
 
@@ -21,15 +21,13 @@ def leaderboard(visit: Visit) -> None:
     if (board := cached_leaderboard(visit.model)) is None:
         _offer(visit, running)
         return
-    ranked = board.ranked()
-    best, worst = (f"{board.methods[name][RATE]:.0%} with {name}" for name in (ranked[0], ranked[-1]))
-    show("lead", sentence=f"On {board.rows:,} test texts, the top word misleads from {best} to {worst}.")
-    rows = [(METHODS[name], board.methods[name]) for name in dict.fromkeys([*ranked, *METHODS])]
+    show("lead", sentence=board.sentence())
+    rows = [(METHODS[name], board.methods[name]) for name in dict.fromkeys([*board.ranked(), *METHODS])]
     show("leaderboard", rows=rows, rates=VIOLATION_TITLES, erasure=ERASURE_TITLES)
     st.caption(
-        "A violation: the method says that its top word helps, and removing it shows that it hurts, or the reverse. "
-        f"{REMOVAL_MEANING} Under each rate is its 95% interval. The older measures ignore the sign, so a "
-        "method can do well on them and still violate. LeaveOneOut can't fail when words are cut."
+        "A violation: the method says that its top word helps, and removing it shows that it hurts, or the reverse, "
+        f"however little. {REMOVAL_MEANING} Under each rate is its 95% interval. The older measures ignore the sign, "
+        "so a method can do well on them and still violate. LeaveOneOut can't fail when words are cut."
     )
     st.subheader("Is it the gradient's sign that helps, or its size?", anchor=False)
     rows = [(FACTORS[name], result) for name, result in board.factors.items()]

@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from pnlm.common.phrasing import change
 from pnlm.common.progress import silent
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import explain
@@ -30,8 +31,8 @@ def one_text(visit: Visit, followed: str | None) -> None:
     whole = access.is_host() and (bool(followed) or address.switch("whole", scope=visit.text).value)
     analysis = analysis_of(visit, visit.text, whole)
     probe = analysis.probe
-    if change := visit.model.known_encoder_change:
-        warn(change)
+    if visit.model.known_encoder_change:
+        warn(visit.model.known_encoder_change)
     if analysis.shortened:
         _say_shortened(len(probe.words))
     elif probe.cut:
@@ -79,11 +80,12 @@ def _say_shortened(words: int) -> None:
 
 
 def _choose_failed_removal(analysis: Analysis, method: Method) -> None:
-    """The leaderboard lists a text that fails under any removal, so show one under which it does."""
+    """The leaderboard lists a text that fails under any removal, so show the one under which it fails most."""
     with st.spinner("Running the method…"):
         analysis.run(method, silent)
     if isinstance(verdict := analysis.verdicts[method.name], Verdict):
-        address.put(removal=next(filter(verdict.violates, REMOVALS), None))
+        failed = filter(verdict.violates, REMOVALS)
+        address.put(removal=max(failed, key=lambda removal: abs(verdict.falls[removal]), default=None))
 
 
 def _try_it(probe: Probe, removal: Removal, removed: set[int]) -> None:
@@ -92,7 +94,7 @@ def _try_it(probe: Probe, removal: Removal, removed: set[int]) -> None:
     before, after = float(probe.target(whole)), float(probe.target(changed))
     with st.container(horizontal=True, vertical_alignment="center"):
         these = "this word" if len(removed) == 1 else f"these {len(removed)} words"
-        moved = f"Without {these}, {label} goes from {before:.1%} to {after:.1%}."
+        moved = f"Without {these}, {label} {change(before, after)}."
         title = moved if removed else "Click any word to remove it."
         show("word_picker", parts=word_pieces(probe.text, probe.words, removed=removed), title=title)
         if removed:
@@ -116,12 +118,16 @@ def _rows(analysis: Analysis, removal: Removal, removed: set[int], followed: str
 
 def _tally(analysis: Analysis, removal: Removal) -> str:
     answer = f"The model says {analysis.probe.model.labels[analysis.probe.predicted]}."
-    judged = {n: v for n, v in analysis.verdicts.items() if isinstance(v, Verdict) and not METHODS[n].reference}
-    wrong = sum(verdict.violates(removal) for verdict in judged.values())
-    if not wrong:
-        return f"{answer} All {len(judged)} methods are right about which way their top word counts."
-    verb, own = ("is", "its") if wrong == 1 else ("are", "their")
-    return f"{answer} {wrong} of {len(judged)} methods {verb} wrong about which way {own} top word counts."
+    judged = [v for name, v in analysis.verdicts.items() if isinstance(v, Verdict) and not METHODS[name].reference]
+    clear = [verdict for verdict in judged if not verdict.is_near_tie(removal)]
+    wrong, slight = sum(verdict.violates(removal) for verdict in clear), len(judged) - len(clear)
+    if not clear:
+        return f"{answer} No method's top word moves that by 0.1 point, so this text can't tell them apart."
+    count = wrong or len(clear)
+    verb, own = ("is", "its") if count == 1 else ("are", "their")
+    who = f"All {count}" if count == len(judged) else f"{count} of {len(judged)}"
+    rest = f" For {slight}, it is a near tie." if slight else ""
+    return f"{answer} {who} methods {verb} {'wrong' if wrong else 'right'} about which way {own} top word counts.{rest}"
 
 
 def _frame(analysis: Analysis) -> pd.DataFrame:
