@@ -1,11 +1,13 @@
 import argparse
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from pnlm.cli.common import Result, add_data, check_output, column_choices, read_options, table
+from pnlm.corpus import Text
 from pnlm.data import check_table_path, open_source, read_data, write_table
-from pnlm.encoders import DEFAULT_ENCODER
-from pnlm.encoders.advice import cut_forecast, encoder_advice
+from pnlm.encoders import local_folder
+from pnlm.encoders.advice import automatic_encoder, cut_forecast, encoder_advice
 
 SKIPPED_SHOWN = 20
 
@@ -13,7 +15,7 @@ SKIPPED_SHOWN = 20
 def configure(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
     parser.add_argument("--out", type=Path, metavar="FILE", help="write the usable rows, as they were read")
-    parser.add_argument("--encoder", default=DEFAULT_ENCODER, metavar="ID", help="the one to count cut texts for")
+    parser.add_argument("--encoder", metavar="ID", help="the one to count cut texts for")
 
 
 def run(args: argparse.Namespace) -> Result:
@@ -22,7 +24,7 @@ def run(args: argparse.Namespace) -> Result:
         check_output(args.out, args.data, args.encoder, reads_model=False)
     data = read_data(open_source(args.data, read_options(args)), **column_choices(args))
     report, columns = data.report, data.columns
-    warnings = [*report.warnings, *cut_forecast(args.encoder, data.texts), *encoder_advice(args.encoder, data.texts)]
+    warnings = [*report.warnings, *_encoder_notes(args.encoder, data.texts)]
     if args.out:
         write_table(data.frame(), args.out)
 
@@ -54,3 +56,11 @@ def run(args: argparse.Namespace) -> Result:
         },
         "\n\n".join(sections),
     )
+
+
+def _encoder_notes(named: str | None, texts: Sequence[Text]) -> tuple[str, ...]:
+    """Return what training would say of its encoder. A check doesn't download one that the user never asked for."""
+    encoder, switch = (named, ()) if named else automatic_encoder(texts)
+    if switch and not local_folder(encoder):
+        return (*switch, "Training will download it, and count the texts that it cuts.")
+    return (*switch, *cut_forecast(encoder, texts), *encoder_advice(encoder, texts))

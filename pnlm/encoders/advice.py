@@ -1,22 +1,75 @@
-"""What to tell a user about how an encoder will cope with their data."""
+"""Which encoder suits a user's data, and what to tell them about how an encoder will cope with it."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import compress
 
-from pnlm.common.errors import PnlmError
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+from pnlm.common.errors import PnlmError, warn
 from pnlm.common.phrasing import listed
+from pnlm.common.progress import OnProgress
 from pnlm.corpus import Text, parts
 from pnlm.encoders.catalogue import MULTILINGUAL_ENCODER, PAIR_ENCODER
 from pnlm.encoders.encoder import get_tokenizer
 from pnlm.encoders.habits import describe_encoder, unfollowed_habits
-from pnlm.encoders.spec import DEFAULT_ENCODER, EncoderSpec, local_folder
+from pnlm.encoders.spec import DEFAULT_ENCODER, EncoderSpec, fetch, local_folder
 from pnlm.encoders.symbols import has_symbol
 from pnlm.encoders.tokenizer import was_cut
 
-TEXTS_SAMPLED = 100
+TEXTS_SAMPLED, CHARACTERS_SAMPLED = 200, 200
 MOST_TOKENIZED = 3000
-LAST_LATIN_LETTER = 0x24F
+# What English is taken for besides itself: slang for Nigerian Pidgin, science for Latin, and codes for no language.
+LIKE_ENGLISH = ("en", "pcm", "la", "zxx")
+MOST_FOREIGN = 0.25  # of the texts
+SURE_OF_TEXT, SURE_OF_SAMPLE = 0.5, 0.75  # probabilities
 SPECIAL_TOKENS = 8  # more than any encoder adds
+
+
+def automatic_encoder(texts: Sequence[Text]) -> tuple[str, tuple[str, ...]]:
+    """Return the encoder for these texts if the user has named none, and a note if it isn't the default."""
+    if _is_english(texts):
+        return DEFAULT_ENCODER, ()
+    note = (
+        f"Many of these texts aren't in English, so training takes the multilingual encoder {MULTILINGUAL_ENCODER}. "
+        f"To keep the English one, name it: {DEFAULT_ENCODER}."
+    )
+    return MULTILINGUAL_ENCODER, (note,)
+
+
+def fetch_automatic_encoder(texts: Sequence[Text], on_progress: OnProgress) -> str:
+    """Announce and fetch the `automatic_encoder`, and return its name. If it can't be fetched, keep the default."""
+    name, notes = automatic_encoder(texts)
+    warn(*notes)
+    if name != DEFAULT_ENCODER:
+        try:
+            fetch(name, None, on_progress)
+        except PnlmError as error:
+            warn(f"The multilingual encoder can't be fetched, so training keeps {DEFAULT_ENCODER}. {error}")
+            return DEFAULT_ENCODER
+    return name
+
+
+def _is_english(texts: Sequence[Text]) -> bool:
+    """Return whether an English encoder suits the texts. Names, codes and a few foreign texts don't speak against it.
+
+    A text of a word or two has no sure language. It counts as foreign only if the whole sample confirms the guess.
+    """
+    step = (len(texts) // TEXTS_SAMPLED) | 1  # odd, since languages may alternate
+    sample = [" ".join(part[:CHARACTERS_SAMPLED] for part in parts(text)) for text in texts[::step]]
+    classify = _language_identifier().classify
+    overall, confidence = classify(" ".join(sample))
+    confirmed = overall if confidence > SURE_OF_SAMPLE else None
+    foreign = sum(
+        language not in LIKE_ENGLISH and (probability > SURE_OF_TEXT or language == confirmed)
+        for language, probability in map(classify, sample)
+    )
+    return foreign <= MOST_FOREIGN * len(sample)
+
+
+@cache
+def _language_identifier() -> LanguageIdentifier:
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 def encoder_advice(encoder: str, texts: Sequence[Text], fine_tuned: bool = False) -> tuple[str, ...]:
@@ -28,9 +81,7 @@ def encoder_advice(encoder: str, texts: Sequence[Text], fine_tuned: bool = False
             f"These are pairs, and the frozen {DEFAULT_ENCODER} is weak on pairs. {PAIR_ENCODER} was trained to "
             "read two texts together, and does far better on whether one answers the other. So does fine-tuning."
         )
-    sample = texts[:: max(1, len(texts) // TEXTS_SAMPLED)]
-    letters = [letter for text in sample for part in parts(text) for letter in part[:200] if letter.isalpha()]
-    if sum(ord(letter) > LAST_LATIN_LETTER for letter in letters) > 0.1 * len(letters):
+    if not _is_english(texts):
         advice.append(
             f"Many of these texts aren't in English, and {DEFAULT_ENCODER} reads only English. "
             f"Try {MULTILINGUAL_ENCODER}."

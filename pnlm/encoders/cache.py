@@ -4,7 +4,8 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +29,8 @@ TEXTS_SAMPLED = 300
 TEXT_OVERHEAD = 16  # a text's special tokens, as characters
 ALWAYS_IN_KEY = ("name", "prefix", "window", "precision")  # the other settings only if they aren't the defaults
 
+_borrowing = ContextVar("borrowing", default=False)
+
 
 def cached_states(
     spec: EncoderSpec,
@@ -37,21 +40,37 @@ def cached_states(
     tokens: bool = True,
     borrow: bool = False,
 ) -> CachedStates:
-    """The states of these texts, encoded now unless the cache has this very set of them.
+    """Return the states of these texts, encoded now unless the cache has this very set of them.
 
     `encoder` spares loading `spec`. Without `tokens`, the means are all that will be read. To `borrow`
-    is to copy what other entries hold. Rounding depends on a text's batch, so the result then depends on the cache.
+    is to copy what other entries hold. Rounding depends on a text's batch, so the result then depends on the cache,
+    and is stored where only another borrower will find it.
     """
     distinct = sorted(set(texts))  # so that another split of the same data is the same entry
     request = _Encoding(spec, encoder, tokens, on_progress)
+    entry = _entry(spec, distinct)
     with writing_to(_folder()):
         _folder().mkdir(parents=True, exist_ok=True)
-        shares = request.shared_out(distinct) if local_processes() > 1 else []
-        states = request.states(distinct, _entries() if borrow else shares)
-        for share in shares:
-            share.delete()
-        _drop_oldest(keep=_entry(spec, distinct))
+        if (borrow or _borrowing.get()) and not entry.holds(tokens):
+            entry = CacheEntry(entry.states_file.with_stem(f"{entry.states_file.stem}-borrowed"))
+            states = request.states(entry, distinct, _entries())
+        else:
+            shares = request.shared_out(distinct) if local_processes() > 1 else []
+            states = request.states(entry, distinct, shares)
+            for share in shares:
+                share.delete()
+        _drop_oldest(keep=entry)
     return states
+
+
+@contextmanager
+def borrowing() -> Iterator[None]:
+    """Let every `cached_states` in this block borrow, as a retraining does from the old model's entry."""
+    before = _borrowing.set(True)
+    try:
+        yield
+    finally:
+        _borrowing.reset(before)
 
 
 def is_cached(spec: EncoderSpec, texts: Sequence[Text], tokens: bool) -> bool:
@@ -111,8 +130,7 @@ class _Encoding:
     tokens: bool
     on_progress: OnProgress
 
-    def states(self, texts: Sequence[Text], lenders: Sequence[CacheEntry] = ()) -> CachedStates:
-        entry = _entry(self.spec, texts)
+    def states(self, entry: CacheEntry, texts: Sequence[Text], lenders: Sequence[CacheEntry] = ()) -> CachedStates:
         with entry.lock:  # two trainings on the same data encode it once: the second waits here
             states = entry.read(texts) if entry.holds(self.tokens) else None
             if states is None:
@@ -137,7 +155,7 @@ class _Encoding:
             check_room(self._encoder(), texts, self.tokens, copies=2)
         for share in shares:
             if not whole.holds(self.tokens):
-                self.states(share)
+                self.states(_entry(self.spec, share), share)
         return [_entry(self.spec, share) for share in shares]
 
     def _encoder(self) -> Encoder:

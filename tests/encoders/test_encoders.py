@@ -17,9 +17,9 @@ from safetensors.torch import load_file, save_file
 
 import pnlm
 from pnlm import PnlmError, PnlmWarning
-from pnlm.encoders import Encoder, cached_states, describe_encoder, get_encoder
+from pnlm.encoders import Encoder, borrowing, cached_states, describe_encoder, get_encoder
 from pnlm.encoders.advice import cut_forecast
-from pnlm.encoders.cache import cache_bytes
+from pnlm.encoders.cache import cache_bytes, is_cached
 from pnlm.encoders.spec import fingerprint
 
 TEXTS = ["good", "a slow start, but worth it", "the food was cold"]
@@ -121,6 +121,18 @@ def test_by_default_the_states_do_not_depend_on_what_else_is_cached(spec, encode
     encoded.clear()
     cached_states(spec, TEXTS[1:])
     assert sorted(encoded) == sorted(set(TEXTS[1:]))
+
+
+def test_what_was_borrowed_is_found_again_by_borrowers_alone(spec, encoded):
+    cached_states(spec, TEXTS[1:])
+    cached_states(spec, TEXTS, borrow=True)
+    encoded.clear()
+    with borrowing():
+        cached_states(spec, TEXTS)
+        cached_states(spec, [*TEXTS, "new"])
+    assert encoded == ["new"] and not is_cached(spec, TEXTS, tokens=True)
+    cached_states(spec, TEXTS)
+    assert sorted(encoded) == sorted([*TEXTS, "new"])
 
 
 def test_nothing_is_copied_from_a_damaged_entry(spec, encoded, home):

@@ -11,8 +11,8 @@ from pnlm.common.devices import chosen_device
 from pnlm.common.phrasing import counted, duration
 from pnlm.corpus import Corpus
 from pnlm.data import make_corpus
-from pnlm.encoders import local_folder
-from pnlm.encoders.advice import cut_forecast, encoder_advice
+from pnlm.encoders import DEFAULT_ENCODER, local_folder
+from pnlm.encoders.advice import automatic_encoder, cut_forecast, encoder_advice
 from pnlm.encoders.cache import GIGABYTE, disk_size, lack_of_room
 from pnlm.model import library
 from pnlm.training import Settings, make_plan
@@ -31,7 +31,11 @@ def training_form(active: bool) -> None:
     with st.container(), messages():
         chosen = choose_data()
     st.subheader("2. Model", anchor=False)
-    settings = choose_settings()
+    automatic: str = DEFAULT_ENCODER
+    switch: tuple[str, ...] = ()
+    if chosen:
+        automatic, switch = session_cached("automatic", chosen.data, partial(automatic_encoder, chosen.data.texts))
+    settings, named = choose_settings(automatic)
     if chosen is None:
         return
     corpus = session_cached(
@@ -39,14 +43,17 @@ def training_form(active: bool) -> None:
     )
     plan = make_plan(settings, corpus)
     notes = st.container()
-    for note in (*plan.notes, *encoder_advice(settings.encoder, chosen.data.texts, settings.fine_tune)):
+    advise = partial(encoder_advice, settings.encoder, chosen.data.texts, settings.fine_tune)
+    advice = session_cached("encoder_advice", (chosen.data, settings.encoder, settings.fine_tune), advise)
+    for note in (*(() if named else switch), *plan.notes, *advice):
         notes.info(plain(note), icon=":material/lightbulb:")
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         suggestion = library.free_name(f"{Path(chosen.data.name).stem} {ARCHITECTURES[settings.arch].title}")
         name = st.text_input("Name", placeholder=suggestion, key="model_name", width=360)
         if st.button("Train", type="primary", icon=":material/play_arrow:"):
-            chosen.start_job(library.check_name(name or suggestion), asdict(settings), "training")
+            keywords = asdict(settings) | {"encoder": named}  # so that the job can fall back on the default
+            chosen.start_job(library.check_name(name or suggestion), keywords, "training")
         if active:
             st.markdown(_time_needed(corpus, settings, plan), width="content")
     split = (

@@ -18,13 +18,14 @@ FROZEN, TOP_LAYERS, ALL_LAYERS = "Frozen", "Top layers", "All layers"
 USUAL_TOP_LAYERS = 2
 
 
-def choose_settings() -> Settings:
+def choose_settings(automatic: str) -> tuple[Settings, str | None]:
+    """Return the settings, and the encoder that the user named. If they named none, `automatic` is in the settings."""
     left, right = st.columns(2, gap="medium")
     captions = list(map(wording.summary, ARCHITECTURES.values()))
     name = left.radio("Architecture", ARCHITECTURES, format_func=_recommendation, captions=captions, **lasting("arch"))
     arch = ARCHITECTURES[name]
     with right:
-        encoder = choose_encoder()
+        named = choose_encoder(automatic)
         tuning = _tuning()
         prototypes = st.number_input(
             "Prototypes, in all",
@@ -36,21 +37,25 @@ def choose_settings() -> Settings:
         )
     with st.expander("Advanced"):
         advanced = _advanced(arch, tuning["fine_tune"])
-    return Settings(arch.name, encoder, None if arch.one_per_class else prototypes, **tuning, **advanced)
+    prototypes = None if arch.one_per_class else prototypes
+    return Settings(arch.name, named or automatic, prototypes, **tuning, **advanced), named
 
 
-def choose_encoder() -> str:
+def choose_encoder(automatic: str | None = None) -> str | None:
+    """Return the encoder that the user chose. Where there is an `automatic` one, the box may be left empty."""
     encoder = st.selectbox(
         "Encoder",
         SUGGESTED_ENCODERS,
+        index=None if automatic else 0,
         format_func=_with_size,
+        placeholder=automatic and f"automatic: {_with_size(automatic)}",
         accept_new_options=True,
         help="Choose one, or type a Hugging Face id or a folder: BERT, RoBERTa, BART, ELECTRA or Llama.",
         **lasting("encoder"),
     )
-    found = SUGGESTED_ENCODERS.get(encoder)
+    found = SUGGESTED_ENCODERS.get(encoder or automatic or "")
     st.caption(f"A {found.family} of {found.size.layers} layers: {found.purpose}." if found else "Your own choice.")
-    return encoder.strip()
+    return encoder.strip() if encoder else None
 
 
 def _with_size(name: str) -> str:
