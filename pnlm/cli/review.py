@@ -42,8 +42,10 @@ def run(args: argparse.Namespace) -> Result:
     if args.out:
         write_table(table_frame(rows, in_source_order(rows)), args.out)
         written.append(f"Every row is in {args.out}")
-    suspects = table_frame(rows, rows.by_trust[: args.top_k], columns=()).filter(SUSPECT_KEYS)
-    lines = [
+    ranked = table_frame(rows, rows.by_trust, columns=())
+    suspects = ranked[ranked.checkable].head(args.top_k).filter(SUSPECT_KEYS)
+    unchecked = ranked[~ranked.checkable].filter(SUSPECT_KEYS).drop(columns=["suggested", "trust"])
+    lines: list[tuple[str, ...]] = [
         (percent(row.trust), row.split, as_string(row.label), as_string(row.suggested), quoted(row.text))
         for row in suspects.itertuples()
     ]
@@ -51,6 +53,12 @@ def run(args: argparse.Namespace) -> Result:
         f"The {counted(len(lines), 'most doubtful label')} of {len(rows):,}. "
         "Trust is the label's probability in a fit that never saw the row.",
         table(("trust", "split", "label", "suggested", "text"), lines),
-        *written,
     ]
-    return Result({"rows": len(rows), "suspects": suspects.to_dict("records")}, "\n\n".join(paragraphs))
+    if len(unchecked):
+        lines = [(row.split, as_string(row.label), quoted(row.text)) for row in unchecked.head(args.top_k).itertuples()]
+        paragraphs += [
+            f"Not checkable: {counted(len(unchecked), 'row')} with a label that no other training text has.",
+            table(("split", "label", "text"), lines),
+        ]
+    found = {"rows": len(rows), "suspects": suspects.to_dict("records"), "not_checkable": unchecked.to_dict("records")}
+    return Result(found, "\n\n".join([*paragraphs, *written]))

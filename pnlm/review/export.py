@@ -54,6 +54,7 @@ def table_frame(
         "suggested": [written(table.suggested_labels(row)) if table.labelled[row] else None for row in rows],
         "prototype": [head.names[column] for column in table.leader[rows]],
         "example": [one_line(head.captions[column].text) for column in table.leader[rows]],
+        "checkable": ~np.isnan(table.trust[rows]),
         "row": [table.ids[row] for row in rows],
     }
     own = {name: [table.columns[name][row] for row in rows] for name in (table.columns if columns is None else columns)}
