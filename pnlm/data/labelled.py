@@ -213,9 +213,11 @@ def _respelled(labels: list[Labels], columns: Columns) -> tuple[list[Labels], li
     """Each row's labels under their usual spelling, and a warning for each class that had several."""
     usual, warnings = merge_spellings(Counter(chain.from_iterable(labels)))
     classes = len(set(usual.values()))
-    try:
-        limits.CLASSES.check(classes, f"The label column {literal(columns.label[0])}, with {classes:,} values,")
-    except PnlmError as error:
-        remedy = f"If its cells join several labels, name what joins them with {option_named('label_separator')}."
-        raise PnlmError(f"{error} {remedy}") from error
+    if classes > limits.CLASSES.value:
+        raise PnlmError(
+            f"The label column {literal(columns.label[0])} has {classes:,} values, which is too many for classes. "
+            f"If it is the wrong column, name the right one with {option_named('label')}. If its cells join several "
+            f"labels, name what joins them with {option_named('label_separator')}. "
+            f"Otherwise raise the limit of {limits.CLASSES.value:,} with the variable {limits.CLASSES.variable}."
+        )
     return [tuple(dict.fromkeys(usual[spelling] for spelling in row)) for row in labels], warnings

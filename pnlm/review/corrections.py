@@ -12,7 +12,7 @@ from pnlm.common.progress import OnProgress, silent
 from pnlm.corpus import SPLITS, Corpus, Split
 from pnlm.data.names import split_in_cell
 from pnlm.data.split_column import filled_splits
-from pnlm.encoders import cached_states
+from pnlm.encoders import borrowing
 from pnlm.model.model import Model
 from pnlm.review.source import extended, source_of
 from pnlm.review.store import ReviewStore
@@ -110,10 +110,8 @@ def retrain(model: Model, on_progress: OnProgress = silent) -> Model:
             "Correcting only the test rows that a model doubts flatters its score."
         )
     corpus, settings = replace(corrections.corpus(), notes=(note,)), settings_of(model)
-    if not settings.encodes_in_bf16:  # fill the entry that training will look for, from the old model's
-        plan = make_plan(settings, corpus)
-        cached_states(plan.encoder(on_progress), corpus.texts, on_progress, tokens=plan.needs_tokens, borrow=True)
-    return train_model(corpus, settings, on_progress)
+    with borrowing():
+        return train_model(corpus, settings, on_progress)
 
 
 def settings_of(model: Model) -> Settings:
