@@ -12,10 +12,9 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import change, counted, named, signed, signed_points
 from pnlm.common.progress import OnProgress, silent
 from pnlm.common.statistics import Estimate, mean_difference, score_difference
-from pnlm.corpus import Split, Text
-from pnlm.corpus.metrics import Scores, main_score_name, score
+from pnlm.corpus import Split, Text, copy_key
+from pnlm.corpus.metrics import Scores, class_counts, main_score_name, score
 from pnlm.data.labels import label_key
-from pnlm.data.splits import copy_key
 from pnlm.model.model import Model
 
 NEAR_TIE = "As far as these rows can tell it is a near tie, since such a difference may well be chance."
@@ -85,11 +84,11 @@ class Comparison:
 
     @cached_property
     def per_class(self) -> dict[str, ClassScores]:
-        sizes, answered = self.rows.targets.sum(0), self.predicted.sum(1).T
-        hits = (self.predicted & self.rows.targets).sum(1).T
+        targets = torch.from_numpy(self.rows.targets)
+        counts = (class_counts(answers, targets) for answers in torch.tensor(self.predicted))
         return {
-            label: ClassScores(int(size), _ratios(hit, said), _ratios(hit, size), _ratios(2 * hit, said + size))
-            for label, size, said, hit in zip(self.labels, sizes, answered, hits, strict=True)
+            label: ClassScores(one.rows, (one.precision, two.precision), (one.recall, two.recall), (one.f1, two.f1))
+            for label, one, two in zip(self.labels, *counts, strict=True)
         }
 
     @cached_property
@@ -220,7 +219,3 @@ def _selected(split: Split, rows: list[int]) -> Split:
 def _tally(split: Split) -> Counter[tuple[Text, bytes]]:
     """Counted, since one text may stand in several rows, with different labels."""
     return Counter((text, target.tobytes()) for text, target in zip(split.texts, split.targets, strict=True))
-
-
-def _ratios(parts: np.ndarray, wholes: np.ndarray) -> tuple[float | None, ...]:
-    return tuple(float(part / whole) if whole else None for part, whole in np.broadcast(parts, wholes))
