@@ -63,7 +63,7 @@ class Pooling(nn.Module):
         else:
             logits = states.new_zeros(*mask.shape, 1)
         if self.spec.kind == "first":
-            mask = mask & (torch.arange(mask.shape[1]) == 0)
+            mask = mask & (torch.arange(mask.shape[1], device=mask.device) == 0)
         return logits.masked_fill(~mask[..., None], -torch.inf).softmax(1).transpose(1, 2)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
