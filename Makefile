@@ -6,11 +6,11 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint encoder demo pictures browser
 
-run: .venv/app-installed
+run: .venv/umap-compiled
 	$(BIN)/streamlit run app.py
 
-test: .venv/tools-installed
-	$(MAKE) --jobs 2 lint browser encoder
+test: .venv/app-installed
+	$(MAKE) --jobs 3 .venv/umap-compiled lint browser encoder
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/tools-installed
@@ -30,6 +30,11 @@ pictures: browser
 .venv/app-installed: requirements.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python scripts/install.py
+	touch $@
+
+.venv/umap-compiled: .venv/app-installed
+	@echo "Compiling UMAP, which lays out the maps of your own models. This takes about two minutes, and happens once."
+	$(BIN)/python -c "import umap"
 	touch $@
 
 .venv/tools-installed: .venv/app-installed pyproject.toml

@@ -8,18 +8,24 @@ from pnlm.corpus import parts
 from pnlm.render.figures.map.scene import map_scene
 from pnlm.ui.map.picture import map_with_cards
 from pnlm.ui.map.summary import answer, gap_summary, how_to_read
+from pnlm.ui.shell import address
 from pnlm.ui.shell.page import page
+from pnlm.ui.shell.visit import Visit
 from pnlm.ui.weights.voters import cached_leads
 from pnlm.ui.widgets import heading, messages
+from pnlm.ui.widgets.job_panel import map_is_ready
 from pnlm.ui.widgets.text_input import encode_if_quick, rerun_when_encoded, text_boxes
 
-with page("map") as visit:
+QUESTION = "Are the captions really the prototypes?"
+
+
+def whole_map(visit: Visit) -> None:
     scene = visit.cached("map", lambda: map_scene(visit.model, cards=True, leads_of=partial(cached_leads, visit)))
-    heading("Are the captions really the prototypes?", answer(visit, scene))
+    heading(QUESTION, answer(visit, scene))
     text_column, search_column = st.columns([61, 39], vertical_alignment="bottom")
     with text_column:
         text_boxes(visit, "Put your own text on the map", optional=True)
-    query = search_column.text_input("Search the texts", key="map_search", type="search").strip()
+    query = search_column.text_input("Search the texts", type="search", **address.text("search").bind()).strip()
 
     encoded, waiting, typed = None, False, visit.typed
     notices = st.container()  # always there, so that the map keeps its place and its choice
@@ -38,3 +44,10 @@ with page("map") as visit:
     if waiting and typed is not None:
         with notices:
             rerun_when_encoded(visit, typed)
+
+
+with page("map") as visit:
+    if visit.model.map is None:
+        st.title(QUESTION, anchor=False)
+    if map_is_ready(visit):
+        whole_map(visit)

@@ -33,6 +33,14 @@ def session_home(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def quick_maps():
+    """Maps in this process are drawn by principal components, since UMAP takes ten seconds to start."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pnlm.model.text_map.FEWEST_FOR_UMAP", 10**9)
+        yield
+
+
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     """An empty home folder, for a test that looks at what is in it."""
@@ -90,7 +98,7 @@ def tiny_model(family_encoder, tables):
     @functools.cache
     def train(arch="protolm", task="single", family="bert"):
         settings = Settings(arch, family_encoder(family), 4 if task == "markup" else 12, epochs=6, batch_size=16)
-        return train_model(make_corpus(read_data(tables[task]), 0), settings, scores_only=family != "bert")
+        return train_model(make_corpus(read_data(tables[task]), 0), settings, scores_only=family != "bert").with_map()
 
     return train
 

@@ -20,7 +20,7 @@ SOURCES = {
 # Data flows down this list, and a part imports only those before it.
 LAYERS = """
     common corpus data encoders architectures alignment model training
-    explain audit words editing review api estimator demo experiments jobs study
+    explain audit words editing review saving api estimator demo experiments jobs study
     render lesson ui cli __main__ __init__
 """.split()  # noqa: SIM905 (a list would hide the layers)
 # The public calls of a model, and of what they return, import on first use what builds on it.

@@ -10,6 +10,7 @@ from pnlm.alignment.head import Caption
 from pnlm.architectures import NO_CLASS
 from pnlm.architectures.pooling import distances
 from pnlm.audit.measures import TOP_K
+from pnlm.corpus.metrics import confusion_cells
 from pnlm.explain.ranking import leaders
 from pnlm.model.model import Model
 
@@ -114,12 +115,7 @@ def confusion(model: Model) -> Confusion:
     """With several labels, each true one is a hit, or is set against the top label that isn't true."""
     targets = torch.from_numpy(model.corpus.test.targets)
     probabilities, predicted = model.probabilities(model.held_out["test"]), model.decisions(model.held_out["test"])
-    instead = (probabilities + 2 * predicted + 2 * (predicted & ~targets)).argmax(1)
-    rows, true = targets.nonzero().T
-    answer = true.where(predicted[rows, true], instead[rows])
-    size = len(model.labels)
-    counts = (true * size + answer).bincount(minlength=size * size).view(size, size)
-    return Confusion(torch.stack([rows, true, answer], dim=1), counts)
+    return Confusion(*confusion_cells(probabilities, predicted, targets))
 
 
 def changed_by_fa(model: Model) -> list[int]:

@@ -23,6 +23,8 @@ class Measure:
         return None if self.passes is None else self.passes[0] <= value <= self.passes[1]
 
     def show(self, value: float) -> str:
+        if self.form == "share" and (0 < value < 0.0005 or 0.9995 <= value < 1):  # it would read as none, or all
+            return "<0.1%" if value < 0.5 else ">99.9%"
         return fixed(value, {"share": ".1%", "number": ".3f", "count": ",.0f"}[self.form])
 
 

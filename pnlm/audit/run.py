@@ -1,5 +1,6 @@
 """Taking the audit's measures."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,7 @@ from torch import Tensor
 from pnlm.alignment.head import Caption, Head
 from pnlm.alignment.stages import STAGES
 from pnlm.audit.encodings import encodings_of
-from pnlm.audit.measures import TOP_K
+from pnlm.audit.measures import MEASURES, TOP_K
 from pnlm.audit.relevance import RelevanceJudge
 from pnlm.common.progress import OnProgress, Progress, as_step, silent
 from pnlm.common.statistics import Estimate, mean_with_interval
@@ -21,6 +22,7 @@ from pnlm.model.model import GAP_TOLERANCE, Model
 
 ROUNDING = 1e-12  # a probability must rise by more than this to count as rising
 MOST_CAPTIONS = 2000  # encoding more would take as long as training did
+KEPT = "audit"  # the finding: (stages, measures, 3), each value and its interval, or NaN. Rename it if they change
 REMOVAL_MEASURES = ("violations_by_distance", "violations_by_contribution", "comprehensiveness", "sufficiency")
 GAP_CAVEAT = (
     "Where the gap isn't zero, comprehensiveness and sufficiency describe the prototype vectors, "
@@ -62,6 +64,32 @@ def audit(
     return audits
 
 
+def keep_audits(model: Model, on_progress: OnProgress = silent) -> None:
+    """Audit every stage on the model's own test rows, and keep that with the model, unless its encoder has changed."""
+    if kept_audits(model) is None and model.encoder_change() is None:
+        table = torch.full((len(STAGES), len(MEASURES), 3), math.nan, dtype=torch.double)
+        for row, found in zip(table, audit(model, on_progress=as_step("Auditing", on_progress)).values(), strict=True):
+            for cell, measure in zip(row, MEASURES, strict=True):
+                if estimate := found.values.get(measure.key):
+                    cell[:] = cell.new_tensor([estimate.value, *(estimate.interval or (math.nan, math.nan))])
+        model.findings.tensors[KEPT] = table
+
+
+def kept_audits(model: Model) -> dict[str, Audit] | None:
+    """Return what `keep_audits` found. It holds only while the encoder is the same, which the caller must check."""
+    if (table := model.findings.get(KEPT, len(STAGES), len(MEASURES), 3)) is None:
+        return None
+    audits = {}
+    for stage, row in zip(STAGES, table.tolist(), strict=True):
+        values = {
+            measure.key: Estimate(value, None if math.isnan(low) else (low, high))
+            for measure, (value, low, high) in zip(MEASURES, row, strict=True)
+            if not math.isnan(value)
+        }
+        audits[stage] = _with_caveats(model.at(stage), len(model.corpus.test), values)
+    return audits
+
+
 def _audit_stage(model: Model, encodings: Tensor, fresh: dict[Text, Tensor], judge: RelevanceJudge | None) -> Audit:
     head = model.head
     shown = head.caption_encodings.clone()
@@ -75,19 +103,24 @@ def _audit_stage(model: Model, encodings: Tensor, fresh: dict[Text, Tensor], jud
     if judge is not None:
         per_text["relevance"], per_text["relevance_random"] = judge.cosines(head, classes, top)
 
-    gap = float((shown - head.prototypes).norm(dim=1).max())
-    values: dict[str, Estimate | None] = {key: mean_with_interval(rows.numpy()) for key, rows in per_text.items()}
-    values["gap_max"] = Estimate(gap)
+    values = {key: mean_with_interval(rows.numpy()) for key, rows in per_text.items()}
+    values["gap_max"] = Estimate(float((shown - head.prototypes).norm(dim=1).max()))
     values["negative_weights"] = Estimate(int((head.weights < 0).sum()))
     values["largest_share"] = Estimate(int(top.bincount().max()) / len(top))
-    caveats = dict.fromkeys(("comprehensiveness", "sufficiency"), GAP_CAVEAT) if gap > GAP_TOLERANCE else {}
+    return _with_caveats(model, len(encodings), values)
+
+
+def _with_caveats(model: Model, rows: int, measured: dict[str, Estimate]) -> Audit:
+    head, has_gap = model.head, measured["gap_max"].value > GAP_TOLERANCE
+    values: dict[str, Estimate | None] = dict(measured)
+    caveats = dict.fromkeys(("comprehensiveness", "sufficiency"), GAP_CAVEAT) if has_gap else {}
     if reason := wording.no_removal_reason(model.arch):
         values |= dict.fromkeys(REMOVAL_MEASURES)
         caveats = dict.fromkeys(REMOVAL_MEASURES, reason)
     if len(head) > MOST_CAPTIONS:
         sample = f"Of the {len(head):,} captions, a sample of {len(_checked(head)):,} was encoded afresh."
         caveats |= dict.fromkeys(("gap_max", "replay_agreement", "replay_distance"), sample)
-    return Audit(len(encodings), values, caveats)
+    return Audit(rows, values, caveats)
 
 
 def _checked(head: Head) -> list[Caption]:

@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import psutil
+from filelock import FileLock
 
 import pnlm
 from pnlm.common.paths import tidy_home, writing_to
@@ -64,6 +65,20 @@ def start_again(job: Job) -> str:
     return new_id
 
 
+def map_job(name: str, version: str) -> Job:
+    """Return the job that lays out a saved model's map. Start it, unless it is running or has failed."""
+    request = Request(name, version, {}, {}, kind="map")
+    with writing_to(jobs_folder()):
+        jobs_folder().mkdir(parents=True, exist_ok=True)
+        with FileLock(jobs_folder() / "starting.lock"):  # any number of visitors may ask at once
+            for job in list_jobs():
+                if job.request.kind == "map" and job.status.state in ("done", "cancelled"):
+                    dismiss(job.id)
+                elif job.request.kind == "map" and job.request.source == version:
+                    return job
+            return Job(start_job(request), request, Status())
+
+
 def list_jobs() -> list[Job]:
     """The newest first."""
     jobs = []
@@ -88,7 +103,7 @@ def cancel(job_id: str) -> None:
                     survivor.kill()
         if (status := read_json(folder / STATUS, Status)).state == "running":
             write_json(folder / STATUS, replace(status, state="cancelled"))
-            shutil.rmtree(folder / UPLOADS, ignore_errors=True)  # a worker stopped as it starts can't tidy up
+            shutil.rmtree(folder / UPLOADS, ignore_errors=True)
 
 
 def dismiss(job_id: str) -> None:

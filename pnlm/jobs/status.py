@@ -10,7 +10,7 @@ from pnlm.common.progress import Epoch
 REQUEST, STATUS, PROCESS, LOG, UPLOADS = "request.json", "status.json", "process.json", "log.txt", "data"
 SECOND_UPLOAD = "second_upload"  # the setting with the path of what an experiment is tested on, if that was uploaded
 
-Kind = Literal["training", "retraining", "leaderboard", "experiment"]
+Kind = Literal["training", "retraining", "map", "leaderboard", "experiment"]
 
 
 def jobs_folder() -> Path:
@@ -22,7 +22,7 @@ class Request:
     """What a job was asked to do."""
 
     name: str  # for what it makes
-    source: str  # the data or, for a retraining or a leaderboard, the model
+    source: str  # the data or, for a retraining or a leaderboard, the model; for a map, the model's version
     columns: dict[str, Any]  # read_data's keyword arguments
     settings: dict[str, Any]
     multi_label: bool = False

@@ -1,16 +1,21 @@
 """What each kind of job does. Each returns the name of what it made."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from pnlm import api
+from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress, Progress
 from pnlm.data import ReadOptions
 from pnlm.experiments import EXPERIMENTS, ExperimentOptions, run_experiment
 from pnlm.experiments.results import own_results
+from pnlm.jobs.control import map_job
 from pnlm.jobs.status import SECOND_UPLOAD, Kind, Request
 from pnlm.model import library
 from pnlm.model.file import model_bytes, read_model
-from pnlm.review.retraining import retrain
+from pnlm.model.model import Model
+from pnlm.review.corrections import retrain
+from pnlm.saving import complete_saved_model
 from pnlm.words import make_leaderboard
 from pnlm.words.cache import CACHED_ROWS, cache_leaderboard
 
@@ -19,14 +24,26 @@ def _training(request: Request, on_progress: OnProgress) -> str:
     model = api.train(
         request.source, **request.columns, **request.read_options, **request.settings, progress=on_progress
     )
-    on_progress(Progress("Saving"))
-    return library.add(request.name, model_bytes(model))
+    return _saved(model, request.name, on_progress)
 
 
 def _retraining(request: Request, on_progress: OnProgress) -> str:
     model = retrain(read_model(library.path_of(request.source)), on_progress)
+    return _saved(model, request.name, on_progress)
+
+
+def _saved(model: Model, wanted: str, on_progress: OnProgress) -> str:
+    """Save the model so that it can be used at once, and leave its map to a job of its own."""
     on_progress(Progress("Saving"))
-    return library.add(request.name, model_bytes(model))
+    name = library.add(wanted, model_bytes(model))
+    with suppress(PnlmError):  # the Map page tries again
+        map_job(name, library.version_of(name))
+    return name
+
+
+def _map(request: Request, on_progress: OnProgress) -> str:
+    complete_saved_model(request.source, on_progress)
+    return request.name
 
 
 def _leaderboard(request: Request, on_progress: OnProgress) -> str:
@@ -48,6 +65,7 @@ def _experiment(request: Request, on_progress: OnProgress) -> str:
 WORK: dict[Kind, Callable[[Request, OnProgress], str]] = {
     "training": _training,
     "retraining": _retraining,
+    "map": _map,
     "leaderboard": _leaderboard,
     "experiment": _experiment,
 }

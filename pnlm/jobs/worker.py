@@ -53,13 +53,14 @@ def main(folder: Path) -> None:
         os.nice(5)  # the pages come first
     status = StatusFile(folder)
     try:
+        request = read_json(folder / REQUEST, Request)
         status(Progress("Waiting for another job to end"))
-        with FileLock(folder.parent / "training.lock"):
+        # Maps take turns among themselves, so that none waits for a long training, or holds one up.
+        with FileLock(folder.parent / ("map.lock" if request.kind == "map" else "training.lock")):
             status(Progress("Reading the data"))
             from pnlm.jobs.work import WORK  # slow to import, so not before the job's turn has come
             from pnlm.model.library import version_of
 
-            request = read_json(folder / REQUEST, Request)
             made = WORK[request.kind](request, status)
             status.end(state="done", model=made, version=version_of(made) if request.kind == "retraining" else "")
     except PnlmError as error:
@@ -68,8 +69,7 @@ def main(folder: Path) -> None:
         traceback.print_exc()
         message = f"It stopped on something unexpected ({type(error).__name__}). Your saved models are untouched."
         status.end(state="failed", message=f"{message} The details are in {folder / LOG}.")
-    finally:
-        shutil.rmtree(folder / UPLOADS, ignore_errors=True)
+    shutil.rmtree(folder / UPLOADS, ignore_errors=True)  # not if it was stopped from outside: it may be resumed
 
 
 if __name__ == "__main__":

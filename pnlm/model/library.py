@@ -1,7 +1,11 @@
 """Models by name: the demos, and the user's own in PNLM_HOME."""
 
+import os
 import re
+import shutil
+import time
 import unicodedata
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,8 +14,8 @@ from filelock import FileLock
 
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.errors import PnlmError
-from pnlm.common.paths import ASSETS, expanded, home, write_file, writing_to
-from pnlm.model.file import SUFFIX
+from pnlm.common.paths import ASSETS, atomic_write, expanded, home, when_free, write_file, writing_to
+from pnlm.model.file import SUFFIX, is_model_file
 
 DEFAULT_MODEL = "demo"
 REVIEW_DEMO = "demo-review"  # has planted wrong labels
@@ -19,7 +23,9 @@ DEMO_FILES = {f"demo-{arch}": ASSETS / "models" / f"demo-{arch}{SUFFIX}" for arc
 DEMOS = (DEFAULT_MODEL, *list(DEMO_FILES)[1:])  # "demo" is the first architecture's
 LONGEST_NAME = 60
 SHARE_MARK = ".shared"
+REPLACED_KEPT = 5  # of each name
 
+_FIRST_SIZE = re.compile(rb"first size (\d{1,15})\Z")  # the comment that ends a supplemented file
 _FORBIDDEN = re.compile(r'[\\/:*?"<>|\x00-\x1f\x7f]')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
@@ -71,12 +77,49 @@ def locate(model: str | Path) -> Path:
 
 
 def destination(out: str) -> Path:
-    """Where `--out` means: a path if it looks like one, or else a name among the saved models."""
-    if out.lower().endswith(SUFFIX) or "/" in out or "\\" in out:
-        if expanded(out).is_dir():
-            raise PnlmError(f"{out} is a folder. Name a file in it, such as {Path(out) / f'model{SUFFIX}'}.")
-        return expanded(out)
-    return models_folder() / f"{check_name(out)}{SUFFIX}"
+    """Return the file that `--out` means, if a model may be written there.
+
+    That is a path if it looks like one or names a file, as in `locate`, and otherwise a name among the saved models.
+    """
+    if out.lower().endswith(SUFFIX) or "/" in out or "\\" in out or os.path.isfile(out):  # noqa: PTH113 (it never raises)
+        path = expanded(out)
+    else:
+        path = models_folder() / f"{check_name(out)}{SUFFIX}"
+    check_replaceable(path)
+    return path
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse a place where saving a model would destroy anything but another model, or an empty file."""
+    with writing_to(path):
+        if path.is_dir():
+            raise PnlmError(f"{path} is a folder. Name a file in it, such as {path / f'model{SUFFIX}'}.")
+        if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or is_model_file(path))):
+            raise PnlmError(
+                f"{path} exists and is not a PNLM model, so it would be lost. "
+                f"Choose another name, such as one that ends in {SUFFIX}, or move that file away."
+            )
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path | None]:
+    """Keep a copy of the model at `path`, which the block is about to replace, and yield that copy's path.
+
+    The copy has the file's date, so when it is moved back it has its version, and with that its unsaved edits.
+    """
+    check_replaceable(path)
+    if not is_model_file(path):
+        yield None
+        return
+    folder = home() / "replaced" / usable_name(path.stem)
+    copy = folder / f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{time.time_ns() % 10**9:09d}{SUFFIX}"
+    with _exclusively():  # or a map that is being added could bring the old model back
+        with atomic_write(copy) as scratch:
+            shutil.copy2(path, scratch)
+        yield copy
+        with writing_to(folder):
+            for old in sorted(set(folder.glob(f"*{SUFFIX}")) - {copy}, reverse=True)[REPLACED_KEPT - 1 :]:
+                old.unlink()
 
 
 def check_name(name: str) -> str:
@@ -139,12 +182,45 @@ def delete(name: str) -> None:
 
 
 def version_of(name: str) -> str:
-    """Changes whenever the model's file does."""
+    """Return what identifies a saved model: it stays through a renaming and `supplement`, and no other change."""
     try:
-        state = path_of(name).stat()
+        with when_free(lambda: path_of(name).open("rb")) as file:
+            state = os.fstat(file.fileno())
+            file.seek(max(0, state.st_size - 32))
+            first_size = _FIRST_SIZE.search(file.read())
     except OSError as error:
         raise PnlmError(f"The model '{name}' can't be opened: {error.strerror}. Choose another.") from error
-    return f"{state.st_size}-{state.st_mtime_ns}"
+    return f"{int(first_size[1]) if first_size else state.st_size}-{state.st_mtime_ns}"
+
+
+def name_of(version: str) -> str | None:
+    """Return the present name of the saved model of this `version`, or None if it was deleted or replaced."""
+    return next(iter(_names_of(version)), None)
+
+
+def supplement(version: str, content: bytes) -> bool:
+    """Replace a saved model's file with one of the same model that holds more. Return False if the model is gone.
+
+    Sharing, guests' rights and unsaved edits belong to a version, which is a file's size and date. So the new file
+    takes the old one's date, and states the old one's size in its zip comment.
+    """
+    with _exclusively():
+        paths = list(map(path_of, _names_of(version)))
+        for path in paths:
+            size, modified = map(int, version.split("-", 1))
+            with atomic_write(path) as scratch:
+                scratch.write_bytes(content)
+                with zipfile.ZipFile(scratch, "a") as archive:
+                    archive.comment = b"first size %d" % size
+                os.utime(scratch, ns=(modified, modified))
+    return bool(paths)
+
+
+def _names_of(version: str) -> Iterator[str]:
+    for name in saved_names():
+        with suppress(PnlmError):  # renamed or deleted just now
+            if version_of(name) == version:
+                yield name
 
 
 def is_shared(name: str) -> bool:

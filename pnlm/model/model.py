@@ -1,7 +1,8 @@
 """A trained model at one stage, and the steps of its prediction. The calls that users make are in `calls.py`."""
 
+import operator
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -16,12 +17,13 @@ from pnlm.common import limits
 from pnlm.common.errors import PnlmError, warn
 from pnlm.common.progress import Epoch, OnProgress, Progress, silent
 from pnlm.corpus import Corpus, Text, parts
-from pnlm.corpus.metrics import Scores, decide, main_score_name, score
+from pnlm.corpus.metrics import CrossValidation, Scores, Tally, decide, main_score_name, score, tally
 from pnlm.encoders import EncoderSpec, get_encoder
 from pnlm.model.calls import PublicCalls
 from pnlm.model.familiarity import Familiarity
 from pnlm.model.given import checked_texts
-from pnlm.model.text_map import TextMap
+from pnlm.model.private import public_notes, set_columns_aside, with_columns_restored
+from pnlm.model.text_map import TextMap, lay_out
 
 GAP_TOLERANCE = 1e-3  # rounding moves an encoding by far less than this
 TEXTS_CHECKED = 4
@@ -38,6 +40,10 @@ class TrainingRecord:
     notes: tuple[str, ...] = ()
     cut_test_rows: tuple[int, ...] = ()  # those longer than the encoder's window
     edits: tuple[str, ...] = ()
+    cross_validation: CrossValidation | None = None
+    versions: Mapping[str, str] | None = None  # of the software that trained it; older models have none
+    data_digest: str = ""
+    arguments: Mapping[str, Any] | None = None  # of `pnlm.train`, if that call made the model
     class_factors: tuple[float, ...] = ()  # how much each class weighed in training; empty if all rows weighed the same
 
 
@@ -46,6 +52,20 @@ class EncodedBatch:
     encodings: Tensor  # (texts, views, dimensions): z, in prototype space
     means: Tensor  # (texts, hidden): in the encoder's own space
     cut: Tensor  # (texts,), True where the text was longer than the encoder's window
+
+
+@dataclass(eq=False)
+class Findings:
+    """What took long to work out from a model. Its stages share it, and a model with other parts starts afresh."""
+
+    parts: tuple[object, ...] = ()  # of the model that it was worked out from
+    tensors: dict[str, Tensor] = field(default_factory=dict)  # by name; the model's file keeps them
+    map: TextMap | None = None
+
+    def get(self, name: str, *shape: int) -> Tensor | None:
+        """Return the finding of this `name`, or None if there is none of the expected `shape`."""
+        found = self.tensors.get(name)
+        return found if found is not None and found.shape == shape else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,11 +78,29 @@ class Model(PublicCalls):
     bank: Bank
     held_out: Mapping[str, Tensor]  # the encodings of the validation and test rows
     heads: Mapping[str, Head]
-    map: TextMap
+    map: TextMap | None  # None until `with_map` has laid it out
     familiarity: Familiarity
     record: TrainingRecord
     stage: str = DEFAULT_STAGE
     _encoder_check: list[str | None] = field(default_factory=list)  # its result, shared by all stages
+    findings: Findings = field(default_factory=Findings)
+    with_columns: bool = False  # whether its file, or its pickle, carries the data's other columns
+    columns_key: str = ""  # under which the machine that saved it keeps those columns
+
+    def __post_init__(self) -> None:
+        corpus = self.corpus
+        own = self.arch, self.encoder, self.pooling, self.heads, self.held_out, corpus.train, corpus.test
+        known = getattr(self, "findings", Findings())  # an older pickle has none
+        if not known.parts or any(map(operator.is_not, own, known.parts)):
+            object.__setattr__(self, "findings", Findings(own))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self.outgoing(self.with_columns))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+        vars(self).update(vars(self.incoming()))
 
     def __repr__(self) -> str:
         return f"<{self.arch.title} at {self.stage}: {len(self.head)} prototypes, {len(self.labels)} classes>"
@@ -74,6 +112,31 @@ class Model(PublicCalls):
     @property
     def head(self) -> Head:
         return self.heads[self.stage]
+
+    def with_map(self, on_progress: OnProgress = silent) -> "Model":
+        """Return the model with its map. If it has none, lay that out once, and tell `on_progress` of the steps."""
+        if self.map is None and self.findings.map is None:
+            rows = [caption.row for head in self.heads.values() for caption in head.captions if caption.row is not None]
+            prototypes, seed = self.heads["trained"].prototypes, int(self.record.settings.get("seed", 0))
+            caption_rows = torch.tensor(rows, dtype=torch.long)
+            self.findings.map = lay_out(self.bank.encodings, prototypes, caption_rows, seed, on_progress)
+        return replace(self, map=self.map or self.findings.map)
+
+    def outgoing(self, with_columns: bool) -> "Model":
+        """Return the model as it may leave this machine. Unless `with_columns`, the data's other columns stay here."""
+        if with_columns:
+            return self
+        corpus, key = set_columns_aside(self.corpus)
+        return replace(self._on(corpus), columns_key=key or self.columns_key)
+
+    def incoming(self) -> "Model":
+        """Return a model that was just read, with the data's other columns if this machine keeps them."""
+        return self._on(with_columns_restored(self.corpus, self.columns_key))
+
+    def _on(self, corpus: Corpus) -> "Model":
+        """Return the model on the same rows with another table, and with notes that guests and others may read."""
+        record = replace(self.record, notes=public_notes(self.record.notes, self.corpus))
+        return replace(self, bank=replace(self.bank, corpus=corpus), record=record)
 
     def classes_of(self, column: int) -> tuple[str, ...]:
         """The class of the prototype in `column` or, if it has none, its caption's."""
@@ -109,8 +172,10 @@ class Model(PublicCalls):
         return encodings.split(max(1, 2**21 // len(self.head)))
 
     def probabilities(self, encodings: Tensor) -> Tensor:
-        """For `encodings`: (texts, classes)."""
-        return torch.cat([self.forward(batch).probabilities for batch in self.batched(encodings)])
+        """Return the probabilities for `encodings`: (texts, classes)."""
+        head = self.head
+        listed = (self.arch.shortlisted(batch, head.prototypes, head.weights) for batch in self.batched(encodings))
+        return torch.cat([output.probabilities for _, output in listed])
 
     def decisions(self, encodings: Tensor) -> Tensor:
         """The predicted labels of `encodings`: (texts, classes) of bool."""
@@ -132,9 +197,32 @@ class Model(PublicCalls):
         """The predicted labels of these `rows` of the test split."""
         return list(map(self.corpus.label_names, self.decisions(self.held_out["test"][list(rows)]).numpy()))
 
+    @property
+    def cross_validation(self) -> CrossValidation | None:
+        """The folds' scores, if there are any. They say nothing of a model that has since been edited."""
+        return None if self.record.edits else self.record.cross_validation
+
+    @property
+    def baselines(self) -> Mapping[str, Scores]:
+        """The baselines' scores, on the same rows as `own_tally`."""
+        return (self.cross_validation or self.record).baselines
+
+    @property
+    def score_title(self) -> str:
+        """What `test_score` is, such as "Test accuracy"."""
+        return f"{'Cross-validated' if self.cross_validation else 'Test'} {self.score_name}"
+
+    def own_tally(self) -> Tally:
+        """Count the answers that the model's scores rest on: those of its folds, or else those to its test rows."""
+        if self.cross_validation:
+            return self.cross_validation.stages[self.stage]
+        probabilities = self.probabilities(self.held_out["test"])
+        predicted = decide(probabilities, self.head.thresholds)
+        return tally(probabilities, predicted, torch.from_numpy(self.corpus.test.targets))
+
     def test_score(self) -> float:
-        """Accuracy or, for multi-label data, macro-F1."""
-        return self.measure().main(self.corpus.multi_label)
+        """Return the accuracy or, for multi-label data, the macro-F1. `score_title` says what it rests on."""
+        return self.own_tally().scores.main(self.corpus.multi_label)
 
     def checked(self, texts: Iterable[Text]) -> list[Text]:
         """The `texts` as this model reads them, or a message about the first that it can't."""

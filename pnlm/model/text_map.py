@@ -1,19 +1,32 @@
-"""The map: prototype space in two dimensions. It is laid out once, in training, and stored."""
+"""The map: prototype space in two dimensions. umap-learn lays it out once, and the model's file keeps it.
 
+The app's server never lays one out: Numba aborts a process in which two threads use it at once.
+"""
+
+import importlib
+import io
+import os
+import sysconfig
+import warnings
 from dataclasses import dataclass
+from types import ModuleType
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from pnlm.alignment.bank import Bank
 from pnlm.alignment.head import Head
 from pnlm.architectures.pooling import exact_distances
-from pnlm.common.progress import OnProgress, silent
-from pnlm.model.umap import umap_layout
+from pnlm.common.paths import home
+from pnlm.common.progress import OnProgress, Progress, silent
 
 MOST_TEXTS = 10_000
-FEWEST_FOR_UMAP = 40
+NEIGHBOURS = 15  # with the point itself
+FEWEST_FOR_UMAP = NEIGHBOURS + 1  # fewer points are drawn by their principal components
+EPOCHS = 200
 PLACING_NEIGHBOURS = 5
+LAYING_OUT = "Laying out the map"
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,26 +57,73 @@ class TextMap:
 
 
 def lay_out(
-    bank_encodings: Tensor,
-    prototypes: Tensor,
-    caption_rows: Tensor,
-    seed: int,
-    umap: bool = True,
-    on_progress: OnProgress = silent,
+    bank_encodings: Tensor, prototypes: Tensor, caption_rows: Tensor, seed: int, on_progress: OnProgress = silent
 ) -> TextMap:
-    """Texts and prototypes are laid out together, so that a prototype that equals a text lies on it."""
+    """Lay out texts and prototypes in one fit, so that a prototype that equals a text lies on it."""
     priority = torch.rand(len(bank_encodings), generator=torch.Generator().manual_seed(seed))
     priority[caption_rows] = 2
     count = min(len(priority), max(MOST_TEXTS, len(caption_rows.unique())))
     rows = priority.topk(count).indices.sort().values
     # UMAP scatters exact duplicates, so each distinct point goes in once.
     points, copies = torch.cat([bank_encodings[rows], prototypes]).unique(dim=0, return_inverse=True)
-    spots = _principal_components(points)
-    if umap and len(points) >= FEWEST_FOR_UMAP:
-        spots = umap_layout(points, spots, seed, on_progress)
+    spots = principal_components(points)
+    if len(points) >= FEWEST_FOR_UMAP:
+        spots = _umap(points, spots, seed, on_progress)
     return TextMap(rows, spots[copies[: len(rows)]], spots[copies[len(rows) :]])
 
 
-def _principal_components(points: Tensor) -> Tensor:
+def principal_components(points: Tensor) -> Tensor:
+    """Return the points' coordinates on their first two principal axes."""
     centred = torch.nn.functional.pad(points - points.mean(0), (0, 1))  # a spare axis, for one dimension
     return centred @ torch.linalg.eigh(centred.T @ centred).eigenvectors[:, [-1, -2]]
+
+
+def _umap(points: Tensor, start: Tensor, seed: int, on_progress: OnProgress) -> Tensor:
+    on_progress(Progress("Loading UMAP, which takes about two minutes the first time"))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # it warns of what we chose: a seed, and no search index
+        umap = _import_umap()
+        on_progress(Progress(LAYING_OUT))
+        spots = umap.UMAP(
+            n_neighbors=NEIGHBOURS,
+            min_dist=0.4,
+            n_epochs=EPOCHS,
+            init=(10 * start / start.abs().max()).numpy(),
+            precomputed_knn=_nearest_neighbours(points),
+            force_approximation_algorithm=True,  # or it would ignore those neighbours in a small set
+            compatibility_layout=True,
+            random_state=seed % 2**32,
+            tqdm_kwds={"disable": False, "file": _EpochReports(on_progress), "bar_format": "{n}", "leave": False},
+        ).fit_transform(points.numpy())
+    return torch.from_numpy(np.ascontiguousarray(spots, dtype=np.float32))
+
+
+def _import_umap() -> ModuleType:
+    """Import umap-learn. Numba compiles it the first time, and keeps the result beside the package if it may."""
+    if not os.access(sysconfig.get_path("purelib"), os.W_OK):
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(home() / "numba"))
+    threads = torch.get_num_threads()
+    umap = importlib.import_module("umap")
+    torch.set_num_threads(threads)  # Numba sets the OpenMP that they share to every core
+    return umap
+
+
+def _nearest_neighbours(points: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """Return each point's exact neighbours and their distances. UMAP's own search would take a minute to compile."""
+    precise = points.double()
+    found = [torch.cdist(chunk, precise).topk(NEIGHBOURS, largest=False) for chunk in precise.split(1024)]
+    distances, neighbours = (torch.cat(part) for part in zip(*found, strict=True))
+    distances[:, 0] = 0  # to itself, but for rounding
+    return neighbours.int().numpy(), distances.float().numpy()
+
+
+class _EpochReports(io.TextIOBase):
+    """A file for UMAP's progress bar, which is its only way to tell how far it has come."""
+
+    def __init__(self, on_progress: OnProgress) -> None:
+        self._on_progress = on_progress
+
+    def write(self, text: str) -> int:
+        if text.strip().isdecimal():
+            self._on_progress(Progress(LAYING_OUT, int(text) / EPOCHS))
+        return len(text)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from functools import partial
 
 import torch
 
@@ -19,6 +20,7 @@ from pnlm.training.assembly import TrainedParts, aligned, assemble
 from pnlm.training.bf16 import encode_in_bf16
 from pnlm.training.fine_tuning import fine_tune
 from pnlm.training.fine_tuning.checkpoints import checkpoint_path
+from pnlm.training.folds import cross_validate, fold_rows
 from pnlm.training.loop import fit
 from pnlm.training.network import Network
 from pnlm.training.plan import Plan, make_plan
@@ -35,11 +37,12 @@ AFTER_ENCODING = "Preparing to train"  # the step from which a frozen training n
 def train_model(
     corpus: Corpus, settings: Settings, on_progress: OnProgress = silent, scores_only: bool = False
 ) -> Model:
-    """Train, align and map. The same corpus and settings give the same model.
+    """Train and align a model, which has no map yet. The same corpus and settings give the same model.
 
-    With `scores_only`, the model is only to be measured: it has no baselines, and its map is a plain projection.
+    With `scores_only`, the model is only to be measured: it has no baselines.
     """
-    arch, plan = architecture(settings.arch), make_plan(settings, corpus)
+    plan = make_plan(settings, corpus)
+    folds = fold_rows(corpus, settings.folds, settings.seed) if settings.folds else []
     on_progress(Progress("Finding the encoder"))
     spec = plan.encoder(on_progress)
     if plan.settings.encodes_in_bf16:
@@ -47,11 +50,18 @@ def train_model(
     else:
         data = encode_corpus(corpus, spec, on_progress, tokens=plan.needs_tokens)
     on_progress(Progress(AFTER_ENCODING))
-    plan = plan.for_encoder(spec, data.train.means.shape[1])
+    train_fold = partial(_train_encoded, scores_only=True)
+    scored = cross_validate(data, settings, folds, train_fold, on_progress) if folds else None
     notes = (*plan.notes, *encoder_advice(settings.encoder, corpus.texts, settings.fine_tune))
-    factors = class_factors(corpus, settings.class_weight)
-    record = TrainingRecord(asdict(plan.settings), notes=notes, class_factors=factors)
-    with seeded(settings.seed):
+    model = _train_encoded(replace(plan, notes=notes), data, on_progress, scores_only)
+    return replace(model, record=replace(model.record, cross_validation=scored))
+
+
+def _train_encoded(plan: Plan, data: EncodedCorpus, on_progress: OnProgress, scores_only: bool) -> Model:
+    arch, plan = architecture(plan.settings.arch), plan.for_encoder(data.encoder, data.train.means.shape[1])
+    factors = class_factors(data.corpus, plan.settings.class_weight)
+    record = TrainingRecord(asdict(plan.settings), notes=plan.notes, class_factors=factors)
+    with seeded(plan.settings.seed):
         if isinstance(arch, GradientArchitecture):
             trained = _descend(arch, plan, data, record, on_progress)
         else:

@@ -1,9 +1,8 @@
-"""From learned parameters to a whole model: its encodings, five stages, map and baselines."""
+"""From learned parameters to a whole model: its encodings, five stages and baselines."""
 
 from dataclasses import dataclass, replace
 from functools import partial
 
-import torch
 from torch import Tensor
 
 from pnlm.alignment.bank import Bank
@@ -18,16 +17,16 @@ from pnlm.common.progress import OnProgress, Progress
 from pnlm.encoders.advice import cut_note
 from pnlm.model.familiarity import Familiarity
 from pnlm.model.model import Model, TrainingRecord
-from pnlm.model.text_map import lay_out
 from pnlm.training.baselines import baselines
 from pnlm.training.bf16 import with_exact_captions
 from pnlm.training.network import LearnedParameters
+from pnlm.training.provenance import data_digest, versions
 from pnlm.training.states import EncodedCorpus, training_distances
 
 
 @dataclass(frozen=True, eq=False)
 class TrainedParts:
-    """A model but for what is only shown beside it: its baselines, its map, and the flag for unfamiliar texts."""
+    """A model but for what is only shown beside it: its baselines, and the flag for unfamiliar texts."""
 
     arch: Architecture
     data: EncodedCorpus
@@ -61,18 +60,12 @@ def assemble(trained: TrainedParts, on_progress: OnProgress, scores_only: bool =
         baselines={} if scores_only else baselines(data, trained.record.class_factors),
         notes=(*data.corpus.notes, *trained.record.notes, *cut),
         cut_test_rows=tuple(data.test.cut_rows),
+        versions=versions(),
+        data_digest=data_digest(data.corpus),
     )
-    caption_rows, seed = torch.cat([_caption_rows(head) for head in heads.values()]), record.settings["seed"]
-    text_map = lay_out(bank.encodings, heads["trained"].prototypes, caption_rows, seed, not scores_only, on_progress)
-    caption_means = data.train.means[bank.text_rows[_caption_rows(heads["refit"])]]
+    caption_means = data.train.means[bank.text_rows[[caption.row for caption in heads["refit"].captions]]]
     train_means = data.train.means.half() if bank.means is None else bank.means
     familiarity = Familiarity(
         caption_means, data.validation.means, data.test.means, None if data.encoder.tuned else train_means
     )
-    return Model(
-        trained.arch, data.encoder, trained.pooling, bank, trained.held_out, heads, text_map, familiarity, record
-    )
-
-
-def _caption_rows(head: Head) -> Tensor:
-    return torch.tensor([caption.row for caption in head.captions])
+    return Model(trained.arch, data.encoder, trained.pooling, bank, trained.held_out, heads, None, familiarity, record)

@@ -52,6 +52,7 @@ def import_model(
     separator: str | None = None,
     label_separator: str | None = None,
     sheet: str | int | None = None,
+    split: str | None = None,
     seed: int = 0,
     device: str | None = None,
 ) -> Model:
@@ -67,7 +68,7 @@ def import_model(
 
     `similarity` names the function of the distance, by default "inverse", and `epsilon` is its small constant.
     With `prototype_labels`, each prototype is captioned from its own class. `data` is read and split as in `train`,
-    with `text`, `pair`, `label`, `charset`, `separator`, `label_separator`, `sheet` and `seed`.
+    with `text`, `pair`, `label`, `charset`, `separator`, `label_separator`, `sheet`, `split` and `seed`.
     """
     check_pooling(pooling, attention=attention, query=query)
     names, points = [str(name) for name in labels], numbers(prototypes, "prototypes", 2)
@@ -82,7 +83,7 @@ def import_model(
         arch = External(
             similarity, float(epsilon), prototype_labels is not None, tuple(bias.tolist()) * bool(bias.any())
         )
-    tables = open_source(data, ReadOptions(charset, separator, label_separator, sheet))
+    tables = open_source(data, ReadOptions(charset, separator, label_separator, sheet, split))
     corpus = _in_order(make_corpus(read_data(tables, text=text, pair=pair, label=label), seed), names)
     warn(*corpus.notes[:-1])  # the last says how the splits were made
     require_held_out_rows(corpus)
@@ -96,6 +97,7 @@ def import_model(
     owners = _owners(prototype_labels, corpus, len(points))
     with using_device(device), progress_bar() as on_progress, seeded(seed):
         spec = describe_encoder(str(encoder), prefix, window, on_progress).unpooled
+        spec = replace(spec, names_symbols=False)  # it was trained on the texts as they are
         encoded = encode_corpus(corpus, spec, on_progress)
         sizes = {"hidden": encoded.train.means.shape[1], "dimensions": points.shape[1], "classes": len(names)}
         layers = imported_pooling(pooling, linear, attention, query, **sizes)

@@ -119,7 +119,7 @@ def test_it_gets_the_five_stages_and_a_map(plain, imported, tables):
     assert [stage for stage in found if not found[stage]["negative_weights"].value] == ["fr", "fa", "refit"]
     label_of = dict(tables["single"].to_numpy())
     assert [label_of[caption.text] for caption in model.head.captions] == LABELS * 2
-    assert model.map.prototypes.shape == (6, 2)
+    assert model.with_map().map.prototypes.shape == (6, 2) and not model.encoder.names_symbols
     assert torch.equal(plain.head.weight, weights)
 
 

@@ -25,8 +25,19 @@ from pnlm.encoders import EncoderSpec
 from pnlm.encoders.spec import EncoderPooling
 from pnlm.encoders.tuned import TunedEncoder, Vocabulary
 from pnlm.model.familiarity import Familiarity
-from pnlm.model.file.archive import DESCRIPTION, ENCODER_WEIGHTS, SOURCE, TENSORS, TEXTS, TOKENIZER
+from pnlm.model.file.archive import (
+    CHECKSUMS,
+    DESCRIPTION,
+    ENCODER_WEIGHTS,
+    FINDINGS,
+    SOURCE,
+    TENSORS,
+    TEXTS,
+    TOKENIZER,
+    checksums,
+)
 from pnlm.model.model import Model, TrainingRecord
+from pnlm.model.private import KEY
 from pnlm.model.text_map import TextMap
 
 
@@ -76,13 +87,19 @@ def _tuned(stored: dict[str, Any], archive: zipfile.ZipFile) -> TunedEncoder:
 def parse_model(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
     tuned = description.get("tuned")
     parts = {DESCRIPTION, TENSORS, TEXTS, *((ENCODER_WEIGHTS, TOKENIZER) if tuned else ())}
-    require(set(archive.namelist()) - {SOURCE} == parts, "its parts are not a model's")
+    require(set(archive.namelist()) - {SOURCE, FINDINGS} == parts, "its parts are not a model's")
     encoder = _encoder(description["encoder"], _tuned(tuned, archive) if tuned else None)
     tensors, arch = _Tensors(load(archive.read(TENSORS))), _architecture(description["arch"])
     record = _record(description["record"])
     corpus = _corpus(description["data"], archive.read(TEXTS))
+    columns_key = ""
     if SOURCE in archive.namelist():
-        corpus = _with_source(corpus, json.loads(archive.read(SOURCE)))
+        source = json.loads(archive.read(SOURCE))
+        corpus, columns_key = _with_source(corpus, source), source.get("columns_key", "")
+        require(columns_key == "" or KEY.fullmatch(columns_key), "the key of its other columns is no digest")
+    if folds := record.cross_validation:
+        fits = folds.fits(STAGES, len(corpus.labels)) and folds.baselines.keys() == record.baselines.keys()
+        require(fits, "its folds' scores disagree with the rest")
     require(len(arch.bias) in (0, len(corpus.labels)), "its bias disagrees with its classes")
     spec = PoolingSpec(**description["pooling"])
     require(spec.kind in get_args(PoolingKind), "its pooling is unknown")
@@ -110,10 +127,27 @@ def parse_model(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         caption_means = tensors.numbers("means.captions", len(heads["refit"]), spec.hidden)
         if "means.train" in tensors:
             means["train"] = tensors.numbers("means.train", len(corpus.train), spec.hidden, dtype=torch.half)
+    text_map, familiarity = _map(tensors, bank, heads["trained"]), Familiarity(caption_means, **means)
+    model = Model(arch, encoder, pooling, bank, held_out, heads, text_map, familiarity, record, columns_key=columns_key)
+    model.findings.tensors.update(_findings(archive))
+    return model.incoming()
+
+
+def _map(tensors: _Tensors, bank: Bank, trained: Head) -> TextMap | None:
+    if not any(name in tensors for name in ("map.rows", "map.texts", "map.prototypes")):
+        return None
     drawn = tensors.indices("map.rows", None, 0, len(bank))
-    spots = tensors.numbers("map.texts", len(drawn), 2), tensors.numbers("map.prototypes", len(heads["trained"]), 2)
-    familiarity = Familiarity(caption_means, **means)
-    return Model(arch, encoder, pooling, bank, held_out, heads, TextMap(drawn, *spots), familiarity, record)
+    return TextMap(
+        drawn, tensors.numbers("map.texts", len(drawn), 2), tensors.numbers("map.prototypes", len(trained), 2)
+    )
+
+
+def _findings(archive: zipfile.ZipFile) -> dict[str, Tensor]:
+    """Return the file's findings, unless another program has changed the model since they were worked out."""
+    if FINDINGS not in archive.namelist():
+        return {}
+    findings = load(archive.read(FINDINGS))
+    return findings if findings.pop(CHECKSUMS).tolist() == checksums(archive).tolist() else {}
 
 
 def _encoder(stored: dict[str, Any], tuned: TunedEncoder | None) -> EncoderSpec:
@@ -124,7 +158,8 @@ def _encoder(stored: dict[str, Any], tuned: TunedEncoder | None) -> EncoderSpec:
     require(encoder.precision == "float32", "its precision is unknown")
     require(encoder.revision is None or re.fullmatch("[0-9a-f]{40}", encoder.revision), "its revision is no commit")
     require(encoder.pooling in get_args(EncoderPooling), "its encoder's pooling is unknown")
-    require(type(encoder.pools_prefix) is type(encoder.lowercase) is bool, "a setting of its encoder is unknown")
+    flags = (encoder.pools_prefix, encoder.lowercase, encoder.names_symbols)
+    require(all(type(flag) is bool for flag in flags), "a setting of its encoder is unknown")
     return encoder
 
 
@@ -213,7 +248,7 @@ def _corpus(data: dict[str, Any], table: bytes) -> Corpus:
     require(train.targets.any(0).all(), "a class has no training row")
     corpus = Corpus(parsed(str, data["name"]), labels, bool(data["multi_label"]), train, validation, test)
     require(len({type(text) for text in corpus.texts}) == 1, "it mixes pairs and single texts")
-    return corpus
+    return replace(corpus, own_test=bool(data.get("own_test")))
 
 
 def _with_source(corpus: Corpus, stored: dict[str, Any]) -> Corpus:
@@ -233,6 +268,7 @@ def _with_source(corpus: Corpus, stored: dict[str, Any]) -> Corpus:
 def _record(stored: dict[str, Any]) -> TrainingRecord:
     record: TrainingRecord = parsed(TrainingRecord, stored)
     require(all(math.isfinite(epoch.loss + epoch.validation) for epoch in record.history), "its history isn't finite")
+    require(type(record.settings.get("seed", 0)) is int, "its seed is no whole number")
     require(record.baselines.keys() >= {"majority", "logistic_regression"}, "a baseline is missing")
     require(all(math.isfinite(s.accuracy + s.macro_f1) for s in record.baselines.values()), "a baseline isn't finite")
     return record

@@ -5,7 +5,7 @@ import lzma
 import zipfile
 import zlib
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from safetensors import SafetensorError
 
@@ -36,8 +36,7 @@ def read_model(source: Path | BinaryIO, name: str | None = None) -> Model:
         with zipfile.ZipFile(source) as archive:
             unpacked = sum(member.file_size for member in archive.infolist() if not _is_plain_encoder(member))
             limits.MODEL_UNPACKED.check(unpacked / limits.MEGABYTE, f"{name}, once unpacked,")
-            description = json.loads(archive.read(DESCRIPTION)) if DESCRIPTION in archive.namelist() else None
-            if not isinstance(description, dict) or description.get("format") != FORMAT_NAME:
+            if (description := _description(archive)) is None:
                 raise foreign
             if description["version"] > FORMAT_VERSION:
                 raise PnlmError(
@@ -57,6 +56,20 @@ def read_model(source: Path | BinaryIO, name: str | None = None) -> Model:
             f"{name} is damaged: {error if isinstance(error, DamageError) else cause}. "
             "Copy or download it again, or train the model anew."
         ) from error
+
+
+def is_model_file(path: Path) -> bool:
+    """Tell whether the file at `path` says that it is a model, of whatever version."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _description(archive) is not None
+    except (*_UNREADABLE, *_INCONSISTENT):
+        return False
+
+
+def _description(archive: zipfile.ZipFile) -> dict[str, Any] | None:
+    description = json.loads(archive.read(DESCRIPTION)) if DESCRIPTION in archive.namelist() else None
+    return description if isinstance(description, dict) and description.get("format") == FORMAT_NAME else None
 
 
 def _is_plain_encoder(member: zipfile.ZipInfo) -> bool:

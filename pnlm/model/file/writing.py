@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,29 +14,35 @@ from torch import Tensor
 
 from pnlm.alignment.head import Caption, Head
 from pnlm.common.paths import atomic_write
-from pnlm.corpus import SPLITS, Corpus, SourceTable
+from pnlm.corpus import SPLITS, Corpus
 from pnlm.encoders.tuned import TunedEncoder
 from pnlm.model.file.archive import (
+    CHECKSUMS,
     DESCRIPTION,
     ENCODER_WEIGHTS,
+    FINDINGS,
     FORMAT_NAME,
     FORMAT_VERSION,
     SOURCE,
     TENSORS,
     TEXTS,
     TOKENIZER,
+    checksums,
 )
 from pnlm.model.model import Model
+from pnlm.model.private import table_fields
 
 
-def write_model(model: Model, path: Path) -> None:
+def write_model(model: Model, path: Path, with_columns: bool = False) -> None:
+    """Write the model to `path` as it is. Unless `with_columns`, the data's other columns stay on this machine."""
     with atomic_write(path) as scratch, scratch.open("wb") as file:
-        _write(model, file)
+        _write(model.outgoing(with_columns), file)
 
 
-def model_bytes(model: Model) -> bytes:
+def model_bytes(model: Model, with_columns: bool = False) -> bytes:
+    """Return what `write_model` would write."""
     file = io.BytesIO()
-    _write(model, file)
+    _write(model.outgoing(with_columns), file)
     return file.getvalue()
 
 
@@ -46,7 +52,10 @@ def _write(model: Model, file: BinaryIO) -> None:
         archive.writestr(zipfile.ZipInfo(TEXTS), _table(model.corpus), zipfile.ZIP_DEFLATED)
         archive.writestr(zipfile.ZipInfo(TENSORS), save(_tensors(model)))  # floats hardly compress
         if model.corpus.source_rows:
-            archive.writestr(zipfile.ZipInfo(SOURCE), _source(model.corpus), zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(SOURCE), _source(model), zipfile.ZIP_DEFLATED)
+        if model.findings.tensors:
+            findings = {name: found.contiguous().clone() for name, found in model.findings.tensors.items()}
+            archive.writestr(zipfile.ZipInfo(FINDINGS), save(findings | {CHECKSUMS: checksums(archive)}))
         if tuned := model.encoder.tuned:
             archive.writestr(zipfile.ZipInfo(TOKENIZER), tuned.vocabulary.rules, zipfile.ZIP_DEFLATED)
             archive.writestr(zipfile.ZipInfo(ENCODER_WEIGHTS), save(dict(tuned.weights)))
@@ -61,7 +70,12 @@ def _description(model: Model) -> dict[str, Any]:
         "encoder": model.encoder.settings,
         "tuned": _tuned(model.encoder.tuned),
         "pooling": asdict(model.pooling.spec),
-        "data": {"name": corpus.name, "labels": corpus.labels, "multi_label": corpus.multi_label},
+        "data": {
+            "name": corpus.name,
+            "labels": corpus.labels,
+            "multi_label": corpus.multi_label,
+            "own_test": corpus.own_test,
+        },
         "captions": {stage: list(map(_caption, head.captions)) for stage, head in _heads(model).items()},
         "record": asdict(model.record),
     }
@@ -90,13 +104,17 @@ def _table(corpus: Corpus) -> str:
     )
 
 
-def _source(corpus: Corpus) -> str:
-    table = {field.name: getattr(corpus.source, field.name) for field in fields(SourceTable)}
-    return json.dumps({"table": table, "rows": corpus.source_rows})
+def _source(model: Model) -> str:
+    table = model.corpus.source and table_fields(model.corpus.source)
+    source = {"table": table, "rows": model.corpus.source_rows, "columns_key": model.columns_key}
+    return json.dumps(source, default=str)  # an index may hold dates
 
 
 def _tensors(model: Model) -> dict[str, Tensor]:
-    groups: dict[str, dict[str, Any]] = {"pooling": model.pooling.state_dict(), "map": vars(model.map)}
+    groups: dict[str, dict[str, Any]] = {
+        "pooling": model.pooling.state_dict(),
+        "map": vars(model.map) if model.map else {},
+    }
     for stage, head in _heads(model).items():
         groups[stage] = {name: getattr(head, name) for name in ("weights", "owners", "numbers", "thresholds", "trust")}
     means = {name: getattr(model.familiarity, name) for name in ("validation", "test")}

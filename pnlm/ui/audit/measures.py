@@ -1,6 +1,7 @@
 """The audit's measures, for one model or for several."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future
 from functools import partial
 
 import pandas as pd
@@ -8,12 +9,14 @@ import streamlit as st
 
 from pnlm.alignment.stages import STAGES, stages_title
 from pnlm.audit import MEASURES, Audit, audit
+from pnlm.audit.run import kept_audits
 from pnlm.corpus import Text
 from pnlm.render.html import audit_page
-from pnlm.ui.shell import access
+from pnlm.ui.shell import access, address
 from pnlm.ui.shell.visit import Visit, model_title
-from pnlm.ui.widgets import download_file, download_table, lasting, show
+from pnlm.ui.widgets import download_file, download_table, show
 from pnlm.ui.widgets.background import BackgroundWork
+from pnlm.ui.widgets.text_input import warm_up
 
 
 def measures(visit: Visit) -> None:
@@ -54,13 +57,26 @@ def side_by_side(visits: Sequence[Visit], texts: tuple[Text, ...]) -> None:
 def _relevance_switch() -> bool:
     """A second encoder on a thousand texts is more than a guest may ask of the room's server."""
     meaning = "Asks a second encoder whether the top caption has anything to do with the text. It takes a while."
-    return access.is_host() and st.toggle("Judge relevance too", help=meaning, **lasting("relevance"))
+    return access.is_host() and st.toggle("Judge relevance too", help=meaning, **address.switch("relevance").bind())
 
 
 def _audits(visit: Visit, relevance: bool, texts: tuple[Text, ...] | None = None) -> dict[str, Audit] | None:
+    if not relevance and texts is None and (kept := kept_audits(visit.model)):
+        if not (encoder_unchanged := warm_up(visit)).done():
+            _until_checked(encoder_unchanged)
+            return kept
+        if encoder_unchanged.result():
+            return kept
     work = partial(audit, visit.model, STAGES, texts, relevance)
     task = visit.cached(("audit", relevance, hash(texts)), lambda: BackgroundWork(work))
     return task.result(f"audit_{visit.name}", cancellable=access.is_host())
+
+
+@st.fragment(run_every=1)
+def _until_checked(encoder_unchanged: "Future[bool]") -> None:
+    if encoder_unchanged.done():
+        st.rerun()
+    st.caption("This audit was made when the model was saved. Checking that the encoder is still the same…")
 
 
 def _verdict(trained: Audit, refit: Audit, one_stage: bool) -> str:

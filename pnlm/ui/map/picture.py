@@ -10,6 +10,7 @@ from pnlm.model.model import Model
 from pnlm.render.figures.map.figure import map_figure
 from pnlm.render.figures.map.scene import MOST_LISTED, MapScene, excerpts
 from pnlm.render.figures.map.spots import typed_spot
+from pnlm.ui.shell import address
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table
 from pnlm.ui.widgets.component import interactive
@@ -25,7 +26,9 @@ def map_with_cards(visit: Visit, scene: MapScene, encoded: EncodedText | None, q
         "typed": encoded and typed_spot(model, encoded),
         "found": {"query": query, "rows": found, "texts": excerpts(model, found[:MOST_LISTED])} if query else None,
     }
-    lassoed = interactive(map_figure(scene), f"map_{visit.version}", marks, REST_OF_SCREEN)
+    names = {name for facts in scene.facts.values() for name in facts["names"]}
+    chosen = address.optional("prototype", names, visit.version), address.optional("after", scene.stars, visit.version)
+    lassoed = interactive(map_figure(scene), f"map_{visit.version}", marks, REST_OF_SCREEN, chosen)
     rows = found
     if isinstance(lassoed, list):
         rows = [row for row in lassoed if isinstance(row, int) and 0 <= row < len(model.bank)]

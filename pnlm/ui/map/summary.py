@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from pnlm.common.phrasing import change, counted, quoted, signed
+from pnlm.audit.comparison import stage_change
+from pnlm.common.phrasing import counted, quoted, signed
 from pnlm.corpus import one_line
 from pnlm.render.figures.map.figure import MOST_IN_LEGEND
 from pnlm.render.figures.map.gaps import gap_figure
@@ -25,7 +26,7 @@ def answer(visit: Visit, scene: MapScene) -> str:
     return (
         f"No. {caption} is {_distance(float(head.gaps.max()))} from the prototype it stands for, where a text's "
         f"nearest neighbour is {_distance(scene.neighbour_distance)} away. Faithful Projection (FP) closes every gap, "
-        f"and {visit.model.score_name} {change(visit.score('trained'), visit.score('fp'))}."
+        f"and {visit.cached('FP change', lambda: stage_change(visit.model, 'trained', 'fp'))}."
     )
 
 
@@ -63,7 +64,7 @@ def gap_summary(visit: Visit, scene: MapScene) -> None:
                 st.markdown(f"**{STAGE_TITLES[stage]}**")
                 st.metric("Mean gap", _distance(float(head.gaps.mean())))
                 st.metric("Distinct captions", f"{head.distinct_captions:,}")
-                st.metric(f"Test {visit.model.score_name}", f"{visit.score(stage):.1%}")
+                st.metric(visit.model.score_title, f"{visit.score(stage):.1%}")
     download_prototypes(visit.model, list(heads), "prototypes")
 
 

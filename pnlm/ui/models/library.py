@@ -6,11 +6,12 @@ import streamlit as st
 
 from pnlm import jobs
 from pnlm.common import limits
-from pnlm.corpus import Corpus
+from pnlm.common.phrasing import listed
 from pnlm.editing.draft import draft_path
 from pnlm.encoders.cache import cache_bytes, clear_cache
 from pnlm.model import library
-from pnlm.model.file import SUFFIX, read_model
+from pnlm.model.file import SUFFIX, model_bytes, read_model
+from pnlm.model.model import Model
 from pnlm.ui.shell import access, state
 from pnlm.ui.shell.visit import Visit, model_title
 from pnlm.ui.widgets import download_file, messages, one_page_of, plain, warn
@@ -22,8 +23,7 @@ def manage(visit: Visit) -> None:
     name, path = visit.name, library.path_of(visit.name)
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.popover("Download", icon=":material/download:"):
-            warn(_what_the_file_holds(visit.model.corpus))
-            download_file("Download the model", path.read_bytes, path.name, prominent=True)
+            _download(visit.model, path.name)
         if library.is_demo(name):
             return
         if st.button("Rename", icon=":material/edit:"):
@@ -40,13 +40,19 @@ def manage(visit: Visit) -> None:
         )
 
 
-def _what_the_file_holds(corpus: Corpus) -> str:
-    held = f"This file holds all {len(corpus.texts):,} of its training, validation and test texts, word for word."
-    if corpus.source is not None:
-        others = ", ".join(f"“{name}”" for name in corpus.source.other_columns)
-        held += " It also holds the whole table that they came from, with any skipped rows"
-        held += f" and its other columns: {others}." if others else "."
-    return f"{held} Give it only to people who may read them."
+def _download(model: Model, file_name: str) -> None:
+    corpus, with_columns = model.corpus, False
+    warn(
+        f"This file holds all {len(corpus.texts):,} of its training, validation and test texts, word for word"
+        f"{', and any skipped rows' if corpus.source else ''}. Give it only to people who may read them."
+    )
+    if corpus.source and (others := corpus.source.other_columns):
+        with_columns = st.checkbox(
+            plain(f"Include the data's other columns: {listed((f'“{name}”' for name in others), len(others))}"),
+            key=f"with_columns_{file_name}",
+            help="Otherwise they stay on this machine, where Review shows them all the same.",
+        )
+    download_file("Download the model", lambda: model_bytes(model, with_columns), file_name, prominent=True)
 
 
 def load_a_model(visit: Visit) -> None:

@@ -23,7 +23,7 @@ class Visit:
     """What one visitor has on screen: a model, at their stage, and their text."""
 
     name: str
-    version: str  # changes whenever the model's file does, but not with its name
+    version: str  # changes when the model is replaced, but not with its name, nor when its map is added
     model: Model  # at the visitor's stage
 
     @property
@@ -57,7 +57,8 @@ def open_visit(name: str, stage: str = "trained") -> Visit:
     name = library.canonical(name)
     access.admit_to(name)
     version = library.version_of(name)
-    return Visit(name, version, _loaded(str(library.path_of(name)), version).at(stage))
+    path = library.path_of(name)
+    return Visit(name, version, _loaded(str(path), version, _size(path)).at(stage))
 
 
 def model_title(name: str) -> str:
@@ -73,8 +74,16 @@ def show_text(text: Text) -> None:
 
 
 @st.cache_resource(max_entries=8, show_spinner="Opening the model…")
-def _loaded(path: str, version: str) -> Model:
+def _loaded(path: str, version: str, size: int) -> Model:
+    """Read a model. Its file grows, within one version, when its map or its findings are added."""
     return read_model(Path(path))
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:  # reading it says why
+        return 0
 
 
 @st.cache_resource(max_entries=256, show_spinner=False)

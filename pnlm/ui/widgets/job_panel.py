@@ -1,15 +1,18 @@
 """Jobs under way or just ended. They are read from disk, so a reload or a new tab finds them too."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import streamlit as st
 
 from pnlm import jobs
+from pnlm.common.errors import PnlmError
 from pnlm.common.progress import Progress
 from pnlm.corpus.metrics import main_score_name
 from pnlm.jobs.status import Kind
 from pnlm.render.figures.scores import history_figure
 from pnlm.ui.shell import access
+from pnlm.ui.shell.visit import Visit, open_visit
 from pnlm.ui.widgets import chart, messages, plain
 from pnlm.ui.widgets.background import progress_line
 
@@ -18,6 +21,7 @@ _SCROLL_UP = "<script>setTimeout(() => document.querySelector('[data-testid=stMa
 _TITLES: dict[Kind, str] = {
     "training": "Training “{}”",
     "retraining": "Training “{}”",
+    "map": "The map of “{}”",
     "leaderboard": "The leaderboard of “{}”",
     "experiment": "{}",
 }
@@ -45,6 +49,36 @@ def job_panels(kind: Kind, done: Callable[[jobs.Job], None]) -> list[jobs.Job]:
     return running
 
 
+def map_is_ready(visit: Visit) -> bool:
+    """Tell whether the model has its map. If not, have a job lay it out, show that, and run the page again after."""
+    if visit.model.map is not None:
+        return True
+    job, restarted = jobs.map_job(visit.name, visit.version), st.session_state.setdefault("maps_restarted", set())
+    if job.status.message == jobs.KILLED and visit.version not in restarted:  # once: it may be short of memory
+        restarted.add(visit.version)
+        jobs.dismiss(job.id)
+        job = jobs.map_job(visit.name, visit.version)
+    if job.status.state == "running":
+        st.info("This model's map is being laid out, and will appear here. The model is ready to use meanwhile.")
+        _map_progress(job.id, visit.name)
+    elif access.is_host():
+        st.error(plain(f"{_title(job)} failed. {job.status.message}"), icon=":material/error:")
+        st.button("Try again", type="primary", on_click=access.host_only(jobs.dismiss), args=(job.id,))
+    else:
+        st.error("This model's map could not be laid out. Ask the host to open this page.", icon=":material/error:")
+    return False
+
+
+@st.fragment(run_every=REFRESH_SECONDS)
+def _map_progress(job_id: str, name: str) -> None:
+    with suppress(PnlmError):  # the page says what has become of the model
+        for job in jobs.list_jobs():
+            if job.id == job_id and job.status.state == "running" and open_visit(name).model.map is None:
+                _progress_bar(job.status)
+                return
+    st.rerun()
+
+
 @st.fragment(run_every=REFRESH_SECONDS)
 @access.host_only
 def _running(ids: list[str]) -> None:
@@ -59,11 +93,15 @@ def _running(ids: list[str]) -> None:
                 if st.button("Cancel", key=f"cancel_{job.id}", icon=":material/stop:"):
                     jobs.cancel(job.id)
                     st.rerun()
-            line = progress_line(Progress(status.step, status.done), status.step_started)
-            st.progress(min(1.0, status.done), plain(line))
+            _progress_bar(status)
             if status.epochs:
                 figure = history_figure(status.epochs, main_score_name(job.request.multi_label), height=220)
                 chart(figure, "training-so-far", "The loss and the validation score so far.", key=f"curve_{job.id}")
+
+
+def _progress_bar(status: jobs.Status) -> None:
+    line = progress_line(Progress(status.step, status.done), status.step_started)
+    st.progress(min(1.0, status.done), plain(line))
 
 
 def _stopped(job: jobs.Job) -> None:

@@ -69,21 +69,33 @@ def rerun_when_encoded(visit: Visit, text: Text) -> None:
     st.rerun()
 
 
-def warm_up(visit: Visit) -> None:
-    """Load the encoder in the background, so that it is ready by the time that anyone types."""
+def warm_up(visit: Visit) -> "Future[bool]":
+    """Load the encoder in the background, so that it is ready by the time that anyone types.
+
+    The result says whether it could be loaded, and still gives the encodings that the model stored.
+    """
+    unchanged: Future[bool] = Future()
 
     def load() -> None:
-        with suppress(PnlmError):  # whoever types will be told
-            visit.model.encoder_change()
+        found = False
+        try:
+            with suppress(PnlmError):  # whoever types will be told
+                found = visit.model.encoder_change() is None
+        finally:
+            unchanged.set_result(found)
 
     def hand_over() -> None:
         """To the encoder's thread, which Python waits for at exit. A daemon that is stopped inside torch aborts it."""
         with suppress(RuntimeError):  # Python is already exiting
             _ENCODER_THREAD.submit(load)
 
-    timer = threading.Timer(DRAWING_SECONDS, hand_over)
-    timer.daemon = True
-    visit.cached("warm-up", timer.start)
+    def start() -> "Future[bool]":
+        timer = threading.Timer(DRAWING_SECONDS, hand_over)
+        timer.daemon = True
+        timer.start()
+        return unchanged
+
+    return visit.cached("warm-up", start)
 
 
 def _ask(visit: Visit, text: Text) -> "Future[EncodedText]":

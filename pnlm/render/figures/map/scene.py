@@ -11,7 +11,7 @@ from torch import Tensor
 from pnlm.alignment.head import Caption
 from pnlm.corpus import parts
 from pnlm.model.model import Model
-from pnlm.render.figures.map.spots import caption_spots, prototype_spots, text_spots
+from pnlm.render.figures.map.spots import caption_spots, map_of, prototype_spots, text_spots
 from pnlm.render.figures.voters import busiest, has_many_voters, lead_counts
 from pnlm.render.palette import ClassStyle, class_styles
 
@@ -67,7 +67,7 @@ def map_scene(
 
     Counting a large vote's leads takes seconds, so a caller who keeps them can give its own `leads_of`.
     """
-    trained, bank, rows = model.at("trained"), model.bank, model.map.rows
+    trained, bank, rows = model.at("trained"), model.bank, map_of(model).rows
     gaps, later = trained.head.gaps, ("fp", "refit") if trained.head.gaps.any() else ("refit",)
     stages = ["trained", *(stage for stage in later if move and not model.heads[stage].same_as(trained.head))]
     texts = excerpts(model, rows.tolist())
@@ -98,7 +98,7 @@ def map_scene(
 
 def excerpts(model: Model, rows: Iterable[int]) -> dict[int, Excerpt]:
     """Whole texts, unless the map's would add up to more than a browser takes in at once."""
-    length = max(SHORTEST_EXCERPT, CHARACTERS_SENT // len(model.map.rows))
+    length = max(SHORTEST_EXCERPT, CHARACTERS_SENT // len(map_of(model).rows))
     rows, texts = list(rows), model.bank.texts
     excerpt: dict[int, Excerpt] = {row: ([_clipped(part, length) for part in parts(texts[row])], []) for row in rows}
     for place, label in np.argwhere(model.corpus.train.targets[model.bank.text_rows.numpy()[rows]]).tolist():

@@ -4,6 +4,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from pnlm.common.progress_bar import progress_bar
 from pnlm.model.model import Model
 from pnlm.render.figures.map.figure import axis_ranges, prototype_traces, text_traces
 from pnlm.render.figures.map.scene import MapScene, map_scene
@@ -16,7 +17,8 @@ MOVE = {"transition": {"duration": 1000}, "frame": {"duration": 1000, "redraw": 
 
 
 def standalone_map(model: Model) -> go.Figure:
-    scene = map_scene(model)
+    with progress_bar() as on_progress:
+        scene = map_scene(model.with_map(on_progress))
     texts = _texts(scene)
     stages = {scene.facts[stage]["title"]: _prototypes(scene, stage) for stage in scene.stars}
     first, (across, up) = next(iter(stages.values())), axis_ranges(scene).tolist()

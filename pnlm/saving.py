@@ -1,0 +1,46 @@
+"""Saving a model for its users: with its map, and with what the pages would otherwise take long to work out."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from pnlm.audit.run import keep_audits
+from pnlm.common.errors import PnlmError
+from pnlm.common.progress import OnProgress, Progress, silent
+from pnlm.encoders import local_folder
+from pnlm.model import library
+from pnlm.model.file import model_bytes, read_model, write_model
+from pnlm.model.model import Model
+
+# Each works something out for a page, and keeps it with the model.
+KEEPERS = (keep_audits,)
+
+
+def save_model(
+    model: Model, path: Path, with_columns: bool | None = None, on_progress: OnProgress = silent
+) -> Path | None:
+    """Write the model to `path`, with its map. If that replaces another model, return where that one is kept."""
+    library.check_replaceable(path)
+    model = model.with_map(on_progress)
+    work_out_findings(model, on_progress)
+    on_progress(Progress("Saving"))
+    with library.replacing(path) as kept_at:
+        write_model(model, path, model.with_columns if with_columns is None else with_columns)
+    return kept_at
+
+
+def complete_saved_model(version: str, on_progress: OnProgress) -> None:
+    """Add the map, and then the findings, to the saved model of this version, whatever it is called by then."""
+    if (name := library.name_of(version)) is None:
+        return
+    model = read_model(library.path_of(name)).with_map(on_progress)
+    if library.supplement(version, model_bytes(model)):  # first the map, for whoever is waiting for it
+        work_out_findings(model, on_progress)
+        library.supplement(version, model_bytes(model))
+
+
+def work_out_findings(model: Model, on_progress: OnProgress) -> None:
+    """Work out what the model doesn't keep yet. The page does so itself if the encoder is absent or has changed."""
+    if model.encoder.tuned or local_folder(model.encoder.name, model.encoder.revision):
+        for keep in KEEPERS:
+            with suppress(PnlmError):  # no reason to lose the model; the page will say what is wrong
+                keep(model, on_progress)
