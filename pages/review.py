@@ -4,21 +4,27 @@ from importlib.resources import files
 
 import streamlit as st
 
+from pnlm.model.library import REVIEW_DEMO, is_demo
 from pnlm.ui.review.corrections_tab import corrections_tab
-from pnlm.ui.review.desk import open_desk
 from pnlm.ui.review.prototypes import prototypes_tab
 from pnlm.ui.review.rows_tab import rows_tab
+from pnlm.ui.review.visit import open_review_visit
 from pnlm.ui.review.weak_spots import weak_spots
+from pnlm.ui.shell import address
 from pnlm.ui.shell.page import page
-from pnlm.ui.widgets import tabs
-from pnlm.ui.widgets.review_links import TAB
+from pnlm.ui.widgets import tabs, title_row
 
 with page("review") as visit:
     st.html(f"<style>{files('pnlm.ui.review').joinpath('style.css').read_text(encoding='utf-8')}</style>")
-    desk = open_desk(visit)
-    sections = {"Rows": rows_tab, "Weak spots": weak_spots, "Prototypes": lambda desk: prototypes_tab(desk.visit)}
-    if desk.reviewer:
+    review = open_review_visit(visit)
+    sections = {"Rows": rows_tab, "Weak spots": weak_spots, "Prototypes": lambda review: prototypes_tab(review.visit)}
+    if review.reviewer:
         sections["Corrections"] = corrections_tab
     with st.container(key="review"):
-        st.title("Which labels are wrong?", anchor=False)
-        tabs(sections, TAB, desk)
+        with title_row("Which labels are wrong?"):
+            if visit.name == REVIEW_DEMO:
+                steps = " Correct ten labels, and retrain under **Corrections**." * review.is_host
+                st.caption(f"This demo's wrong labels and its weak spot were planted.{steps}", width=370)
+            elif is_demo(visit.name) and st.button("Try a demo with wrong labels", icon=":material/search_check:"):
+                address.go_to("review", model=REVIEW_DEMO)
+        tabs(sections, "review_tab", review)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pnlm.common.statistics import proportion_with_interval
 from pnlm.corpus import one_line
 from pnlm.data.table import LABEL_SEPARATOR
 from pnlm.review.table import ReviewTable
@@ -33,12 +34,10 @@ def grouped(table: ReviewTable, column: str) -> pd.Categorical:
 
 
 def accuracy_by(groups: pd.Categorical, right: np.ndarray, most: int) -> list[GroupScore]:
-    """Of the `most` largest groups: ranges in their order, and others the weakest first."""
-    from scipy.stats import binomtest
-
+    """Return the accuracy in the `most` largest groups: ranges in their order, and others the weakest first."""
     counts = pd.Series(right).groupby(groups, observed=True).agg(["sum", "size"])
     scores = [
-        GroupScore(str(name), size, hits / size, tuple(binomtest(hits, size).proportion_ci(method="wilson")))
+        GroupScore(str(name), size, hits / size, proportion_with_interval(hits, size).interval or (0, 1))
         for name, hits, size in counts.nlargest(most, "size").sort_index().itertuples()
     ]
     return scores if groups.ordered else sorted(scores, key=lambda score: score.accuracy)

@@ -1,12 +1,11 @@
 """Ready-made queues: which rows of the table deserve a look, the most deserving first."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Container, Hashable, Sequence
 
 import numpy as np
 import torch
 
-from pnlm.corpus import Text
 from pnlm.model.familiarity import FLAGGED_VALIDATION_SHARE
 from pnlm.review.neighbours import Neighbours
 from pnlm.review.table import ReviewTable
@@ -58,8 +57,9 @@ def changed_by_alignment(table: ReviewTable) -> dict[int, tuple[tuple[str, ...],
     }
 
 
-def with_texts(table: ReviewTable, texts: Collection[Text]) -> np.ndarray:
-    return np.array([row for row, text in enumerate(table.texts) if text in texts], dtype=int)
+def among(values: Sequence[Hashable], wanted: Container[Hashable]) -> np.ndarray:
+    """Return the rows whose value, such as their id or their text, is one of those wanted."""
+    return np.flatnonzero([value in wanted for value in values])
 
 
 def _ordered(chosen: np.ndarray, keys: np.ndarray) -> np.ndarray:

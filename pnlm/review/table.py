@@ -11,13 +11,13 @@ from torch import Tensor
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress, Progress, silent
-from pnlm.corpus import SPLITS, Split, Text, one_line
+from pnlm.corpus import SPLITS, Split, Text, first_copies, one_line
 from pnlm.encoders import cached_states
 from pnlm.model.model import Model
-from pnlm.review.cross_check import cross_check, frozen_means
+from pnlm.review.cross_check import cross_check
 from pnlm.review.judging import Judge
 from pnlm.review.source import UnlabelledRow, source_of
-from pnlm.training.states import POOLED_FROM_MEANS, SplitStates
+from pnlm.training.states import POOLED_FROM_MEANS, SplitStates, frozen_means
 
 UNLABELLED = "unlabelled"  # in place of a split
 
@@ -28,12 +28,13 @@ class ReviewTable:
 
     judge: Judge
     means: Tensor  # (labelled rows, hidden), from the frozen encoder
+    ids: tuple[str, ...]  # by which decisions know their rows
     texts: tuple[Text, ...]
     splits: np.ndarray
     columns: Mapping[str, tuple[str, ...]]  # the source's other columns
     places: np.ndarray  # each row's place in the source
     given: np.ndarray  # (rows, classes) of bool
-    trust: np.ndarray  # NaN where there is no label
+    trust: np.ndarray  # NaN where there is no label, or it can't be checked
     probabilities: np.ndarray  # (rows, classes)
     predicted: np.ndarray  # (rows, classes) of bool
     probability: np.ndarray  # of the top predicted label
@@ -81,10 +82,22 @@ class ReviewTable:
         answers: dict[str, Any] = _answers(judge, _train_and_unseen(edited, len(self)), silent)
         return replace(self, judge=judge, **answers)
 
-    def options(self, row: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """For a reviewer: the row's labels or, if it has none, its answer; and the likeliest alternative."""
-        own = self.given_labels(row) or self.predicted_labels(row)
-        others = [self.predicted_labels(row), self.suggested_labels(row) if self.labelled[row] else own]
+    def copies(self, row: int) -> list[int]:
+        """Return the other rows that hold this row's text."""
+        return [other for other in np.flatnonzero(self._text_ids == self._text_ids[row]).tolist() if other != row]
+
+    @cached_property
+    def _text_ids(self) -> np.ndarray:
+        return np.array(first_copies(self.texts))
+
+    def options(self, row: int, decided: tuple[str, ...] = ()) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Return the labels that a reviewer would keep, and the likeliest alternative.
+
+        The first are those `decided` on, or else the row's own, or else the model's answer.
+        """
+        given = self.given_labels(row) or self.predicted_labels(row)
+        own = decided or given
+        others = [given, self.predicted_labels(row), self.suggested_labels(row) if self.labelled[row] else own]
         if not self.model.corpus.multi_label:
             others += [(self.model.labels[label],) for label in (-self.probabilities[row]).argsort()[:2]]
         return own, next((labels for labels in others if labels != own), own)
@@ -98,6 +111,7 @@ class ReviewTable:
         return ReviewTable(
             judge,
             self.means,
+            self.ids + tuple(row.id for row in rows),
             self.texts + texts,
             np.append(self.splits, [UNLABELLED] * count),
             {name: self.columns.get(name, blank) + tuple(row.cells.get(name, "") for row in rows) for name in names},
@@ -116,6 +130,7 @@ def review_table(model: Model, on_progress: OnProgress = silent) -> ReviewTable:
     return ReviewTable(
         judge,
         means,
+        tuple(source.ids[row] for row in places),
         corpus.texts,
         np.repeat(SPLITS, [len(corpus.split(name)) for name in SPLITS]),
         {name: tuple(source.cells[name][row].strip() for row in places) for name in source.other_columns},

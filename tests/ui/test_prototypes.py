@@ -76,7 +76,7 @@ def test_a_card_leads_to_its_rows(prototypes, saved):
 def test_a_voter_is_found_by_its_text_and_shown_with_its_trust(prototypes, saved):
     name, model = saved("protovote")
     shown = prototypes(name)
-    shown.app.text_input("gallery_search").set_value(model.head.captions[5].text.upper())
+    shown.app.text_input("review_caption").set_value(model.head.captions[5].text.upper())
     shown.open_tab("review_tab", "Prototypes")
     assert [card[0] for card in cards(shown)] == [model.head.names[5]]
     assert f"trust {percent(float(model.head.trust[5]))}" in shown.words

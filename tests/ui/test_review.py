@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 
 from pnlm.common import sharing
+from pnlm.corpus import row_id
 from pnlm.data import make_corpus, read_data
 from pnlm.model import library
 from pnlm.model.file import model_bytes
 from pnlm.review.decisions import HOST, Reviewer
-from pnlm.review.guests import GuestRights, set_guest_rights
-from pnlm.review.store import ReviewStore
+from pnlm.review.store import GuestRights, ReviewStore, set_guest_rights
 from pnlm.study.flags import add_flag
 from pnlm.training import Settings, train_model
 from pnlm.ui.review.queues import QUEUES
@@ -69,15 +69,15 @@ def test_every_queue_opens_and_says_why_a_row_is_in_it(screen, name, store, revi
     text, typed = reviewed_model.corpus.test.texts[0], "Not in the data at all"
     for flagged in (text, typed):
         add_flag(name, flagged, reviewed_model.explain(flagged), "<b>Odd</b>")
-    store.label(Reviewer("first"), text, [], ["mixed"])
-    store.label(Reviewer("second"), text, [], [])
+    store.label(Reviewer("first"), row_id(text), ["mixed"])
+    store.label(Reviewer("second"), row_id(text), [])
     shown = {queue: screen("review", model=name, queue=queue) for queue in QUEUES}
     assert not any(one.errors for one in shown.values())
     assert "Nearly the same as" in shown["duplicates"].words and len(listed_rows(shown["unlabelled"])) == 2
     assert typed in shown["flagged"].words and "&lt;b&gt;Odd" in shown["flagged"].markup
     assert "first (guest)" in shown["disputed"].words and "second (guest) left it out" in shown["disputed"].words
     shown["disputed"].click("Keep")
-    assert store.ledger().standing[text].reviewer == HOST and not store.ledger().disputed
+    assert store.ledger().standing[row_id(text)].reviewer == HOST and not store.ledger().disputed
 
 
 def test_the_address_filters_and_what_does_not_fit_this_model_is_ignored(screen, name, reviewed_model):

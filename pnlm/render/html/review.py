@@ -8,7 +8,6 @@ import numpy as np
 from pnlm.alignment.head import Caption
 from pnlm.common.phrasing import percent, signed
 from pnlm.corpus import Text
-from pnlm.review.corrections import outcome
 from pnlm.review.decisions import Ledger
 from pnlm.review.table import ReviewTable
 
@@ -22,13 +21,13 @@ class RowView:
     split: str
     columns: dict[str, str]
     given: tuple[str, ...]
-    trust: float | None
+    trust: float | None  # None if there is no label, or it can't be checked
     predicted: tuple[str, ...]
     probability: float
     by_cross_check: bool  # the answer isn't the model's own, since that has learned the label
     leader: Caption
-    outcome: str  # of the decision that stands: "kept", "relabelled" and so on, "disputed", or nothing
-    labels: tuple[str, ...]  # by that decision
+    outcome: str  # as the ledger has it, or "undone" if the model's label is from a decision that was undone
+    labels: tuple[str, ...]  # after the decisions; none if it is left out
     noted: bool
 
 
@@ -41,22 +40,22 @@ class ClassCase:
 
 
 def row_view(table: ReviewTable, row: int, ledger: Ledger, columns: Sequence[str]) -> RowView:
-    text, given = table.texts[row], table.given_labels(row)
-    standing = ledger.standing.get(text)
+    row_id, given = table.ids[row], table.given_labels(row)
+    labels = ledger.labels.get(row_id, given)
     return RowView(
         row,
-        text,
+        table.texts[row],
         table.splits[row],
         {name: cell for name in columns if (cell := table.columns[name][row])},
         given,
-        float(table.trust[row]) if given else None,
+        None if np.isnan(table.trust[row]) else float(table.trust[row]),
         table.predicted_labels(row),
         float(table.probability[row]),
-        table.splits[row] == "train" and not table.judge.leaves_own_vote_out,
+        bool(table.judge.by_cross_check[row]),
         table.model.head.captions[table.leader[row]],
-        "disputed" if text in ledger.disputed else outcome(given, standing.labels) if standing else "",
-        standing.labels if standing else (),
-        bool(ledger.notes(text)),
+        ledger.outcome(row_id) or ("" if set(labels) == set(given) else "undone"),
+        labels,
+        bool(ledger.notes(row_id)),
     )
 
 

@@ -1,7 +1,9 @@
 """The search box and the filters."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from functools import partial
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -11,8 +13,8 @@ from pnlm.corpus import SPLITS, one_line
 from pnlm.review.filters import HELD_OUT, Filters
 from pnlm.review.groups import CLASS, LENGTH, grouped
 from pnlm.review.table import ReviewTable
-from pnlm.ui.review import address
-from pnlm.ui.review.desk import Desk
+from pnlm.ui.review.visit import ReviewVisit
+from pnlm.ui.shell import address
 from pnlm.ui.widgets import plain
 from pnlm.ui.widgets.review_links import chosen_rows
 
@@ -20,39 +22,67 @@ MOST_OPTIONS, LONGEST_SEARCH = 500, 200
 SPLIT_OPTIONS = (*SPLITS, HELD_OUT)
 
 
-def groupable_columns(desk: Desk, table: ReviewTable) -> list[str]:
-    return [*desk.shown_columns(table.columns), CLASS, LENGTH]
+def open_queue(queue: str, **filters: str | None) -> None:
+    """Open a queue with these filters and no others, from a callback on another of Review's tabs."""
+    unfiltered = dict.fromkeys([*(field.name for field in fields(Filters)), "row", "sort", "tab"])
+    address.put(queue=queue, **unfiltered | filters)
 
 
-def filter_bar(desk: Desk, table: ReviewTable) -> Filters:
-    labels, columns = table.model.labels, groupable_columns(desk, table)
-    filters = Filters(
-        (address.get("search") or "")[:LONGEST_SEARCH].strip() or None,
-        address.get("split", SPLIT_OPTIONS),
-        address.get("given", labels),
-        address.get("predicted", labels),
-        address.number("leader", len(table.model.head)),
-        address.get("column", columns),
-        address.get("value"),
-        chosen_rows() if address.get("rows") else None,
-    )
+def groupable_columns(review: ReviewVisit, table: ReviewTable) -> list[str]:
+    return [*review.shown_columns(table.columns), CLASS, LENGTH]
+
+
+def filter_bar(review: ReviewVisit, table: ReviewTable) -> Filters:
+    """Draw the search box, the filters, and a button that takes off each filter that is on. Return them all."""
+    labels, columns, version = table.model.labels, groupable_columns(review, table), review.visit.version
+    search, value = address.text("search", LONGEST_SEARCH), address.text("value", scope=version)
+    split, column = address.optional("split", SPLIT_OPTIONS), address.optional("column", columns)
+    given, predicted = address.optional("given", labels), address.optional("predicted", labels)
+    leader = address.number("leader", 0, len(table.model.head) - 1, None, version)
     st.text_input(
         "Search",
         placeholder="Search the texts",
         max_chars=LONGEST_SEARCH,
         icon=":material/search:",
         label_visibility="collapsed",
-        **address.bound("search", filters.search or ""),
+        **search.bind(clears=["row"]),
     )
     popover = st.popover("Filters", icon=":material/filter_list:", key="review_filters", on_change="rerun")
     if popover.open:
         with popover.container(width=560):
-            _filter_boxes(table, filters, columns)
+            with st.container(horizontal=True):
+                _box("Split", SPLIT_OPTIONS, split)
+                _box("Given label", labels, given)
+                _box("Predicted label", labels, predicted)
+            _leader_box(table, leader)
+            with st.container(horizontal=True):
+                _box("Column", columns, column, "value")
+                groups = list(grouped(table, column.value).categories[:MOST_OPTIONS]) if column.value else []
+                chosen = address.Parameter("value", value.value if column.value and value.value else None, None)
+                _box("Value", groups, chosen, disabled=not column.value, accept_new_options=True)
+    chosen_filters = (parameter.value for parameter in (split, given, predicted, leader, column))
+    rows = chosen_rows(version, address.text("rows", scope=version).value)
+    filters = Filters(search.value.strip() or None, *chosen_filters, value.value or None, rows)
+    _active_filters(table, filters)
     return filters
 
 
-def active_filters(table: ReviewTable, filters: Filters) -> None:
-    """Each is a button that takes it off."""
+def _box(title: str, options: Sequence[Any], parameter: address.Parameter, *outdated: str, **more: Any) -> None:
+    offered = dict.fromkeys([*options, *([] if parameter.value is None else [parameter.value])])
+    st.selectbox(title, offered, None, placeholder="any", **parameter.bind(clears=["row", *outdated]), **more)
+
+
+def _leader_box(table: ReviewTable, leader: address.Parameter) -> None:
+    leads = np.bincount(table.leader, minlength=len(table.model.head))
+    _box(
+        "Leading example",
+        (-leads).argsort(stable=True)[: min(MOST_OPTIONS, np.count_nonzero(leads))].tolist(),
+        leader,
+        format_func=lambda column: f"{_leader_title(table, column, 55)} · {counted(int(leads[column]), 'row')}",
+    )
+
+
+def _active_filters(table: ReviewTable, filters: Filters) -> None:
     words = {
         "split": f"{filters.split} rows",
         "given": f"labelled {filters.given}",
@@ -70,33 +100,6 @@ def active_filters(table: ReviewTable, filters: Filters) -> None:
                 icon_position="right",
                 on_click=partial(address.put, **{name: None}),
             )
-
-
-def _filter_boxes(table: ReviewTable, filters: Filters, columns: Sequence[str]) -> None:
-    box = partial(st.selectbox, index=None, placeholder="any")
-    with st.container(horizontal=True):
-        box("Split", SPLIT_OPTIONS, **address.bound("split", filters.split))
-        box("Given label", table.model.labels, **address.bound("given", filters.given))
-        box("Predicted label", table.model.labels, **address.bound("predicted", filters.predicted))
-    leads = np.bincount(table.leader, minlength=len(table.model.head))
-    busiest = (-leads).argsort(stable=True)[: min(MOST_OPTIONS, np.count_nonzero(leads))].tolist()
-    box(
-        "Leading example",
-        dict.fromkeys(busiest + ([] if filters.leader is None else [filters.leader])),
-        format_func=lambda column: f"{_leader_title(table, column, 55)} · {counted(int(leads[column]), 'row')}",
-        **address.bound("leader", filters.leader),
-    )
-    with st.container(horizontal=True):
-        box("Column", columns, **address.bound("column", filters.column, "value"))
-        groups = list(grouped(table, filters.column).categories[:MOST_OPTIONS]) if filters.column else []
-        value = filters.value if filters.column else None
-        box(
-            "Value",
-            dict.fromkeys(groups + ([value] if value else [])),
-            disabled=not filters.column,
-            accept_new_options=True,
-            **address.bound("value", value),
-        )
 
 
 def _leader_title(table: ReviewTable, column: int, longest: int) -> str:

@@ -12,11 +12,10 @@ from pnlm.common.phrasing import counted, listed, percent, quoted
 from pnlm.corpus import Text, one_line
 from pnlm.review import queues
 from pnlm.review.neighbours import Neighbours, find_neighbours
-from pnlm.review.source import UnlabelledRow, rows_without_label, source_of
+from pnlm.review.source import UnlabelledRow, source_of
 from pnlm.review.table import ReviewTable
 from pnlm.study.flags import flags
-from pnlm.ui.review.desk import Desk
-from pnlm.ui.review.rows import awaited
+from pnlm.ui.review.visit import ReviewVisit, awaited
 from pnlm.ui.widgets import warn
 
 
@@ -30,37 +29,40 @@ class Listing:
     remarks: dict[int, str] = field(default_factory=dict)  # why a row is here, where its numbers don't say
 
 
-def _doubtful(desk: Desk, table: ReviewTable) -> Listing:
+def _doubtful(review: ReviewVisit, table: ReviewTable) -> Listing:
     rows = queues.doubtful(table)
+    unchecked = np.count_nonzero(np.isnan(table.trust))
+    too_rare = f" {counted(unchecked, 'label')} can't be checked, for want of other texts." if unchecked else ""
     if not len(rows):
-        return Listing(table, rows, f"Fits that never saw the labels agree with all {len(table):,} of them.")
+        agreed = f"Fits that never saw the labels agree with all {len(table) - unchecked:,} that they checked."
+        return Listing(table, rows, agreed + too_rare)
     summary = (
         f"{len(rows):,} of the {len(table):,} labels are in doubt, most of all that "
         f"{quoted(one_line(table.texts[rows[0]]), 40)} is {_labels(table.given_labels(rows[0]))}."
     )
-    return Listing(table, rows, summary)
+    return Listing(table, rows, summary + too_rare)
 
 
-def _mistakes(desk: Desk, table: ReviewTable) -> Listing:
+def _mistakes(review: ReviewVisit, table: ReviewTable) -> Listing:
     rows = queues.mistakes(table)
     summary = f"The answer differs from the label on {_share(rows, table)}. The most confident come first."
     return Listing(table, rows, summary)
 
 
-def _least_sure(desk: Desk, table: ReviewTable) -> Listing:
+def _least_sure(review: ReviewVisit, table: ReviewTable) -> Listing:
     rows = queues.least_sure(table)
     summary = f"Every row, from the one on which the model is least sure: {quoted(one_line(table.texts[rows[0]]), 50)}."
     return Listing(table, rows, summary)
 
 
-def _unlike_anything(desk: Desk, table: ReviewTable) -> Listing:
-    rows = queues.unlike_anything(_neighbours(desk, table))
+def _unlike_anything(review: ReviewVisit, table: ReviewTable) -> Listing:
+    rows = queues.unlike_anything(_neighbours(review, table))
     summary = f"The {counted(len(rows), 'row')} least like any other text. Look for other topics, languages and junk."
     return Listing(table, rows, summary)
 
 
-def _near_duplicates(desk: Desk, table: ReviewTable) -> Listing:
-    neighbours = _neighbours(desk, table)
+def _near_duplicates(review: ReviewVisit, table: ReviewTable) -> Listing:
+    neighbours = _neighbours(review, table)
     rows = queues.near_duplicates(neighbours)
     remarks = {
         row: f"Nearly the same as {quoted(one_line(table.texts[rival]), 160)}, "
@@ -71,8 +73,8 @@ def _near_duplicates(desk: Desk, table: ReviewTable) -> Listing:
     return Listing(table, rows, summary, remarks)
 
 
-def _changed_by_alignment(desk: Desk, table: ReviewTable) -> Listing:
-    changed = desk.visit.cached("changed by alignment", partial(queues.changed_by_alignment, table))
+def _changed_by_alignment(review: ReviewVisit, table: ReviewTable) -> Listing:
+    changed = review.visit.cached("changed by alignment", partial(queues.changed_by_alignment, table))
     remarks = {
         row: f"As trained, the model says {_labels(before)}. After Faithful Alignment, it says {_labels(after)}."
         for row, (before, after) in changed.items()
@@ -82,30 +84,30 @@ def _changed_by_alignment(desk: Desk, table: ReviewTable) -> Listing:
     return Listing(table, np.array(list(changed), dtype=int), summary, remarks)
 
 
-def _flagged(desk: Desk, table: ReviewTable) -> Listing:
+def _flagged(review: ReviewVisit, table: ReviewTable) -> Listing:
     known, notes = set(table.texts), defaultdict[Text, str](str)
     for flag in flags(on_damage=warn):
         fits = isinstance(flag.text, tuple) == table.model.corpus.paired
-        if flag.text in known or (flag.model == desk.visit.name and fits):
+        if flag.text in known or (flag.model == review.visit.name and fits):
             notes[flag.text] += f"{flag.name or 'A visitor'} flagged it: {quoted(flag.note, 300)}. "
-    table = _with_unlabelled(desk, table, [UnlabelledRow(text, {}) for text in notes])
-    rows = queues.with_texts(table, notes)
+    table = _with_unlabelled(review, table, [UnlabelledRow(text, {}) for text in notes])
+    rows = queues.among(table.texts, notes)
     summary = f"Visitors flagged {counted(len(notes), 'text')} on Explain."
     if typed := np.count_nonzero(~table.labelled[rows]):
         summary += f" Your data lacks {typed:,} of them, which you can label here."
     return Listing(table, rows, summary, {row: notes[table.texts[row]] for row in rows.tolist()})
 
 
-def _disputed(desk: Desk, table: ReviewTable) -> Listing:
-    disputed = desk.ledger().disputed
-    table = _with_unlabelled(desk, table, [row for row in _unlabelled_rows(desk) if row.text in disputed])
-    rows = queues.with_texts(table, disputed)
+def _disputed(review: ReviewVisit, table: ReviewTable) -> Listing:
+    disputed = review.ledger().disputed
+    table = _with_unlabelled(review, table, [row for row in review.store.unlabelled_rows() if row.id in disputed])
+    rows = queues.among(table.ids, disputed)
     return Listing(table, rows, f"Reviewers disagree on {counted(len(rows), 'row')}. What you decide stands.")
 
 
-def _unlabelled(desk: Desk, table: ReviewTable) -> Listing:
-    waiting, most = _unlabelled_rows(desk), limits.UNLABELLED.value
-    table = _with_unlabelled(desk, table, waiting[:most])
+def _unlabelled(review: ReviewVisit, table: ReviewTable) -> Listing:
+    waiting, most = review.store.unlabelled_rows(), limits.UNLABELLED.value
+    table = _with_unlabelled(review, table, waiting[:most])
     rows = queues.unlabelled(table)
     summary = f"{counted(len(rows), 'row')} without a label, the least sure first. A retraining learns your labels."
     if len(waiting) > most:
@@ -113,7 +115,7 @@ def _unlabelled(desk: Desk, table: ReviewTable) -> Listing:
     return Listing(table, rows, summary if len(rows) else "Every row has a label. Add texts that have none.")
 
 
-def _all(desk: Desk, table: ReviewTable) -> Listing:
+def _all(review: ReviewVisit, table: ReviewTable) -> Listing:
     summary = f"All {len(table):,} training, validation and test rows, in the order of the data."
     return Listing(table, queues.in_source_order(table), summary)
 
@@ -121,8 +123,8 @@ def _all(desk: Desk, table: ReviewTable) -> Listing:
 @dataclass(frozen=True)
 class ReviewQueue:
     title: str
-    listing: Callable[[Desk, ReviewTable], Listing]
-    offered: Callable[[Desk], bool] = lambda desk: True
+    listing: Callable[[ReviewVisit, ReviewTable], Listing]
+    offered: Callable[[ReviewVisit], bool] = lambda review: True
 
 
 QUEUES = {
@@ -132,28 +134,23 @@ QUEUES = {
     "unlike": ReviewQueue("Unlike anything", _unlike_anything),
     "duplicates": ReviewQueue("Near-duplicates", _near_duplicates),
     "changed": ReviewQueue("Changed by FA", _changed_by_alignment),
-    "flagged": ReviewQueue("Flagged by guests", _flagged, lambda desk: desk.is_host),
-    "disputed": ReviewQueue("Reviewers disagree", _disputed, lambda desk: desk.is_host),
-    "unlabelled": ReviewQueue("Unlabelled", _unlabelled, lambda desk: desk.rights.may_review),
+    "flagged": ReviewQueue("Flagged by guests", _flagged, lambda review: review.is_host),
+    "disputed": ReviewQueue("Reviewers disagree", _disputed, lambda review: review.is_host),
+    "unlabelled": ReviewQueue("Unlabelled", _unlabelled, lambda review: review.rights.may_review),
     "all": ReviewQueue("All rows", _all),
 }
 
 
-def _neighbours(desk: Desk, table: ReviewTable) -> Neighbours:
-    return awaited(desk.visit, "neighbours", partial(find_neighbours, table))
+def _neighbours(review: ReviewVisit, table: ReviewTable) -> Neighbours:
+    return awaited(review.visit, "neighbours", partial(find_neighbours, table))
 
 
-def _unlabelled_rows(desk: Desk) -> list[UnlabelledRow]:
-    in_source = desk.visit.cached("no label", lambda: rows_without_label(source_of(desk.visit.model.corpus)[0]))
-    return desk.store.added_rows() + in_source
-
-
-def _with_unlabelled(desk: Desk, table: ReviewTable, rows: Sequence[UnlabelledRow]) -> ReviewTable:
+def _with_unlabelled(review: ReviewVisit, table: ReviewTable, rows: Sequence[UnlabelledRow]) -> ReviewTable:
     known = source_of(table.model.corpus)[0].used_texts.union(table.texts)  # also the rows that were left out
-    new = {row.text: row for row in rows if row.text not in known}
+    new = {row.id: row for row in rows if row.text not in known}
     if not new:
         return table
-    return awaited(desk.visit, "unlabelled", partial(table.with_unlabelled, list(new.values())), hash(tuple(new)))
+    return awaited(review.visit, "unlabelled", partial(table.with_unlabelled, list(new.values())), hash(tuple(new)))
 
 
 def _share(rows: np.ndarray, table: ReviewTable) -> str:

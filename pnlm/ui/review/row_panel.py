@@ -1,79 +1,134 @@
-"""One row: its text, its examples for and against, and the keys that decide it."""
+"""One row of a queue: its text, its examples for and against, and the keys that decide it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import chain
 
+import numpy as np
 import streamlit as st
 
-from pnlm.alignment.stages import DEFAULT_STAGE
-from pnlm.common.phrasing import listed
-from pnlm.corpus import Corpus
+from pnlm.common.phrasing import listed, quoted
+from pnlm.corpus import Corpus, one_line
 from pnlm.render.html.review import row_view, sides
-from pnlm.review.decisions import Decision, Reviewer
+from pnlm.review.decisions import Decision, Ledger
 from pnlm.review.source import UnlabelledRow
-from pnlm.review.store import LONGEST_NOTE
-from pnlm.ui.review import address
-from pnlm.ui.review.cursor import Cursor
-from pnlm.ui.review.desk import Desk, ask_name, give_name
-from pnlm.ui.shell import state
-from pnlm.ui.shell.navigation import page_named
-from pnlm.ui.shell.visit import show_text
+from pnlm.review.store import LONGEST_NAME, LONGEST_NOTE
+from pnlm.review.table import ReviewTable
+from pnlm.ui.review.queues import Listing
+from pnlm.ui.review.visit import ReviewVisit, give_name
+from pnlm.ui.shell import address
 from pnlm.ui.widgets import plain, show
+
+_UNDONE = "review_undone_decision"
 
 # Every widget's key names its row, so a click that arrives late belongs to its own row, or to none.
 
 
-def row_panel(desk: Desk, cursor: Cursor) -> None:
-    table, row, ledger = cursor.listing.table, cursor.row, cursor.ledger
+class Cursor:
+    """The place in a queue: the row in the address, or else the first undecided one.
+
+    When all are decided it stands past the end, on no row, so that a key too many changes nothing.
+    """
+
+    def __init__(self, listing: Listing, ledger: Ledger, model_version: str) -> None:
+        self.table, self.rows, self.remarks, self.ledger = listing.table, listing.rows, listing.remarks, ledger
+        asked = address.number("row", 0, len(self.table) - 1, None, model_version).value
+        if asked is not None and asked not in self.rows:  # a copy, or a row whose decision was undone
+            self.rows = np.append(asked, self.rows)
+            self.remarks = {asked: "This row is from outside the queue."}
+        self.position = self._undecided(range(len(self.rows))) if asked is None else int((self.rows == asked).argmax())
+        self.row = self._row_at(self.position)
+        self.move_to(self.position)
+
+    def move_to(self, position: int) -> None:
+        address.put(row=self._row_at(position))
+
+    def go_on(self) -> None:
+        """Move to the next undecided row. Whoever goes over decided rows, with none left, gets the next in order."""
+        following = self._undecided(chain(range(self.position + 1, len(self.rows)), range(self.position)))
+        going_over = following == len(self.rows) and self._is_decided(self.position)
+        self.move_to(self.position + 1 if going_over else following)
+
+    def _undecided(self, positions: Iterable[int]) -> int:
+        return next((position for position in positions if not self._is_decided(position)), len(self.rows))
+
+    def _is_decided(self, position: int) -> bool:
+        return self.ledger.settled(self.table.ids[self.rows[position]])
+
+    def _row_at(self, position: int) -> int | None:
+        return int(self.rows[position]) if position < len(self.rows) else None
+
+
+def row_panel(review: ReviewVisit, cursor: Cursor) -> None:
+    if undone := st.session_state.pop(_UNDONE, None):
+        st.toast(plain(f"Undone: {_in_words(undone, 80)}"), icon=":material/undo:")
+    if cursor.row is None:
+        show("queue_finished")
+        st.button("Go to Corrections", type="primary", on_click=_open_corrections)
+    else:
+        _row(review, cursor, cursor.row)
+    with st.container(horizontal=True, vertical_alignment="center", gap="small", wrap=False, key="review_moves"):
+        _moves(review, cursor)
+    if review.reviewer and not review.is_host:
+        st.button(plain(f"I am not {review.reviewer.name}"), type="tertiary", on_click=give_name, args=("",))
+
+
+def _row(review: ReviewVisit, cursor: Cursor, row: int) -> None:
+    table, ledger, row_id = cursor.table, cursor.ledger, cursor.table.ids[row]
+    opinions = ledger.opinions(row_id)
+    view = row_view(table, row, ledger, review.shown_columns(table.columns))
     show(
         "review_row",
         table.model.labels,
-        row=row_view(table, row, ledger, desk.shown_columns(table.columns)),
-        remark=cursor.listing.remarks.get(row),
-        decisions=sorted([*ledger.opinions(cursor.text), *ledger.notes(cursor.text)], key=lambda made: made.id),
+        row=view,
+        remark=cursor.remarks.get(row),
+        copies=[row_view(table, copy, ledger, ()) for copy in table.copies(row)],
+        decisions=[made for made in ledger.history(row_id) if made in opinions or made.outdated or made.note],
         sides=sides(table, row),
         far_counts=table.model.arch.rewards_distance,
-        finished=cursor.finished,
     )
-    if desk.reviewer:
-        _decision_controls(desk, cursor)
-    elif desk.rights.may_review:
-        ask_name()
+    if review.reviewer:
+        _decision_controls(review, cursor, row, view.labels)
+    elif review.rights.may_review:
+        st.text_input(
+            "Your name",
+            max_chars=LONGEST_NAME,
+            key="review_name",
+            placeholder="Type your name and press Enter, to start reviewing",
+            label_visibility="collapsed",
+            on_change=lambda: give_name(st.session_state["review_name"]),
+        )
     else:
         st.caption("You can read these rows. To decide on them too, ask the host to let guests review this model.")
-    with st.container(horizontal=True, vertical_alignment="center", gap="small", key="review_moves"):
-        _moves(desk, cursor)
 
 
-def _decision_controls(desk: Desk, cursor: Cursor) -> None:
-    table, row, key = cursor.listing.table, cursor.row, f"{desk.visit.version}_{cursor.row}"
-    corpus, decide, classes = table.model.corpus, partial(_decide, desk, cursor), f"classes_{key}"
-    own, other = table.options(row)
+def _decision_controls(review: ReviewVisit, cursor: Cursor, row: int, labels: tuple[str, ...]) -> None:
+    """Draw the buttons. K keeps the `labels` that the row has after the decisions so far."""
+    table, key = cursor.table, f"{review.visit.version}_{row}"
+    corpus, decide, classes = table.model.corpus, partial(_decide, review, cursor, row), f"classes_{key}"
+    own, other = table.options(row, labels)
+    keep, switch = ("Keep", "Relabel as") if table.labelled[row] or labels else ("It's", "It's")
     with st.container(horizontal=True, gap="xsmall", wrap=False, key="review_answers"):
-        keep = partial(st.button, key=f"keep_{key}", shortcut="K", on_click=decide, args=(own,))
-        switch = partial(st.button, key=f"switch_{key}", shortcut="S", width="stretch")
-        if table.labelled[row]:
-            keep("Keep")
-        else:
-            keep(plain(f"It's {listed(own)}"), width="stretch")
-        if corpus.multi_label:
-            switch("Use the labels below", on_click=lambda: decide(corpus.with_blank(st.session_state[classes])))
-        else:
-            verb = "Relabel as" if table.labelled[row] else "It's"
-            switch(plain(f"{verb} {other[0]}"), on_click=partial(decide, other))
-        st.button("Leave out", key=f"leave_{key}", shortcut="X", on_click=decide, args=((),))
-    with st.container(horizontal=True, gap="xsmall"):
+        button = partial(st.button, width="stretch", wrap=True)
+        button(plain(f"{keep} {listed(own)}"), f"keep_{key}", shortcut="K", on_click=partial(decide, own))
+        button(
+            "Use the labels below" if corpus.multi_label else plain(f"{switch} {other[0]}"),
+            f"switch_{key}",
+            shortcut="S",
+            on_click=lambda: decide(corpus.with_blank(st.session_state[classes]) if corpus.multi_label else other),
+        )
+    with st.container(horizontal=True, gap="xsmall", wrap=False, key="review_others"):
+        st.button("Leave out", f"leave_{key}", shortcut="X", on_click=partial(decide, ()))
         with st.container(key="review_classes"):
-            _class_list(corpus, other, classes, decide)
+            _class_list(corpus, own if table.ids[row] in cursor.ledger.standing else other, classes, decide)
         with st.container(key="review_note"):
-            _note_box(desk, cursor, key)
+            _note_box(review, cursor, row, key)
 
 
 def _class_list(corpus: Corpus, offered: Sequence[str], key: str, decide: Callable[[Sequence[str]], None]) -> None:
     if corpus.multi_label:
-        st.multiselect(
-            "Labels", corpus.labels, offered, key=key, placeholder="No label (L)", label_visibility="collapsed"
-        )
+        names = dict.fromkeys([*corpus.labels, *offered])  # a decision may name a class that this model lacks
+        st.multiselect("Labels", names, offered, key=key, placeholder="No label (L)", label_visibility="collapsed")
         return
 
     def chosen() -> None:
@@ -86,77 +141,80 @@ def _class_list(corpus: Corpus, offered: Sequence[str], key: str, decide: Callab
         corpus.labels,
         None,
         key=key,
-        placeholder="Another class (L)",
+        placeholder="Class (L)",
         label_visibility="collapsed",
         on_change=chosen,
     )
 
 
-def _note_box(desk: Desk, cursor: Cursor, row_key: str) -> None:
-    key = f"note_{row_key}_{len(cursor.ledger.notes(cursor.text))}"  # a new key empties the box
-    given = cursor.listing.table.given_labels(cursor.row)
+def _note_box(review: ReviewVisit, cursor: Cursor, row: int, row_key: str) -> None:
+    key = f"note_{row_key}_{len(cursor.ledger.notes(cursor.table.ids[row]))}"  # a new key empties the box
 
     def written() -> None:
         if note := st.session_state[key].strip():
-            desk.attempt(lambda reviewer: desk.store.note(reviewer, cursor.text, given, note))
+            review.attempt(lambda reviewer: review.store.note(reviewer, _stored_id(review, cursor.table, row), note))
 
     st.text_input(
         "Note",
         max_chars=LONGEST_NOTE,
         key=key,
-        placeholder="Write a note (N)",
+        placeholder="Note (N)",
         label_visibility="collapsed",
         autocomplete="off",
         on_change=written,
     )
 
 
-def _moves(desk: Desk, cursor: Cursor) -> None:
-    for title, by, arrow in (("Back", -1, "Up"), ("Next", 1, "Down")):
+def _moves(review: ReviewVisit, cursor: Cursor) -> None:
+    for title, position, arrow in (("Back", cursor.position - 1, "Up"), ("Next", cursor.position + 1, "Down")):
         st.button(
             title,
             key=f"review_{arrow}_{cursor.row}",
             shortcut=arrow,
             type="tertiary",
-            disabled=not cursor.can_step(by),
-            on_click=cursor.step,
-            args=(by,),
+            disabled=not 0 <= position < len(cursor.rows),
+            on_click=partial(cursor.move_to, position),
         )
-    if desk.reviewer:
-        last = next((made for made in reversed(cursor.ledger.decisions) if made.reviewer == desk.reviewer), None)
+    if last := next((made for made in reversed(cursor.ledger.decisions) if made.reviewer == review.reviewer), None):
         st.button(
-            "Undo",
-            key=f"review_undo_{last and last.id}",
+            plain(f"Undo {_in_words(last, 30)}"),
+            key=f"review_undo_{last.id}",
             shortcut="U",
             type="tertiary",
-            disabled=last is None,
-            on_click=_undo,
-            args=(desk, cursor, last),
+            wrap=True,
+            on_click=partial(_undo, review, cursor, last),
         )
-    st.space("stretch")
-    if desk.reviewer and not desk.is_host:
-        st.button(plain(f"I am not {desk.reviewer.name}"), type="tertiary", on_click=give_name, args=("",))
-    if st.button("Explain", key="review_explain", type="tertiary", icon=":material/arrow_outward:"):
-        show_text(cursor.text)
-        state.put(stage=DEFAULT_STAGE)
-        st.switch_page(page_named("explain"))
 
 
-def _decide(desk: Desk, cursor: Cursor, labels: Sequence[str]) -> None:
-    table, row = cursor.listing.table, cursor.row
+def _in_words(made: Decision, longest: int) -> str:
+    text, labels = quoted(one_line(made.text), longest), listed(made.labels)
+    return {
+        "keep": f"keeping {text} as {labels}",
+        "relabel": f"{'relabelling' if made.given else 'labelling'} {text} as {labels}",
+        "leave out": f"leaving out {text}",
+        "note": f"the note on {text}",
+    }[made.action]
 
-    def store(reviewer: Reviewer) -> None:
-        if not table.labelled[row]:  # a flagged text is nowhere else
-            cells = {name: column[row] for name, column in table.columns.items()}
-            desk.store.add_rows([UnlabelledRow(cursor.text, cells)])
-        desk.store.label(reviewer, cursor.text, table.given_labels(row), labels)
 
-    if desk.attempt(store):
+def _decide(review: ReviewVisit, cursor: Cursor, row: int, labels: Sequence[str]) -> None:
+    if review.attempt(lambda reviewer: review.store.label(reviewer, _stored_id(review, cursor.table, row), labels)):
         cursor.go_on()
 
 
-def _undo(desk: Desk, cursor: Cursor, decision: Decision) -> None:
-    """Its row comes back, if this queue has it."""
-    rows, texts = cursor.listing.rows, cursor.listing.table.texts
-    if desk.attempt(lambda reviewer: desk.store.undo(reviewer, decision.id)):
-        address.put(row=next((row for row in rows if texts[row] == decision.text), cursor.row))
+def _stored_id(review: ReviewVisit, table: ReviewTable, row: int) -> str:
+    """Return a row's id, once the store has the row. It lacks a text that a visitor typed and flagged."""
+    if not table.labelled[row] and all(known.id != table.ids[row] for known in review.store.unlabelled_rows()):
+        review.store.add_rows([UnlabelledRow(table.texts[row], {})])
+    return table.ids[row]
+
+
+def _undo(review: ReviewVisit, cursor: Cursor, decision: Decision) -> None:
+    """Take a decision back, say which it was, and bring up its row."""
+    if review.attempt(lambda reviewer: review.store.undo(reviewer, decision.id)):
+        st.session_state[_UNDONE] = decision
+        address.put(row=cursor.table.ids.index(decision.row) if decision.row in cursor.table.ids else cursor.row)
+
+
+def _open_corrections() -> None:
+    address.put(tab="Corrections")
+    st.rerun()  # the tabs are outside the fragment

@@ -1,6 +1,5 @@
 if (!window.pnlmReview) {
   window.pnlmReview = true;
-  const ENTER_MS = 500;
 
   // The table scrolls by itself to keep the current row in sight, but only when that row changes.
   let shown = null;
@@ -13,19 +12,6 @@ if (!window.pnlmReview) {
     if (inner.top < outer.top + inner.height / 2 || inner.bottom > outer.bottom - inner.height / 2)
       box.scrollTop += inner.top - outer.top - outer.height / 3;
   }).observe(document.body, { childList: true, subtree: true });
-
-  // A note is saved whenever its box is left. Leaving it with Enter also goes on to the next row.
-  let notedAt = -ENTER_MS;
-  addEventListener("focusout", (event) => {
-    if (event.target.closest?.(".st-key-review_note") && event.target.value.trim()) notedAt = event.timeStamp;
-  });
-  addEventListener("keyup", (event) => {
-    if (event.key === "Enter" && event.timeStamp - notedAt < ENTER_MS)
-      document.querySelector('[class*="st-key-review_Down"] button')?.click();
-    notedAt = -ENTER_MS;
-    // The list of classes would keep the focus, and with it the next key.
-    if (event.key === "Escape" && event.target.closest?.(".st-key-review_classes")) event.target.blur();
-  });
 
   // On a phone the row's panel is above the table, and out of sight.
   addEventListener("click", (event) => {

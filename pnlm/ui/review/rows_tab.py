@@ -5,21 +5,22 @@ from functools import partial
 from importlib.resources import files
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
+from pnlm.alignment.stages import DEFAULT_STAGE
 from pnlm.common.phrasing import counted
 from pnlm.render.html.review import row_view
 from pnlm.review.export import table_frame
-from pnlm.ui.review import address
-from pnlm.ui.review.cursor import Cursor
-from pnlm.ui.review.desk import Desk, show_problem
-from pnlm.ui.review.filter_bar import active_filters, filter_bar
+from pnlm.review.source import unlabelled_rows
+from pnlm.ui.review.filter_bar import filter_bar
 from pnlm.ui.review.queues import QUEUES, Listing
-from pnlm.ui.review.row_panel import row_panel
-from pnlm.ui.review.rows import review_rows
-from pnlm.ui.review.unlabelled import add_unlabelled
+from pnlm.ui.review.row_panel import Cursor, row_panel
+from pnlm.ui.review.visit import ReviewVisit, checked_rows, show_problem
+from pnlm.ui.shell import access, address
 from pnlm.ui.shell.state import session_cached
-from pnlm.ui.widgets import download_table, messages, show
+from pnlm.ui.shell.visit import show_text
+from pnlm.ui.widgets import download_table, messages, plain, show, uploads
 from pnlm.ui.widgets.clicks import on_pick
 from pnlm.ui.widgets.keys import keyboard_keys
 
@@ -28,72 +29,82 @@ SORTS = ("trust", "-trust", "probability", "-probability")
 _SCRIPT = files(__package__).joinpath("rows.js").read_text(encoding="utf-8")
 
 
-def rows_tab(desk: Desk) -> None:
-    offered = {name: queue for name, queue in QUEUES.items() if queue.offered(desk)}
-    name = address.get("queue", offered) or next(iter(offered))
+def rows_tab(review: ReviewVisit) -> None:
+    offered = {name: queue for name, queue in QUEUES.items() if queue.offered(review)}
     lead = st.container()
     bar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="review_bar")
-    bar.selectbox(
+    name = bar.selectbox(
         "Queue",
         offered,
         format_func=lambda name: offered[name].title,
         label_visibility="collapsed",
         width=200,
-        **address.bound("queue", name, "sort"),
+        **address.choice("queue", offered).bind(clears=("row", "sort")),
     )
-    listing = offered[name].listing(desk, review_rows(desk.visit))
+    listing = offered[name].listing(review, checked_rows(review.visit))
     with bar:
-        narrowed = _narrowed(desk, listing)
-        if name == "unlabelled" and desk.is_host:
-            add_unlabelled(desk)
+        narrowed = _narrowed(review, listing)
+        if name == "unlabelled" and review.is_host and st.button("Add rows", icon=":material/add:"):
+            _add_unlabelled(review)
+        download_table(f"queue-{name}", partial(_queue_frame, review, narrowed), "This queue")
     with lead:
         filtered = (
             f"The search and the filters leave {len(narrowed.rows):,} of this queue's {len(listing.rows):,} rows."
         )
         show("lead", sentence=filtered if len(narrowed.rows) < len(listing.rows) else listing.summary)
     if len(narrowed.rows):
-        _table_and_row(desk, narrowed)
+        _table_and_row(review, narrowed)
     elif len(listing.rows):
         st.info("Take a filter off, or choose the queue **All rows**.")
-    keyboard_keys(N="review_note", L="review_classes")
+    keyboard_keys(after_typing="ArrowDown", N="review_note", L="review_classes")
     with st.container(key="unseen_review"):
         st.html(f"<script>{_SCRIPT}</script>", unsafe_allow_javascript=True)
 
 
-def _narrowed(desk: Desk, listing: Listing) -> Listing:
-    table, columns = listing.table, desk.shown_columns(listing.table.columns)
-    filters = filter_bar(desk, table)
-    active_filters(table, filters)
+def _narrowed(review: ReviewVisit, listing: Listing) -> Listing:
+    table, columns = listing.table, review.shown_columns(listing.table.columns)
+    filters = filter_bar(review, table)
     passing = session_cached("review_passing", (table, filters, columns), partial(filters.passing, table, columns))
     rows = listing.rows[passing[listing.rows]]
-    if sort := address.get("sort", SORTS):
+    if sort := address.optional("sort", SORTS).value:
         values = getattr(table, sort.lstrip("-"))[rows]
         rows = rows[(-values if sort.startswith("-") else values).argsort(stable=True)]
     return replace(listing, rows=rows)
 
 
+def _queue_frame(review: ReviewVisit, listing: Listing) -> pd.DataFrame:
+    """Return the queue's rows with their decisions. No column is plain `label`, as in the corrected data."""
+    table, ledger = listing.table, review.ledger()
+    frame = table_frame(table, listing.rows, review.shown_columns(table.columns))
+    views, place = [row_view(table, row, ledger, ()) for row in listing.rows.tolist()], list(frame).index("label") + 1
+    frame.insert(place, "label after review", [view.labels for view in views], allow_duplicates=True)
+    frame.insert(place, "decision", [view.outcome for view in views], allow_duplicates=True)
+    return frame.rename(columns={"label": "label in this model"})
+
+
 @st.fragment
-def _table_and_row(desk: Desk, listing: Listing) -> None:
-    if not desk.still_holds():
+def _table_and_row(review: ReviewVisit, listing: Listing) -> None:
+    if not review.still_holds():
         st.rerun()
     with messages():
         on_pick("review_picks", _picked)
-        cursor = Cursor(listing, desk.ledger())
+        cursor = Cursor(listing, review.ledger(), review.visit.version)
         left, right = st.columns([11, 10], gap="small")
         with left.container(gap="xxsmall"):
-            _table(desk, cursor)
+            _table(review, cursor)
         with right.container(gap="xsmall", key="review_panel"):
-            row_panel(desk, cursor)
+            row_panel(review, cursor)
             show_problem()
 
 
-def _table(desk: Desk, cursor: Cursor) -> None:
-    table, rows, ledger = cursor.listing.table, cursor.listing.rows, cursor.ledger
-    first, columns = cursor.position - cursor.position % ROWS_PER_PAGE, desk.shown_columns(table.columns)
+def _table(review: ReviewVisit, cursor: Cursor) -> None:
+    table, rows, ledger = cursor.table, cursor.rows, cursor.ledger
+    first = min(cursor.position, len(rows) - 1) // ROWS_PER_PAGE * ROWS_PER_PAGE
+    columns, sort = review.shown_columns(table.columns), address.optional("sort", SORTS).value
     page = [row_view(table, row, ledger, columns) for row in rows[first : first + ROWS_PER_PAGE].tolist()]
     with st.container(key="review_table"):
-        show("review_rows", table.model.labels, rows=page, current=cursor.row, sort=address.get("sort", SORTS))
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="review_footer"):
+        show("review_rows", table.model.labels, rows=page, current=cursor.row, sort=sort)
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False, key="review_footer"):
         for arrow, start in (("left", first - ROWS_PER_PAGE), ("right", first + ROWS_PER_PAGE)):
             st.button(
                 "",
@@ -104,9 +115,11 @@ def _table(desk: Desk, cursor: Cursor) -> None:
                 disabled=not 0 <= start < len(rows),
                 on_click=partial(address.put, row=rows[np.clip(start, 0, len(rows) - 1)]),
             )
-        decided = f" · {counted(len(ledger.standing), 'text')} decided in all" if ledger.standing else ""
+        decided = f" · {len(ledger.standing):,} decided in all" if ledger.standing else ""
         st.caption(f"{first + 1:,}–{first + len(page):,} of {len(rows):,}{decided}", width="stretch")
-        download_table("review", lambda: table_frame(table, rows, desk.shown_columns(table.columns)), "CSV")
+        if cursor.row is not None and st.button("Explain", type="tertiary", icon=":material/arrow_outward:"):
+            show_text(table.texts[cursor.row])
+            address.go_to("explain", stage=DEFAULT_STAGE)
 
 
 def _picked(pick: str) -> None:
@@ -116,3 +129,21 @@ def _picked(pick: str) -> None:
     elif kind == "sort" and value in SORTS:
         address.put(sort=value, row=None)
         st.rerun()  # the order is made outside the fragment
+
+
+@st.dialog("Add unlabelled rows", width="medium")
+@access.host_only
+def _add_unlabelled(review: ReviewVisit) -> None:
+    with messages():
+        inputs = uploads.uploaded_texts("It needs no label column.", "unlabelled", review.visit.model.corpus.paired)
+        if inputs is not None:
+            rows = unlabelled_rows(inputs)
+            empty = len(inputs.texts) - len(rows)
+            without = f", but for {counted(empty, 'row')} with no text" if empty else ""
+            st.caption(plain(f"Reading “{inputs.columns.text}”{without}. A text that the data has is not added again."))
+            if st.button(f"Add {counted(len(rows), 'row')}", type="primary", disabled=not rows):
+                review.store.add_rows(rows)
+                st.rerun()
+        elif review.store.added_rows() and st.button("Remove the added rows that nobody has reviewed", type="tertiary"):
+            review.store.remove_undecided_rows()
+            st.rerun()

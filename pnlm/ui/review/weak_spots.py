@@ -7,11 +7,9 @@ from pnlm.common.phrasing import counted
 from pnlm.review.filters import HELD_OUT, Filters
 from pnlm.review.groups import CLASS, LENGTH, MOST_VALUES, GroupScore, accuracy_by, grouped
 from pnlm.review.table import ReviewTable
-from pnlm.ui.review import address
-from pnlm.ui.review.address import open_queue
-from pnlm.ui.review.desk import Desk
-from pnlm.ui.review.filter_bar import groupable_columns
-from pnlm.ui.review.rows import review_rows
+from pnlm.ui.review.filter_bar import groupable_columns, open_queue
+from pnlm.ui.review.visit import ReviewVisit, checked_rows
+from pnlm.ui.shell import address
 from pnlm.ui.widgets import download_table, plain, show
 from pnlm.ui.widgets.clicks import on_pick
 
@@ -19,20 +17,19 @@ MOST_GROUPS = 100
 ROWS = {HELD_OUT: "Held-out rows", "test": "Test rows", "all": "All rows"}
 
 
-def weak_spots(desk: Desk) -> None:
-    table = review_rows(desk.visit)
-    columns = groupable_columns(desk, table)
-    column = address.get("by", columns) or next(name for name in columns if _has_groups(table, name))
-    which = address.get("among", ROWS) or HELD_OUT
+def weak_spots(review: ReviewVisit) -> None:
+    table = checked_rows(review.visit)
+    columns = groupable_columns(review, table)
+    by = address.choice("by", columns, next(name for name in columns if _has_groups(table, name)))
+    among = address.choice("among", ROWS)
+    column, which = by.value, among.value
     lead = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.selectbox("Accuracy by", columns, width=260, **address.bound("by", column))
-        st.segmented_control(
-            "Among", ROWS, format_func=ROWS.__getitem__, required=True, **address.bound("among", which)
-        )
+        st.selectbox("Accuracy by", columns, width=260, **by.bind())
+        st.segmented_control("Among", ROWS, format_func=ROWS.__getitem__, required=True, **among.bind())
     split = None if which == "all" else which
     chosen = Filters(split=split).passing(table)
-    groups = desk.visit.cached(("groups", column), lambda: grouped(table, column))[chosen]
+    groups = review.visit.cached(("groups", column), lambda: grouped(table, column))[chosen]
     right = ~table.wrong[chosen]
     scores, overall = accuracy_by(groups, right, MOST_GROUPS), float(right.mean())
     with lead:
@@ -45,7 +42,7 @@ def weak_spots(desk: Desk) -> None:
     if split is None and not table.judge.leaves_own_vote_out:
         notes.append("The model has learned its training rows, so fits that never saw them answer for it there.")
     st.caption(plain(" ".join(notes)))
-    download_table("accuracy-by-group", lambda: _frame(scores if column in groupable_columns(desk, table) else []))
+    download_table("accuracy-by-group", lambda: _frame(scores if column in groupable_columns(review, table) else []))
 
     def open_mistakes(pick: str) -> None:
         if pick.isdecimal() and int(pick) < len(scores):
@@ -55,7 +52,7 @@ def weak_spots(desk: Desk) -> None:
 
 
 def _has_groups(table: ReviewTable, column: str) -> bool:
-    """So that the page doesn't open on a column of ids."""
+    """Return whether a column has a few values, so that the page doesn't open on a column of ids."""
     return column == CLASS or 1 < len(set(table.columns[column])) <= MOST_VALUES
 
 

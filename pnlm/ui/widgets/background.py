@@ -28,15 +28,17 @@ class BackgroundWork(Generic[Value]):
         self._work = work
         self._start()
 
-    def result(self, key: str, cancellable: bool = True) -> Value | None:
-        """Shows progress until the work is done. None if it was cancelled."""
+    def result(self, key: str, cancellable: bool = True, meanwhile: Callable[[], None] = lambda: None) -> Value | None:
+        """Return the result, or None if the work was cancelled. Until then, show progress and draw `meanwhile`."""
         slot = st.empty()
         if not self._ended.wait(0.2):
-            with slot.container(horizontal=True, vertical_alignment="bottom"):
-                bar = st.progress(0.0)
-                if cancellable:
-                    cancel = access.host_only(self.cancel) if access.is_host() else self.cancel
-                    st.button("Cancel", key=f"cancel_{key}", on_click=cancel)
+            with slot.container():
+                with st.container(horizontal=True, vertical_alignment="bottom"):
+                    bar = st.progress(0.0)
+                    if cancellable:
+                        cancel = access.host_only(self.cancel) if access.is_host() else self.cancel
+                        st.button("Cancel", key=f"cancel_{key}", on_click=cancel)
+                meanwhile()
             while not self._ended.wait(0.15):
                 bar.progress(min(1.0, self._progress.done), progress_line(self._progress, self._step_started))
         slot.empty()

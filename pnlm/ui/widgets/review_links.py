@@ -1,31 +1,39 @@
 """Ways into Review from other pages."""
 
+import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
-import streamlit as st
+from pnlm.common.paths import home
+from pnlm.common.stored import read_json, write_json
+from pnlm.model.library import version_of
+from pnlm.ui.shell import address, state
 
-from pnlm.ui.shell import state
-from pnlm.ui.shell.navigation import page_named
-
-TAB, _CHOSEN_ROWS = "review_tab", "review_chosen_rows"
-
-
-def open_review(
-    given: str | None = None,
-    predicted: str | None = None,
-    split: str | None = None,
-    leader: int | None = None,
-    rows: Sequence[int] | None = None,
-) -> None:
-    """`leader` is a prototype's column, and `rows` are places among the corpus's texts."""
-    st.session_state[_CHOSEN_ROWS] = (state.get("model"), None if rows is None else tuple(rows))
-    filters = {"given": given, "predicted": predicted, "split": split, "leader": leader, "rows": rows and "chosen"}
-    given_filters = {name: str(value) for name, value in filters.items() if value is not None}
-    st.session_state.pop(TAB, None)  # from another of Review's tabs, that one would stay open
-    st.switch_page(page_named("review"), query_params={"tab": "Rows", "queue": "all", **given_filters})
+MOST_SELECTIONS = 200  # anyone can make one, so only the newest are kept
 
 
-def chosen_rows() -> tuple[int, ...] | None:
-    """They can be too many for an address, so the session keeps them."""
-    model, rows = st.session_state.get(_CHOSEN_ROWS, (None, None))
-    return rows if model == state.get("model") else None
+def open_review(rows: Sequence[int] | None = None, **filters: str | int) -> None:
+    """Open Review on the rows that pass its `filters`, or on `rows`, which are places among the corpus's texts."""
+    address.go_to("review", queue="all", rows=_kept(list(rows)) if rows else None, **filters)
+
+
+def chosen_rows(model_version: str, name: str) -> tuple[int, ...] | None:
+    """Return the rows that `open_review` was given, by their name in the address."""
+    with suppress(OSError, ValueError):
+        return read_json(_path(model_version, name), tuple[int, ...]) if name.isalnum() else None
+    return None
+
+
+def _kept(rows: list[int]) -> str:
+    """Write rows to a file, since they can be too many for an address, and return their name."""
+    name = hashlib.sha256(repr(rows).encode()).hexdigest()[:12]
+    write_json(path := _path(version_of(str(state.get("model"))), name), rows)
+    with suppress(OSError):  # another visitor is tidying too
+        for old in sorted(path.parent.glob("*.json"), key=lambda file: file.stat().st_mtime)[:-MOST_SELECTIONS]:
+            old.unlink()
+    return name
+
+
+def _path(model_version: str, name: str) -> Path:
+    return home() / "selections" / f"{model_version}-{name}.json"

@@ -13,9 +13,9 @@ from pnlm.common.phrasing import counted, quoted
 from pnlm.corpus import one_line
 from pnlm.ui.review.prototypes import editing
 from pnlm.ui.review.prototypes.leads import Leads, counted_leads, saved_columns
-from pnlm.ui.shell import access
+from pnlm.ui.shell import access, address
 from pnlm.ui.shell.visit import Visit
-from pnlm.ui.widgets import download_table, lasting, one_page_of, show
+from pnlm.ui.widgets import download_table, one_page_of, show
 from pnlm.ui.widgets.edits import with_edits
 from pnlm.ui.widgets.review_links import open_review
 
@@ -38,12 +38,12 @@ def prototypes_tab(visit: Visit) -> None:
         with headline:
             show("lead", sentence=_headline(leads))
 
-    chosen, order = _chosen_cards(visit, leads.summaries)
+    chosen = _chosen_cards(visit, leads.summaries)
     if edited:  # a new caption comes first, so that its effect is seen
         untouched = set(saved_columns(visit.model, model).values())
         chosen.sort(key=lambda item: item.column in untouched)
     grid, busiest = st.container(key="once_cards"), max(item.leads for item in leads.summaries)
-    cards = one_page_of(chosen, CARDS_PER_PAGE, f"gallery_page_{order}")
+    cards = one_page_of(chosen, CARDS_PER_PAGE, "gallery_page")
     with grid, st.grid(3, min_column_width=270, border=True):
         for item in cards:
             with st.container(gap="xxsmall", height="stretch", vertical_alignment="distribute"):
@@ -77,21 +77,22 @@ def _headline(leads: Leads) -> str:
     )
 
 
-def _chosen_cards(visit: Visit, summaries: list[PrototypeSummary]) -> tuple[list[PrototypeSummary], str]:
-    """Draws the controls. Returns the cards that pass them, and the name of their order."""
+def _chosen_cards(visit: Visit, summaries: list[PrototypeSummary]) -> list[PrototypeSummary]:
+    """Draw the controls, and return the cards that pass them, in the chosen order."""
     with st.container(horizontal=True, vertical_alignment="center"):
-        order = st.segmented_control("Sort by", ORDERS, default="Most rows", required=True, **_control("order"))
         classes, search = visit.model.labels, "Search the captions"
-        label = st.selectbox("Class", classes, None, placeholder="All classes", width=170, **_control(visit.key))
-        query = st.text_input(search, placeholder=search, type="search", **_control("search")).strip().casefold()
+        order = st.segmented_control("Sort by", ORDERS, required=True, **_control(address.choice("order", ORDERS)))
+        of_class, caption = address.optional("class", classes), address.text("caption")
+        label = st.selectbox("Class", classes, None, placeholder="All classes", width=170, **_control(of_class))
+        query = st.text_input(search, placeholder=search, type="search", **_control(caption)).strip().casefold()
     chosen = [item for item in summaries if label in (None, *item.labels) and query in _searched(item)]
     if not chosen:
         st.info("No prototype fits this class and this search.")
-    return sorted(chosen, key=ORDERS[order]), order
+    return sorted(chosen, key=ORDERS[order])
 
 
-def _control(name: str) -> dict[str, Any]:
-    return lasting(f"gallery_{name}") | {"label_visibility": "collapsed"}
+def _control(parameter: address.Parameter) -> dict[str, Any]:
+    return parameter.bind(clears=["page"]) | {"label_visibility": "collapsed"}
 
 
 def _rows_link(item: PrototypeSummary, leads: Leads, edited: bool) -> None:

@@ -10,7 +10,7 @@ from pnlm.common.errors import PnlmError
 from pnlm.explain.ranking import leaders
 from pnlm.model.model import Model
 from pnlm.review.table import ReviewTable
-from pnlm.ui.review.rows import review_rows
+from pnlm.ui.review.visit import checked_rows
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import warn
 
@@ -30,7 +30,7 @@ def counted_leads(saved: Visit, shown: Visit) -> Leads:
     """A large vote takes long to answer all its rows again, so that waits until it is asked for."""
     model = shown.model.at("refit")
     try:
-        table = review_rows(saved)
+        table = checked_rows(saved)
     except PnlmError as error:  # the prototypes can be read and edited all the same
         warn(f"Only the validation rows are counted. {error}")
         return Leads(gallery(model), leaders(model, model.held_out["validation"]).top.numpy())
