@@ -18,12 +18,18 @@ class ReadOptions:
     label_separator: str | None = None  # between the labels of a cell; "" says that each cell is one label
     sheet: str | int | None = None  # its name, or its position from 1
     split: str | None = None  # the column that holds each row's split; "" says that there is none
+    annotator: str | None = None  # the column that says whose label a row holds; "" says that there is none
+    votes: tuple[str, ...] | None = None  # the columns that each hold one annotator's labels; () says that none does
 
     def __post_init__(self) -> None:
         if self.charset:
             _check_charset(self.charset)
-        if self.split is not None:
-            object.__setattr__(self, "split", "" if self.split == "none" else str(self.split))
+        for name in ("split", "annotator"):
+            if (column := getattr(self, name)) is not None:
+                object.__setattr__(self, name, "" if column == "none" else str(column))
+        if self.votes is not None:
+            columns = [self.votes] if isinstance(self.votes, str | int) else self.votes
+            object.__setattr__(self, "votes", tuple(str(column) for column in columns if column not in ("", "none")))
         for name in ("separator", "label_separator"):
             if (given := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _mark(given, name.replace("_", " ")))
