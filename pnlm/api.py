@@ -1,7 +1,7 @@
 """The Python calls: `pnlm.train` and `pnlm.load`."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,14 @@ from pnlm.common.progress import OnProgress
 from pnlm.common.progress_bar import progress_bar
 from pnlm.data import ReadOptions, Source, make_corpus, open_source, read_data
 from pnlm.encoders import local_folder
+from pnlm.explain.evaluation import class_cautions, own_evaluation
 from pnlm.model import library
 from pnlm.model.file import read_model
 from pnlm.model.model import Model
 from pnlm.training import Settings, train_model
 from pnlm.training.paper import paper_settings
+from pnlm.training.provenance import recorded_arguments
+from pnlm.training.settings import python_value
 
 
 @checks_keywords(*(setting.name for setting in fields(Settings)))
@@ -29,6 +32,7 @@ def train(
     seed: int = 0,
     epochs: int | None = None,
     class_weight: str | None = "auto",
+    folds: int | None = None,
     fine_tune: bool = False,
     paper: str | None = None,
     device: str | None = None,
@@ -50,7 +54,8 @@ def train(
     `seed` decides the splits and the training. `fine_tune` trains the encoder too. `paper` names a data set, such as
     "sst2", whose settings in the paper fill in what isn't given here. `device` is where the encoder runs: "auto",
     "cpu", "cuda" or "mps". `class_weight` says how far a rare class is made up for: "auto", "none" (or None), or
-    "balanced", with which every class weighs the same.
+    "balanced", with which every class weighs the same. With `folds`, its scores come from cross-validation, and it
+    then learns from more of the rows.
 
     `text`, `pair`, `label` and `split` name columns. `charset` and `separator` say how a text file is written, `sheet`
     which sheet of a workbook to read, and `label_separator` what stands between the labels of one cell. All are
@@ -61,17 +66,23 @@ def train(
     `window`, `prefix` and `relu`; and for fine-tuning `layers`, `encoder_learning_rate`, `accumulation` and
     `mixed_precision`.
     """
-    given = {"encoder": encoder and str(encoder), "prototypes": prototypes, "epochs": epochs, **advanced}
-    given["class_weight"] = "none" if class_weight is None else class_weight  # as in scikit-learn
+    given = {"seed": seed, "encoder": encoder and str(encoder), "prototypes": prototypes, "epochs": epochs}
+    given |= {"class_weight": "none" if class_weight is None else class_weight, "folds": folds, **advanced}
+    given = {name: value for name, value in given.items() if value is not None}
     chosen = {"fine_tune": bool(fine_tune), **(paper_settings(arch, paper) if paper else {})}
-    settings = Settings(arch, seed=seed, **chosen | {name: value for name, value in given.items() if value is not None})
+    settings = Settings(arch, **chosen | given)
+    columns: dict[str, Any] = {"text": text, "pair": pair, "label": label}
+    options = ReadOptions(charset, separator, label_separator, python_value(sheet), split)
     with using_device(device), progress_bar(progress, "Trained") as on_progress:
-        tables = open_source(data, ReadOptions(charset, separator, label_separator, sheet, split))
-        corpus = make_corpus(read_data(tables, text=text, pair=pair, label=label), seed)
+        labelled = read_data(open_source(data, options), **columns)
+        corpus = make_corpus(labelled, settings.seed, cross_validated=bool(settings.folds))
         model = train_model(corpus, settings, on_progress)
     how_split = corpus.notes[-1]  # the one note that is no warning
-    warn(*(note for note in model.record.notes if note != how_split))
-    return model
+    notes = dict.fromkeys((*model.record.notes, *class_cautions(own_evaluation(model))))
+    warn(*(note for note in notes if note != how_split))
+    asked = {name: getattr(settings, name) for name in ("arch", "fine_tune", *given)}
+    arguments = recorded_arguments(data, asked | {"paper": paper} | columns | asdict(options))
+    return replace(model, record=replace(model.record, arguments=arguments))
 
 
 @checks_keywords()

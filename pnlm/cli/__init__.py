@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
+from importlib.metadata import version
 from typing import Any, NoReturn
 
 from pnlm.cli.common import printable
@@ -15,7 +16,7 @@ from pnlm.common.errors import PnlmError, PnlmWarning
 
 COMMANDS = {
     "train": "train a model, align it, and save it",
-    "inspect": "list a model's prototypes, captions, gaps and weights",
+    "inspect": "list a model's prototypes, captions, gaps and weights, or say how it was trained",
     "explain": "classify one text, and say why",
     "evaluate": "score a model on labelled data",
     "compare": "score two models on the same rows, which neither has seen",
@@ -69,6 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _parser(words: list[str]) -> argparse.ArgumentParser:
     parser = _Parser(prog="pnlm", description="Train prototype-based text classifiers, and check their explanations.")
     parser.add_argument("--json", action="store_true", help=JSON_HELP)
+    parser.add_argument("--version", action="version", version=f"pnlm {version('pnlm')}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     chosen = next((word for word in words if not word.startswith("-")), None)
     for name, purpose in COMMANDS.items():

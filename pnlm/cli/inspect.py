@@ -1,10 +1,12 @@
 import argparse
+from dataclasses import asdict
 
 from pnlm import api
 from pnlm.cli.common import Result, add_model, table
 from pnlm.common.phrasing import counted, signed
 from pnlm.corpus import one_line
 from pnlm.explain.explanation import caption_fields
+from pnlm.explain.methods import methods
 from pnlm.explain.ranking import leaders
 from pnlm.model.model import Model
 
@@ -13,10 +15,15 @@ VOTERS_SHOWN = 10  # in each list
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
+    parser.add_argument(
+        "--methods", action="store_true", help="give a paragraph for a methods section, and the command that repeats it"
+    )
 
 
 def run(args: argparse.Namespace) -> Result:
     model = api.load(args.model).at(args.stage)
+    if args.methods:
+        return _methods(model)
     head = model.head
     prototypes = zip(head.names, head.captions, head.gaps.tolist(), strict=True)
     return Result(
@@ -39,6 +46,13 @@ def run(args: argparse.Namespace) -> Result:
         f"{int((head.weights < 0).sum()):,} negative weights, {counted(len(model.record.edits), 'edit')}\n\n"
         + (_prototypes(model) if head.trust is None else _voters(model, head.trust.tolist())),
     )
+
+
+def _methods(model: Model) -> Result:
+    found, record = methods(model), model.record
+    paragraphs = [found.paragraph, "\n".join(found.references), found.note, found.command]
+    recorded = {"versions": record.versions, "data_digest": record.data_digest or None}
+    return Result(asdict(found) | recorded, "\n\n".join(filter(None, paragraphs)))
 
 
 def _prototypes(model: Model) -> str:

@@ -1,5 +1,6 @@
 import argparse
 from dataclasses import asdict
+from pathlib import Path
 
 from pnlm import api
 from pnlm.alignment.stages import STAGES
@@ -7,10 +8,14 @@ from pnlm.architectures import ARCHITECTURES
 from pnlm.cli.common import ProgressLines, Result, add_data, check_output, column_choices, read_options, table
 from pnlm.common.processes import is_first_process
 from pnlm.common.progress import Progress, silent
-from pnlm.corpus.coverage import coverage_note, uncovered_classes
+from pnlm.cli.evaluate import report
+from pnlm.explain.evaluation import class_cautions, own_evaluation, score_basis, score_notes
+from pnlm.model.model import Model
 from pnlm.model import library
 from pnlm.training import AFTER_ENCODING, Settings
 from pnlm.training.settings import CLASS_WEIGHTS, PRECISIONS
+
+SHARED_WITH_EVALUATE = ("rows", "folds", "interval", "per_class", "confusion", "uncovered", "never_predicted")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -62,26 +67,34 @@ def run(args: argparse.Namespace) -> Result:
     reading = column_choices(args) | asdict(read_options(args))
     model = api.train(args.data, **reading, **settings, paper=args.paper, progress=on_progress)
     model.save(path)
-    scores = {stage: model.at(stage).measure() for stage in STAGES}
+    return _scores(model, path)
+
+
+def _scores(model: Model, path: Path) -> Result:
+    found, scores = own_evaluation(model), {stage: model.at(stage).own_tally().scores for stage in STAGES}
     shown = {
         "every stage" if group == STAGES else " = ".join(group): scores[group[0]] for group in model.distinct_stages()
     }
     rows = [
-        (name.replace("_", " "), f"{found.accuracy:.1%}", f"{found.macro_f1:.1%}")
-        for name, found in {**shown, **model.record.baselines}.items()
+        (name.replace("_", " "), f"{own.accuracy:.1%}", f"{own.macro_f1:.1%}")
+        for name, own in {**shown, **model.baselines}.items()
     ]
-    uncovered = uncovered_classes(model.labels, model.corpus.test)
+    paragraphs = [
+        f"Saved {model.arch.title} with {len(model.head):,} prototypes to {path}",
+        table((score_basis(found), "accuracy", "macro-F1"), rows),
+        *report(model, found, score_basis(found)),
+        *class_cautions(found),
+        " ".join(score_notes(model)),
+    ]
     return Result(
         {
             "labels": model.labels,
-            "scores": {stage: asdict(found) for stage, found in scores.items()},
-            "baselines": {name: asdict(found) for name, found in model.record.baselines.items()},
-            "uncovered": uncovered,
+            "scores": {stage: asdict(own) for stage, own in scores.items()},
+            "baselines": {name: asdict(own) for name, own in model.baselines.items()},
+            **{key: value for key, value in found.to_dict().items() if key in SHARED_WITH_EVALUATE},
             "path": str(path),
         },
-        f"Saved {model.arch.title} with {len(model.head):,} prototypes to {path}\n\n"
-        + table((f"on {len(model.corpus.test):,} test rows", "accuracy", "macro-F1"), rows)
-        + "".join(f"\n\n{note}" for note in coverage_note(uncovered)),
+        "\n\n".join(filter(None, paragraphs)),
     )
 
 

@@ -15,7 +15,7 @@ from pnlm.common.paths import expanded
 from pnlm.common.progress_bar import progress_bar
 from pnlm.corpus import Text
 from pnlm.data import ReadOptions, Source
-from pnlm.model.given import labelled_rows
+from pnlm.model.given import labelled_rows, with_blanks_replaced
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -43,18 +43,26 @@ class PublicCalls:
 
     @checks_keywords()
     def predict_proba(self: "Model", texts: Iterable[Text]) -> np.ndarray:
-        """A row for each of the `texts`, and a column for each class.
+        """Return the probabilities: a row for each of the `texts`, and a column for each class.
 
         They are a list, an array, a column, or a table that has a column of texts. A pair is a tuple of two strings.
+        A blank string, such as LIME makes, gets each class's share of the training labels.
         """
-        return self.probabilities(self.encode(self.checked(texts)).encodings).numpy()
+        readable, blank = with_blanks_replaced(texts, self.corpus)
+        found, sizes = self.probabilities(self.encode(readable).encodings).numpy(), self.corpus.train.targets.sum(0)
+        return np.where(blank[:, None], sizes / sizes.sum(), found)
 
     @checks_keywords()
-    def predict(self: "Model", texts: Iterable[Text]) -> list[str] | list[list[str]]:
-        """A label for each of the `texts`; for a multi-label model, a list of labels for each."""
-        predicted = self.decisions(self.encode(self.checked(texts)).encodings).numpy()
-        names = [list(self.corpus.label_names(row)) for row in predicted]
-        return names if self.corpus.multi_label else [labels[0] for labels in names]
+    def predict(self: "Model", texts: Iterable[Text], *, min_probability: float | None = None) -> list[Any]:
+        """Return a label for each of the `texts`; for a multi-label model, a list of labels for each.
+
+        A label that is less probable than `min_probability` is left out, and a text that has none left gets None.
+        """
+        from pnlm.explain.prediction import predictions
+
+        found = predictions(self, self.probabilities(self.encode(self.checked(texts)).encodings), min_probability)
+        order = self.labels.index
+        return [sorted(answer, key=order) if isinstance(answer, list) else answer for answer in found]
 
     @overload
     def explain(
@@ -93,13 +101,16 @@ class PublicCalls:
         return explain_given(self, text if pair is None else (text, pair), label, top_k, without)
 
     @checks_keywords(*READING_KEYWORDS)
-    def evaluate(self: "Model", data: Source, **reading: Any) -> "Evaluation":
-        """The accuracy and macro-F1 on labelled `data` or, if it has splits, on its test rows.
+    def evaluate(self: "Model", data: Source | None = None, **reading: Any) -> "Evaluation":
+        """Return the scores on those rows of the labelled `data`, or of its test split, that the model has not seen.
 
-        `reading` takes the keywords with which `train` reads data, such as `text` and `label`.
+        Without data, they are those of its own test rows or folds. `reading` takes the keywords with which `train`
+        reads data, such as `text` and `label`.
         """
-        from pnlm.explain.evaluation import evaluate
+        from pnlm.explain.evaluation import evaluate, own_evaluation
 
+        if data is None:
+            return own_evaluation(self)
         with progress_bar() as on_progress:
             return evaluate(self, labelled_rows(self.corpus, data, **reading), on_progress)
 

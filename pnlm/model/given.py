@@ -14,6 +14,8 @@ from pnlm.common.phrasing import literal, named
 from pnlm.corpus import Corpus, Text
 from pnlm.data import Inputs, LabelledData, RawData, ReadOptions, Source, open_source, read_data, read_inputs
 from pnlm.data.columns import ColumnChooser, find_column
+from pnlm.data.export import unescaped
+from pnlm.data.formats import delimited
 from pnlm.data.names import name_key
 from pnlm.data.table import RawTable
 
@@ -21,8 +23,8 @@ _EARLIER_CAPTIONS = re.compile(r"(input_)*prototype_\d+_text")  # in a file of p
 
 
 def checked_text(text: Any, paired: bool) -> Text:
-    """One text, or one pair, without the spaces around it."""
-    given = text if isinstance(text, tuple | list) else [text]
+    """Return one text, or one pair, without the spaces around it."""
+    given = [""] * (1 + paired) if text is None else _halves(text)
     if not all(isinstance(part, str) for part in given):
         raise PnlmError(f"{text!r:.60} is not a text. Give a string, or two strings for a pair.")
     halves = tuple(part.strip() for part in given)
@@ -49,6 +51,18 @@ def checked_texts(texts: Any, paired: bool, corpus: Corpus | None = None) -> lis
     return checked
 
 
+def with_blanks_replaced(texts: Any, corpus: Corpus, also_missing: bool = False) -> tuple[list[Text], np.ndarray]:
+    """Return the checked texts with a stand-in for each blank one, and which those are. The caller answers for them."""
+
+    def is_blank(half: Any) -> bool:
+        return not half.strip() if isinstance(half, str) else also_missing and pd.isna(half) is True
+
+    rows, stand_in = listed_rows(texts, corpus.paired, corpus), corpus.train.texts[0]
+    blank = np.array([any(map(is_blank, _halves(row))) for row in rows], dtype=bool)
+    rows = [stand_in if replaced else row for row, replaced in zip(rows, blank, strict=True)]
+    return checked_texts(rows, corpus.paired), blank
+
+
 def listed_rows(texts: Any, paired: bool, corpus: Corpus | None = None) -> list[Any]:
     """A table and a dict are never iterated over: that would give their column names or their keys."""
     if isinstance(texts, str):
@@ -62,15 +76,12 @@ def listed_rows(texts: Any, paired: bool, corpus: Corpus | None = None) -> list[
 
 
 def inputs_for(corpus: Corpus, data: "Source | RawData", text: str | None = None, pair: str | None = None) -> Inputs:
-    """Return the texts of `data` for a model of `corpus` to predict. It warns if another column may be meant."""
-    tables = _without_earlier_captions(open_source(data))
+    """Return the texts of `data` for a model of `corpus` to predict, with a warning if their column is in doubt."""
+    tables = _without_earlier_predictions(open_source(data))
     text, pair = _text_columns(corpus, tables.parts[0], text, pair)
     inputs = read_inputs(tables, paired=corpus.paired, text=text, pair=pair)
-    if text is None and _rivals(tables.parts[0], inputs):
-        doubt = (
-            f"The texts were taken from {literal(inputs.columns.text)}, but {named(_rivals(tables.parts[0], inputs))} "
-            "may be meant. If so, name the text column."
-        )
+    if text is None and (rivals := _rivals(tables.parts[0], inputs)):
+        doubt = f"The texts were taken from {literal(inputs.columns.text)}. If you meant {literal(rivals[0])}, name it."
         return replace(inputs, warnings=(*inputs.warnings, doubt))
     return inputs
 
@@ -84,12 +95,16 @@ def labelled_rows(
     **options: Any,
 ) -> LabelledData:
     """Return the rows of `data` to measure a model of `corpus` on."""
-    tables = _without_earlier_captions(open_source(data, ReadOptions(**options)).with_annotations())
+    tables = _without_earlier_predictions(open_source(data, ReadOptions(**options)).with_annotations())
     tables.warn()
     text, pair = _text_columns(corpus, tables.parts[0], text, pair)
     if label is None and corpus.source:
         label = _found(tables.parts[0], corpus.source.label_columns, taken=(text, pair)) or None
     return read_data(tables, text=text, pair=pair, label=label)
+
+
+def _halves(text: Any) -> Sequence[Any]:
+    return text if isinstance(text, tuple | list) else [text]
 
 
 def _as_frame(texts: Any) -> pd.DataFrame | None:
@@ -110,9 +125,9 @@ def _as_frame(texts: Any) -> pd.DataFrame | None:
     return None
 
 
-def _text_cells(frame: pd.DataFrame, paired: bool, corpus: Corpus | None) -> list[Text]:
+def _text_cells(frame: pd.DataFrame, paired: bool, corpus: Corpus | None) -> list[Text | None]:
     """Return a frame's texts. A call has no way to name a column, so it refuses where a command would warn."""
-    tables = _without_earlier_captions(open_source(frame))
+    tables = _without_earlier_predictions(open_source(frame))
     table = tables.parts[0]
     text, pair = _text_columns(corpus, table)
     if text is None and len(table.cells) == 1 + paired and not (paired and table.has_header):
@@ -124,7 +139,7 @@ def _text_cells(frame: pd.DataFrame, paired: bool, corpus: Corpus | None) -> lis
             f"It isn't clear which of the columns {named(table.cells, 20)} to read. "
             f"Give the texts alone, as in {example}."
         )
-    return [("", "") if found is None and paired else found or "" for found in inputs.texts]
+    return list(inputs.texts)
 
 
 def _text_columns(
@@ -159,10 +174,14 @@ def _rivals(table: RawTable, inputs: Inputs) -> list[str]:
     return [] if name_key(inputs.columns.text) == "text" else ColumnChooser(table).other_texts(inputs.columns)
 
 
-def _without_earlier_captions(tables: RawData) -> RawData:
-    """Keep the guess away from the prototypes' texts that an earlier prediction added."""
-    parts = (
-        replace(table, bookkeeping=(*table.bookkeeping, *filter(_EARLIER_CAPTIONS.fullmatch, table.cells)))
-        for table in tables.parts
-    )
-    return replace(tables, parts=tuple(parts))
+def _without_earlier_predictions(tables: RawData) -> RawData:
+    """Keep the guess away from the captions in a file that `predict` wrote, and undo its guard against formulas."""
+
+    def mended(table: RawTable) -> RawTable:
+        if captions := set(filter(_EARLIER_CAPTIONS.fullmatch, table.cells)):
+            table = replace(table, bookkeeping=table.bookkeeping | captions)
+            if table.format in delimited.FORMATS:
+                return replace(table, cells={name: list(map(unescaped, own)) for name, own in table.cells.items()})
+        return table
+
+    return replace(tables, parts=tuple(map(mended, tables.parts)))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -54,17 +55,14 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if isinstance(value, np.generic):  # as a grid search over an array gives
-                object.__setattr__(self, name, python_value(value))
+            object.__setattr__(self, name, python_value(value))
         architecture(self.arch)
         for name, lowest in LEAST.items():
-            value = getattr(self, name)
-            if value is not None and not (
-                isinstance(value, int | float) and value % 1 == 0 and lowest <= value < 2**32
-            ):
+            if (value := getattr(self, name)) is None:
+                continue
+            if not (isinstance(value, int | float) and value % 1 == 0 and lowest <= value < 2**32):
                 raise PnlmError(f"{_spoken(name)} is {value!r}. Give a whole number from {lowest} up.")
-            if value is not None:
-                object.__setattr__(self, name, int(value))
+            object.__setattr__(self, name, int(value))
         for name in (*RATES, "encoder_learning_rate"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
@@ -98,9 +96,11 @@ class Settings:
         return self.mixed_precision == "bf16" and not self.fine_tune
 
 
-def python_value(value: np.generic) -> object:
-    """Return a NumPy scalar as Python's own. A float32 of 0.01 becomes 0.01, and not 0.00999999978."""
-    return float(str(value)) if isinstance(value, np.floating) else value.item()
+def python_value(value: Any) -> Any:
+    """Return the value, but a NumPy scalar, as a grid search gives, as Python's own."""
+    if isinstance(value, np.floating):
+        return float(str(value))  # so that a float32 of 0.01 is 0.01, and not 0.00999999978
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _spoken(name: str) -> str:

@@ -12,7 +12,9 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.common.paths import writing_to
-from pnlm.data import FORMAT_NAMES, Inputs, ReadOptions, open_source, read_inputs, sheet_names
+from pnlm.corpus import Corpus
+from pnlm.model.given import inputs_for
+from pnlm.data import FORMAT_NAMES, Inputs, ReadOptions, open_source, sheet_names
 from pnlm.data.options import field_title
 from pnlm.ui.shell.state import session_cached
 from pnlm.ui.widgets import lasting, plain, warn
@@ -48,8 +50,8 @@ def file_box(label: str, key: str, several: bool = False) -> Any:
     )
 
 
-def uploaded_texts(label: str, key: str, paired: bool) -> Inputs | None:
-    """A box for a file of texts, with the fields that say how to read it. Each run gets the same object back."""
+def uploaded_texts(label: str, key: str, corpus: Corpus) -> Inputs | None:
+    """Draw a box for a file of texts for a model of `corpus`, and return them. Each run gets the same object back."""
     file = file_box(label, key)
     if file is None:
         return None
@@ -58,14 +60,14 @@ def uploaded_texts(label: str, key: str, paired: bool) -> Inputs | None:
     tables = session_cached(f"tables_{key}", (path, options), lambda: open_source(path, options))
     columns: dict[str, str | None] = {}
     with st.container(horizontal=True):
-        for role, title in [("text", "Text column"), ("pair", "Second text column")][: 1 + paired]:
+        for role, title in [("text", "Text column"), ("pair", "Second text column")][: 1 + corpus.paired]:
             columns[role] = st.selectbox(
                 title, tables.column_names, None, placeholder="guessed", key=f"{role}_{file.file_id}"
             )
     inputs = session_cached(
         f"inputs_{key}",
-        (tables, paired, columns),
-        lambda: read_inputs(tables, paired=paired, text=columns["text"], pair=columns.get("pair")),
+        (tables, corpus, columns),
+        lambda: inputs_for(corpus, tables, columns["text"], columns.get("pair")),
     )
     for warning in inputs.warnings:
         warn(warning)
