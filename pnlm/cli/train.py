@@ -6,12 +6,12 @@ from pnlm import api
 from pnlm.alignment.stages import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.cli.common import ProgressLines, Result, add_data, check_output, column_choices, read_options, table
+from pnlm.cli.evaluate import report
 from pnlm.common.processes import is_first_process
 from pnlm.common.progress import Progress, silent
-from pnlm.cli.evaluate import report
 from pnlm.explain.evaluation import class_cautions, own_evaluation, score_basis, score_notes
-from pnlm.model.model import Model
 from pnlm.model import library
+from pnlm.model.model import Model
 from pnlm.training import AFTER_ENCODING, Settings
 from pnlm.training.settings import CLASS_WEIGHTS, PRECISIONS
 

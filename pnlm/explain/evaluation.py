@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from pnlm.architectures import ARCHITECTURES
 from pnlm.common.errors import PnlmError, warn
 from pnlm.common.phrasing import counted, named
 from pnlm.common.progress import OnProgress, silent
@@ -118,7 +119,9 @@ def scores_in_words(found: Evaluation, multi_label: bool) -> str:
     low, high = found.interval
     accuracy = f"{found.accuracy:.1%} (95% interval: {low:.1%} to {high:.1%})"
     if multi_label:
-        return f"the macro-F1 is {found.macro_f1:.1%}, and the share of rows with exactly the right labels is {accuracy}"
+        return (
+            f"the macro-F1 is {found.macro_f1:.1%}, and the share of rows with all labels right is {accuracy}"
+        )
     return f"the accuracy is {accuracy}, and the macro-F1 is {found.macro_f1:.1%}"
 
 
@@ -148,7 +151,7 @@ def score_notes(model: Model) -> list[str]:
         return [*notes, f"It keeps back {tested}, as examples and for the audit."]
     if model.record.cross_validation:
         return [f"This model was edited after its cross-validation, so its scores rest on its {tested} alone."]
-    if len(corpus.test) < FEW_TEST_ROWS and model.record.arguments and not model.encoder.tuned:
+    if len(corpus.test) < FEW_TEST_ROWS and model.arch.name in ARCHITECTURES and not model.encoder.tuned:
         return [
             f"With only {tested}, these scores depend much on the seed. For surer ones, train with --folds 5 (the "
             "Folds field in the app), which scores by cross-validation."

@@ -28,7 +28,7 @@ TINY = 1e-12
 def prediction_table(
     model: Model, inputs: Inputs, on_progress: OnProgress = silent, min_probability: float | None = None
 ) -> pd.DataFrame:
-    """Return the input's own columns, the prediction, its top prototypes, two warnings, and each class's probability."""
+    """Return the input's columns, the prediction, its top prototypes, two warnings, and each class's probability."""
     texts = list(dict.fromkeys(text for text in inputs.texts if text is not None))
     found = []
     for start in range(0, max(1, len(texts)), TEXTS_AT_ONCE):
