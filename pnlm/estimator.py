@@ -141,9 +141,7 @@ def _text_columns(texts: Any) -> pd.DataFrame:
     frame = pd.DataFrame(rows, dtype=object)
     all_text = frame.map(lambda cell: isinstance(cell, str), na_action="ignore").all(axis=None)
     if set(map(len, rows)) not in ({1}, {2}) or not all_text:
-        raise SampleError(
-            "X must hold only the texts themselves: one column of strings, or two for pairs."
-        )
+        raise SampleError("X must hold only the texts themselves: one column of strings, or two for pairs.")
     return frame.set_axis(unique_names(texts.columns) if is_frame else ["text", "text_pair"][: frame.shape[1]], axis=1)
 
 

@@ -10,6 +10,7 @@ from pnlm.common.phrasing import counted
 from pnlm.corpus import Split
 from pnlm.data import LabelledData
 from pnlm.explain.evaluation import (
+    CONFUSION_OF_SEVERAL,
     Evaluation,
     class_cautions,
     evaluate,
@@ -71,11 +72,10 @@ def _percent(share: float | None) -> str:
 def _mistakes(model: Model, counts: np.ndarray) -> str:
     """Return the confusion matrix or, where that would not fit on a screen, its largest mistakes."""
     labels = model.labels
-    each = "\nEach true label of a text counts once: as a hit, or against the label that was predicted instead."
     if len(labels) <= MOST_CLASSES_IN_MATRIX:
         headings = (label if len(label) <= LONGEST_HEADING else f"{label[: LONGEST_HEADING - 1]}…" for label in labels)
         cells = ((label, *(f"{count:,}" for count in row)) for label, row in zip(labels, counts, strict=True))
-        return table(("true ↓, predicted →", *headings), cells) + each * model.corpus.multi_label
+        return table(("true ↓, predicted →", *headings), cells) + f"\n{CONFUSION_OF_SEVERAL}" * model.corpus.multi_label
     wrong = [(true, answer) for true, answer in np.argwhere(counts).tolist() if true != answer]
     rows = [
         (labels[true], labels[answer], f"{counts[true, answer]:,}")

@@ -18,6 +18,7 @@ from pnlm.data.report import skipped_note
 from pnlm.model.model import Model
 
 CLASS_SCORES = ("rows", "precision", "recall", "f1")
+CONFUSION_OF_SEVERAL = "Each true label of a text counts once: as a hit, or against the label predicted instead."
 FEW_TEST_ROWS = 200  # with fewer, the interval of an accuracy of 85% is over 10 points wide
 
 
@@ -119,9 +120,7 @@ def scores_in_words(found: Evaluation, multi_label: bool) -> str:
     low, high = found.interval
     accuracy = f"{found.accuracy:.1%} (95% interval: {low:.1%} to {high:.1%})"
     if multi_label:
-        return (
-            f"the macro-F1 is {found.macro_f1:.1%}, and the share of rows with all labels right is {accuracy}"
-        )
+        return f"the macro-F1 is {found.macro_f1:.1%}, and the share of rows with all labels right is {accuracy}"
     return f"the accuracy is {accuracy}, and the macro-F1 is {found.macro_f1:.1%}"
 
 

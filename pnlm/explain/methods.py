@@ -47,9 +47,7 @@ def methods(model: Model, with_paths: bool = True) -> Methods:
     if data is None:
         call = ", ".join(f"{name}={value!r}" for name, value in arguments.items())
         note = "No command repeats this model, because its data was a table in memory. In Python, call "
-        return Methods(
-            paragraph, REFERENCES, None, f"{note}pnlm.train(data, {call}) on the same table."
-        )
+        return Methods(paragraph, REFERENCES, None, f"{note}pnlm.train(data, {call}) on the same table.")
     data = data if with_paths or data.startswith("hf:") else PurePath(data).name
     words = ["pnlm", "train", "./" * data.startswith("-") + data, "--out", "repeated.pnlm"]
     words += [word for name, value in arguments.items() for word in _option(name, value)]

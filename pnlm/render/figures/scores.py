@@ -31,10 +31,10 @@ def history_figure(epochs: Sequence[Epoch], score_name: str, best: int | None = 
     return figure
 
 
-def scores_figure(scores: dict[str, float], references: dict[str, float], score_name: str) -> go.Figure:
-    """Bars from zero, so that a small difference looks small."""
+def scores_figure(scores: dict[str, float], references: dict[str, float], title: str) -> go.Figure:
+    """Draw the scores as bars from zero, so that a small difference looks small."""
     values, colours = scores | references, [ACCENT] * len(scores) + [GREY] * len(references)
-    axis = {"range": [0, 1], "tickformat": ".0%", "title_text": f"Test {score_name}", "showgrid": False}
+    axis = {"range": [0, 1], "tickformat": ".0%", "title_text": title, "showgrid": False}
     return _bars(values, [f"{value:.1%}" for value in values.values()], colours, axis)
 
 
