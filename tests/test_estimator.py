@@ -11,8 +11,9 @@ from pytest import approx
 from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
 
 from pnlm import PnlmError, PrototypeClassifier
 from pnlm.training import Settings
@@ -46,7 +47,7 @@ def test_labels_come_back_as_they_were_given(classifier, classes):
 def test_it_is_searched_in_a_pipeline_and_survives_joblib(classifier, tmp_path):
     table = pd.DataFrame({"id": range(len(TEXTS)), "words": TEXTS})
     pipeline = make_pipeline(ColumnTransformer([("text", "passthrough", ["words"])]), classifier)
-    grid = {"prototypeclassifier__prototypes": np.array([3, 9])}
+    grid = {"prototypeclassifier__prototypes": np.array([3, 9]), "prototypeclassifier__seed": np.arange(1)}
     search = GridSearchCV(pipeline, grid, cv=2, scoring="neg_log_loss", error_score="raise").fit(table, CODES)
     assert len(search.best_estimator_[-1].model_.head) == search.best_params_["prototypeclassifier__prototypes"]
     joblib.dump(search, tmp_path / "search.joblib")
@@ -85,6 +86,8 @@ def test_pairs_with_several_labels(classifier):
         (TEXTS, CODES / 7, "fractional"),
         (TEXTS, [None, *"ab" * 26, "a"], "missing"),
         (TEXTS, [["a"], ["a", "b"]] * 27, "MultiLabelBinarizer"),
+        (TEXTS, ["a", 1] * 27, "of one type"),
+        (TEXTS, np.stack([CODES, CODES], axis=1) % 2 + 1, "table of 0 and 1"),
         (TEXTS, ["Yes", "yes", "no"] * 18, "differ only in spelling"),
     ],
 )
@@ -102,3 +105,80 @@ def test_the_device_is_used_to_fit_and_to_predict(classifier):
 
 def test_every_training_setting_is_a_parameter():
     assert {setting.name for setting in fields(Settings)} <= set(inspect.signature(PrototypeClassifier).parameters)
+
+
+def test_numpys_scalars_are_taken_as_pythons():
+    plain = {"seed": 1, "learning_rate": 0.01, "relu": True, "epochs": 2, "arch": "prototex", "class_weight": "none"}
+    types = (np.int64, np.float32, np.bool_, np.float64, np.str_, np.str_)
+    given = Settings(**{name: kind(value) for (name, value), kind in zip(plain.items(), types, strict=True)})
+    assert repr(given) == repr(Settings(**plain))
+
+
+def test_blank_and_missing_texts_get_the_classes_shares(classifier):
+    texts = pd.Series([None, *TEXTS[1:]], dtype="string")
+    classifier.fit(texts, pd.Series(CODES, dtype=object))
+    shares = classifier.model_.corpus.train.targets.mean(0)
+    for given in (texts[:2], texts[:2].to_frame(), [" ", TEXTS[1]], np.array([[np.nan], [TEXTS[1]]], dtype=object)):
+        assert classifier.predict_proba(given) == approx(np.stack([shares, *classifier.predict_proba(TEXTS[1:2])]))
+    assert classifier.predict([""]).tolist() == [shares.argmax()] and classifier.predict([]).shape == (0,)
+
+
+def test_each_of_several_labels_has_its_own_probability(classifier):
+    flags = np.array([[int(bit) for bit in f"{number % 7 + 1:03b}"] for number in range(84)])
+    texts = [" ".join(words[row % 3] for words, flag in zip(TOPICS, own, strict=True) if flag) for row, own in enumerate(flags)]
+    texts = [f"{text} {filler}" for text, filler in zip(texts, np.repeat(["the", "a", "it", "was"], 21), strict=True)]
+    classifier.fit(texts, (2 * flags - 1).astype(object))
+    found, predicted = classifier.predict_proba(texts), classifier.predict(texts)
+    assert set(predicted.ravel()) == {-1, 1} and ((found >= 0.5) == (predicted == 1)).all()
+    assert [list(map(str, np.flatnonzero(row > 0.5))) for row in found] == classifier.model_.predict(texts)
+    assert found[flags == 1].mean() > 0.7 and found[flags == 0].mean() < 0.3
+
+
+def test_two_columns_of_labels_are_not_taken_for_one_question(classifier):
+    flags = np.stack([CODES == 0, CODES < 2], axis=1)
+    folds = KFold(2, shuffle=True, random_state=0)
+    assert cross_val_score(classifier, TEXTS, flags, cv=folds, scoring="roc_auc", error_score="raise").min() > 0.6
+
+
+def test_an_estimator_from_before_a_parameter_existed_still_works(classifier):
+    expected = classifier.fit(TEXTS, CODES).predict(TEXTS)
+    del classifier.class_weight, classifier.folds, classifier._absent
+    assert (classifier.predict(TEXTS) == expected).all() and "encoder=" in repr(classifier)
+    assert clone(classifier).class_weight == "auto"
+
+
+class Spelled(PrototypeClassifier):
+    """Reads each row of numbers as a text, since scikit-learn's checks send only numbers."""
+
+    def fit(self, X, y):
+        return super().fit(self.texts(X), y)
+
+    def predict_proba(self, X):
+        return super().predict_proba(self.texts(X))
+
+    def texts(self, X):
+        words = np.ravel(TOPICS)[(np.asarray(X, dtype=float) * 100).astype(int) % 9]
+        return [" ".join([*row, *map(str, np.round(own, 2))]) for row, own in zip(words, np.asarray(X), strict=True)]
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "estimator_cloneable",
+        "estimator_repr",
+        "no_attributes_set_in_init",
+        "parameters_default_constructible",
+        "get_params_invariance",
+        "set_params",
+        "do_not_raise_errors_in_init_or_set_params",
+        "estimators_unfitted",
+        "requires_y_none",
+        "classifiers_regression_target",
+        "supervised_y_no_nan",
+        "supervised_y_2d",
+        "estimators_overwrite_params",
+        "dict_unchanged",
+    ],
+)
+def test_scikit_learns_own_checks(tiny_encoder, check):
+    getattr(estimator_checks, f"check_{check}")("PrototypeClassifier", Spelled(encoder=tiny_encoder))

@@ -1,17 +1,26 @@
 """Each command's JSON has the promised keys, and agrees with the Python calls."""
 
 import json
+import shlex
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
 from pytest import approx
+from scipy.stats import binomtest
+from sklearn.metrics import precision_recall_fscore_support
 
 import pnlm
 from pnlm.alignment.stages import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.cli import COMMANDS, main
+from pnlm.data import make_corpus, read_data
+from pnlm.explain.methods import methods
+from pnlm.training.provenance import data_digest
 
 ROOT = Path(__file__).parents[2]
 FILES = ROOT / "tests" / "data" / "files"
@@ -20,6 +29,7 @@ AUDIT_KEYS = {
     *("violations_by_contribution", "comprehensiveness", "sufficiency", "top3_share", "largest_share"),
     "label_agreement",
 }
+SCORE_KEYS = {"rows", "folds", "interval", "per_class", "confusion", "uncovered", "never_predicted"}
 EVIDENCE_KEYS = {"id", "text", "text_label", "distance", "similarity", "weight", "contribution"}
 MORE_EVIDENCE_KEYS = {"name", "text_pair", "written", "share", "trust", "meaning", "leaning", "gap", "effect"}
 
@@ -29,7 +39,8 @@ def test_train(cli, data_file, tiny_encoder, tmp_path, arch):
     options = ["--arch", arch, "--encoder", tiny_encoder, "--prototypes", 3, "--seed", 7, "--epochs", 2]
     found = cli.json("train", data_file(), "--out", tmp_path / "new" / "model.pnlm", *options)
     model = pnlm.load(tmp_path / "new" / "model.pnlm")
-    assert set(found) == {"labels", "scores", "baselines", "uncovered", "path"}
+    assert set(found) == {"labels", "scores", "baselines", "path"} | SCORE_KEYS
+    assert {key: found[key] for key in SCORE_KEYS}.items() <= model.evaluate().to_dict().items()
     assert found["labels"] == model.labels
     assert found["scores"] == {stage: vars(model.at(stage).measure()) for stage in STAGES}
     assert set(found["scores"]["fa"]) == {"accuracy", "macro_f1"}
@@ -84,22 +95,89 @@ def test_a_cut_text_is_told_on_standard_error(cli, model_file):
 
 
 @pytest.mark.parametrize("task", ["single", "pairs", "multi"])
-def test_evaluate_measures_every_row_of_a_file(cli, model_file, data_file, tiny_model, tables, task):
-    model, rows = tiny_model("protovote", task), tables[task].head(36)
-    answers = model.predict(list(zip(rows.text, rows.text_pair, strict=True)) if task == "pairs" else rows.text)
-    right = [
-        set(answer) == set(label or ["(no label)"]) if task == "multi" else answer == label
-        for answer, label in zip(answers, rows.label, strict=True)
-    ]
-    found = cli.json("evaluate", model_file("protovote", task), data_file(task))
-    assert set(found) == {"rows", "accuracy", "macro_f1", "skipped", "uncovered"}
-    assert (found["rows"], found["accuracy"]) == (36, approx(sum(right) / 36))
+def test_evaluate_scores_the_rows_that_the_model_has_not_seen(cli, model_file, tiny_model, tables, tmp_path, task):
+    model, rows = tiny_model("protovote", task), tables[task]
+    rows.assign(text=rows.text.str.upper()).to_json(tmp_path / "all.jsonl", orient="records", lines=True)
+    outcome, test = cli.run("evaluate", model_file("protovote", task), tmp_path / "all.jsonl", "--json"), model.corpus.test
+    found = json.loads(outcome.out)
+    assert set(found) == {"accuracy", "macro_f1", "skipped", "seen", "all_seen", "cut"} | SCORE_KEYS
+    assert (found["rows"], found["seen"], found["all_seen"]) == (len(test), len(rows) - len(test), False)
+    assert f"Left out: {found['seen']} rows" in outcome.err
+
+    predicted = model.decisions(model.held_out["test"]).numpy()
+    right = int((predicted == test.targets).all(1).sum())
+    assert found["accuracy"] == approx(right / len(test))
+    assert found["interval"] == approx(list(binomtest(right, len(test)).proportion_ci(method="wilson")))
+    expected = precision_recall_fscore_support(test.targets, predicted, zero_division=np.nan)
+    for key, values in zip(("precision", "recall", "f1", "rows"), expected, strict=True):
+        given = np.array([found["per_class"][label][key] for label in model.labels], dtype=float)
+        assert given == approx(values, nan_ok=True)
+    assert np.sum(found["confusion"], 1).tolist() == test.targets.sum(0).tolist()
+    if task != "multi":
+        assert found["confusion"] == (test.targets.T.astype(int) @ predicted).tolist()
 
 
-def test_evaluate_and_audit_measure_a_folders_test_file(cli, model_file, tables, tmp_path):
-    tables["single"][:30].to_csv(tmp_path / "train.csv", index=False)
-    tables["single"][30:41].to_csv(tmp_path / "test.csv", index=False)
+def test_evaluate_on_training_rows_says_that_it_is_no_test(cli, model_file, tiny_model, tables, tmp_path):
+    model, rows = tiny_model("protovote"), tables["single"]
+    rows = rows[rows.text.isin(model.corpus.train.texts)]
+    rows.to_csv(tmp_path / "seen.csv", index=False)
+    found = cli.json("evaluate", model_file("protovote"), tmp_path / "seen.csv")
+    assert (found["rows"], found["seen"], found["all_seen"]) == (len(rows), len(rows), True)
+    assert found["accuracy"] == approx((rows.label == model.predict(rows.text)).mean())
+    assert "which is no test" in cli.text("evaluate", model_file("protovote"), tmp_path / "seen.csv")
+
+
+def test_evaluate_names_cut_texts_and_a_class_that_is_never_predicted(cli, model_file, tiny_model, tmp_path):
+    model, text = tiny_model(), "good " * 100
+    missed = next(label for label in model.labels if [label] != model.predict([text]))
+    (tmp_path / "long.csv").write_text(f"text,label\n{text},{missed}\n")
+    outcome = cli.run("evaluate", model_file(), tmp_path / "long.csv", "--json")
+    found = json.loads(outcome.out)
+    assert (found["cut"], found["never_predicted"], found["per_class"][missed]["precision"]) == (1, [missed], None)
+    assert "tokens: 1 text" in outcome.err and f"never predicts '{missed}'" in outcome.err
+
+
+def test_evaluate_and_audit_measure_a_folders_test_file(cli, model_file, reviews, tmp_path):
+    reviews[:30].to_csv(tmp_path / "train.csv", index=False)
+    reviews[100:111].to_csv(tmp_path / "test.csv", index=False)
     assert [cli.json(command, model_file(), tmp_path)["rows"] for command in ("evaluate", "audit")] == [11, 11]
+
+
+def test_the_recorded_command_trains_the_same_model(cli, tables, tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data, rows = tmp_path / "it's $(private)" / "my data.txt", tables["single"].head(36)
+    data.parent.mkdir()
+    rows.rename(columns={"text": "-the text"}).to_csv(data, sep="\t", index=False)
+    settings = {"prototypes": np.int64(3), "seed": 5, "epochs": 2, "learning_rate": np.float32(0.01), "relu": np.True_}
+    model = pnlm.train(data, "prototex", encoder=tiny_encoder, text="-the text", separator="\t", folds=2, **settings)
+    model.save("first.pnlm")
+    found = cli.json("inspect", "first.pnlm", "--methods")
+    assert found["command"] in cli.text("inspect", "first.pnlm", "--methods")
+    assert "--folds" not in cli.text(*shlex.split(found["command"])[1:])
+    repeated = pnlm.load("repeated.pnlm")
+    assert repeated.head.same_as(model.head) and repeated.record == pnlm.load("first.pnlm").record
+    for fact in (found["data_digest"], torch.__version__, "2-fold", f"{model.test_score():.1%}", "seed was 5"):
+        assert fact in found["paragraph"]
+    for_guests = methods(model, with_paths=False)
+    assert "my data.txt" in for_guests.command and not {"/", "$"} & set(str(for_guests))
+
+
+def test_a_model_that_no_command_repeats_says_why(train, tiny_model, tables):
+    in_memory, editor = train(), pnlm.Editor(tiny_model("protovote"))
+    editor.remove("P0")
+    older = pnlm.load(ROOT / "tests/fixtures/version-4.pnlm")
+    reasons = {"pnlm.train(data, arch='protolm'": in_memory, "edited": editor.model, "did not record": older}
+    for reason, model in reasons.items():
+        assert methods(model).command is None and reason in methods(model).note
+    rows = tables["single"].head(36)
+    digests = [data_digest(make_corpus(read_data(data), 3)) for data in (rows[::-1], rows.assign(label=[*rows.label[::-1]]))]
+    assert in_memory.record.data_digest == digests[0] != digests[1]
+
+
+def test_the_version_is_the_packages(capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert capsys.readouterr().out.split() == ["pnlm", version("pnlm")]
 
 
 def test_evaluate_says_what_its_scores_leave_out(cli, model_file, tables, tmp_path):

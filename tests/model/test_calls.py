@@ -55,6 +55,8 @@ def test_the_audit_has_the_measures_of_its_stage_as_attributes(tiny_model, table
         (lambda _: pnlm.PrototypeClassifier(epoch=1), r"PrototypeClassifier\(\) .* Did you mean 'epochs'"),
         (lambda _: pnlm.PrototypeClassifier().set_params(Arch="prototex"), "Did you mean 'arch'"),
         (lambda model: model.explain("good", topk=1), "Did you mean 'top_k'"),
+        (lambda model: model.review(rows=1), "Its keywords are: none"),
+        (lambda model: model.plot_map(stage="fa"), "has no keyword 'stage'"),
         (lambda model: model.evaluate(pd.DataFrame(), labels="topic"), "Did you mean 'label'"),
     ],
 )

@@ -85,7 +85,7 @@ def test_a_table_is_read_by_the_columns_that_the_model_was_trained_on(train, rev
     table = reviews.head(36).assign(reply=list(reviews.text[36:72]))
     model = train(data=table, text="reply", label="topic", prototypes=None, arch="protovote")
     assert model.predict_proba(table) == approx(model.predict_proba(table.reply))
-    assert model.evaluate(table).accuracy == approx((model.predict(table.reply) == table.topic).mean())
+    assert model.evaluate(table).confusion == model.evaluate().confusion
 
 
 def test_two_strings_are_two_texts_unless_the_model_reads_pairs(tiny_model):
@@ -96,3 +96,9 @@ def test_two_strings_are_two_texts_unless_the_model_reads_pairs(tiny_model):
     assert paired.explain(list(PAIRS[0])) == paired.explain(PAIRS[0]) == paired.explain(*PAIRS[0])
     assert len(paired.explain(PAIRS[:2])) == 2 and isinstance(paired.explain(PAIRS[:1]), list)
     assert single.explain([]) == single.predict(FRAME.head(0)) == []
+
+
+def test_a_text_with_all_its_words_removed_gets_the_classes_shares(tiny_model):
+    model = tiny_model()
+    found = model.predict_proba([" ", TEXTS[0]])
+    assert found[0] == approx(model.corpus.train.targets.mean(0)) and found[1:] == approx(model.predict_proba(TEXTS[:1]))
