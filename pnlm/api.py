@@ -44,6 +44,8 @@ def train(
     label_separator: str | None = None,
     sheet: str | int | None = None,
     split: str | None = None,
+    annotator: str | None = None,
+    votes: Sequence[str] | None = None,
     progress: OnProgress | None = None,
     **advanced: Any,
 ) -> Model:
@@ -57,10 +59,11 @@ def train(
     "balanced", with which every class weighs the same. With `folds`, its scores come from cross-validation, and it
     then learns from more of the rows.
 
-    `text`, `pair`, `label` and `split` name columns. `charset` and `separator` say how a text file is written, `sheet`
-    which sheet of a workbook to read, and `label_separator` what stands between the labels of one cell. All are
-    guessed otherwise. `progress` is called with each step's name and the part of it that is done; without it, a
-    notebook shows a bar.
+    `text`, `pair`, `label` and `split` name columns. Where several people labelled the data, `annotator` names the
+    column that says whose label a row holds, or `votes` lists a column for each of them. `charset` and `separator` say
+    how a text file is written, `sheet` which sheet of a workbook to read, and `label_separator` what stands between
+    the labels of one cell. All are guessed otherwise. `progress` is called with each step's name and the part of it
+    that is done; without it, a notebook shows a bar.
 
     `advanced` takes `batch_size`, `learning_rate`, `prototype_learning_rate`, `weight_learning_rate`, `dimensions`,
     `window`, `prefix` and `relu`; and for fine-tuning `layers`, `encoder_learning_rate`, `accumulation` and
@@ -72,7 +75,7 @@ def train(
     chosen = {"fine_tune": bool(fine_tune), **(paper_settings(arch, paper) if paper else {})}
     settings = Settings(arch, **chosen | given)
     columns: dict[str, Any] = {"text": text, "pair": pair, "label": label}
-    options = ReadOptions(charset, separator, label_separator, python_value(sheet), split)
+    options = ReadOptions(charset, separator, label_separator, python_value(sheet), split, annotator, votes)  # type: ignore[arg-type]
     with using_device(device), progress_bar(progress, "Trained") as on_progress:
         labelled = read_data(open_source(data, options), **columns)
         corpus = make_corpus(labelled, settings.seed, cross_validated=bool(settings.folds))

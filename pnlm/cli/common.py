@@ -53,6 +53,10 @@ def add_read_options(parser: argparse.ArgumentParser) -> None:
     files.add_argument("--label-separator", metavar="MARK", help="between the labels in a cell, such as ','; or none")
     files.add_argument("--sheet", metavar="NAME", help="of a workbook, by its name or its position from 1")
     files.add_argument("--split", metavar="COLUMN", help="that says train, validation or test for each row; or ''")
+    files.add_argument("--annotator", metavar="COLUMN", help="that says whose label a row holds; or ''")
+    files.add_argument(
+        "--votes", metavar="COLUMN", action="append", help="that holds one annotator's labels; repeat it for each"
+    )
 
 
 def read_options(args: argparse.Namespace) -> "ReadOptions":

@@ -74,7 +74,7 @@ def _option(name: str, value: Any) -> list[str]:
     """Return the words of the command line for one keyword of `pnlm.train`."""
     option = f"--{name.replace('_', '-')}"
     if isinstance(value, list):
-        return [word for item in value for word in _option(name, item)]
+        return [word for item in value or [""] for word in _option(name, item)]
     if value is True:
         return [option]
     word = "tab" if value == "\t" and name.endswith("separator") else str(value)

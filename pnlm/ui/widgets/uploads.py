@@ -32,6 +32,8 @@ _READ_FIELDS = {
     ),
     "sheet": ((), "The sheet of a workbook that holds the data."),
     "split": (("none",), "Type the name of the column that says train, validation or test. A usual name is found."),
+    "annotator": (("none",), "If a text has a row for each person, type the name of the column that says who it is."),
+    "votes": (("none",), "If each person's labels have a column of their own, type the name of each such column."),
 }
 _UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
 
@@ -75,16 +77,17 @@ def uploaded_texts(label: str, key: str, corpus: Corpus) -> Inputs | None:
 
 
 def choose_read_options(source: Path, key: str, labelled: bool = True) -> ReadOptions:
-    """The fields that can matter for `source`. Give each file a `key`, so that its choices aren't the next one's."""
+    """Draw the fields that say how to read `source`. Give each file a `key`, or it gets the last one's choices."""
     sheets = session_cached("sheet_names", key, lambda: sheet_names(source))
     may_hold_workbooks = source.is_dir() or source.suffix.lower() in (".zip", ".gz", ".xls")
-    shown = {"charset": not sheets, "separator": not sheets, "label_separator": labelled, "split": labelled}
-    shown["sheet"] = bool(sheets) or may_hold_workbooks
-    chosen = {}
+    shown = dict.fromkeys(_READ_FIELDS, labelled)
+    shown |= {"charset": not sheets, "separator": not sheets, "sheet": bool(sheets) or may_hold_workbooks}
+    chosen: dict[str, Any] = {}
     with st.container(horizontal=True):
         for name in filter(shown.get, _READ_FIELDS):
             choices, purpose = _READ_FIELDS[name]
-            chosen[name] = st.selectbox(
+            field: Any = st.multiselect if name == "votes" else st.selectbox
+            chosen[name] = field(
                 field_title(name),
                 choices or sheets,
                 None,
@@ -94,7 +97,7 @@ def choose_read_options(source: Path, key: str, labelled: bool = True) -> ReadOp
                 width=190,
                 **lasting(f"{name}_{key}"),
             )
-    return ReadOptions(**chosen)
+    return ReadOptions(**{name: value or None for name, value in chosen.items()})
 
 
 def stored(files: Sequence[UploadedFile], key: str) -> Path:
