@@ -1,11 +1,13 @@
 """Where encoders run. The choice is an environment variable, so that it holds for child processes too."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 
-from pnlm.common.errors import PnlmError
+from pnlm.common.errors import PnlmError, warn
 from pnlm.common.processes import local_rank
 
 if TYPE_CHECKING:
@@ -13,6 +15,10 @@ if TYPE_CHECKING:
 
 DEVICE_VARIABLE = "PNLM_DEVICE"
 DEVICES = ("auto", "cpu", "cuda", "mps")
+# Most are plain RuntimeErrors: from CUDA's driver and libraries, from Apple's GPU, and from the CPU's allocator.
+_OUT_OF_MEMORY = re.compile(
+    r"out of memory|ALLOC(ATION)?_FAILED|Invalid buffer size|Insufficient Memory|can't allocate memory|not enough memory"
+)
 
 
 @contextmanager
@@ -36,6 +42,14 @@ def chosen_device() -> "torch.device":
     return _device_named(os.environ.get(DEVICE_VARIABLE) or "auto")
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """Return whether this error, from any device, means that its memory is full."""
+    import torch
+
+    said = isinstance(error, RuntimeError) and _OUT_OF_MEMORY.search(str(error)) is not None
+    return said or isinstance(error, MemoryError | torch.OutOfMemoryError)
+
+
 def _device_named(name: str) -> "torch.device":
     import torch
 
@@ -50,4 +64,37 @@ def _device_named(name: str) -> "torch.device":
             f"PyTorch finds no {name} device on this machine. Choose the device auto or cpu or, if there is such "
             "a GPU, install a build of PyTorch that supports it."
         )
-    return torch.device(gpu.type, local_rank() % torch.accelerator.device_count())
+    device = torch.device(gpu.type, local_rank() % torch.accelerator.device_count())
+    if name == "auto":
+        return _working_device(device)
+    if fault := _fault(device):
+        raise PnlmError(f"{fault} Or choose the device cpu.")
+    return device
+
+
+@cache
+def _working_device(gpu: "torch.device") -> "torch.device":
+    """Return the GPU if it works, and else warn and return the CPU. A process keeps to its first choice."""
+    import torch
+
+    if fault := _fault(gpu):
+        warn(f"{fault} Until then, the processor is used.")
+    return torch.device("cpu") if fault else gpu
+
+
+def _fault(gpu: "torch.device") -> str | None:
+    """Return why one small operation fails on the GPU, if it does. PyTorch also lists cards that it can't run on."""
+    import torch
+
+    try:
+        square = torch.ones(2, 2, device=gpu)
+        (square @ square).sum().item()
+    except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
+        reason = str(error).strip().split("\n")[0]
+        if is_out_of_memory(error):
+            return f"The GPU's memory is full ({reason}). Stop the program that is using it, and start again."
+        return (
+            f"This build of PyTorch can't run on the GPU ({reason}). Install one that supports the card and its "
+            "driver: see pytorch.org. A GTX 10xx, a P100 or a V100 needs a build for CUDA 12.6."
+        )
+    return None

@@ -36,7 +36,7 @@ def decode(content: bytes, file: str, charset: str | None) -> tuple[str, list[st
                 f"{file} was read as {charset}, as you asked, but it looks like {guess}. "
                 f"If its letters look wrong{_example(text)}, leave out {_OPTION}."
             )
-    elif guess and not charset:
+    elif guess and not charset and text != content.decode(errors="replace"):  # ASCII with an escape gets a wild guess
         warnings.append(
             f"{file} is not UTF-8, or not all of it, and was read as {guess}. "
             f"If its letters look wrong{_example(text)}, name its charset with {_OPTION}, or save it as UTF-8."

@@ -2,14 +2,14 @@
 
 import threading
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 
 import torch
 from torch import Tensor
 
-from pnlm.common.devices import chosen_device
+from pnlm.common.devices import chosen_device, is_out_of_memory
 from pnlm.common.errors import PnlmError
 from pnlm.corpus import Text
 from pnlm.encoders.loading import load_network
@@ -21,6 +21,10 @@ CPU = torch.device("cpu")
 TOKENS_PER_BATCH, TOKENS_PER_GPU_BATCH = 2048, 16_384
 
 _GPU_TURN = threading.Lock()  # Apple's GPU can't be entered by two threads, and CUDA's precision is global
+
+
+class EncoderMemoryError(PnlmError, MemoryError):
+    """Encoding ran out of memory. As a MemoryError, it lets fine-tuning keep its best epoch."""
 
 
 @dataclass(frozen=True)
@@ -86,10 +90,23 @@ def _keep_freed_memory() -> None:
 
 @contextmanager
 def _working_on(device: torch.device) -> Iterator[None]:
-    """On a GPU, in true fp32 even if the caller has allowed TF32: a gap must still be zero on a CPU."""
-    if device == CPU:
-        yield
-        return
+    """Run the block on this device, and answer a lack of memory with the remedies."""
+    try:
+        with nullcontext() if device == CPU else _exact_products():
+            yield
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        place, last = ("This machine", "") if device == CPU else ("The GPU", " Or run on the processor (--device cpu).")
+        raise EncoderMemoryError(
+            f"{place} has too little free memory for this encoder. Stop what else is using it, or choose a smaller "
+            f"encoder or a shorter window.{last}"
+        ) from error
+
+
+@contextmanager
+def _exact_products() -> Iterator[None]:
+    """Use the GPU in true fp32, even if the caller has allowed TF32: a gap must still be zero on a CPU."""
     products = torch.backends.cuda.matmul
     setting, exact = ("fp32_precision", "ieee") if torch.__version__ >= "2.9" else ("allow_tf32", False)
     with _GPU_TURN:
@@ -97,17 +114,12 @@ def _working_on(device: torch.device) -> Iterator[None]:
         setattr(products, setting, exact)
         try:
             yield
-        except torch.OutOfMemoryError as error:
-            raise PnlmError(
-                "The GPU has too little free memory for this encoder. Stop what else is using it, choose a smaller "
-                "encoder or a shorter window, or run on the processor (--device cpu)."
-            ) from error
         finally:
             setattr(products, setting, before)
 
 
 def has_bf16(device: torch.device) -> bool:
-    """In its hardware. Anywhere else, bf16 is slower than fp32."""
+    """Return whether the device has bf16 instructions. Without them, bf16 is slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch doesn't tell

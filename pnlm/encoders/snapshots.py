@@ -17,6 +17,7 @@ VOCABULARIES = ("tokenizer.json", "vocab.txt", "merges.txt", "*.model")  # any o
 TOKENIZER_SETTINGS = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "vocab.json")
 MODULES = "modules.json"  # what makes a repository a sentence-transformers model
 HABIT_FILES = ("README.md", "*Pooling/config.json", "sentence_*_config.json", "config_sentence_*.json", MODULES)
+CONVERSION_BOT = "SFconvertbot"
 
 _under_way: dict[str, Progress] = {}  # this process's downloads
 
@@ -118,17 +119,37 @@ def _listing(name: str, revision: str) -> tuple[str, list[str]]:
 
 
 def _conversion(name: str) -> str:
-    """The pull request in which the Hub's own bot has turned pickled weights into safetensors."""
-    from transformers.safetensors_conversion import get_conversion_pr_reference
+    """Return the pull request in which the Hub's own bot has turned pickled weights into safetensors.
 
-    try:
-        return str(get_conversion_pr_reference(hub_client(), name))
-    except Exception as error:
+    If there is none, the bot is asked for one. Anyone can open a request with that title, and with their own weights.
+    """
+    from transformers.safetensors_conversion import spawn_conversion
+
+    with _explained(name):
+        found = _bots_request(name)
+    if found is None:
+        with suppress(Exception):  # the bot is a service of its own, which may be down
+            spawn_conversion(None, False, name)
+            found = _bots_request(name)
+    if found is None:
         raise PnlmError(
-            f"The encoder '{name}' has only pickled weights, which could run code, and the Hub gave no conversion "
-            "to safetensors. If you trust it, load it with transformers, write it to a folder with "
+            f"The encoder '{name}' has only pickled weights, which could run code, and the Hub's own bot gave no "
+            "conversion to safetensors. If you trust it, load it with transformers, write it to a folder with "
             "save_pretrained, and name that folder."
-        ) from error
+        )
+    return found
+
+
+def _bots_request(name: str) -> str | None:
+    """Return the bot's open pull request that adds one commit to the main branch as it is now, if there is one."""
+    client = hub_client()
+    main = client.list_repo_commits(name)[0].commit_id
+    for request in client.get_repo_discussions(name, discussion_type="pull_request", discussion_status="open"):
+        if request.author == CONVERSION_BOT:
+            commits = client.list_repo_commits(name, revision=request.git_reference)
+            if [commit.commit_id for commit in commits[1:2]] == [main]:
+                return request.git_reference
+    return None
 
 
 def _fetch(name: str, revision: str, file: str, **options: Any) -> Path:

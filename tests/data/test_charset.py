@@ -90,3 +90,9 @@ def test_text_that_starts_like_a_binary_format_is_read(save, header):
 def test_an_unknown_charset(charset):
     with pytest.raises(PnlmError, match=f"no charset '{charset}'. Name one such as utf-8"):
         ReadOptions(charset)
+
+
+def test_ascii_with_an_escape_character_gets_no_warning(tmp_path):
+    texts = ["The log shows \x1b[31m in red", *plain_texts(50)]
+    (tmp_path / "a.csv").write_text(as_csv(texts))
+    assert read(tmp_path / "a.csv") == (texts, "")

@@ -5,24 +5,43 @@ import os
 import pytest
 import torch
 
-from pnlm import PnlmError
+from pnlm import PnlmError, PnlmWarning
+from pnlm.architectures.pooling import Pooling, PoolingSpec
 from pnlm.cli import main
-from pnlm.common.devices import DEVICE_VARIABLE, chosen_device, using_device
+from pnlm.common import devices
+from pnlm.common.devices import DEVICE_VARIABLE, chosen_device, is_out_of_memory, using_device
 from pnlm.common.processes import share_of_cores
 from pnlm.encoders import Encoder, describe_encoder, encoder
 from pnlm.encoders.loading import load_network
 from tests.support.gpu import simulated_gpu
 
+MEMORY_ERRORS = [
+    torch.OutOfMemoryError(),
+    torch.AcceleratorError("CUDA error: out of memory\nCUDA kernel errors might be asynchronously reported"),
+    RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+    RuntimeError("MPS backend out of memory (MPS allocated: 8.90 GiB, other allocations: 1.02 GiB)"),
+]
+NO_KERNEL = torch.AcceleratorError("CUDA error: no kernel image is available for execution on the device")
+
 
 @pytest.fixture
 def gpus(monkeypatch):
-    def pretend(kind, count=1):
+    def pretend(kind, count=1, error=None):
+        def ones(*shape, device=None):
+            if device and error:
+                raise error
+            return real_ones(*shape)
+
+        devices._working_device.cache_clear()
+        monkeypatch.setattr(torch, "ones", ones)
         monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda: torch.device(kind))
         monkeypatch.setattr(torch.accelerator, "is_available", lambda: kind is not None)
         monkeypatch.setattr(torch.accelerator, "device_count", lambda: count)
 
+    real_ones = torch.ones
     monkeypatch.delenv(DEVICE_VARIABLE, raising=False)
-    return pretend
+    yield pretend
+    devices._working_device.cache_clear()
 
 
 @pytest.fixture
@@ -53,6 +72,22 @@ def test_a_device_that_is_not_there_is_refused(gpus, found, asked, message):
         pytest.fail("the work began")
 
 
+@pytest.mark.parametrize(
+    ("error", "cause"), [(NO_KERNEL, "can't run on the GPU .*no kernel image"), (MEMORY_ERRORS[1], "memory is full")]
+)
+def test_a_gpu_that_does_not_work_is_passed_over_or_refused_with_the_cause(gpus, error, cause):
+    gpus("cuda", error=error)
+    with pytest.warns(PnlmWarning, match=f"{cause}.*the processor is used") as said:
+        assert chosen_device() == chosen_device() == torch.device("cpu")
+    assert len(said) == 1
+    with pytest.raises(PnlmError, match=cause), using_device("cuda"):
+        pytest.fail("the work began")
+
+
+def test_another_fault_is_no_lack_of_memory():
+    assert not is_out_of_memory(NO_KERNEL) and not is_out_of_memory(ValueError("out of memory"))
+
+
 def test_the_commands_and_the_call_take_a_device(train, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv(DEVICE_VARIABLE, "abacus")
     train(device="cpu").save(tmp_path / "model.pnlm")
@@ -76,9 +111,17 @@ def test_a_model_made_on_a_gpu_has_no_gap_on_the_cpu(train, tiny_encoder, monkey
     assert model.distances(model.encode(captions).encodings).diagonal().max() < 1e-3
 
 
-def test_a_full_gpu_is_answered_with_the_remedies(tiny_encoder, monkeypatch):
+def test_pooling_by_the_first_token_stays_on_the_gpu():
+    pooling, states = Pooling(PoolingSpec("first", 4, 4)), torch.rand(2, 3, 4)
+    with simulated_gpu() as gpu:
+        weights = pooling.token_weights(states.to(gpu), torch.ones(2, 3, dtype=torch.bool).to(gpu)).cpu()
+    assert weights.tolist() == [[[1, 0, 0]]] * 2
+
+
+@pytest.mark.parametrize("error", MEMORY_ERRORS)
+def test_a_full_gpu_is_answered_with_the_remedies(tiny_encoder, monkeypatch, error):
     def full(module, device):
-        raise torch.OutOfMemoryError
+        raise error
 
     spec = describe_encoder(tiny_encoder)
     network = load_network(spec)

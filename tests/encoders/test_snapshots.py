@@ -15,7 +15,7 @@ from pnlm.encoders import EncoderSpec, describe_encoder, get_encoder, local_fold
 from pnlm.encoders.snapshots import download_under_way
 from pnlm.encoders.spec import fingerprint
 from tests.support.encoders import state_habits
-from tests.support.hub import CONVERSION, running_hub
+from tests.support.hub import CONVERSION, STRANGERS, running_hub
 
 NAME = "lab/encoder"
 TEXTS = ["a slow start, but worth it", "the food was cold"]
@@ -48,15 +48,16 @@ def test_a_download_reports_its_progress_and_is_not_repeated(hub, folder):
     assert hub.requests == []
 
 
-def test_weights_that_are_only_in_the_conversion_pull_request(hub, folder):
+def test_weights_that_are_only_in_a_pull_request_are_taken_from_the_hubs_bot_alone(hub, folder, make_encoder, tmp_path):
     (folder / "pytorch_model.bin").write_bytes(b"a pickle")
     hub.publish(NAME, folder, without=["*.safetensors"])
+    strangers = hub.publish(NAME, make_encoder(tmp_path / "strangers", seed=1), STRANGERS)
     with pytest.raises(PnlmError, match=r"only pickled weights.*save_pretrained"):
         describe_encoder(NAME)
     commit = hub.publish(NAME, folder, CONVERSION)
     assert torch.equal(means(NAME), means(folder))
     assert describe_encoder(NAME).revision == commit
-    assert not any("pytorch_model" in path for path in hub.requests)
+    assert not any("pytorch_model" in path or strangers in path for path in hub.requests)
 
 
 def test_a_repository_with_a_vocabulary_alone(hub, folder, tiny_encoder):
@@ -64,6 +65,25 @@ def test_a_repository_with_a_vocabulary_alone(hub, folder, tiny_encoder):
     (folder / "vocab.txt").write_text("\n".join(sorted(words, key=words.get)), encoding="utf-8")
     hub.publish(NAME, folder, without=["tokenizer*"])
     assert torch.equal(means(NAME), means(tiny_encoder))
+
+
+def test_a_repository_with_a_sentencepiece_vocabulary_alone(hub, make_encoder, reviews, tmp_path):
+    import sentencepiece
+
+    folder = Path(make_encoder(tmp_path / "albert", "albert"))
+    with (folder / "spiece.model").open("wb") as file:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(reviews.text[:100].str.lower()),
+            model_writer=file,
+            vocab_size=200,
+            pad_id=3,
+            control_symbols=["[CLS]", "[SEP]", "[MASK]"],
+            minloglevel=2,
+        )
+    hub.publish(NAME, folder, without=["tokenizer*", "vocab*"])
+    pieces = sentencepiece.SentencePieceProcessor(str(folder / "spiece.model"))
+    found = get_encoder(describe_encoder(NAME)).tokenizer([TEXTS[1], "good 👍"])
+    assert [tokens.ids[1:-1] for tokens in found] == pieces.encode([TEXTS[1], "good thumbs up sign"])
 
 
 def test_an_interrupted_download_of_shards_is_completed(hub, folder, tiny_encoder):

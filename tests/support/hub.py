@@ -13,7 +13,8 @@ from urllib.parse import unquote, urlparse
 import huggingface_hub.constants
 import huggingface_hub.hf_api
 
-CONVERSION = "refs/pr/7"
+CONVERSION, STRANGERS = "refs/pr/7", "refs/pr/8"
+AUTHORS = {STRANGERS: "stranger", CONVERSION: "SFconvertbot"}  # the newest first
 DATE = "2024-01-01T00:00:00.000Z"
 
 
@@ -58,14 +59,16 @@ class StandInHub:
         if what == "discussions":
             request = {
                 "title": "Adding `safetensors` variant of this model",
-                "num": 7,
-                "author": {"name": "SFconvertbot"},
                 "createdAt": DATE,
                 "status": "open",
                 "repo": {"name": name, "type": "model"},
                 "isPullRequest": True,
             }
-            found = [request] if (name, CONVERSION) in self.branches else []
+            found = [
+                request | {"num": int(branch.split("/")[-1]), "author": {"name": author}}
+                for branch, author in AUTHORS.items()
+                if (name, branch) in self.branches
+            ]
             return {"discussions": found, "count": len(found), "start": 0}
         return {"id": name, "sha": commit, "private": False, "siblings": [{"rfilename": file} for file in files]}
 

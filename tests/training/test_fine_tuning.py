@@ -1,3 +1,4 @@
+import hashlib
 import io
 import json
 import os
@@ -12,12 +13,15 @@ import numpy as np
 import pytest
 import torch
 from pytest import approx
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 
 import pnlm
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.progress import silent
 from pnlm.data import make_corpus, read_data
 from pnlm.encoders import get_encoder
+from pnlm.encoders.spec import fingerprint
 from pnlm.model.file import model_bytes, read_model
 from pnlm.training import Settings, make_plan, train_model
 from pnlm.training.estimate import estimate_seconds
@@ -152,6 +156,42 @@ def test_an_interrupted_run_resumes_and_ends_as_an_unbroken_one(tune, home, arch
     resumed = tune(arch, on_progress=lambda progress: progress.epoch and epochs.append(progress.epoch.number))
     assert epochs == [3] and not checkpoints(home)
     assert model_bytes(resumed) == model_bytes(unbroken)
+
+
+def test_a_checkpoint_from_before_the_scaler_and_the_newer_settings_still_resumes(tune, home):
+    unbroken = tune()
+    with pytest.raises(KeyboardInterrupt):
+        tune(on_progress=stop_after(2))
+    names = (
+        "arch encoder prototypes seed epochs batch_size learning_rate prototype_learning_rate weight_learning_rate "
+        "dimensions window prefix relu fine_tune layers encoder_learning_rate accumulation"
+    )
+    settings = {name: unbroken.record.settings[name] for name in names.split()} | {"mixed_precision": None}
+    run = json.dumps([settings, unbroken.corpus.digest, fingerprint(unbroken.encoder.untuned)], sort_keys=True)
+    (file,), epochs = checkpoints(home), []
+    assert file.stem == hashlib.sha256(run.encode()).hexdigest()[:32]
+    with safe_open(file, "pt") as stored:
+        facts = stored.metadata()["facts"]
+    save_file({name: value.clone() for name, value in load_file(file).items()}, file, {"facts": facts})
+    tune(on_progress=lambda progress: progress.epoch and epochs.append(progress.epoch.number))
+    assert epochs == [3]
+
+
+def test_the_loss_scaler_resumes_where_it_stood(tune, monkeypatch):
+    from accelerate import Accelerator
+
+    scalers, prepare = [], Accelerator.prepare
+
+    def with_scaler(accelerator, *parts):  # as fp16 has on a GPU
+        accelerator.native_amp, accelerator.scaler = True, torch.amp.GradScaler("cpu", growth_interval=1)
+        scalers.append(accelerator.scaler)
+        return prepare(accelerator, *parts)
+
+    monkeypatch.setattr(Accelerator, "prepare", with_scaler)
+    with pytest.raises(KeyboardInterrupt):
+        tune(epochs=2, on_progress=stop_after(1))
+    tune(epochs=2)
+    assert [scaler.get_scale() for scaler in scalers] == [2**20, 2**24]  # it starts at 2¹⁶, and doubles at each step
 
 
 def test_a_damaged_checkpoint_or_one_of_other_settings_is_not_used(tune, home):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pnlm.encoders import cached_states, describe_encoder
+from pnlm.encoders import DEFAULT_ENCODER, cached_states, describe_encoder
 from pnlm.encoders.cache import cache_bytes
 from pnlm.model import library
 from pnlm.training.paper import paper_settings
@@ -82,6 +82,20 @@ def test_more_prototypes_than_rows_are_refused_before_training(form):
 def test_pairs_get_advice_on_the_encoder(form, tmp_path, tables):
     tables["pairs"].to_csv(tmp_path / "pairs.csv", index=False)
     assert any("weak on pairs" in note.value for note in form(tmp_path / "pairs.csv").app.info)
+
+
+def test_other_languages_get_the_multilingual_encoder_until_one_is_named(form, tmp_path, monkeypatch):
+    requests, file = [], tmp_path / "german.csv"
+    monkeypatch.setattr("pnlm.jobs.start_job", lambda request, copy: requests.append(request))
+    file.write_text("text,label\n" + "".join(f"Die Suppe war schon {n} Mal zu kalt,{'ab'[n % 2]}\n" for n in range(20)))
+    shown = form(file)
+    assert any("training takes the multilingual" in note.value for note in shown.app.info)
+    shown.click("Train")
+    shown = form(file)
+    shown.run(shown.widget("selectbox", "Encoder").set_value(DEFAULT_ENCODER))
+    assert any("reads only English" in note.value for note in shown.app.info)
+    shown.click("Train")
+    assert [request.settings["encoder"] for request in requests] == [None, DEFAULT_ENCODER]
 
 
 def test_the_papers_settings_fill_the_form_and_the_estimate_follows(screen, saved, monkeypatch):

@@ -28,7 +28,9 @@ def read(file: DataFile) -> list[RawTable]:
         check_cell_count(sum(group.column(leaf).num_values for group in groups for leaf in leaves), file.name)
         # As dictionaries, so that one long text repeated on every row is measured before it is copied.
         paths = [layout.schema.column(leaf).path for leaf in leaves]
-        table = pq.ParquetFile(pa.BufferReader(file.content), read_dictionary=paths).read()
+        reader = pq.ParquetFile(pa.BufferReader(file.content), read_dictionary=paths)
+        # Each row group has its own dictionaries, which Arrow can't join inside a nested column.
+        table = pa.concat_tables([reader.read_row_group(index) for index in range(len(groups))] or [reader.read()])
         check_unpacked(sum(_full_size(chunk) for column in table.columns for chunk in column.chunks), file.name)
         described = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
         return [read_arrow(table, described.get("info", {}).get("features", {}), file.name, "Parquet")]

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from pnlm.common.devices import is_out_of_memory
 from pnlm.common.errors import PnlmError
 from pnlm.common.paths import check_writable
 from pnlm.common.processes import is_first_process
@@ -20,10 +21,13 @@ from pnlm.encoders.loading import snapshot
 from pnlm.model.model import TrainingRecord
 from pnlm.training.fine_tuning.accelerator import accelerated, in_process_group
 from pnlm.training.fine_tuning.checkpoints import Checkpoint, checkpoint_path, read_checkpoint, write_checkpoint
+from pnlm.training.fine_tuning.contrastive import ContrastiveHead
 from pnlm.training.fine_tuning.stepping import Stepper
 from pnlm.training.network import Trainable
 from pnlm.training.plan import Plan
 from pnlm.training.states import EncodedCorpus, encode_corpus
+
+__all__ = ["ContrastiveHead", "batches_of", "checkpoint_path", "fine_tune"]
 
 WARM_UP = 0.1  # the part of the steps in which the learning rates rise
 BATCHES_SORTED_TOGETHER = 20
@@ -75,7 +79,7 @@ def _run(
         checkpoint, breakdown = _shared(accelerator, read_checkpoint(path)), ""
         try:
             stepper = Stepper(accelerator, encoder, head, plan.settings)
-            stepper.restore(checkpoint.last, checkpoint.moments)
+            stepper.restore(checkpoint.last, checkpoint.moments, checkpoint.scaler)
             while len(checkpoint.history) < schedule.epochs:
                 number = len(checkpoint.history) + 1
                 batches = batches_of(lengths, schedule.batch_size, seed + number)
@@ -132,7 +136,8 @@ def _encodings(encoder: Encoder, head: Trainable, texts: Sequence[Text]) -> Tens
 
 def _advanced(checkpoint: Checkpoint, stepper: Stepper, epoch: Epoch) -> Checkpoint:
     history = (*checkpoint.history, epoch)
-    return replace(checkpoint, history=history, last=stepper.parameters(), moments=stepper.moments())
+    last, moments, scaler = stepper.parameters(), stepper.moments(), stepper.scaler()
+    return replace(checkpoint, history=history, last=last, moments=moments, scaler=scaler)
 
 
 def _shared(accelerator: Any, checkpoint: Checkpoint) -> Checkpoint:
@@ -143,10 +148,8 @@ def _shared(accelerator: Any, checkpoint: Checkpoint) -> Checkpoint:
 
 
 def _advice(error: Exception) -> str:
-    from accelerate.utils.memory import should_reduce_batch_size
-
     if isinstance(error, FloatingPointError):
         return NOT_FINITE
-    if isinstance(error, MemoryError | torch.OutOfMemoryError) or should_reduce_batch_size(error):
+    if is_out_of_memory(error):
         return OUT_OF_MEMORY
     raise error

@@ -15,9 +15,12 @@ from pnlm.common.progress import Epoch
 from pnlm.encoders.spec import fingerprint
 from pnlm.training.network import WORST, Validation
 from pnlm.training.plan import Plan
+from pnlm.training.settings import Settings
 from pnlm.training.states import EncodedCorpus
 
 RUNS_KEPT = 3  # of those that never ended; each is about four times its encoder's size
+# The settings after this one count only if they aren't the defaults, so that a new one loses no checkpoint.
+LAST_ALWAYS_IN_KEY = "mixed_precision"
 
 
 @dataclass(frozen=True)
@@ -28,15 +31,20 @@ class Checkpoint:
     best: dict[str, Tensor] = field(default_factory=dict)  # the trained parameters, by name, at the best epoch
     last: dict[str, Tensor] = field(default_factory=dict)  # ... and at the last
     moments: dict[str, Tensor] = field(default_factory=dict)  # the optimiser's
+    scaler: dict[str, float] = field(default_factory=dict)  # the state of the loss scaler, in fp16
 
     def with_last_as_best(self, validation: Validation) -> "Checkpoint":
         return replace(self, best_epoch=len(self.history), best_validation=validation, best=self.last)
 
 
 def checkpoint_path(plan: Plan, data: EncodedCorpus) -> Path:
-    """From all that decides the result. `data` is on the encoder that the run starts from."""
+    """Return the run's file, named by all that decides the result. `data` is on the encoder that it starts from."""
     # These two change how a step is worked out, but not where it leads, so a run may resume with others.
     settings = asdict(plan.settings) | {"accumulation": None, "mixed_precision": None}
+    names = list(settings)
+    for name in names[names.index(LAST_ALWAYS_IN_KEY) + 1 :]:
+        if settings[name] == getattr(Settings, name):
+            del settings[name]
     run = [settings, data.corpus.digest, fingerprint(data.encoder)]
     key = hashlib.sha256(json.dumps(run, sort_keys=True).encode()).hexdigest()[:32]
     return home() / "checkpoints" / f"{key}.safetensors"
@@ -50,7 +58,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     with atomic_write(path) as scratch:
         try:
             tensors = {f"{group}/{name}": value for group, values in groups.items() for name, value in values.items()}
-            save_file(tensors, scratch, {"facts": json.dumps(facts)})
+            save_file(tensors, scratch, {"facts": json.dumps(facts), "scaler": json.dumps(checkpoint.scaler)})
         except SafetensorError as error:  # how it reports a full disk
             raise OSError(str(error)) from error
     with suppress(OSError):
@@ -64,12 +72,12 @@ def read_checkpoint(path: Path) -> Checkpoint:
     try:
         with safe_open(path, "pt") as file:
             history, best_epoch, (score, loss) = json.loads(file.metadata()["facts"])
+            scaler = json.loads(file.metadata().get("scaler", "{}"))  # an older checkpoint has none
             for key in file.keys():  # noqa: SIM118 (it is no dict)
                 group, name = key.split("/", 1)
                 groups[group][name] = file.get_tensor(key).clone()
         epochs = tuple(Epoch(**epoch) for epoch in history)
     except (OSError, SafetensorError, KeyError, TypeError, ValueError):
         return Checkpoint()
-    return Checkpoint(
-        epochs, best_epoch, Validation(score, loss), groups["best"] or groups["last"], groups["last"], groups["moments"]
-    )
+    best = groups["best"] or groups["last"]
+    return Checkpoint(epochs, best_epoch, Validation(score, loss), best, groups["last"], groups["moments"], scaler)

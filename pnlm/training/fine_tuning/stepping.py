@@ -49,7 +49,8 @@ class Stepper:
         groups = network.parameter_groups()
         groups.append({"params": tuned, "lr": settings.encoder_learning_rate, "weight_decay": WEIGHT_DECAY})
         self._rates = [group["lr"] for group in groups]
-        self._adam = torch.optim.AdamW(groups, weight_decay=0, fused=True)
+        # A fused step must itself skip a gradient that overflowed in fp16, and on Apple's GPU it may not.
+        self._adam = torch.optim.AdamW(groups, weight_decay=0, fused=accelerator.device.type != "mps")
         self._prepared, self._optimiser = accelerator.prepare(self.module, self._adam)
 
     def step(self, texts: Sequence[Text], rows: Tensor, speed: float) -> float:
@@ -85,7 +86,13 @@ class Stepper:
         state = self._adam.state_dict()["state"]
         return {f"{index}.{name}": value.cpu() for index, values in state.items() for name, value in values.items()}
 
-    def restore(self, parameters: dict[str, Tensor], moments: dict[str, Tensor]) -> None:
+    def scaler(self) -> dict[str, float]:
+        """Return the state of the loss scaler, which only fp16 has."""
+        return dict(self._accelerator.scaler.state_dict()) if self._accelerator.scaler else {}
+
+    def restore(self, parameters: dict[str, Tensor], moments: dict[str, Tensor], scaler: dict[str, float]) -> None:
+        if scaler and self._accelerator.scaler:  # a run may resume in another precision
+            self._accelerator.scaler.load_state_dict(scaler)
         self.module.load_state_dict(parameters, strict=False)
         state: dict[int, dict[str, Tensor]] = {}
         for key, value in moments.items():

@@ -38,9 +38,8 @@ def training_form(active: bool) -> None:
     settings, named = choose_settings(automatic)
     if chosen is None:
         return
-    corpus = session_cached(
-        "corpus_to_train", (chosen.data, settings.seed), lambda: make_corpus(chosen.data, settings.seed)
-    )
+    splitting = (chosen.data, settings.seed, bool(settings.folds))
+    corpus = session_cached("corpus_to_train", splitting, lambda: make_corpus(*splitting))
     plan = make_plan(settings, corpus)
     notes = st.container()
     advise = partial(encoder_advice, settings.encoder, chosen.data.texts, settings.fine_tune)
@@ -59,7 +58,7 @@ def training_form(active: bool) -> None:
     split = (
         f"{len(corpus.train):,} rows for training, {len(corpus.validation):,} for validation, "
         f"{len(corpus.test):,} for the test"
-    )
+    ) + f"; scored by {settings.folds}-fold cross-validation" * bool(settings.folds)
     epochs = f", {counted(plan.settings.epochs, 'epoch')}" if plan.settings.epochs else ""
     st.caption(f"{split}; {sum(plan.per_class):,} prototypes{epochs}. You can close this tab while it trains.")
     if active:

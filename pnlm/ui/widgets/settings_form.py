@@ -11,7 +11,7 @@ from pnlm.explain import wording
 from pnlm.training import Settings
 from pnlm.training.paper import PUBLISHED, paper_settings
 from pnlm.training.plan import idle_settings
-from pnlm.training.settings import PRECISIONS
+from pnlm.training.settings import CLASS_WEIGHTS, PRECISIONS
 from pnlm.ui.widgets import lasting
 
 FROZEN, TOP_LAYERS, ALL_LAYERS = "Frozen", "Top layers", "All layers"
@@ -35,10 +35,20 @@ def choose_settings(automatic: str) -> tuple[Settings, str | None]:
             disabled=arch.one_per_class,
             **lasting("prototypes"),
         )
+        folds = st.number_input(
+            "Folds",
+            min_value=2,
+            max_value=20,
+            value=None,
+            placeholder="none",
+            disabled=tuning["fine_tune"],
+            help="Score by cross-validation, and then train on more of the rows. On a few hundred rows, choose 5.",
+            **lasting("folds"),
+        )
     with st.expander("Advanced"):
         advanced = _advanced(arch, tuning["fine_tune"])
-    prototypes = None if arch.one_per_class else prototypes
-    return Settings(arch.name, named or automatic, prototypes, **tuning, **advanced), named
+    prototypes, folds = None if arch.one_per_class else prototypes, None if tuning["fine_tune"] else folds
+    return Settings(arch.name, named or automatic, prototypes, folds=folds, **tuning, **advanced), named
 
 
 def choose_encoder(automatic: str | None = None) -> str | None:
@@ -130,6 +140,12 @@ def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
                 help="bf16 is quicker where the hardware has it. Captions and typed texts stay in full precision.",
                 **lasting("mixed_precision"),
             )
+        chosen["class_weight"] = st.selectbox(
+            "Class weight",
+            CLASS_WEIGHTS,
+            help="How far a rare class is made up for. With balanced, every class weighs the same.",
+            **lasting("class_weight"),
+        )
         integer("window", "Window, in tokens", 8)
         if "relu" not in idle:
             chosen["relu"] = st.checkbox(
