@@ -21,6 +21,11 @@ class GroupScore:
     rows: int
     accuracy: float
     interval: tuple[float, float]  # Wilson's, at 95%
+    chance: float  # of so few right answers by luck, in any of the groups (Bonferroni's bound)
+
+    @property
+    def weak(self) -> bool:
+        return self.chance < 0.05
 
 
 def grouped(table: ReviewTable, column: str) -> pd.Categorical:
@@ -35,10 +40,13 @@ def grouped(table: ReviewTable, column: str) -> pd.Categorical:
 
 def accuracy_by(groups: pd.Categorical, right: np.ndarray, most: int) -> list[GroupScore]:
     """Return the accuracy in the `most` largest groups: ranges in their order, and others the weakest first."""
-    counts = pd.Series(right).groupby(groups, observed=True).agg(["sum", "size"])
+    from scipy.stats import binom
+
+    counts = pd.Series(right).groupby(groups, observed=True).agg(["sum", "size"]).nlargest(most, "size").sort_index()
+    counts["chance"] = binom.cdf(counts["sum"], counts["size"], right.mean()) * len(counts)
     scores = [
-        GroupScore(str(name), size, hits / size, proportion_with_interval(hits, size).interval or (0, 1))
-        for name, hits, size in counts.nlargest(most, "size").sort_index().itertuples()
+        GroupScore(str(name), size, hits / size, proportion_with_interval(hits, size).interval or (0, 1), chance)
+        for name, hits, size, chance in counts.itertuples()
     ]
     return scores if groups.ordered else sorted(scores, key=lambda score: score.accuracy)
 

@@ -12,6 +12,7 @@ from torch import Tensor
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus import SPLITS, Split, Text, first_copies, one_line
+from pnlm.data.formats.tools.reviewed import added_columns
 from pnlm.encoders import cached_states
 from pnlm.model.model import Model
 from pnlm.review.cross_check import cross_check
@@ -127,13 +128,18 @@ def review_table(model: Model, on_progress: OnProgress = silent) -> ReviewTable:
     on_progress(Progress("Checking the labels"))
     check = cross_check(corpus, means, model.record.settings.get("seed", 0))
     judge, (source, places) = Judge(model, check, model.held_out["test"][:0]), source_of(corpus)
+    ours = {source.split_column, *added_columns(source.cells)}  # the table has newer splits and decisions
     return ReviewTable(
         judge,
         means,
         tuple(source.ids[row] for row in places),
         corpus.texts,
         np.repeat(SPLITS, [len(corpus.split(name)) for name in SPLITS]),
-        {name: tuple(source.cells[name][row].strip() for row in places) for name in source.other_columns},
+        {
+            name: tuple(source.cells[name][row].strip() for row in places)
+            for name in source.other_columns
+            if name not in ours
+        },
         np.array(places),
         corpus.targets,
         check.trust.numpy(),

@@ -57,12 +57,12 @@ def _has_groups(table: ReviewTable, column: str) -> bool:
 
 
 def _finding(column: str, scores: list[GroupScore], overall: float) -> str:
-    weakest = min(scores, key=lambda score: score.interval[1])
-    if weakest.interval[1] >= overall:
+    weakest = min(scores, key=lambda score: score.chance)
+    if not weakest.weak:
         return f"The model is right on {overall:.1%} of these rows, and by {column}, no group is clearly weaker."
     return (
-        f"The model is weakest where {column} is “{weakest.name}”: it is right on {weakest.accuracy:.1%} of those "
-        f"{counted(weakest.rows, 'row')}, and on {overall:.1%} of all."
+        f"The clearest weak spot is where {column} is “{weakest.name}”: the model is right on {weakest.accuracy:.1%} "
+        f"of those {counted(weakest.rows, 'row')}, and on {overall:.1%} of all."
     )
 
 

@@ -70,11 +70,10 @@ def _headline(leads: Leads) -> str:
     if not worst.leads_wrongly:
         return f"{opening}. None leads a row wrongly."
     if worst is busiest:
-        return f"{opening}. It also leads the most mistakes: {worst.leads_wrongly:,}."
+        return f"{opening}. None leads more mistakes than its {worst.leads_wrongly:,}."
     caption = quoted(one_line(worst.caption.text), 56)
-    return (
-        f"{opening}. {caption} leads the most mistakes: {worst.leads_wrongly:,} of its {counted(worst.leads, 'row')}."
-    )
+    share = f"{worst.leads_wrongly:,} of its {counted(worst.leads, 'row')}"
+    return f"{opening}. None leads more mistakes than {caption}: {share}."
 
 
 def _chosen_cards(visit: Visit, summaries: list[PrototypeSummary]) -> list[PrototypeSummary]:
