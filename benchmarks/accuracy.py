@@ -18,8 +18,7 @@ from pnlm.audit import audit
 from pnlm.common.progress import silent
 from pnlm.corpus import Corpus
 from pnlm.data import make_corpus, read_data
-from pnlm.encoders import DEFAULT_ENCODER, describe_encoder
-from pnlm.encoders.catalogue import PAIR_ENCODER
+from pnlm.encoders import DEFAULT_ENCODER, PAIR_ENCODER, describe_encoder
 from pnlm.explain.ranking import leaders
 from pnlm.model.file import model_bytes
 from pnlm.model.model import Model

@@ -1,36 +1,60 @@
-"""Rebuilds the demo models from the demo corpus, and the leaderboard of word methods: `python -m pnlm.demo`."""
+"""Rebuilds the demo models and the shipped leaderboard of word methods: `python -m pnlm.demo [NAME ...]`."""
 
+import argparse
 import shutil
 from typing import Any
 
 from pnlm import api
 from pnlm.architectures import ARCHITECTURES
-from pnlm.model.library import DEFAULT_MODEL, path_of
+from pnlm.common.paths import ASSETS
+from pnlm.model.file import SUFFIX
+from pnlm.model.library import DEFAULT_MODEL, REVIEW_DEMO
+from pnlm.saving import save_model
 from pnlm.words import make_leaderboard
 from pnlm.words.cache import CACHED_ROWS, SHIPPED, cache_leaderboard
 
-# Chosen on the demo's validation rows, so that each model shows its lesson plainly.
-DEMO_SETTINGS: dict[str, dict[str, Any]] = {
-    "protolm": {"prototypes": 36, "learning_rate": 1e-4, "seed": 1},
-    "prototex": {"prototypes": 24, "weight_learning_rate": 2e-2},
+LEADERBOARD = "leaderboard"
+
+# The arguments of `pnlm.train` for each demo.
+DEMO_ARGUMENTS: dict[str, dict[str, Any]] = {f"demo-{arch}": {"data": "demo", "arch": arch} for arch in ARCHITECTURES}
+# Chosen on the validation rows, so that the model shows its lesson plainly.
+DEMO_ARGUMENTS["demo-prototex"] |= {"prototypes": 24, "weight_learning_rate": 2e-2}
+DEMO_ARGUMENTS[REVIEW_DEMO] = {
+    "data": ASSETS / "planted-reviews.csv",
+    "arch": "protovote",
+    "text": "text",
+    "label": "sentiment",
 }
 
 
-def rebuild() -> None:
-    for arch in ARCHITECTURES:
-        model = api.train("demo", arch, **DEMO_SETTINGS.get(arch, {}))
-        model.save(path_of(f"demo-{arch}"))
-        print(f"demo-{arch}: test accuracy {model.at('trained').measure().accuracy:.1%} as trained")
+def rebuild_model(name: str) -> None:
+    """Train a demo, and save it with its map and its data's other columns."""
+    model = api.train(**DEMO_ARGUMENTS[name])
+    save_model(model, ASSETS / "models" / f"{name}{SUFFIX}", with_columns=True)
+    print(f"{name}: test accuracy {model.at('trained').measure().accuracy:.1%} as trained")
 
 
 def rebuild_leaderboard() -> None:
-    """For the model and the stage that the app starts with. It takes minutes."""
+    """Run the violation test on the model and the stage that the app starts with. It takes minutes."""
     model = api.load(DEFAULT_MODEL).at("trained")
     leaderboard = make_leaderboard(model, model.corpus.test, CACHED_ROWS)
     shutil.rmtree(SHIPPED, ignore_errors=True)
     cache_leaderboard(model, leaderboard, SHIPPED)
 
 
+def main() -> None:
+    known = [*DEMO_ARGUMENTS, LEADERBOARD]
+    parser = argparse.ArgumentParser(prog="python -m pnlm.demo", description="Rebuild what ships with the explorer.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of {', '.join(known)}; default: all")
+    names = parser.parse_args().names or known
+    if unknown := [name for name in names if name not in known]:
+        parser.error(f"There is no demo '{unknown[0]}'. Choose from {', '.join(known)}.")
+    for name in names:
+        if name == LEADERBOARD:
+            rebuild_leaderboard()
+        else:
+            rebuild_model(name)
+
+
 if __name__ == "__main__":
-    rebuild()
-    rebuild_leaderboard()
+    main()

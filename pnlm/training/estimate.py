@@ -6,10 +6,8 @@ from functools import cache
 import torch
 
 from pnlm.corpus import Corpus, Split, parts
-from pnlm.encoders import local_folder
+from pnlm.encoders import USUAL_WINDOW, local_folder, size_of
 from pnlm.encoders.cache import is_cached
-from pnlm.encoders.catalogue import size_of
-from pnlm.encoders.habits import USUAL_WINDOW
 from pnlm.training.plan import Plan
 
 EFFICIENCY = 0.65  # of a bare matrix product's rate, that an encoder reaches

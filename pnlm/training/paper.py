@@ -5,7 +5,7 @@ from typing import Any
 
 from pnlm.architectures import architecture
 from pnlm.common.errors import PnlmError
-from pnlm.encoders.catalogue import PAPER_ENCODER
+from pnlm.encoders import PAPER_ENCODER
 
 PAPER_EPOCHS = 15
 FA_TRAINED_WITH_RELU = ("prototex",)  # for these, the paper's model with FA is a second one
