@@ -11,7 +11,7 @@ from pnlm.common.keywords import checks_keywords
 from pnlm.common.progress import OnProgress
 from pnlm.common.progress_bar import progress_bar
 from pnlm.data import ReadOptions, Source, make_corpus, open_source, read_data
-from pnlm.encoders import local_folder
+from pnlm.encoders import fetch_automatic_encoder, local_folder
 from pnlm.explain.evaluation import class_cautions, own_evaluation
 from pnlm.model import library
 from pnlm.model.file import read_model
@@ -79,6 +79,8 @@ def train(
     with using_device(device), progress_bar(progress, "Trained") as on_progress:
         labelled = read_data(open_source(data, options), **columns)
         corpus = make_corpus(labelled, settings.seed, cross_validated=bool(settings.folds))
+        if "encoder" not in chosen | given:
+            settings = replace(settings, encoder=fetch_automatic_encoder(corpus.texts, on_progress))
         model = train_model(corpus, settings, on_progress)
     how_split = corpus.notes[-1]  # the one note that is no warning
     notes = dict.fromkeys((*model.record.notes, *class_cautions(own_evaluation(model))))

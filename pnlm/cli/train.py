@@ -22,7 +22,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
     parser.add_argument("--out", required=True, metavar="MODEL", help="a .pnlm file, or a name to save it under")
     parser.add_argument("--arch", choices=ARCHITECTURES, default=Settings.arch, help="default: %(default)s")
-    parser.add_argument("--encoder", metavar="ID", help=f"a Hub id or a folder; default: {Settings.encoder}")
+    parser.add_argument(
+        "--encoder",
+        metavar="ID",
+        help=f"a Hub id or a folder; default: {Settings.encoder}, or a multilingual one for other languages",
+    )
     parser.add_argument(
         "--prototypes", type=int, metavar="N", help="in all; by default about 50, or for protovote every text"
     )

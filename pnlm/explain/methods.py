@@ -64,6 +64,7 @@ def _obstacle(model: Model) -> str | None:
     obstacles = {
         "it was trained with other code, and imported": model.arch.name not in ARCHITECTURES,
         "its prototypes were edited after the training": record.edits,
+        "its fine-tuning was stopped early": "stopped" in record.settings,
         "it is from a version that did not record how it was trained": record.versions is None,
         "it was retrained with corrections. Download the corrected data, and train on that": record.arguments is None,
     }

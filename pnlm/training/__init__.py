@@ -18,8 +18,7 @@ from pnlm.encoders.advice import encoder_advice
 from pnlm.model.model import Model, TrainingRecord
 from pnlm.training.assembly import TrainedParts, aligned, assemble
 from pnlm.training.bf16 import encode_in_bf16
-from pnlm.training.fine_tuning import fine_tune
-from pnlm.training.fine_tuning.checkpoints import checkpoint_path
+from pnlm.training.fine_tuning import checkpoint_path, fine_tune
 from pnlm.training.folds import cross_validate, fold_rows
 from pnlm.training.loop import fit
 from pnlm.training.network import Network
