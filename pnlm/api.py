@@ -1,5 +1,6 @@
 """The Python calls: `pnlm.train` and `pnlm.load`."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 from pathlib import Path
@@ -46,6 +47,7 @@ def train(
     split: str | None = None,
     annotator: str | None = None,
     votes: Sequence[str] | None = None,
+    with_columns: bool = False,
     progress: OnProgress | None = None,
     **advanced: Any,
 ) -> Model:
@@ -64,6 +66,8 @@ def train(
     how a text file is written, `sheet` which sheet of a workbook to read, and `label_separator` what stands between
     the labels of one cell. All are guessed otherwise. `progress` is called with each step's name and the part of it
     that is done; without it, a notebook shows a bar.
+
+    With `with_columns`, the model's file also carries the columns of `data` that are neither text nor label.
 
     `advanced` takes `batch_size`, `learning_rate`, `prototype_learning_rate`, `weight_learning_rate`, `dimensions`,
     `window`, `prefix` and `relu`; and for fine-tuning `layers`, `encoder_learning_rate`, `accumulation` and
@@ -87,7 +91,7 @@ def train(
     warn(*(note for note in notes if note != how_split))
     asked = {name: getattr(settings, name) for name in ("arch", "fine_tune", *given)}
     arguments = recorded_arguments(data, asked | {"paper": paper} | columns | asdict(options))
-    return replace(model, record=replace(model.record, arguments=arguments))
+    return replace(model, record=replace(model.record, arguments=arguments), with_columns=bool(with_columns))
 
 
 @checks_keywords()
@@ -100,3 +104,9 @@ def load(model: str | Path) -> Model:
     if loaded.encoder.tuned or local_folder(loaded.encoder.name, loaded.encoder.revision):
         loaded.warn_if_encoder_changed()
     return loaded
+
+
+def unpickle_model(content: bytes, stage: str, with_columns: bool) -> Model:
+    """Return the model in a pickle. Pickles name this function, so it must keep its name and its module."""
+    model = read_model(io.BytesIO(content), "The pickled model")
+    return replace(model.at(stage), with_columns=with_columns)

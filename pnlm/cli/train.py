@@ -12,6 +12,7 @@ from pnlm.common.progress import Progress, silent
 from pnlm.explain.evaluation import class_cautions, own_evaluation, score_basis, score_notes
 from pnlm.model import library
 from pnlm.model.model import Model
+from pnlm.saving import save_model
 from pnlm.training import AFTER_ENCODING, Settings
 from pnlm.training.settings import CLASS_WEIGHTS, PRECISIONS
 
@@ -41,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--folds", type=int, metavar="K", help="score by K-fold cross-validation, and then train on more of the rows"
     )
+    parser.add_argument("--with-columns", action="store_true", help="put the data's other columns into the file too")
     tuning = parser.add_argument_group("fine-tuning")
     tuning.add_argument("--fine-tune", action="store_true", help="train the encoder too; run it again to resume")
     tuning.add_argument("--paper", metavar="NAME", help="the paper's settings for sst2, sst5, qnli, rte or hoc")
@@ -70,11 +72,11 @@ def run(args: argparse.Namespace) -> Result:
     settings = {name: getattr(args, name) for name in asdict(Settings())}
     reading = column_choices(args) | asdict(read_options(args))
     model = api.train(args.data, **reading, **settings, paper=args.paper, progress=on_progress)
-    model.save(path)
-    return _scores(model, path)
+    replaced = save_model(model, path, args.with_columns, on_progress) if is_first_process() else None
+    return _scores(model, path, replaced)
 
 
-def _scores(model: Model, path: Path) -> Result:
+def _scores(model: Model, path: Path, replaced: Path | None) -> Result:
     found, scores = own_evaluation(model), {stage: model.at(stage).own_tally().scores for stage in STAGES}
     shown = {
         "every stage" if group == STAGES else " = ".join(group): scores[group[0]] for group in model.distinct_stages()
@@ -85,6 +87,7 @@ def _scores(model: Model, path: Path) -> Result:
     ]
     paragraphs = [
         f"Saved {model.arch.title} with {len(model.head):,} prototypes to {path}",
+        f"The model that was there is kept as {replaced}" if replaced else "",
         table((score_basis(found), "accuracy", "macro-F1"), rows),
         *report(model, found, score_basis(found)),
         *class_cautions(found),
@@ -97,6 +100,7 @@ def _scores(model: Model, path: Path) -> Result:
             "baselines": {name: asdict(own) for name, own in model.baselines.items()},
             **{key: value for key, value in found.to_dict().items() if key in SHARED_WITH_EVALUATE},
             "path": str(path),
+            "replaced": replaced and str(replaced),
         },
         "\n\n".join(filter(None, paragraphs)),
     )

@@ -154,11 +154,32 @@ class PublicCalls:
         return standalone_weights(self, text, label)
 
     @checks_keywords()
-    def save(self: "Model", path: str | Path) -> None:
-        """Write all five stages to one `.pnlm` file at `path`."""
-        from pnlm.model.file import write_model
+    def save(self: "Model", path: str | Path, *, with_columns: bool | None = None) -> Path | None:
+        """Write all five stages and the map to one `.pnlm` file at `path`.
 
-        write_model(self, expanded(path))
+        The file carries the data's other columns only if `with_columns` is set, here or in `train`. A model that was
+        at `path` is kept, and the path of that copy is returned. Any other file there is an error.
+        """
+        from pnlm.saving import save_model
+
+        with progress_bar() as on_progress:
+            return save_model(self, expanded(path), with_columns, on_progress)
+
+    def __reduce__(self: "Model") -> tuple[Any, ...]:
+        """Pickle the model as the bytes of its file, so that no pickle depends on the layout of this package."""
+        from pnlm.api import unpickle_model
+        from pnlm.model.file import model_bytes
+
+        return unpickle_model, (model_bytes(self, self.with_columns), self.stage, self.with_columns)
+
+    def __setstate__(self: "Model", state: dict[str, Any]) -> None:
+        """Load an older pickle, which holds the model's parts. Written and read again, they gain what they lack."""
+        from pnlm.api import unpickle_model
+        from pnlm.model.file import model_bytes
+
+        vars(self).update(state)
+        self.__post_init__()
+        vars(self).update(vars(unpickle_model(model_bytes(self, with_columns=True), self.stage, False)))
 
     def _repr_html_(self: "Model") -> str:
         from pnlm.render.html.notebook import model_card

@@ -94,14 +94,6 @@ class Model(PublicCalls):
         if not known.parts or any(map(operator.is_not, own, known.parts)):
             object.__setattr__(self, "findings", Findings(own))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self.outgoing(self.with_columns))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.__post_init__()
-        vars(self).update(vars(self.incoming()))
-
     def __repr__(self) -> str:
         return f"<{self.arch.title} at {self.stage}: {len(self.head)} prototypes, {len(self.labels)} classes>"
 

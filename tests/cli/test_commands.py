@@ -39,7 +39,7 @@ def test_train(cli, data_file, tiny_encoder, tmp_path, arch):
     options = ["--arch", arch, "--encoder", tiny_encoder, "--prototypes", 3, "--seed", 7, "--epochs", 2]
     found = cli.json("train", data_file(), "--out", tmp_path / "new" / "model.pnlm", *options)
     model = pnlm.load(tmp_path / "new" / "model.pnlm")
-    assert set(found) == {"labels", "scores", "baselines", "path"} | SCORE_KEYS
+    assert set(found) == {"labels", "scores", "baselines", "path", "replaced"} | SCORE_KEYS
     assert {key: found[key] for key in SCORE_KEYS}.items() <= model.evaluate().to_dict().items()
     assert found["labels"] == model.labels
     assert found["scores"] == {stage: vars(model.at(stage).measure()) for stage in STAGES}
@@ -98,7 +98,10 @@ def test_a_cut_text_is_told_on_standard_error(cli, model_file):
 def test_evaluate_scores_the_rows_that_the_model_has_not_seen(cli, model_file, tiny_model, tables, tmp_path, task):
     model, rows = tiny_model("protovote", task), tables[task]
     rows.assign(text=rows.text.str.upper()).to_json(tmp_path / "all.jsonl", orient="records", lines=True)
-    outcome, test = cli.run("evaluate", model_file("protovote", task), tmp_path / "all.jsonl", "--json"), model.corpus.test
+    outcome, test = (
+        cli.run("evaluate", model_file("protovote", task), tmp_path / "all.jsonl", "--json"),
+        model.corpus.test,
+    )
     found = json.loads(outcome.out)
     assert set(found) == {"accuracy", "macro_f1", "skipped", "seen", "all_seen", "cut"} | SCORE_KEYS
     assert (found["rows"], found["seen"], found["all_seen"]) == (len(test), len(rows) - len(test), False)
@@ -170,7 +173,9 @@ def test_a_model_that_no_command_repeats_says_why(train, tiny_model, tables):
     for reason, model in reasons.items():
         assert methods(model).command is None and reason in methods(model).note
     rows = tables["single"].head(36)
-    digests = [data_digest(make_corpus(read_data(data), 3)) for data in (rows[::-1], rows.assign(label=[*rows.label[::-1]]))]
+    digests = [
+        data_digest(make_corpus(read_data(data), 3)) for data in (rows[::-1], rows.assign(label=[*rows.label[::-1]]))
+    ]
     assert in_memory.record.data_digest == digests[0] != digests[1]
 
 
