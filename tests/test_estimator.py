@@ -125,7 +125,10 @@ def test_blank_and_missing_texts_get_the_classes_shares(classifier):
 
 def test_each_of_several_labels_has_its_own_probability(classifier):
     flags = np.array([[int(bit) for bit in f"{number % 7 + 1:03b}"] for number in range(84)])
-    texts = [" ".join(words[row % 3] for words, flag in zip(TOPICS, own, strict=True) if flag) for row, own in enumerate(flags)]
+    texts = [
+        " ".join(words[row % 3] for words, flag in zip(TOPICS, own, strict=True) if flag)
+        for row, own in enumerate(flags)
+    ]
     texts = [f"{text} {filler}" for text, filler in zip(texts, np.repeat(["the", "a", "it", "was"], 21), strict=True)]
     classifier.fit(texts, (2 * flags - 1).astype(object))
     found, predicted = classifier.predict_proba(texts), classifier.predict(texts)
@@ -155,6 +158,11 @@ class Spelled(PrototypeClassifier):
 
     def predict_proba(self, X):
         return super().predict_proba(self.texts(X))
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array = False
+        return tags
 
     def texts(self, X):
         words = np.ravel(TOPICS)[(np.asarray(X, dtype=float) * 100).astype(int) % 9]

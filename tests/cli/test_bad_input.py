@@ -29,11 +29,12 @@ CLEAN = FILES / "clean.csv"
         ("no-such-file.csv", [], "no file or folder"),
     ],
 )
-def test_train_refuses_and_keeps_the_model_that_was_there(cli, tiny_encoder, tmp_path, data, options, message):
-    out = tmp_path / "model.pnlm"
-    out.write_bytes(b"an earlier model")
+def test_train_refuses_and_keeps_the_model_that_was_there(
+    cli, tiny_encoder, model_file, tmp_path, data, options, message
+):
+    out = Path(shutil.copy(model_file(), tmp_path))
     assert message in cli.refusal("train", data, "--out", out, "--encoder", tiny_encoder, *options)
-    assert list(tmp_path.iterdir()) == [out] and out.read_bytes() == b"an earlier model"
+    assert list(tmp_path.iterdir()) == [out] and out.read_bytes() == model_file().read_bytes()
 
 
 def test_an_unknown_encoder_is_asked_for_once(cli, empty_hub, home):
@@ -129,13 +130,13 @@ def test_a_place_that_cannot_be_written_is_found_before_the_work(cli, model_file
 def test_no_command_writes_over_what_it_reads(cli, model_file, tiny_encoder, tmp_path):
     data, model = Path(shutil.copy(CLEAN, tmp_path)), Path(shutil.copy(model_file(), tmp_path))
     for words in (
-        ["train", data, "--encoder", tiny_encoder, "--epochs", 1, "--out", data],
         ["check", data, "--encoder", tiny_encoder, "--out", data],
         ["predict", model, data, "--out", data],
         ["explain", model, "good", "--html", model],
         ["audit", model, "--html", model],
     ):
         assert "also the input" in cli.refusal(*words)
+    assert "would be lost" in cli.refusal("train", data, "--encoder", tiny_encoder, "--out", data)
     assert (data.read_bytes(), model.read_bytes()) == (CLEAN.read_bytes(), model_file().read_bytes())
 
 

@@ -146,6 +146,14 @@ def test_evaluate_and_audit_measure_a_folders_test_file(cli, model_file, reviews
     assert [cli.json(command, model_file(), tmp_path)["rows"] for command in ("evaluate", "audit")] == [11, 11]
 
 
+def test_a_split_column_chooses_the_rows_to_measure_but_not_those_to_predict(cli, model_file, reviews, tmp_path):
+    data = tmp_path / "new.csv"
+    reviews[100:120].assign(Split=["train", "dev", "test", "test"] * 5).to_csv(data, index=False)
+    assert [cli.json(command, model_file(), data)["rows"] for command in ("evaluate", "audit")] == [10, 10]
+    assert cli.json("evaluate", model_file(), data, "--split", "")["rows"] == 20
+    assert cli.json("predict", model_file(), data, "--out", tmp_path / "out.csv")["rows"] == 20
+
+
 def test_the_recorded_command_trains_the_same_model(cli, tables, tiny_encoder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data, rows = tmp_path / "it's $(private)" / "my data.txt", tables["single"].head(36)

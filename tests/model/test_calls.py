@@ -25,6 +25,13 @@ def test_a_dict_of_frames_keeps_its_splits(train, tables):
     assert sorted(model.review().text) == sorted(rows.text[:48])
 
 
+def test_a_review_lines_up_with_the_users_frame(train, tables):
+    rows = tables["single"].head(36).sample(frac=1, random_state=0).rename(index="id{}".format)
+    rows.iloc[3, 0] = None  # a row that training skips
+    found = train("protovote", rows).review()
+    assert rows.assign(text=found.text).fillna("").equals(rows.fillna("")) and found.row.nunique() == 35
+
+
 def test_training_warns_the_callers_line_of_rows_left_out(tiny_encoder, tables):
     rows = tables["single"]
     data = {"train": rows[:36].assign(text=["", *rows.text[1:36]]), "test": rows[36:42].replace({"mixed": "new"})}
