@@ -1,4 +1,4 @@
-"""The model's own rows: which labels are wrong, where it is weak, and what it learns from corrections."""
+"""Review shows which of a model's labels are wrong, where it is weak, and what it learns from corrections."""
 
 from importlib.resources import files
 
@@ -6,10 +6,10 @@ import streamlit as st
 
 from pnlm.model.library import REVIEW_DEMO, is_demo
 from pnlm.ui.review.corrections_tab import corrections_tab
-from pnlm.ui.review.prototypes import prototypes_tab
+from pnlm.ui.review.prototypes_tab import prototypes_tab
 from pnlm.ui.review.rows_tab import rows_tab
 from pnlm.ui.review.visit import open_review_visit
-from pnlm.ui.review.weak_spots import weak_spots
+from pnlm.ui.review.weak_spots_tab import weak_spots_tab
 from pnlm.ui.shell import address
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import tabs, title_row
@@ -17,7 +17,11 @@ from pnlm.ui.widgets import tabs, title_row
 with page("review") as visit:
     st.html(f"<style>{files('pnlm.ui.review').joinpath('style.css').read_text(encoding='utf-8')}</style>")
     review = open_review_visit(visit)
-    sections = {"Rows": rows_tab, "Weak spots": weak_spots, "Prototypes": lambda review: prototypes_tab(review.visit)}
+    sections = {
+        "Rows": rows_tab,
+        "Weak spots": weak_spots_tab,
+        "Prototypes": lambda review: prototypes_tab(review.visit),
+    }
     if review.reviewer:
         sections["Corrections"] = corrections_tab
     with st.container(key="review"):

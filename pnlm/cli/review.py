@@ -1,18 +1,19 @@
+"""`pnlm review` lists the most doubtful labels, and writes the review table or the corrected data."""
+
 import argparse
 from pathlib import Path
 
 from pnlm import api
 from pnlm.cli.common import ProgressLines, Result, add_model, check_output, table
-from pnlm.common.errors import PnlmError
+from pnlm.common.errors import PnlmError, warn
 from pnlm.common.paths import write_file
 from pnlm.common.phrasing import counted, percent, quoted
 from pnlm.data import check_table_path, write_table
 from pnlm.data.table import as_string
-from pnlm.review.corrections import Corrections
-from pnlm.review.export import corrected_file, table_frame
-from pnlm.review.queues import in_source_order
+from pnlm.review.corrections import Corrections, corrected_file
+from pnlm.review.source import missing_from_source
 from pnlm.review.store import ReviewStore
-from pnlm.review.table import review_table
+from pnlm.review.table import review_table, table_frame
 
 SUSPECT_KEYS = ("row", "split", "text", "text_pair", "label", "suggested", "trust")
 
@@ -33,6 +34,8 @@ def run(args: argparse.Namespace) -> Result:
         check_table_path(path)
         check_output(path, args.model)
     model, written = api.load(args.model).at(args.stage), []
+    if (args.out or args.corrected) and (missing := missing_from_source(model)):
+        warn(missing)
     if args.corrected:
         corrections = Corrections(model.corpus, ReviewStore(model.corpus))
         write_file(args.corrected, corrected_file(corrections, args.corrected.suffix))
@@ -40,7 +43,7 @@ def run(args: argparse.Namespace) -> Result:
         written.append(f"Your data, with the decisions on {decided}, is in {args.corrected}")
     rows = review_table(model, ProgressLines())
     if args.out:
-        write_table(table_frame(rows, in_source_order(rows)), args.out)
+        write_table(table_frame(rows, rows.in_source_order), args.out)
         written.append(f"Every row is in {args.out}")
     ranked = table_frame(rows, rows.by_trust, columns=())
     suspects = ranked[ranked.checkable].head(args.top_k).filter(SUSPECT_KEYS)

@@ -1,5 +1,5 @@
-"""Reading a model's own rows, finding the wrong labels, and correcting them."""
+"""This package finds the wrong labels among a model's own rows, and keeps the reviewers' corrections."""
 
-from pnlm.review.export import review_frame
+from pnlm.review.table import review_frame
 
 __all__ = ["review_frame"]

@@ -1,27 +1,35 @@
-"""The user's table with the decisions that stand, and a new model that is trained on it."""
+"""The user's table with the decisions applied: as a file to download, and as rows to train a new model on."""
 
+import json
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import counted, listed, named
 from pnlm.common.progress import OnProgress, silent
-from pnlm.corpus import SPLITS, Corpus, Split
+from pnlm.corpus import NO_LABEL, SPLITS, Corpus, SourceTable, Split
+from pnlm.data import table_bytes
+from pnlm.data.formats.tools import reviewed
 from pnlm.data.names import split_in_cell
 from pnlm.data.split_column import filled_splits
+from pnlm.data.table import LABEL_SEPARATOR, Labels, as_string, items_of, unique_names
 from pnlm.encoders import borrowing
 from pnlm.model.model import Model
 from pnlm.review.source import extended, source_of
 from pnlm.review.store import ReviewStore
 from pnlm.training import Settings, make_plan, train_model
 
+Column = tuple[str, list[Any]]
+
 
 @dataclass(frozen=True)
 class Changes:
-    """What a retraining would change in a model's rows."""
+    """Counts the rows of a model that a retraining would change."""
 
     relabelled: int
     left_out: int
@@ -37,7 +45,7 @@ class Changes:
 
 
 class Corrections:
-    """Every row's labels and split after the decisions.
+    """Holds every row's labels and split after the decisions.
 
     These apply to the labels as the file gave them, so a decision can still be undone after a retraining.
     """
@@ -50,7 +58,7 @@ class Corrections:
 
     @cached_property
     def splits(self) -> list[str]:
-        """A row that the model didn't use is in the split that the file names, or in that of a copy of its text."""
+        """Return each row's split. An unused row gets the one that the file names, or that of a copy of its text."""
         source = self.source
         cells = source.cells.get(source.split_column) or ("",) * len(source)
         known = [split or split_in_cell(cell) or "" for split, cell in zip(source.splits, cells, strict=True)]
@@ -99,6 +107,7 @@ class Corrections:
 
 
 def retrain(model: Model, on_progress: OnProgress = silent) -> Model:
+    """Train a new model on the corrected rows, with this model's settings."""
     corrections = Corrections(model.corpus, ReviewStore(model.corpus))
     changes = corrections.changes
     if not changes:
@@ -115,6 +124,7 @@ def retrain(model: Model, on_progress: OnProgress = silent) -> Model:
 
 
 def settings_of(model: Model) -> Settings:
+    """Return the settings with which the model would be trained again, or refuse one that was imported."""
     if model.arch.name not in ARCHITECTURES:
         raise PnlmError(
             "This model was imported, so the explorer can't train it again. "
@@ -125,3 +135,90 @@ def settings_of(model: Model) -> Settings:
     # A number of prototypes that followed from the rows follows from the new ones.
     by_default = replace(settings, prototypes=None)
     return by_default if make_plan(by_default, model.corpus).settings.prototypes == settings.prototypes else settings
+
+
+def corrected_file(corrections: Corrections, form: str, with_left_out: bool = True) -> bytes:
+    """Return the user's own columns and rows in this format, with the new labels in place and the old beside them."""
+    source, form = corrections.source, form.lower().lstrip(".")
+    nested, earlier = form.startswith("json"), reviewed.added_columns(source.cells)
+    objects = {
+        key: values
+        for key, values in (source.objects or {}).items()
+        if nested and not any(name.startswith(f"{key}.") for name in source.label_columns)
+    }
+    own: dict[str, list[Any]] = {}
+    for name, cells in source.cells.items():
+        key = next((key for key in objects if f"{name}.".startswith(f"{key}.")), name)
+        values = objects.get(key) or (source.values or {}).get(name, ()) * (form not in ("csv", "tsv"))
+        own.setdefault(key, [*values, *cells[len(values) :]])  # added rows have only text
+    own |= {name: _label_cells(corrections, name, own[name], nested) for name in source.label_columns}
+    old_labels, *added = _review_columns(corrections)
+    if source.split_column and source.split_column not in earlier:
+        splits = zip(own[source.split_column], corrections.splits, strict=True)
+        own[source.split_column] = [cell if split_in_cell(as_string(cell)) == new else new for cell, new in splits]
+        added = [column for column in added if column[0] != reviewed.SPLIT]
+    columns = [column for column in own.items() if column[0] not in earlier]
+    columns.insert([name for name, _ in columns].index(source.label_columns[-1]) + 1, old_labels)
+    names, cells = zip(*columns, *added, strict=True)
+    frame = pd.DataFrame(dict(zip(unique_names(names), cells, strict=True)), dtype=object)
+    kept = [with_left_out or corrections.ledger.outcome(row) != reviewed.LEFT_OUT for row in source.ids]
+    return table_bytes(frame[kept], form)
+
+
+def _label_cells(corrections: Corrections, column: str, cells: list[Any], nested: bool) -> list[Any]:
+    """Return a label column's cells, written in one way and in the types that it had."""
+    source, multi_label = corrections.source, corrections.before.multi_label
+    typed = {as_string(item): item for cell in cells for item in items_of(cell) or [cell]}
+    as_lists = nested and (multi_label or any(isinstance(cell, list) for cell in cells))
+    several = any(len(labels) > 1 for labels in corrections.labels)
+    flag = bool if any(isinstance(cell, bool) for cell in cells) else int
+
+    def written(labels: Labels) -> Any:
+        if len(source.label_columns) > 1:
+            return flag(column in labels)
+        items = [typed.get(label, label) for label in labels if label != NO_LABEL]
+        if as_lists:
+            return items
+        # Joined, these would be read as other labels, or as a row that nobody has labelled.
+        if any(LABEL_SEPARATOR in label for label in labels) or not (items or several):
+            return json.dumps(items, ensure_ascii=False)
+        return items[0] if len(items) == 1 else _joined(labels)
+
+    rows = zip(corrections.labels, source.labels, cells, strict=True)
+    return [written(labels) if labels else None if before else cell for labels, before, cell in rows]
+
+
+def _review_columns(corrections: Corrections) -> list[Column]:
+    """Return the old labels, and then the columns that say what became of each row."""
+    source, ledger = corrections.source, corrections.ledger
+    first, *others = source.label_columns
+    # Old labels take one column, since more columns of 0 and 1 would be read as more classes.
+    names = [reviewed.OLD_LABELS if others else first + reviewed.OLD_SUFFIX, *reviewed.REVIEW_COLUMNS]
+    earlier = [source.cells.get(reviewed.added_column(source.cells, name)) for name in names[:5]]
+    rows = []
+    for place, row in enumerate(source.ids):
+        outcome, history, old = ledger.outcome(row), ledger.history(row), ledger.first_labels.get(row)
+        made = ledger.standing.get(row) or next((made for made in reversed(history) if made.outdated), None)
+        review = [
+            _first_cell(source, place) if old in (None, source.labels[place]) else _joined(old or ()),
+            outcome,
+            str(made.reviewer) if made else "",
+            made.decided_at if made else "",
+            "; ".join(noted.note for noted in ledger.notes(row)),
+        ]
+        carried = [cells[place] if cells else "" for cells in earlier]
+        if row not in ledger.labels and any(carried[2:]):  # it was reviewed on another machine
+            review = carried
+        if corrections.before.multi_label and not corrections.labels[place] and review[1] != reviewed.LEFT_OUT:
+            review[1] = reviewed.UNLABELLED
+        rows.append([*review, corrections.splits[place], row])
+    return list(zip(names, map(list, zip(*rows, strict=True)), strict=True))
+
+
+def _first_cell(source: SourceTable, place: int) -> str:
+    first, *others = source.label_columns
+    return _joined(source.labels[place]) if others else source.cells[first][place]
+
+
+def _joined(labels: Labels) -> str:
+    return LABEL_SEPARATOR.join(label for label in labels if label != NO_LABEL)

@@ -1,6 +1,6 @@
-"""Out-of-fold class probabilities for every row, and how far they bear out its label.
+"""The cross-check gives every row out-of-fold class probabilities, and says how far they bear out its label.
 
-They need only the frozen encoder, so every model has them.
+It needs only the frozen encoder, so every model has them.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,6 @@ from pnlm.corpus import Corpus
 from pnlm.corpus.metrics import decide, tune_thresholds
 from pnlm.data.labels import label_key
 from pnlm.training.regression import label_trust, out_of_fold_probabilities, reweighted, tuned_regression
-from pnlm.training.states import frozen_means  # noqa: F401
 
 NEIGHBOURS, NEIGHBOURS_TEMPERATURE, NEIGHBOURS_SHARE = 30, 0.1, 0.25
 MOST_VOTING = 10_000  # training rows; past this, an even sample

@@ -1,4 +1,4 @@
-"""What reviewers decided about rows, and which of their decisions stand."""
+"""Reviewers make decisions about rows, and the ledger works out which of them stand."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +27,8 @@ HOST = Reviewer("Host", is_host=True)
 
 @dataclass(frozen=True)
 class Decision:
+    """Records what one reviewer said of one row, and the labels that the row had then."""
+
     id: int
     text: Text
     action: Action
@@ -47,13 +49,13 @@ class Decision:
 
 
 class Ledger:
-    """The decisions on one model's data, by the id of their row.
+    """Holds the decisions on one model's data, by the id of their row.
 
     A reviewer's last word on a row is their opinion. The host's stands, and else the guests', if they agree.
     """
 
     def __init__(self, histories: Iterable[tuple[SourceRow | None, Sequence[Decision]]] = ()) -> None:
-        """Each history has one row's decisions, oldest first. The row is None if the data no longer has it."""
+        """Take each row with its decisions, oldest first. The row is None if the data no longer has it."""
         self.standing: dict[str, Decision] = {}
         self.disputed: set[str] = set()  # opinions differ, and the host hasn't decided since
         self.labels: dict[str, Labels] = {}  # what each row with a history should now have
@@ -79,6 +81,7 @@ class Ledger:
         return [made for made in self.history(row) if made.action == "note"]
 
     def settled(self, row: str) -> bool:
+        """Return whether a decision on the row stands, and nobody disputes it."""
         return row in self.standing and row not in self.disputed
 
     def outcome(self, row: str) -> str:

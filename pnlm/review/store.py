@@ -1,4 +1,4 @@
-"""The SQLite file that holds all reviews. Each decision is on the disk as soon as it is made."""
+"""One SQLite file holds all reviews. Each decision is on the disk as soon as it is made."""
 
 import json
 import sqlite3
@@ -13,8 +13,18 @@ from pnlm.corpus import Corpus
 from pnlm.data.labels import label_key
 from pnlm.data.table import Labels
 from pnlm.review.decisions import Decision, Ledger, Reviewer
-from pnlm.review.matching import DataSet, Fingerprint, StoredRow, matched_rows
-from pnlm.review.source import SourceRow, SourceRows, UnlabelledRow, extended, rows_without_label, source_of
+from pnlm.review.source import (
+    DataSet,
+    Fingerprint,
+    SourceRow,
+    SourceRows,
+    StoredRow,
+    UnlabelledRow,
+    extended,
+    matched_rows,
+    rows_without_label,
+    source_of,
+)
 
 LONGEST_NOTE, LONGEST_NAME = 1000, 60
 _STORED_ROWS = """stored_rows (
@@ -43,7 +53,7 @@ REVIEWS = Database(
 
 
 class ReviewStore:
-    """The decisions on one model's data, and the rows that were added to it."""
+    """Reads and writes the decisions on one model's data, and the rows that were added to it."""
 
     def __init__(self, corpus: Corpus) -> None:
         self._source, self._fingerprint = source_of(corpus)[0], Fingerprint(corpus)
@@ -121,7 +131,7 @@ class ReviewStore:
                 limits.GUEST_DECISIONS.check(db.execute(query, (data_set,)).fetchone()[0], "One more decision")
 
     def _data_sets(self, db: sqlite3.Connection) -> list[int]:
-        """Return those that match, the oldest first. In format 1, a corrected file could start one of its own."""
+        """Return the matching data sets, oldest first. In format 1, a corrected file could start one of its own."""
         stored = REVIEWS.read(db, DataSet, "SELECT * FROM data_sets ORDER BY id")
         for known in stored:
             if known.id not in self._verdicts or self._verdicts[known.id][0] != known:
@@ -146,7 +156,7 @@ class ReviewStore:
         return last[1]
 
     def _respelled(self, made: Decision) -> Decision:
-        """A class is spelled as most rows spell it, which may differ from one file to the next."""
+        """Return a decision with its classes spelled as in this corpus, since files may spell them differently."""
         if set(self._spellings.values()).issuperset(made.given + made.labels):
             return made
         given, labels = (
@@ -179,7 +189,7 @@ def _stored_number(db: sqlite3.Connection, data_set: int, rows: SourceRows, row:
 
 @dataclass(frozen=True)
 class GuestRights:
-    """What the host lets guests do on Review. It holds for one version of a model's file, as sharing does."""
+    """Says what the host lets guests do on Review. It holds for one version of a model's file, as sharing does."""
 
     may_review: bool = False
     see_columns: bool = False  # the source's other columns

@@ -1,23 +1,24 @@
-"""Every row of a model's data, beside what the model makes of it."""
+"""The review table holds every row of a model's data, beside the model's answer and the trust in its label."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
-from pnlm.common.errors import PnlmError
+from pnlm.common.errors import PnlmError, warn
 from pnlm.common.progress import OnProgress, Progress, silent
-from pnlm.corpus import SPLITS, Split, Text, first_copies, one_line
-from pnlm.data.formats.tools.reviewed import added_columns
+from pnlm.corpus import SPLITS, Split, Text, first_copies, one_line, parts
+from pnlm.data.table import unique_names
 from pnlm.encoders import cached_states
 from pnlm.model.model import Model
 from pnlm.review.cross_check import cross_check
-from pnlm.review.judging import Judge
-from pnlm.review.source import UnlabelledRow, source_of
+from pnlm.review.predictions import RowPredictor
+from pnlm.review.source import UnlabelledRow, missing_from_source, source_of, users_columns
 from pnlm.training.states import POOLED_FROM_MEANS, SplitStates, frozen_means
 
 UNLABELLED = "unlabelled"  # in place of a split
@@ -25,9 +26,9 @@ UNLABELLED = "unlabelled"  # in place of a split
 
 @dataclass(frozen=True, eq=False)
 class ReviewTable:
-    """Its rows are the corpus's texts, in their order, and then any unlabelled ones."""
+    """Holds a row for each of the corpus's texts, in their order, and then for any unlabelled ones."""
 
-    judge: Judge
+    predictor: RowPredictor
     means: Tensor  # (labelled rows, hidden), from the frozen encoder
     ids: tuple[str, ...]  # by which decisions know their rows
     texts: tuple[Text, ...]
@@ -39,7 +40,7 @@ class ReviewTable:
     probabilities: np.ndarray  # (rows, classes)
     predicted: np.ndarray  # (rows, classes) of bool
     probability: np.ndarray  # of the top predicted label
-    sureness: np.ndarray  # only its order counts
+    confidence: np.ndarray  # only its order counts
     leader: np.ndarray  # the column of the prototype that contributes most to the answer
 
     def __len__(self) -> int:
@@ -47,7 +48,7 @@ class ReviewTable:
 
     @property
     def model(self) -> Model:
-        return self.judge.model
+        return self.predictor.model
 
     @cached_property
     def labelled(self) -> np.ndarray:
@@ -59,12 +60,16 @@ class ReviewTable:
 
     @cached_property
     def by_trust(self) -> np.ndarray:
-        """The labelled rows, the most doubtful first."""
+        """Return the labelled rows, the least trusted first."""
         return self.trust[self.labelled].argsort(stable=True)
 
     @cached_property
+    def in_source_order(self) -> np.ndarray:
+        return self.places.argsort()
+
+    @cached_property
     def folded_texts(self) -> list[str]:
-        """For searching."""
+        """Return the texts in lower case, for a search."""
         return [one_line(text).casefold() for text in self.texts]
 
     def given_labels(self, row: int) -> tuple[str, ...]:
@@ -74,14 +79,14 @@ class ReviewTable:
         return self.model.corpus.label_names(self.predicted[row])
 
     def suggested_labels(self, row: int) -> tuple[str, ...]:
-        """By the fit that gave the trust."""
-        return self.model.corpus.label_names(self.judge.check.suggested[row].numpy())
+        """Return the labels that the cross-check would give a row."""
+        return self.model.corpus.label_names(self.predictor.check.suggested[row].numpy())
 
     def answered_by(self, edited: Model) -> "ReviewTable":
-        """The same rows, for the same model with other prototypes or weights. The labels needn't be checked again."""
-        judge = replace(self.judge, model=edited)
-        answers: dict[str, Any] = _answers(judge, _train_and_unseen(edited, len(self)), silent)
-        return replace(self, judge=judge, **answers)
+        """Return the table for an edited copy of its model. The labels needn't be checked again."""
+        predictor = replace(self.predictor, model=edited)
+        answers: dict[str, Any] = _answers(predictor, _train_and_unseen(edited, len(self)), silent)
+        return replace(self, predictor=predictor, **answers)
 
     def copies(self, row: int) -> list[int]:
         """Return the other rows that hold this row's text."""
@@ -104,13 +109,14 @@ class ReviewTable:
         return own, next((labels for labels in others if labels != own), own)
 
     def with_unlabelled(self, rows: Sequence[UnlabelledRow], on_progress: OnProgress = silent) -> "ReviewTable":
+        """Return the table with these `rows` at its end, and the model's answers to them."""
         texts, count = tuple(row.text for row in rows), len(rows)
-        judge = replace(self.judge, unlabelled=_encodings(self.model, texts, on_progress))
-        answers = _answers(judge, [torch.arange(count) + len(self)], on_progress)
+        predictor = replace(self.predictor, unlabelled=_encodings(self.model, texts, on_progress))
+        answers = _answers(predictor, [torch.arange(count) + len(self)], on_progress)
         names = dict.fromkeys([*self.columns, *(name for row in rows for name in row.cells)])
         blank = ("",) * len(self)
         return ReviewTable(
-            judge,
+            predictor,
             self.means,
             self.ids + tuple(row.id for row in rows),
             self.texts + texts,
@@ -124,31 +130,27 @@ class ReviewTable:
 
 
 def review_table(model: Model, on_progress: OnProgress = silent) -> ReviewTable:
+    """Check every label of the model's data, and answer every row without help from its own label."""
     corpus, means = model.corpus, frozen_means(model, on_progress)
     on_progress(Progress("Checking the labels"))
     check = cross_check(corpus, means, model.record.settings.get("seed", 0))
-    judge, (source, places) = Judge(model, check, model.held_out["test"][:0]), source_of(corpus)
-    ours = {source.split_column, *added_columns(source.cells)}  # the table has newer splits and decisions
+    predictor, (source, places) = RowPredictor(model, check, model.held_out["test"][:0]), source_of(corpus)
     return ReviewTable(
-        judge,
+        predictor,
         means,
         tuple(source.ids[row] for row in places),
         corpus.texts,
         np.repeat(SPLITS, [len(corpus.split(name)) for name in SPLITS]),
-        {
-            name: tuple(source.cells[name][row].strip() for row in places)
-            for name in source.other_columns
-            if name not in ours
-        },
+        {name: tuple(source.cells[name][row].strip() for row in places) for name in users_columns(source)},
         np.array(places),
         corpus.targets,
         check.trust.numpy(),
-        **_answers(judge, _train_and_unseen(model, len(means)), on_progress),
+        **_answers(predictor, _train_and_unseen(model, len(means)), on_progress),
     )
 
 
 def _encodings(model: Model, texts: tuple[Text, ...], on_progress: OnProgress) -> Tensor:
-    """Through the cache, where a restart, a longer queue and a retraining find them again."""
+    """Encode new texts through the cache, where a restart, a longer queue and a retraining find them again."""
     if change := model.encoder_change():
         raise PnlmError(change)
     tokens = model.pooling.spec.kind not in POOLED_FROM_MEANS
@@ -160,9 +162,50 @@ def _train_and_unseen(model: Model, rows: int) -> Sequence[Tensor]:
     return torch.arange(rows).tensor_split([len(model.corpus.train)])
 
 
-def _answers(judge: Judge, groups: Sequence[Tensor], on_progress: OnProgress) -> dict[str, np.ndarray]:
-    batches, found = [batch for rows in groups for batch in judge.model.batched(rows)], []
+def _answers(predictor: RowPredictor, groups: Sequence[Tensor], on_progress: OnProgress) -> dict[str, np.ndarray]:
+    batches, found = [batch for rows in groups for batch in predictor.model.batched(rows)], []
     for done, batch in enumerate(batches):
-        on_progress(Progress("Judging the rows", done / len(batches)))
-        found.append(judge.answers(batch))
+        on_progress(Progress("Answering the rows", done / len(batches)))
+        found.append(predictor.answers(batch))
     return {name: torch.cat([batch[name] for batch in found]).numpy() for name in found[0]}
+
+
+def review_frame(model: Model, on_progress: OnProgress = silent) -> pd.DataFrame:
+    """Return the labelled rows in the source's order, under its DataFrame's index or else their positions."""
+    table, (source, _) = review_table(model, on_progress), source_of(model.corpus)
+    if missing := missing_from_source(model):
+        warn(missing)
+    frame = table_frame(table, table.in_source_order).set_axis(np.sort(table.places))
+    if len(source.index) != len(source):
+        return frame
+    index = pd.Index([tuple(name) if isinstance(name, list) else name for name in source.index])
+    if not index.is_unique:  # pandas can then line up only tables that have the very same index
+        frame = frame.reindex(range(len(source))).assign(row=source.ids)
+    return frame.set_axis(index[frame.index])
+
+
+def table_frame(
+    table: ReviewTable, rows: Sequence[int] | np.ndarray, columns: Iterable[str] | None = None
+) -> pd.DataFrame:
+    """Return some `rows` of the table, with these `columns` of the source, or else with all of them."""
+    corpus, head = table.model.corpus, table.model.head
+
+    def written(labels: tuple[str, ...]) -> str | list[str]:
+        return list(labels) if corpus.multi_label else "".join(labels)
+
+    halves = ("text", "text_pair")[: 1 + corpus.paired]
+    cells = {
+        "split": table.splits[rows],
+        **{name: [parts(table.texts[row])[half] for row in rows] for half, name in enumerate(halves)},
+        "label": [written(table.given_labels(row)) for row in rows],
+        "predicted": [written(table.predicted_labels(row)) for row in rows],
+        "probability": table.probability[rows].astype(float).round(6),
+        "trust": table.trust[rows].astype(float).round(6),
+        "suggested": [written(table.suggested_labels(row)) if table.labelled[row] else None for row in rows],
+        "prototype": [head.names[column] for column in table.leader[rows]],
+        "example": [one_line(head.captions[column].text) for column in table.leader[rows]],
+        "checkable": ~np.isnan(table.trust[rows]),
+        "row": [table.ids[row] for row in rows],
+    }
+    own = {name: [table.columns[name][row] for row in rows] for name in (table.columns if columns is None else columns)}
+    return pd.DataFrame(dict(zip(unique_names([*cells, *own]), [*cells.values(), *own.values()], strict=True)))

@@ -2,8 +2,7 @@ import pandas as pd
 import pytest
 
 from pnlm.data import make_corpus, read_data
-from pnlm.review.corrections import Corrections
-from pnlm.review.export import corrected_file
+from pnlm.review.corrections import Corrections, corrected_file
 from pnlm.review.store import ReviewStore
 
 

@@ -11,9 +11,8 @@ from pnlm.corpus import SPLITS, row_id
 from pnlm.data import make_corpus, read_data
 from pnlm.encoders.encoder import Encoder
 from pnlm.model.file import model_bytes, read_model
-from pnlm.review.corrections import Changes, Corrections, retrain
+from pnlm.review.corrections import Changes, Corrections, corrected_file, retrain
 from pnlm.review.decisions import HOST
-from pnlm.review.export import corrected_file
 from pnlm.review.source import UnlabelledRow
 from pnlm.review.store import ReviewStore
 

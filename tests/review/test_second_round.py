@@ -10,9 +10,8 @@ import pytest
 
 from pnlm.data import make_corpus, read_data, write_table
 from pnlm.data.export import is_formula
-from pnlm.review.corrections import Changes, Corrections
+from pnlm.review.corrections import Changes, Corrections, corrected_file
 from pnlm.review.decisions import HOST, Reviewer
-from pnlm.review.export import corrected_file
 from pnlm.review.store import ReviewStore
 
 FORMS = ["csv", "xlsx", "jsonl"]

@@ -14,12 +14,11 @@ from pnlm.cli import main
 from pnlm.common.progress import silent
 from pnlm.model.file import model_bytes, read_model
 from pnlm.review import queues, review_frame
-from pnlm.review.cross_check import cross_check, frozen_means
-from pnlm.review.filters import HELD_OUT, Filters
-from pnlm.review.groups import EMPTY, accuracy_by, grouped
-from pnlm.review.neighbours import find_neighbours
+from pnlm.review.cross_check import cross_check
+from pnlm.review.queues import EMPTY, HELD_OUT, Filters, accuracy_by, find_neighbours, grouped
 from pnlm.review.source import UnlabelledRow
 from pnlm.review.table import review_table
+from pnlm.training.states import frozen_means
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +33,7 @@ def test_a_held_out_row_gets_the_models_own_answer_and_leading_example(any_model
         found = any_model.explain(table.texts[row])
         assert set(table.predicted_labels(row)) == set(found.predicted)
         assert table.probability[row] == pytest.approx(found.probabilities[found.label], abs=1e-3)
-        leading, *_ = table.judge.examples(row, any_model.labels.index(found.label), 3)
+        leading, *_ = table.predictor.examples(row, any_model.labels.index(found.label), 3)
         first = found.by_contribution[0]
         assert leading.column == table.leader[row]
         assert leading.amount == pytest.approx(first.share or first.contribution, rel=1e-2, abs=1e-3)
@@ -73,7 +72,7 @@ def test_a_fine_tuned_or_older_model_has_its_labels_checked_on_the_frozen_encode
     for model in (tuned, older):
         assert torch.allclose(frozen_means(model, silent), frozen_means(frozen, silent), atol=1e-5)
     table, rows = review_table(tuned), len(tuned.corpus.train)
-    assert np.allclose(table.probabilities[:rows], table.judge.check.probabilities[:rows])
+    assert np.allclose(table.probabilities[:rows], table.predictor.check.probabilities[:rows])
 
 
 def test_the_command_gives_the_table_of_the_python_call(train, frame, tmp_path, capsys):
@@ -82,8 +81,8 @@ def test_the_command_gives_the_table_of_the_python_call(train, frame, tmp_path, 
     assert main(["review", str(path), "--out", str(tmp_path / "rows.jsonl"), "--top-k", "4", "--json"]) == 0
     said, table = json.loads(capsys.readouterr().out), pnlm.load(path).review()
     assert list(map(json.loads, (tmp_path / "rows.jsonl").read_text().splitlines())) == table.to_dict("records")
-    worst = table.nsmallest(4, "trust")[["split", "text", "label", "suggested", "trust"]]
-    assert said == {"rows": 58, "suspects": worst.to_dict("records")}
+    worst = table.nsmallest(4, "trust")[["row", "split", "text", "label", "suggested", "trust"]]
+    assert said == {"rows": 58, "suspects": worst.to_dict("records"), "not_checkable": []}
     assert main(["review", str(path), "--top-k", "0"]) == 2 and "at least 1" in capsys.readouterr().err
 
 

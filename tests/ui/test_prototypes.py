@@ -11,7 +11,7 @@ from pnlm.editing.draft import draft_path
 from pnlm.model import library
 from pnlm.model.file import model_bytes
 from pnlm.review.table import review_table
-from pnlm.ui.review.prototypes import leads
+from pnlm.ui.review import prototypes_tab
 
 CARD = re.compile(r"<b>(P\d+)</b>.*?leads <b>(\d+)</b>.*?wrongly <b>(\d+)</b>", re.S)
 
@@ -55,7 +55,7 @@ def test_the_cards_count_every_row_the_busiest_first_and_again_after_an_edit(pro
 
 
 def test_a_large_model_keeps_its_counts_and_says_so_until_it_is_asked_to_count_again(prototypes, saved, monkeypatch):
-    monkeypatch.setattr(leads, "MOST_RECOUNTED_UNASKED", 0)
+    monkeypatch.setattr(prototypes_tab, "MOST_RECOUNTED_UNASKED", 0)
     name, model = saved()
     (busiest, *_), *others = busiest_of(model)
     shown, editor = press(prototypes(name), f"remove_{busiest}"), pnlm.Editor(model)

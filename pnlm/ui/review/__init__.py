@@ -1,1 +1,1 @@
-"""The Review page."""
+"""This package draws the Review page, with one module for each tab."""

@@ -1,4 +1,4 @@
-"""The decisions so far, and what can be made of them: a new model, or a corrected file."""
+"""The Corrections tab lists the decisions so far, and makes a new model or a corrected file of them."""
 
 from functools import partial
 
@@ -11,15 +11,15 @@ from pnlm.audit.comparison import compare
 from pnlm.common.phrasing import counted
 from pnlm.corpus import one_line
 from pnlm.model import library
-from pnlm.review.corrections import Corrections, settings_of
+from pnlm.review.corrections import Corrections, corrected_file, settings_of
 from pnlm.review.decisions import Ledger
-from pnlm.review.export import corrected_file
+from pnlm.review.source import missing_from_source
 from pnlm.review.store import GuestRights, set_guest_rights
-from pnlm.ui.review.filter_bar import open_queue
+from pnlm.ui.review.queues import open_queue
 from pnlm.ui.review.visit import ReviewVisit, awaited, rights_of_guests, show_problem
 from pnlm.ui.shell import access, state
 from pnlm.ui.shell.visit import Visit, model_title, open_visit
-from pnlm.ui.widgets import download_file, download_table, messages, one_page_of, plain, show
+from pnlm.ui.widgets import download_file, download_table, messages, one_page_of, plain, show, warn
 from pnlm.ui.widgets.clicks import on_pick
 from pnlm.ui.widgets.comparison import show_comparison
 from pnlm.ui.widgets.job_panel import job_panels, start_job
@@ -117,7 +117,10 @@ def _before_and_after(visit: Visit, job: jobs.Job, before: Visit, after: Visit) 
 def _download(review: ReviewVisit) -> None:
     corpus, store = review.visit.model.corpus, review.store
     with st.popover("Download the corrected data", icon=":material/download:"):
-        st.caption("It has your own columns and row order, with the old label beside the new. Your file is untouched.")
+        if missing := missing_from_source(review.visit.model):
+            warn(missing)
+        else:
+            st.caption("It has your own columns and row order, with the old label beside the new.")
         keep = st.checkbox("Keep the rows that were left out, with no label", True)
 
         def content(form: str) -> bytes:

@@ -1,8 +1,8 @@
-"""The queues on offer: what each is called, what it says of itself, and whom it is for."""
+"""The Rows tab offers these queues. A new one is a function that returns its `Listing`, and a line in `QUEUES`."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 
 import numpy as np
@@ -11,17 +11,18 @@ from pnlm.common import limits
 from pnlm.common.phrasing import counted, listed, percent, quoted
 from pnlm.corpus import Text, one_line
 from pnlm.review import queues
-from pnlm.review.neighbours import Neighbours, find_neighbours
+from pnlm.review.queues import Filters, Neighbours, find_neighbours
 from pnlm.review.source import UnlabelledRow, source_of
 from pnlm.review.table import ReviewTable
 from pnlm.study.flags import flags
 from pnlm.ui.review.visit import ReviewVisit, awaited
+from pnlm.ui.shell import address
 from pnlm.ui.widgets import warn
 
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """A queue's rows, in its order."""
+    """Holds a queue's rows in their order, and the sentence that sums them up."""
 
     table: ReviewTable
     rows: np.ndarray
@@ -117,11 +118,13 @@ def _unlabelled(review: ReviewVisit, table: ReviewTable) -> Listing:
 
 def _all(review: ReviewVisit, table: ReviewTable) -> Listing:
     summary = f"All {len(table):,} training, validation and test rows, in the order of the data."
-    return Listing(table, queues.in_source_order(table), summary)
+    return Listing(table, table.in_source_order, summary)
 
 
 @dataclass(frozen=True)
 class ReviewQueue:
+    """Says what a queue is called, how its rows are found, and which visitors are offered it."""
+
     title: str
     listing: Callable[[ReviewVisit, ReviewTable], Listing]
     offered: Callable[[ReviewVisit], bool] = lambda review: True
@@ -141,11 +144,18 @@ QUEUES = {
 }
 
 
+def open_queue(queue: str, **filters: str | None) -> None:
+    """Open a queue with these filters and no others, from a callback on another of Review's tabs."""
+    unfiltered = dict.fromkeys([*(field.name for field in fields(Filters)), "row", "sort", "tab"])
+    address.put(queue=queue, **unfiltered | filters)
+
+
 def _neighbours(review: ReviewVisit, table: ReviewTable) -> Neighbours:
     return awaited(review.visit, "neighbours", partial(find_neighbours, table))
 
 
 def _with_unlabelled(review: ReviewVisit, table: ReviewTable, rows: Sequence[UnlabelledRow]) -> ReviewTable:
+    """Return the table with those of the `rows` whose text it lacks, once the model has answered them."""
     known = source_of(table.model.corpus)[0].used_texts.union(table.texts)  # also the rows that were left out
     new = {row.id: row for row in rows if row.text not in known}
     if not new:

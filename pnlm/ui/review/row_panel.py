@@ -1,15 +1,16 @@
-"""One row of a queue: its text, its examples for and against, and the keys that decide it."""
+"""The panel beside the table shows one row, its examples for and against, and the buttons that decide it."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
 import numpy as np
 import streamlit as st
 
-from pnlm.common.phrasing import listed, quoted
-from pnlm.corpus import Corpus, one_line
-from pnlm.render.html.review import row_view, sides
+from pnlm.alignment.head import Caption
+from pnlm.common.phrasing import listed, percent, quoted, signed
+from pnlm.corpus import Corpus, Text, one_line
 from pnlm.review.decisions import Decision, Ledger
 from pnlm.review.source import UnlabelledRow
 from pnlm.review.store import LONGEST_NAME, LONGEST_NOTE
@@ -21,11 +22,38 @@ from pnlm.ui.widgets import plain, show
 
 _UNDONE = "review_undone_decision"
 
-# Every widget's key names its row, so a click that arrives late belongs to its own row, or to none.
+EXAMPLES_A_SIDE = 3
+
+
+@dataclass(frozen=True)
+class RowView:
+    """Holds what the templates show of one row of the review table."""
+
+    number: int  # in the table
+    text: Text
+    split: str
+    columns: dict[str, str]
+    given: tuple[str, ...]
+    trust: float | None  # None if there is no label, or it can't be checked
+    predicted: tuple[str, ...]
+    probability: float
+    by_cross_check: bool  # the answer isn't the model's own, since that has learned the label
+    leader: Caption
+    outcome: str  # as the ledger has it, or "undone" if the model's label is from a decision that was undone
+    labels: tuple[str, ...]  # after the decisions; none if it is left out
+    noted: bool
+
+
+@dataclass(frozen=True)
+class ClassExamples:
+    """Holds the examples that speak for one class."""
+
+    label: str
+    examples: list[tuple[Caption, str]]  # each with what it gives
 
 
 class Cursor:
-    """The place in a queue: the row in the address, or else the first undecided one.
+    """A cursor stands on the row of a queue that the address names, or else on the first undecided one.
 
     When all are decided it stands past the end, on no row, so that a key too many changes nothing.
     """
@@ -59,6 +87,26 @@ class Cursor:
         return int(self.rows[position]) if position < len(self.rows) else None
 
 
+def row_view(table: ReviewTable, row: int, ledger: Ledger, columns: Sequence[str]) -> RowView:
+    row_id, given = table.ids[row], table.given_labels(row)
+    labels = ledger.labels.get(row_id, given)
+    return RowView(
+        row,
+        table.texts[row],
+        table.splits[row],
+        {name: cell for name in columns if (cell := table.columns[name][row])},
+        given,
+        None if np.isnan(table.trust[row]) else float(table.trust[row]),
+        table.predicted_labels(row),
+        float(table.probability[row]),
+        bool(table.predictor.by_cross_check[row]),
+        table.model.head.captions[table.leader[row]],
+        ledger.outcome(row_id) or ("" if set(labels) == set(given) else "undone"),
+        labels,
+        bool(ledger.notes(row_id)),
+    )
+
+
 def row_panel(review: ReviewVisit, cursor: Cursor) -> None:
     if undone := st.session_state.pop(_UNDONE, None):
         st.toast(plain(f"Undone: {_in_words(undone, 80)}"), icon=":material/undo:")
@@ -84,7 +132,7 @@ def _row(review: ReviewVisit, cursor: Cursor, row: int) -> None:
         remark=cursor.remarks.get(row),
         copies=[row_view(table, copy, ledger, ()) for copy in table.copies(row)],
         decisions=[made for made in ledger.history(row_id) if made in opinions or made.outdated or made.note],
-        sides=sides(table, row),
+        sides=_sides(table, row),
         far_counts=table.model.arch.rewards_distance,
     )
     if review.reviewer:
@@ -102,8 +150,28 @@ def _row(review: ReviewVisit, cursor: Cursor, row: int) -> None:
         st.caption("You can read these rows. To decide on them too, ask the host to let guests review this model.")
 
 
+def _sides(table: ReviewTable, row: int) -> list[ClassExamples]:
+    """Return the examples for the row's label, and those for the class that is offered in its place."""
+    model, probabilities = table.model, table.probabilities[row]
+    own, offered = (np.isin(model.labels, labels) for labels in table.options(row))
+    label = int(np.where(own, probabilities, np.inf).argmin())
+    rival = int((probabilities + 2 * ~own + 2 * (offered & ~own) - 8 * (np.arange(len(own)) == label)).argmax())
+    written = percent if model.arch.shares else signed
+    return [
+        ClassExamples(
+            model.labels[side],
+            [
+                (model.head.captions[example.column], "" if example.amount is None else written(example.amount))
+                for example in table.predictor.examples(row, side, EXAMPLES_A_SIDE)
+            ],
+        )
+        for side in (label, rival)
+    ]
+
+
 def _decision_controls(review: ReviewVisit, cursor: Cursor, row: int, labels: tuple[str, ...]) -> None:
-    """Draw the buttons. K keeps the `labels` that the row has after the decisions so far."""
+    """Draw the buttons that decide a row. K keeps the `labels` that the row has after the decisions so far."""
+    # Every widget's key names its row, so a click that arrives late belongs to its own row, or to none.
     table, key = cursor.table, f"{review.visit.version}_{row}"
     corpus, decide, classes = table.model.corpus, partial(_decide, review, cursor, row), f"classes_{key}"
     own, other = table.options(row, labels)

@@ -1,21 +1,23 @@
-"""A queue as a table, and one of its rows beside it."""
+"""The Rows tab shows a queue as a table under a search box and filters, with one of its rows beside it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
 from pnlm.alignment.stages import DEFAULT_STAGE
-from pnlm.common.phrasing import counted
-from pnlm.render.html.review import row_view
-from pnlm.review.export import table_frame
+from pnlm.common.phrasing import counted, quoted
+from pnlm.corpus import SPLITS, one_line
+from pnlm.review.queues import HELD_OUT, Filters, grouped
 from pnlm.review.source import unlabelled_rows
-from pnlm.ui.review.filter_bar import filter_bar
+from pnlm.review.table import ReviewTable, table_frame
 from pnlm.ui.review.queues import QUEUES, Listing
-from pnlm.ui.review.row_panel import Cursor, row_panel
+from pnlm.ui.review.row_panel import Cursor, row_panel, row_view
 from pnlm.ui.review.visit import ReviewVisit, checked_rows, show_problem
 from pnlm.ui.shell import access, address
 from pnlm.ui.shell.state import session_cached
@@ -23,10 +25,13 @@ from pnlm.ui.shell.visit import show_text
 from pnlm.ui.widgets import download_table, messages, plain, show, uploads
 from pnlm.ui.widgets.clicks import on_pick
 from pnlm.ui.widgets.keys import keyboard_keys
+from pnlm.ui.widgets.review_links import chosen_rows
 
 ROWS_PER_PAGE = 20
 SORTS = ("trust", "-trust", "probability", "-probability")
 _SCRIPT = files(__package__).joinpath("rows.js").read_text(encoding="utf-8")
+MOST_OPTIONS, LONGEST_SEARCH = 500, 200
+SPLIT_OPTIONS = (*SPLITS, HELD_OUT)
 
 
 def rows_tab(review: ReviewVisit) -> None:
@@ -63,7 +68,7 @@ def rows_tab(review: ReviewVisit) -> None:
 
 def _narrowed(review: ReviewVisit, listing: Listing) -> Listing:
     table, columns = listing.table, review.shown_columns(listing.table.columns)
-    filters = filter_bar(review, table)
+    filters = _filter_bar(review, table)
     passing = session_cached("review_passing", (table, filters, columns), partial(filters.passing, table, columns))
     rows = listing.rows[passing[listing.rows]]
     if sort := address.optional("sort", SORTS).value:
@@ -147,3 +152,82 @@ def _add_unlabelled(review: ReviewVisit) -> None:
         elif review.store.added_rows() and st.button("Remove the added rows that nobody has reviewed", type="tertiary"):
             review.store.remove_undecided_rows()
             st.rerun()
+
+
+def _filter_bar(review: ReviewVisit, table: ReviewTable) -> Filters:
+    """Draw the search box, the filters, and a button that takes off each filter that is on. Return them all."""
+    labels, columns, version = table.model.labels, review.groupable_columns(table), review.visit.version
+    search, value = address.text("search", LONGEST_SEARCH), address.text("value", scope=version)
+    split, column = address.optional("split", SPLIT_OPTIONS), address.optional("column", columns)
+    given, predicted = address.optional("given", labels), address.optional("predicted", labels)
+    leader = address.number("leader", 0, len(table.model.head) - 1, None, version)
+    st.text_input(
+        "Search",
+        placeholder="Search the texts",
+        max_chars=LONGEST_SEARCH,
+        icon=":material/search:",
+        label_visibility="collapsed",
+        **search.bind(clears=["row"]),
+    )
+    popover = st.popover("Filters", icon=":material/filter_list:", key="review_filters", on_change="rerun")
+    if popover.open:
+        with popover.container(width=560):
+            with st.container(horizontal=True):
+                _box("Split", SPLIT_OPTIONS, split)
+                _box("Given label", labels, given)
+                _box("Predicted label", labels, predicted)
+            _leader_box(table, leader)
+            with st.container(horizontal=True):
+                _box("Column", columns, column, "value")
+                groups = list(grouped(table, column.value).categories[:MOST_OPTIONS]) if column.value else []
+                chosen = address.Parameter("value", value.value if column.value and value.value else None, None)
+                _box("Value", groups, chosen, disabled=not column.value, accept_new_options=True)
+    chosen_filters = (parameter.value for parameter in (split, given, predicted, leader, column))
+    selection = address.text("rows", scope=version).value
+    rows = chosen_rows(version, selection)
+    if selection and rows is None:
+        st.toast("The rows that this link chose are no longer stored, so all are shown. Choose them again.")
+        address.put(rows=None)
+    filters = Filters(search.value.strip() or None, *chosen_filters, value.value or None, rows)
+    _active_filters(table, filters)
+    return filters
+
+
+def _box(title: str, options: Sequence[Any], parameter: address.Parameter, *outdated: str, **more: Any) -> None:
+    offered = dict.fromkeys([*options, *([] if parameter.value is None else [parameter.value])])
+    st.selectbox(title, offered, None, placeholder="any", **parameter.bind(clears=["row", *outdated]), **more)
+
+
+def _leader_box(table: ReviewTable, leader: address.Parameter) -> None:
+    leads = np.bincount(table.leader, minlength=len(table.model.head))
+    _box(
+        "Leading example",
+        (-leads).argsort(stable=True)[: min(MOST_OPTIONS, np.count_nonzero(leads))].tolist(),
+        leader,
+        format_func=lambda column: f"{_leader_title(table, column, 55)} · {counted(int(leads[column]), 'row')}",
+    )
+
+
+def _active_filters(table: ReviewTable, filters: Filters) -> None:
+    words = {
+        "split": f"{filters.split} rows",
+        "given": f"labelled {filters.given}",
+        "predicted": f"predicted {filters.predicted}",
+        "leader": filters.leader is not None and f"led by {_leader_title(table, filters.leader, 40)}",
+        "value": filters.column and f"{filters.column}: {filters.value}",
+        "rows": filters.rows and f"{counted(len(filters.rows), 'row')} chosen on another page",
+    }
+    for name, value in vars(filters).items():
+        if value is not None and words.get(name):
+            st.button(
+                plain(str(words[name])),
+                key=f"review_without_{name}",
+                icon=":material/close:",
+                icon_position="right",
+                on_click=partial(address.put, **{name: None}),
+            )
+
+
+def _leader_title(table: ReviewTable, column: int, longest: int) -> str:
+    head = table.model.head
+    return f"{head.names[column]} {quoted(one_line(head.captions[column].text), longest)}"

@@ -1,4 +1,4 @@
-"""Who is reviewing which model, what they may see and do there, and the work that they wait for."""
+"""Review's tabs share this: who is reviewing which model, what they may see and do, and the work that they wait for."""
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
@@ -12,6 +12,7 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress
 from pnlm.model.library import REVIEW_DEMO
 from pnlm.review.decisions import HOST, Ledger, Reviewer
+from pnlm.review.queues import CLASS, LENGTH
 from pnlm.review.store import LONGEST_NAME, GuestRights, ReviewStore, guest_rights
 from pnlm.review.table import ReviewTable, review_table
 from pnlm.ui.shell import access, address
@@ -27,7 +28,7 @@ _NAME, _PROBLEM = "reviewer", "review_problem"
 
 @dataclass(frozen=True)
 class ReviewVisit:
-    """A visit to Review, with the visitor's rights."""
+    """Holds a visit to Review, with the visitor's rights."""
 
     visit: Visit
     is_host: bool
@@ -47,6 +48,9 @@ class ReviewVisit:
     def shown_columns(self, names: Iterable[str]) -> list[str]:
         """Return the columns that the visitor may see now, which for a download is long after its button was drawn."""
         return list(names) if self.is_host or rights_of_guests(self.visit).see_columns else []
+
+    def groupable_columns(self, table: ReviewTable) -> list[str]:
+        return [*self.shown_columns(table.columns), CLASS, LENGTH]
 
     def still_holds(self) -> bool:
         """Return whether the rights are unchanged. A callback or a fragment runs without the page's checks."""

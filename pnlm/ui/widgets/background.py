@@ -1,4 +1,4 @@
-"""Work of some seconds, in a thread of its own, so that a click elsewhere on the page doesn't undo it."""
+"""Work of some seconds runs in a thread of its own, so that a click elsewhere on the page doesn't undo it."""
 
 import threading
 import time
@@ -22,7 +22,7 @@ class _CancelledError(Exception):
 
 
 class BackgroundWork(Generic[Value]):
-    """Starts at once, and can be waited for by any number of pages."""
+    """Runs a function in a thread. It starts at once, and any number of pages can wait for it."""
 
     def __init__(self, work: Callable[[OnProgress], Value]) -> None:
         self._work = work
@@ -82,7 +82,7 @@ class BackgroundWork(Generic[Value]):
 
 @contextmanager
 def progress_bar() -> Iterator[OnProgress]:
-    """For work that is done on the page's own thread."""
+    """Show a progress bar for work that is done on the page's own thread."""
     bar, began = st.empty(), time.monotonic()
 
     def on_progress(progress: Progress) -> None:
@@ -95,7 +95,7 @@ def progress_bar() -> Iterator[OnProgress]:
 
 
 def progress_line(progress: Progress, step_started: float) -> str:
-    """The step, and the time left in it at its pace so far."""
+    """Return the step's name, and the time left in it at its pace so far."""
     if progress.done < 0.02:
         return f"{progress.step}…"
     left = (time.monotonic() - step_started) * (1 - progress.done) / progress.done

@@ -1,4 +1,4 @@
-"""The host's unsaved edits, and saying which edits are in the model on screen."""
+"""Pages get the host's unsaved edits from here, and say which edits are in the model on screen."""
 
 import hashlib
 from contextlib import suppress
@@ -21,13 +21,13 @@ def draft_of(visit: Visit) -> ModelDraft:
 
 
 def editor_of(visit: Visit) -> Editor:
-    """After a restart this makes the unsaved edits again, which may take a while."""
+    """Return the editor with the unsaved edits. After a restart it makes them again, which may take a while."""
     with st.spinner("Restoring your unsaved edits…", show_time=True):
         return draft_of(visit).editor()
 
 
 def with_edits(visit: Visit, editor: Editor) -> Visit:
-    """Its version differs, so that nothing that was worked out for the saved model is taken for this one's."""
+    """Return the visit with the edited model, under a version of its own, so that no cached result is taken for it."""
     if not editor.effects:
         return visit
     digest = hashlib.sha256(ascii(editor.model.record.edits).encode()).hexdigest()[:16]
@@ -35,7 +35,7 @@ def with_edits(visit: Visit, editor: Editor) -> Visit:
 
 
 def edits_caption(visit: Visit) -> None:
-    """For the sidebar, so that no page leaves an edit out in silence."""
+    """Say in the sidebar where edits apply, so that no page leaves one out in silence."""
     model = visit.model
     if model.record.edits and not model.arch.shares:
         st.caption(f":material/edit_note: {counted(len(model.record.edits), 'edit')}, at the stage refit only.")

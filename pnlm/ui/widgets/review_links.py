@@ -1,4 +1,4 @@
-"""Ways into Review from other pages."""
+"""Other pages open Review on some of the rows through these functions."""
 
 import hashlib
 from collections.abc import Sequence

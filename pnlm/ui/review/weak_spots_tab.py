@@ -1,13 +1,12 @@
-"""Accuracy by any column of the data."""
+"""The Weak spots tab shows the model's accuracy for each value of a column."""
 
 import pandas as pd
 import streamlit as st
 
 from pnlm.common.phrasing import counted
-from pnlm.review.filters import HELD_OUT, Filters
-from pnlm.review.groups import CLASS, LENGTH, MOST_VALUES, GroupScore, accuracy_by, grouped
+from pnlm.review.queues import CLASS, HELD_OUT, LENGTH, MOST_VALUES, Filters, GroupScore, accuracy_by, grouped
 from pnlm.review.table import ReviewTable
-from pnlm.ui.review.filter_bar import groupable_columns, open_queue
+from pnlm.ui.review.queues import open_queue
 from pnlm.ui.review.visit import ReviewVisit, checked_rows
 from pnlm.ui.shell import address
 from pnlm.ui.widgets import download_table, plain, show
@@ -17,9 +16,9 @@ MOST_GROUPS = 100
 ROWS = {HELD_OUT: "Held-out rows", "test": "Test rows", "all": "All rows"}
 
 
-def weak_spots(review: ReviewVisit) -> None:
+def weak_spots_tab(review: ReviewVisit) -> None:
     table = checked_rows(review.visit)
-    columns = groupable_columns(review, table)
+    columns = review.groupable_columns(table)
     by = address.choice("by", columns, next(name for name in columns if _has_groups(table, name)))
     among = address.choice("among", ROWS)
     column, which = by.value, among.value
@@ -39,10 +38,10 @@ def weak_spots(review: ReviewVisit) -> None:
     notes = ["A line is Wilson's 95% interval, and the dashes mark all the rows. Click a group to see its mistakes."]
     if left_out := len(right) - sum(score.rows for score in scores):
         notes.append(f"Smaller groups, with {counted(left_out, 'row')} in all, are not shown.")
-    if split is None and not table.judge.leaves_own_vote_out:
+    if split is None and not table.predictor.leaves_own_vote_out:
         notes.append("The model has learned its training rows, so fits that never saw them answer for it there.")
     st.caption(plain(" ".join(notes)))
-    download_table("accuracy-by-group", lambda: _frame(scores if column in groupable_columns(review, table) else []))
+    download_table("accuracy-by-group", lambda: _frame(scores if column in review.groupable_columns(table) else []))
 
     def open_mistakes(pick: str) -> None:
         if pick.isdecimal() and int(pick) < len(scores):
@@ -57,7 +56,7 @@ def _has_groups(table: ReviewTable, column: str) -> bool:
 
 
 def _finding(column: str, scores: list[GroupScore], overall: float) -> str:
-    weakest = min(scores, key=lambda score: score.chance)
+    weakest = min(scores, key=lambda score: score.p_value)
     if not weakest.weak:
         return f"The model is right on {overall:.1%} of these rows, and by {column}, no group is clearly weaker."
     return (

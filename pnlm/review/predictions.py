@@ -1,4 +1,4 @@
-"""What a model answers for a row, and with which examples. No row gets help from its own label, or from a copy's."""
+"""A model answers the rows of its own data here. No row gets help from its own label, or from a copy's."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,15 +17,15 @@ from pnlm.review.cross_check import CrossCheck
 
 @dataclass(frozen=True)
 class SpeakingExample:
-    """A prototype that speaks for one class."""
+    """Holds a prototype that speaks for one class, and how much it gives."""
 
     column: int
     amount: float | None  # its share of a vote, or else its contribution; None where the row has no encoding
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
-    """Rows are numbered as the corpus's texts are, and unlabelled ones come after them."""
+class RowPredictor:
+    """Predicts rows by their number, which is their place among the corpus's texts and then the unlabelled ones."""
 
     model: Model
     check: CrossCheck
@@ -33,7 +33,7 @@ class Judge:
 
     @property
     def leaves_own_vote_out(self) -> bool:
-        """Otherwise the whole model has learned from each training label, and the cross-check answers for it."""
+        """Say whether the model can answer a training row as if it had never seen the row's label."""
         return self.model.pooling.spec.kind == "leaning" and not self.model.encoder.tuned
 
     @cached_property
@@ -59,7 +59,7 @@ class Judge:
             "probabilities": probabilities.float(),
             "predicted": predicted,
             "probability": probability.float(),
-            "sureness": (probability if thresholds is None else _margins(probabilities, thresholds)).float(),
+            "confidence": (probability if thresholds is None else _margins(probabilities, thresholds)).float(),
             "leader": leader,
         }
 
