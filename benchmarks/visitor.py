@@ -11,7 +11,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
 from pnlm.model.model import Model
-from pnlm.ui.explain.question import USUAL_K
+from pnlm.ui.explain.answer import USUAL_K
 
 PATIENCE_SECONDS = 60
 _DISTANCES = re.compile(r"distance <b>([\d.]+)</b>")

@@ -3,9 +3,8 @@
 import streamlit as st
 
 from pnlm.ui.explain.answer import answer
-from pnlm.ui.explain.edits import edited_visit, edits_notice
 from pnlm.ui.explain.file_predictions import predict_a_file
-from pnlm.ui.explain.text_row import text_row
+from pnlm.ui.explain.subject import edited_visit, edits_notice, text_row
 from pnlm.ui.shell import access
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import messages, title_row

@@ -7,8 +7,7 @@ from statistics import fmean
 import pandas as pd
 
 from pnlm.common.progress import OnProgress
-from pnlm.encoders import get_encoder
-from pnlm.encoders.catalogue import DEEP_ENCODER, SHALLOW_ENCODER
+from pnlm.encoders import DEEP_ENCODER, SHALLOW_ENCODER, get_encoder
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, Table, data_title, each, seeds
 from pnlm.experiments.context import Context, Run
 from pnlm.experiments.margins import Measured, all_held, held_if, widened

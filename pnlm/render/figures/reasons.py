@@ -1,4 +1,4 @@
-"""An explanation as a figure: two lists of captions side by side, each over a bar for what it gives."""
+"""Draws an explanation as two lists of captions side by side, each over a bar for what it gives."""
 
 from collections.abc import Sequence
 from itertools import accumulate, zip_longest
@@ -8,8 +8,7 @@ import plotly.graph_objects as go
 
 from pnlm.common.errors import PnlmError
 from pnlm.explain.explanation import Evidence, Explanation
-from pnlm.render.figures.standalone import on_own_paper, wrapped
-from pnlm.render.figures.style import short_label, styled
+from pnlm.render.figures.style import on_own_paper, short_label, styled, wrapped
 from pnlm.render.html.reasons import Rankings, Vote, reasons
 from pnlm.render.palette import NEGATIVE, POSITIVE, ClassStyle, class_styles
 
@@ -19,7 +18,7 @@ SIDES = {"x": [0, 0.47], "x2": [0.53, 1]}
 
 
 class _Entry(NamedTuple):
-    """One prototype in one of the lists."""
+    """Holds what is drawn for one prototype in one of the lists."""
 
     note: str
     amount: float
@@ -79,7 +78,7 @@ def _entry(shown: Rankings | Vote, item: Evidence, styles: dict[str, ClassStyle]
 
 
 def _span(amounts: list[float]) -> list[float]:
-    """With room for the number at each bar's end."""
+    """Return the range of the bars' axis, with room for the number at each bar's end."""
     low, high = min([0, *amounts]), max([0, *amounts])
     room = 0.4 * (high - low or 1)
     return [low - room * (low < 0), high + room]

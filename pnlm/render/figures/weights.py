@@ -1,13 +1,14 @@
-"""W_f as a heatmap, what it makes of one text (Fig. 3), and how far a vote trusts its voters."""
+"""Draws the weights as a heatmap over one text's contributions (Fig. 3), and the trust in a vote's voters."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
-from pnlm.render.figures.style import OUTLINE, literal, styled
+from pnlm.render.figures.style import OUTLINE, literal, on_own_paper, styled
 from pnlm.render.palette import GREY, NEGATIVE, POSITIVE, ClassStyle, faint
 
 # Zero is nearly clear, so that it takes the page's own colour in either theme. Any other weight is tinted.
@@ -22,60 +23,75 @@ USUAL_WIDTH = 360  # of a heatmap, in pixels
 DASH = np.array([(-1, 0), (1, 0)])  # each stroke's two ends
 CROSS = np.array([(-1, -1), (1, 1), (-1, 1), (1, -1)])
 LABEL_WIDTH, CHARACTER_PIXELS = 22, 7.5
-BETWEEN = 22  # pixels from the heatmap to the bars
+BETWEEN, TITLE_HEIGHT, HEADING_HEIGHT = 22, 44, 60  # in pixels: above the bars, above a panel, and above a stack
+MOST_MARKED = 100  # columns; narrower ones have no room for a dash or a glyph
+WEIGHT_HOVER = "%{x}<br>Weight towards %{y}: <b>%{z:+.3f}</b><extra></extra>"
+CONTRIBUTION_HOVER = "%{x}<br>Contribution: <b>%{y:+.3f}</b><extra></extra>"
 TRUST_BANDS = {0.25: "under 25%", 0.5: "25–50%", 0.75: "50–75%", np.inf: "over 75%"}
 
 
-def weights_figure(
-    weights: np.ndarray,
-    zeroed: np.ndarray,
-    limit: float,
-    labels: Sequence[str],
-    styles: Sequence[ClassStyle],
-    contributions: np.ndarray,
-    span: tuple[float, float],
-) -> go.Figure:
-    """The heatmap, from −`limit` to +`limit`, and under each column its prototype's contribution.
+@dataclass(frozen=True, eq=False)
+class WeightsPanel:
+    """Holds the weights of one stage, and under each column what its prototype contributes to one text."""
 
-    `styles` are the columns'. The margins are fixed, so that a script can tell where each cell is.
-    """
-    row_height, bar_height = (42, 145) if len(labels) <= 3 else (35, 95)
-    heat_height, columns = row_height * len(labels), list(range(len(styles)))
-    height = heat_height + BETWEEN + bar_height
-    colourbar = {"y": 1, "yanchor": "top", "len": 0.6, "thickness": 10, "exponentformat": "none"}
-    bars = {"type": "bar", "y": contributions, "yaxis": "y2", "marker": {"color": [style.colour for style in styles]}}
-    reach = (min(0.3, 5 * len(styles) / USUAL_WIDTH), 5 / row_height)
-    ticks = [_label_lines(label) for label in labels]
+    weights: np.ndarray  # (classes, prototypes)
+    zeroed: np.ndarray  # marks the cells that ReLU has set to zero
+    limit: float  # the colour scale runs from −limit to +limit
+    labels: Sequence[str]  # of the rows
+    styles: Sequence[ClassStyle]  # of the columns
+    contributions: np.ndarray
+    span: tuple[float, float]  # of the contributions' axis
+
+
+def weights_figure(panel: WeightsPanel) -> go.Figure:
+    """Draw the heatmap over the bars. The margins are fixed, so that a script can tell where each cell is."""
+    rows, columns = panel.weights.shape
+    row_height, bar_height = (42, 145) if rows <= 3 else (35, 95)
+    height = row_height * rows + BETWEEN + bar_height
+    marked = panel.styles if columns <= MOST_MARKED else []
+    heatmap: dict[str, Any] = {
+        "type": "heatmap",
+        "z": panel.weights,
+        "zmin": -panel.limit,
+        "zmax": panel.limit,
+        "showscale": False,
+    }
+    heatmap |= {"colorscale": DIVERGING, "xgap": int(bool(marked)), "ygap": 1}
+    heatmap["colorbar"] = {"y": 1, "yanchor": "top", "len": 0.6, "thickness": 10, "exponentformat": "none"}
+    marker = {"color": [style.colour for style in panel.styles], "line_width": 0}
+    ticks = [_label_lines(label) for label in panel.labels]
     left = 18 + CHARACTER_PIXELS * max(9, *(len(line) for lines in ticks for line in lines))
     plain_axis = {"showgrid": False, "zeroline": False, "automargin": False, "ticks": "", "ticklabeloverflow": "allow"}
-    room = 0.06 * (span[1] - span[0]) or 1
+    low, high = panel.span
+    room = 0.06 * (high - low) or 1
     return styled(
-        [heatmap_trace(weights, limit) | {"showscale": False, "colorbar": colourbar}, bars],
+        [heatmap, {"type": "bar", "y": panel.contributions, "yaxis": "y2", "marker": marker}],
         height + 4,
-        shapes=sign_marks(weights, zeroed, reach),
+        shapes=_sign_marks(panel, row_height) if marked else [],
         showlegend=False,
         margin={"l": left, "r": 0, "t": 0, "b": 4, "autoexpand": False},
         xaxis=plain_axis
         | {
-            "range": [-0.5, len(styles) - 0.5],
-            "tickvals": columns,
-            "ticktext": [f'<span style="color:{style.colour}">{style.glyph}</span>' for style in styles],
+            "range": [-0.5, columns - 0.5],
+            "showticklabels": bool(marked),
+            "tickvals": list(range(len(marked))),
+            "ticktext": [f'<span style="color:{style.colour}">{style.glyph}</span>' for style in marked],
             "tickangle": 0,
-            "tickfont": {"size": min(15, 1.1 * USUAL_WIDTH / len(styles))},
+            "tickfont": {"size": np.clip(1.1 * USUAL_WIDTH / columns, 6, 15)},
         },
         yaxis=plain_axis
         | {
-            "domain": [1 - heat_height / height, 1],
-            "range": [len(labels) - 0.5, -0.5],
+            "domain": [1 - row_height * rows / height, 1],
+            "range": [rows - 0.5, -0.5],
             "ticklabelstandoff": 5,
-            "tickvals": list(range(len(labels))),
+            "tickvals": list(range(rows)),
             "ticktext": ["<br>".join(map(literal, lines)) for lines in ticks],
             "tickfont": {"size": 14 if max(map(len, ticks)) > 1 else 16},
         },
         yaxis2=plain_axis
         | {
             "domain": [0, bar_height / height],
-            "range": [span[0] - room, span[1] + room],
+            "range": [low - room, high + room],
             "title": {"text": "Contribution", "standoff": 6},
             "nticks": 4,
             "ticklabelstandoff": 4,
@@ -85,29 +101,38 @@ def weights_figure(
     )
 
 
-def heatmap_trace(weights: np.ndarray, limit: float) -> dict[str, Any]:
-    return {
-        "type": "heatmap",
-        "z": weights,
-        "zmin": -limit,
-        "zmax": limit,
-        "colorscale": DIVERGING,
-        "xgap": 1,
-        "ygap": 1,
-    }
+def stacked_weights(heading: str, panels: Sequence[tuple[str, WeightsPanel, Sequence[str]]]) -> go.Figure:
+    """Put the figures of some panels one above another, for a notebook, where hovers stand in for the page's card.
 
-
-def sign_marks(weights: np.ndarray, zeroed: np.ndarray, reach: tuple[float, float]) -> list[dict[str, object]]:
-    """A dash in each negative cell, and a cross in each that ReLU has zeroed. `reach` is half their size, in cells."""
-    return [
-        _marks(cells, strokes * reach, colour)
-        for cells, strokes, colour in ((weights < 0, DASH, OUTLINE), (zeroed, CROSS, NEGATIVE))
-        if cells.any()
-    ]
+    Each panel comes with its title and a hover for each column. Those and the `heading` are in Plotly's markup.
+    """
+    figures = [weights_figure(panel) for _, panel, _ in panels]
+    each = figures[0].layout.height + TITLE_HEIGHT  # the panels have the same rows
+    whole = each * len(figures)
+    top_left = {"x": 0, "y": 1, "yanchor": "top", "pad": {"t": 30, "l": 16}, "font_size": 15}
+    stack = styled(
+        [], whole + HEADING_HEIGHT + 16, showlegend=False, dragmode="zoom", title=top_left | {"text": heading}
+    )
+    for place, (figure, (title, panel, hovers)) in enumerate(zip(figures, panels, strict=True)):
+        top, bottom = 1 - (place * each + TITLE_HEIGHT) / whole, 1 - (place + 1) / len(figures)
+        x, y, bars_y = _axis_id("x", place), _axis_id("y", 2 * place), _axis_id("y", 2 * place + 1)
+        # A column's category is its hover, so that each caption is sent once, and not for every cell.
+        stack.layout[x.replace("x", "xaxis")] = figure.layout.xaxis.update(type="category", anchor=y)
+        for name, axis in ((y, figure.layout.yaxis), (bars_y, figure.layout.yaxis2)):
+            domain = np.interp(axis.domain, (0, 1), (bottom, top))
+            stack.layout[name.replace("y", "yaxis")] = axis.update(anchor=x, domain=domain)
+        heatmap, bars = figure.data
+        heatmap.update(x=hovers, y=list(map(literal, panel.labels)), xaxis=x, yaxis=y, showscale=True)
+        heatmap.update(colorbar={"y": top, "lenmode": "pixels", "len": 150}, hovertemplate=WEIGHT_HOVER)
+        stack.add_traces([heatmap, bars.update(x=hovers, xaxis=x, yaxis=bars_y, hovertemplate=CONTRIBUTION_HOVER)])
+        stack.layout[y.replace("y", "yaxis")].type = "category"
+        stack.layout.shapes += tuple(shape.update(xref=x, yref=y) for shape in figure.layout.shapes)
+        stack.add_annotation(text=title, xref="paper", yref="paper", x=0, y=top, yanchor="bottom", showarrow=False)
+    return on_own_paper(stack, t=HEADING_HEIGHT, l=figures[0].layout.margin.l)
 
 
 def trust_figure(trusts: Mapping[str, np.ndarray]) -> go.Figure:
-    """For each class, the share of its voters in each band of trust."""
+    """Draw, for each class, the share of its voters in each band of trust."""
     counts = np.array([np.histogram(values, [0, *TRUST_BANDS])[0] for values in trusts.values()])
     colours = (NEGATIVE, faint(NEGATIVE, 0.4), faint(POSITIVE, 0.4), POSITIVE)
     bars = [
@@ -142,8 +167,19 @@ def _label_lines(label: str) -> list[str]:
     ) or [label]
 
 
+def _axis_id(letter: str, index: int) -> str:
+    return f"{letter}{index + 1}" if index else letter
+
+
+def _sign_marks(panel: WeightsPanel, row_height: int) -> list[dict[str, object]]:
+    """Return a dash for each negative cell, and a cross for each that ReLU has zeroed."""
+    reach = (min(0.3, 5 * len(panel.styles) / USUAL_WIDTH), 5 / row_height)  # half a mark's size, in cells
+    kinds = ((panel.weights < 0, DASH, OUTLINE), (panel.zeroed, CROSS, NEGATIVE))
+    return [_marks(cells, strokes * reach, colour) for cells, strokes, colour in kinds if cells.any()]
+
+
 def _marks(cells: np.ndarray, strokes: np.ndarray, colour: str) -> dict[str, object]:
-    """One path for all cells: a browser takes seconds to draw thousands of markers."""
+    """Return one path for all the cells, since a browser takes seconds to draw thousands of markers."""
     ends = (np.argwhere(cells)[:, None, ::-1] + strokes).reshape(-1, 4).tolist()
     path = "".join("M{:.2f},{:.2f}L{:.2f},{:.2f}".format(*end) for end in ends)
     return {"type": "path", "path": path, "line": {"color": colour, "width": 1.8}}

@@ -1,21 +1,25 @@
-"""From a model and a text to the panels of the Weights page."""
+"""Reads a model's weights and one text's contributions into panels, for the page, the lesson and a notebook."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+import plotly.graph_objects as go
 import torch
 from torch import Tensor
 
-from pnlm.common.phrasing import percent
-from pnlm.corpus import parts
+from pnlm.common.phrasing import percent, quoted
+from pnlm.corpus import Text, one_line, parts
 from pnlm.explain.ablation import ablate, no_removal_reason, short_name
-from pnlm.explain.encoded import EncodedText
+from pnlm.explain.encoded import EncodedText, encode_text, encoded_test_row
+from pnlm.explain.examples import opening_row
 from pnlm.explain.explanation import Explanation, explain, explained_weights
 from pnlm.explain.ranking import contribution_order
 from pnlm.explain.rounding import effect_rounding, shown_effect
 from pnlm.model.model import Model
 from pnlm.render.figures.browser import BrowserFigure, browser_figure
-from pnlm.render.figures.weights import DIVERGING, weights_figure
+from pnlm.render.figures.style import literal, on_own_paper, short_label, wrapped
+from pnlm.render.figures.weights import DIVERGING, WeightsPanel, stacked_weights, trust_figure, weights_figure
 from pnlm.render.html.reasons import Removal, removal_in
 from pnlm.render.palette import class_styles
 
@@ -23,7 +27,21 @@ FEW_CLASSES = 3  # of more, an answer names only those that are predicted
 
 
 def contributions(model: Model, encoded: EncodedText, label: str) -> Tensor:
+    """Return what each prototype adds to the score of `label` for this text."""
     return explained_weights(model, label) * model.similarities(encoded.encoding)[0]
+
+
+def relu_stages(model: Model) -> dict[str, Model]:
+    """Return the stages before and after ReLU by their titles, or just one if no weight is negative."""
+    trained = model.at("trained")
+    if (trained.head.weights < 0).any():
+        return {"as trained": trained, "after ReLU": model.at("fr")}
+    return {"with or without ReLU": trained}
+
+
+def refit_stages(model: Model) -> dict[str, Model]:
+    """Return the refit by its title, or nothing if it is the same as the model as trained."""
+    return {} if model.heads["refit"].same_as(model.heads["trained"]) else {"after the refit": model.at("refit")}
 
 
 def weights_panels(
@@ -35,24 +53,18 @@ def weights_panels(
     note: str = "",
     opening: int | None = None,
 ) -> BrowserFigure:
-    """A panel for each titled stage, all on the same axes and colour scale.
+    """Return the interactive figure, with a panel for each titled stage, all on the same axes and colour scale.
 
     The stages share their prototypes. `rows` and `columns` are the part of W_f to show, and `opening` is the
     column that is chosen at first.
     """
     first, rows, columns = next(iter(stages.values())), list(rows), list(columns)
     labels, styles = first.labels, class_styles(first.labels)
-    terms = torch.stack([contributions(model, encoded, label) for model in stages.values()])[:, columns]
-    span = (min(0.0, float(terms.min())), max(0.0, float(terms.max())))
-    before, limit = first.head.weights[rows][:, columns], float(first.head.weights.abs().max())
-    looks = [styles[first.classes_of(column)[0]] for column in columns]
+    drawn = _panels(list(stages.values()), rows, columns, encoded, label)
     panels = []
-    for (title, model), values in zip(stages.items(), terms.numpy(), strict=True):
-        weights = model.head.weights[rows][:, columns]
-        zeroed = ((before < 0) & (weights == 0)).numpy()
-        figure = weights_figure(weights.numpy(), zeroed, limit, [labels[row] for row in rows], looks, values, span)
+    for (title, model), panel in zip(stages.items(), drawn, strict=True):
         answer = _answer(explain(model, encoded, top_k=1, effects=False))
-        panels.append({"title": title, "stage": model.stage, "figure": figure, "answer": answer})
+        panels.append({"title": title, "stage": model.stage, "figure": weights_figure(panel), "answer": answer})
     captions = [first.head.captions[column] for column in columns]
     return browser_figure(
         "weights",
@@ -94,6 +106,55 @@ def removal_at(
     return found, removal_in(ablate(model, encoded, found.without), found)
 
 
+def notebook_weights(model: Model, text: Text | None, label: str | None) -> go.Figure:
+    """Return the page's panels as one plain figure, with all the classes and prototypes."""
+    if model.head.trust is not None:
+        figure = trust_figure(class_trusts(model, model.head.trust))
+        return on_own_paper(figure.update_layout(legend_title_text="Trust in a voter's label"), l=24, r=32)
+    trained, drawn = model.at("trained"), []
+    encoded = encoded_test_row(model, opening_row(trained)) if text is None else encode_text(model, text)
+    label = explain(trained, encoded, label, top_k=1, effects=False).label
+    for stages in filter(None, (relu_stages(model), refit_stages(model))):
+        head = next(iter(stages.values())).head
+        hovers = [f"<b>{name}</b><br>{wrapped(one.text)}" for name, one in zip(head.names, head.captions, strict=True)]
+        panels = _panels(list(stages.values()), list(range(len(model.labels))), list(range(len(head))), encoded, label)
+        for (title, stage), panel in zip(stages.items(), panels, strict=True):
+            found = explain(stage, encoded, top_k=1, effects=False)
+            answer = ", ".join(
+                f"{short_label(one)} {literal(percent(found.probabilities[one]))}" for one in found.predicted
+            )
+            drawn.append((f"<b>W<sub>f</sub> {title}</b>   Answer: {answer}", panel, hovers))
+    subject = literal(quoted(one_line(encoded.text)))
+    return stacked_weights(f"The bars are contributions to <b>{literal(label)}</b>, for<br>{subject}", drawn)
+
+
+def class_trusts(model: Model, trust: Tensor) -> dict[str, np.ndarray]:
+    """Return the trust in each voter, for each class that has voters."""
+    trusts = {label: trust[model.head.owners == index].numpy() for index, label in enumerate(model.labels)}
+    return {label: values for label, values in trusts.items() if len(values)}
+
+
+def _panels(
+    stages: Sequence[Model], rows: list[int], columns: list[int], encoded: EncodedText, label: str
+) -> list[WeightsPanel]:
+    """Return a panel for each stage. They share one axis of contributions, and the first one's colour scale."""
+    first, styles = stages[0], class_styles(stages[0].labels)
+    terms = torch.stack([contributions(model, encoded, label) for model in stages])[:, columns]
+    weights = [model.head.weights[rows][:, columns].numpy() for model in stages]
+    return [
+        WeightsPanel(
+            weights=shown,
+            zeroed=(weights[0] < 0) & (shown == 0),
+            limit=float(first.head.weights.abs().max()),
+            labels=[first.labels[row] for row in rows],
+            styles=[styles[first.classes_of(column)[0]] for column in columns],
+            contributions=values,
+            span=(min(0.0, float(terms.min())), max(0.0, float(terms.max()))),
+        )
+        for shown, values in zip(weights, terms.numpy(), strict=True)
+    ]
+
+
 def _answer(found: Explanation, removal: Removal | None = None) -> list[tuple[int, str, bool]]:
     """Return, for each class that a panel names, its index, its probability in words, and whether it is predicted."""
     odds, everything = found.probabilities, removal is None and len(found.probabilities) <= FEW_CLASSES
@@ -106,7 +167,7 @@ def _answer(found: Explanation, removal: Removal | None = None) -> list[tuple[in
 
 
 def _opening_column(model: Model, encoded: EncodedText, label: str, columns: list[int]) -> int:
-    """The column whose loss to ReLU matters most or, if none is lost, the one that contributes most."""
+    """Return the column whose loss to ReLU matters most or, if none is lost, the one that contributes most."""
     weights, similarities = explained_weights(model, label)[columns], model.similarities(encoded.encoding)[0, columns]
     if (weights < 0).any():
         return int((weights.clamp_max(0) * similarities).abs().argmax())

@@ -1,4 +1,4 @@
-"""What a notebook shows of a model, an explanation and an audit."""
+"""Draws a model, an explanation and an audit in a notebook."""
 
 import re
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ def model_card(model: Model) -> str:
         "Prototypes": f"{len(model.head):,}",
         "Stage": STAGE_TITLES[model.stage] if len(scores) > 1 else "All five are the same",
     }
-    return _output(
+    return notebook_output(
         "model_card",
         model.labels,
         model=model,
@@ -54,16 +54,16 @@ def model_card(model: Model) -> str:
 
 
 def explanation_cards(explanations: Sequence[Explanation]) -> str | None:
-    """None if they can't be drawn, so that the notebook prints them."""
+    """Return the HTML of the first explanations, or None if they can't be drawn, so that the notebook prints them."""
     first = explanations[:MOST_EXPLANATIONS]
     cards = [_explanation_card(found, *found.subject) for found in first if found.subject]
     if not cards or len(cards) < len(first):
         return None
-    return _output("card_list", (), cards=cards, count=len(explanations))
+    return notebook_output("card_list", (), cards=cards, count=len(explanations))
 
 
 def audit_card(title: str, stage: str, found: Audit) -> str:
-    return _output("audit_card", (), title=title, measures=MEASURES, columns={stages_title((stage,)): found})
+    return notebook_output("audit_card", (), title=title, measures=MEASURES, columns={stages_title((stage,)): found})
 
 
 def _explanation_card(found: Explanation, model: Model, encoded: EncodedText) -> str:
@@ -74,5 +74,6 @@ def _explanation_card(found: Explanation, model: Model, encoded: EncodedText) ->
     return fragment("explanation_card", model.labels, **values)
 
 
-def _output(macro: str, labels: Sequence[str], /, **values: Any) -> str:
+def notebook_output(macro: str, labels: Sequence[str], /, **values: Any) -> str:
+    """Return a macro's HTML with its own copy of the style sheet, as the output of a notebook's cell."""
     return fragment("notebook_output", (), css=_NESTED_STYLE, body=fragment(macro, labels, **values))

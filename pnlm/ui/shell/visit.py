@@ -64,6 +64,8 @@ def open_visit(name: str, stage: str = "trained") -> Visit:
 def model_title(name: str) -> str:
     if not library.is_demo(name):
         return name
+    if name == library.REVIEW_DEMO:
+        return "Demo · planted errors"
     return f"Demo · {ARCHITECTURES[library.path_of(name).stem.removeprefix('demo-')].title}"
 
 

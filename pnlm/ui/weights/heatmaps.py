@@ -13,7 +13,14 @@ from pnlm.explain import wording
 from pnlm.explain.ablation import no_removal_reason, short_name
 from pnlm.explain.explanation import explain
 from pnlm.model.model import Model
-from pnlm.render.figures.weights_scene import contributions, removal_at, weights_marks, weights_panels
+from pnlm.render.figures.weights_scene import (
+    contributions,
+    refit_stages,
+    relu_stages,
+    removal_at,
+    weights_marks,
+    weights_panels,
+)
 from pnlm.ui.shell import address
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import one_page_of, plain
@@ -96,15 +103,13 @@ def heatmaps(visit: Visit) -> None:
         interactive(figure, key, marks, parameters=[chosen, without])
 
     with picture:
-        if (trained.head.weights < 0).any():
-            draw({"as trained": trained, "after ReLU": visit.model.at("fr")}, columns, "", "weights")
-        else:
-            draw({"with or without ReLU": trained}, columns, wording.no_clamp_reason(trained.arch), "weights")
+        stages = relu_stages(trained)
+        draw(stages, columns, "" if len(stages) > 1 else wording.no_clamp_reason(trained.arch), "weights")
         switched_off(removal_at(trained, encoded, label, without.value)[1], "As trained.")
     st.caption(_key(trained, label, len(columns)))
-    if refitted := _refit_columns(refit, columns):
+    if (stages := refit_stages(refit)) and (refitted := _refit_columns(refit, columns)):
         st.header("What does the refit do to the weights?", anchor=False)
-        draw({"after the refit": refit}, refitted, _refit_note(visit), "refit")
+        draw(stages, refitted, _refit_note(visit), "refit")
 
 
 def _key(model: Model, label: str, shown: int) -> str:
@@ -128,11 +133,11 @@ def _rows(model: Model, by_interest: list[str]) -> list[int]:
 
 
 def _refit_columns(refit: Model, shown: Sequence[int]) -> list[int]:
-    """Return the refit's columns for those `shown` as trained, then those that edits added. None, if it is the same."""
+    """Return the refit's columns for those `shown` as trained, then those that edits added."""
     trained = refit.heads["trained"]
     column_of = {number: column for column, number in enumerate(refit.head.numbers.tolist())}
     numbers = [*trained.numbers[list(shown)].tolist(), *sorted(column_of.keys() - set(trained.numbers.tolist()))]
-    return [] if refit.head.same_as(trained) else [column_of[number] for number in numbers if number in column_of]
+    return [column_of[number] for number in numbers if number in column_of]
 
 
 def _refit_note(visit: Visit) -> str:

@@ -10,8 +10,9 @@ from pnlm.common.phrasing import counted, percent, quoted
 from pnlm.corpus import one_line
 from pnlm.explain.explanation import explain
 from pnlm.model.model import Model
-from pnlm.render.figures.voters import busiest, class_trusts, lead_counts
+from pnlm.render.figures.voters import busiest, lead_counts
 from pnlm.render.figures.weights import trust_figure
+from pnlm.render.figures.weights_scene import class_trusts
 from pnlm.render.html.reasons import reasons
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import chart, show

@@ -12,7 +12,7 @@ import streamlit as st
 
 from pnlm.common.errors import PnlmError
 from pnlm.corpus import Text, parts
-from pnlm.encoders.snapshots import download_under_way
+from pnlm.encoders import download_under_way
 from pnlm.explain.encoded import EncodedText, encode_text, encoded_test_row
 from pnlm.model.model import check_typed_length
 from pnlm.ui.shell.visit import Visit, show_text

@@ -8,8 +8,7 @@ from pnlm.common.progress_bar import progress_bar
 from pnlm.model.model import Model
 from pnlm.render.figures.map.figure import axis_ranges, prototype_traces, text_traces
 from pnlm.render.figures.map.scene import MapScene, map_scene
-from pnlm.render.figures.standalone import on_own_paper, wrapped
-from pnlm.render.figures.style import OUTLINE, literal, styled
+from pnlm.render.figures.style import OUTLINE, literal, on_own_paper, styled, wrapped
 
 HEIGHT = 600
 BUTTONS = "#d4d4dc"  # light in any template, since Plotly always makes the pressed one white
