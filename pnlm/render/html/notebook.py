@@ -23,15 +23,15 @@ _NESTED_STYLE = re.sub(r"(\d*\.?\d+)rem", lambda size: f"{float(size[1]) * TYPE_
 
 
 def model_card(model: Model) -> str:
-    corpus, record = model.corpus, model.record
+    corpus = model.corpus
     scores = [
         (stages_title(group), model.at(group[0]).test_score(), model.stage in group)
         for group in model.distinct_stages()
     ]
     baselines = [
-        (title, record.baselines[name].main(corpus.multi_label))
+        (title, model.baselines[name].main(corpus.multi_label))
         for name, title in wording.BASELINE_TITLES.items()
-        if name in record.baselines
+        if name in model.baselines
     ]
     facts = {
         "Data": corpus.name,
