@@ -34,7 +34,7 @@ pictures: browser
 
 .venv/umap-compiled: .venv/app-installed
 	@echo "Compiling UMAP, which lays out the maps of your own models. This takes about two minutes, and happens once."
-	$(BIN)/python -c "import umap"
+	$(BIN)/python -c "from pnlm.model.text_map import compile_umap; compile_umap()"
 	touch $@
 
 .venv/tools-installed: .venv/app-installed pyproject.toml

@@ -20,9 +20,8 @@ from pnlm import load
 from pnlm.common.stored import read_json, write_json
 from pnlm.corpus import Corpus
 from pnlm.data import make_corpus, read_data
-from pnlm.encoders import DEFAULT_ENCODER, EncoderSpec, describe_encoder, get_encoder
+from pnlm.encoders import DEFAULT_ENCODER, EncoderSpec, describe_encoder, fetch, get_encoder
 from pnlm.encoders.encoder import CPU, has_bf16
-from pnlm.encoders.spec import fetch
 
 MATRIX_SHAPES = ((2048, 2048, 2048), (2048, 384, 1536), (2048, 1536, 384))  # the last two are the encoder's
 ROWS = (10_000, 100_000)

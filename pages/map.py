@@ -1,7 +1,5 @@
 """The faithfulness gap, on a map of prototype space."""
 
-from functools import partial
-
 import streamlit as st
 
 from pnlm.corpus import parts
@@ -11,7 +9,6 @@ from pnlm.ui.map.summary import answer, gap_summary, how_to_read
 from pnlm.ui.shell import address
 from pnlm.ui.shell.page import page
 from pnlm.ui.shell.visit import Visit
-from pnlm.ui.weights.voters import cached_leads
 from pnlm.ui.widgets import heading, messages
 from pnlm.ui.widgets.job_panel import map_is_ready
 from pnlm.ui.widgets.text_input import encode_if_quick, rerun_when_encoded, text_boxes
@@ -20,7 +17,7 @@ QUESTION = "Are the captions really the prototypes?"
 
 
 def whole_map(visit: Visit) -> None:
-    scene = visit.cached("map", lambda: map_scene(visit.model, cards=True, leads_of=partial(cached_leads, visit)))
+    scene = visit.cached("map", lambda: map_scene(visit.model, cards=True))
     heading(QUESTION, answer(visit, scene))
     text_column, search_column = st.columns([61, 39], vertical_alignment="bottom")
     with text_column:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from pnlm.audit.gallery import keep_lead_counts
 from pnlm.audit.run import keep_audits
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress, Progress, silent
@@ -10,9 +11,6 @@ from pnlm.encoders import local_folder
 from pnlm.model import library
 from pnlm.model.file import model_bytes, read_model, write_model
 from pnlm.model.model import Model
-
-# Each works something out for a page, and keeps it with the model.
-KEEPERS = (keep_audits,)
 
 
 def save_model(
@@ -39,8 +37,8 @@ def complete_saved_model(version: str, on_progress: OnProgress) -> None:
 
 
 def work_out_findings(model: Model, on_progress: OnProgress) -> None:
-    """Work out what the model doesn't keep yet. The page does so itself if the encoder is absent or has changed."""
+    """Work out what the Map and the Audit would take long over. The audit is left to its page if there is no encoder."""
+    keep_lead_counts(model, on_progress)
     if model.encoder.tuned or local_folder(model.encoder.name, model.encoder.revision):
-        for keep in KEEPERS:
-            with suppress(PnlmError):  # no reason to lose the model; the page will say what is wrong
-                keep(model, on_progress)
+        with suppress(PnlmError):  # no reason to lose the model; the page will say what is wrong
+            keep_audits(model, on_progress)

@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import os
 import warnings
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tests.support.encoders import save_encoder
 
 ROOT = Path(__file__).parent.parent
 REVIEWS = ROOT / "assets" / "reviews"
+QUICK_UMAP = ROOT / "tests" / "fixtures" / "quick_umap"
 KINDS = [(arch, task) for arch in ARCHITECTURES for task in ("single", "pairs", "multi")]
 
 pytest_plugins = ["tests.support.pages", "tests.support.studies"]
@@ -35,9 +37,10 @@ def session_home(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def quick_maps():
-    """Maps in this process are drawn by principal components, since UMAP takes ten seconds to start."""
+    """A quick stand-in takes the place of umap-learn, here and in child processes."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("pnlm.model.text_map.FEWEST_FOR_UMAP", 10**9)
+        patch.syspath_prepend(QUICK_UMAP)
+        patch.setenv("PYTHONPATH", str(QUICK_UMAP), prepend=os.pathsep)
         yield
 
 

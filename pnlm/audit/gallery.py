@@ -10,6 +10,7 @@ from pnlm.alignment.head import Caption
 from pnlm.architectures import NO_CLASS
 from pnlm.architectures.pooling import distances
 from pnlm.audit.measures import TOP_K
+from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus.metrics import confusion_cells
 from pnlm.explain.ranking import leaders
 from pnlm.model.model import Model
@@ -92,6 +93,22 @@ def _twins(model: Model, within: float) -> dict[int, str]:
         close = least <= within
         twins |= {j: head.names[k] for j, k in zip(columns[close].tolist(), nearest[close].tolist(), strict=True)}
     return twins
+
+
+def lead_counts(model: Model) -> Tensor:
+    """Return, for each prototype, the number of test texts to whose answer it contributes most."""
+    kept = model.findings.get(f"leads.{model.stage}", len(model.head))
+    return (
+        torch.bincount(leaders(model, model.held_out["test"]).top, minlength=len(model.head)) if kept is None else kept
+    )
+
+
+def keep_lead_counts(model: Model, on_progress: OnProgress = silent) -> None:
+    """Keep every stage's `lead_counts` with the model, since thousands of prototypes take seconds to count."""
+    on_progress(Progress("Counting the texts that each prototype leads"))
+    for group in model.distinct_stages():
+        counts = lead_counts(model.at(group[0]))
+        model.findings.tensors.update({f"leads.{stage}": counts for stage in group})
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,12 +31,14 @@ LAYING_OUT = "Laying out the map"
 
 @dataclass(frozen=True, eq=False)
 class TextMap:
+    """The spots of the training texts and the prototypes on the map."""
+
     rows: Tensor  # the rows of the bank that are drawn: all, or a sample that has every caption
     texts: Tensor  # (rows, 2)
     prototypes: Tensor  # (prototypes, 2), as trained
 
     def place(self, points: Tensor, bank_encodings: Tensor) -> Tensor:
-        """Where new points go: among their nearest drawn texts, and exactly on one that they equal."""
+        """Return the spots of new points: among their nearest drawn texts, and exactly on one that they equal."""
         to_texts = exact_distances(points, bank_encodings[self.rows])
         near, nearest = to_texts.topk(min(PLACING_NEIGHBOURS, len(self.rows)), largest=False)
         spots = self.texts[nearest]  # (points, neighbours, 2)
@@ -47,7 +49,7 @@ class TextMap:
         return torch.where(near[:, :1] == 0, spots[:, 0], blended)
 
     def caption_spots(self, head: Head, bank: Bank) -> Tensor:
-        """Where each caption is: on its own spot or, if it isn't drawn, among its neighbours."""
+        """Return each caption's own spot or, if it isn't drawn, one among its neighbours."""
         place_of = {row: place for place, row in enumerate(self.rows.tolist())}
         places = torch.tensor([place_of.get(caption.row, -1) for caption in head.captions])
         spots, new = self.texts[places], places < 0
@@ -76,6 +78,12 @@ def principal_components(points: Tensor) -> Tensor:
     """Return the points' coordinates on their first two principal axes."""
     centred = torch.nn.functional.pad(points - points.mean(0), (0, 1))  # a spare axis, for one dimension
     return centred @ torch.linalg.eigh(centred.T @ centred).eigenvectors[:, [-1, -2]]
+
+
+def compile_umap() -> None:
+    """Lay out a small map, so that Numba compiles umap-learn now and no later map waits for that."""
+    points = torch.rand(4 * NEIGHBOURS, 3, generator=torch.Generator().manual_seed(0))
+    _umap(points, principal_components(points), 0, silent)
 
 
 def _umap(points: Tensor, start: Tensor, seed: int, on_progress: OnProgress) -> Tensor:

@@ -77,13 +77,14 @@ def test_a_job_outlives_its_upload_and_saves_beside_a_model_of_the_same_name(sta
     jobs.cancel(job_id)
     assert status_of(job_id) == status
     jobs.dismiss(job_id)
-    assert jobs.list_jobs() == [] and "mine 2" in library.saved_names()
+    (map_job,) = jobs.list_jobs()  # the training has left the map to a job of its own
+    assert wait_for(map_job.id).state == "done" and pnlm.load("mine 2").map is not None
 
 
-def test_fine_tuning_that_was_killed_resumes_from_its_checkpoint(start):
+def test_fine_tuning_that_was_stopped_with_the_server_resumes_from_its_checkpoint(start):
     job_id = start(settings={"fine_tune": True, "epochs": 60})
     reached = len(wait_for(job_id, lambda status: status.epochs or status.state != "running").epochs)
-    psutil.Process(read_json(jobs_folder() / job_id / PROCESS)["pid"]).kill()
+    psutil.Process(read_json(jobs_folder() / job_id / PROCESS)["pid"]).terminate()
     assert wait_for(job_id).message == jobs.KILLED
     status = wait_for(jobs.start_again(*jobs.list_jobs()))
     assert status.state == "done" and all(epoch.number > reached for epoch in status.epochs), status

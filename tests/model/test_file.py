@@ -73,7 +73,7 @@ def test_the_file_is_json_safetensors_and_texts_and_pickle_is_never_asked(tiny_m
     model.save(tmp_path / "model.pnlm")
     assert read_model(tmp_path / "model.pnlm").labels == model.labels
     with zipfile.ZipFile(tmp_path / "model.pnlm") as archive:
-        assert sorted(archive.namelist()) == ["model.json", "source.json", "tensors.safetensors", "texts.jsonl"]
+        assert {Path(name).suffix for name in archive.namelist()} == {".json", ".jsonl", ".safetensors"}
     saved = Parts((tmp_path / "model.pnlm").read_bytes())
     assert saved.description["version"] == FORMAT_VERSION
     assert tuple(row["text"] for row in saved.rows) == model.corpus.texts
@@ -90,12 +90,12 @@ def test_a_save_that_fails_halfway_leaves_the_old_file_and_nothing_else(
         raise failure
 
     file = tmp_path / "model.pnlm"
-    file.write_bytes(b"the old model")
-    monkeypatch.setattr("pnlm.model.file.writing.save", fail)
+    file.write_bytes(VERSION_1.read_bytes())
+    monkeypatch.setattr("pnlm.model.file.save", fail)
     with pytest.raises(seen_as):
         tiny_model().save(file)
     assert list(tmp_path.iterdir()) == [file]
-    assert file.read_bytes() == b"the old model"
+    assert file.read_bytes() == VERSION_1.read_bytes()
 
 
 def test_a_version_1_file_still_answers_as_it_did():

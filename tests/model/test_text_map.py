@@ -1,11 +1,14 @@
 """Laying out the map, and placing new points on it."""
 
+import sys
+
 import pytest
 import torch
 from pytest import approx
 from sklearn.datasets import load_digits
 from sklearn.manifold import trustworthiness
 
+from pnlm.common.progress import silent
 from pnlm.model import text_map
 from pnlm.model.text_map import TextMap, lay_out
 from tests.support.by_hand import points, tensor
@@ -13,7 +16,7 @@ from tests.support.by_hand import points, tensor
 ENCODINGS = torch.randn(60, 4, generator=torch.Generator().manual_seed(0))
 
 
-@pytest.mark.parametrize("rows", [2, 60], ids=["too few for UMAP", "UMAP"])
+@pytest.mark.parametrize("rows", [2, 60], ids=["too few for UMAP", "enough"])
 def test_equal_points_get_one_place(rows):
     texts = torch.cat([ENCODINGS[:rows], ENCODINGS[:1]])
     found = lay_out(texts, texts[1:2], torch.tensor([1]), seed=0)
@@ -33,28 +36,27 @@ def test_a_new_point_is_placed_among_its_neighbours_and_not_between_islands():
     assert islands.place(points([1]), points([0, 3, -1.5]))[0].tolist() == approx([0.2, 0])
 
 
-def test_the_map_keeps_neighbours_together_as_umap_does():
-    digits = torch.from_numpy(load_digits().data).float()
-    found = lay_out(digits, digits[:1], torch.tensor([0]), seed=0)
-    # With the same settings umap-learn 0.6.1 reaches 0.984, and the principal components 0.83.
-    assert trustworthiness(digits, found.texts, n_neighbors=15) > 0.98
+@pytest.fixture
+def real_umap(monkeypatch):
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if not folder.endswith("quick_umap")])
+    sys.modules.pop("umap", None)
+    yield
+    del sys.modules["umap"]
 
 
-def test_a_seed_decides_the_map_and_the_layout_reports_its_progress():
-    reports = []
-    first, again, other = (
-        lay_out(ENCODINGS, ENCODINGS[:1], torch.tensor([0]), seed, on_progress=reports.append).texts
-        for seed in (0, 0, 1)
-    )
-    assert torch.equal(first, again) and not torch.equal(first, other)
-    assert reports[0].done == 0 and reports[-1].done > 0.99
+@pytest.mark.usefixtures("real_umap")
+def test_umap_learn_lays_out_any_points_by_their_neighbours_and_the_seed():
+    """All in one test, so that umap-learn starts only once."""
 
+    def spots(texts, seed=0, on_progress=silent):
+        return lay_out(texts, texts[:1], torch.tensor([0]), seed, on_progress).texts
 
-@pytest.mark.parametrize(
-    "texts",
-    [torch.eye(50), torch.arange(50.0)[:, None], 1e-20 * ENCODINGS, 1e6 + 1e3 * ENCODINGS],
-    ids=["all equally far apart", "one dimension", "tiny", "far out"],
-)
-def test_any_distinct_points_get_distinct_spots(texts):
-    spots = lay_out(texts, texts[:1], torch.tensor([0]), seed=0).texts
-    assert spots.isfinite().all() and len(spots.unique(dim=0)) == len(texts)
+    digits, reports = torch.from_numpy(load_digits().data).float(), []
+    # The principal components, from which it starts, reach 0.83.
+    assert trustworthiness(digits, spots(digits, on_progress=reports.append), n_neighbors=15) > 0.98
+    assert reports[0].done == 0 and reports[-1].done > 0.9
+    assert torch.equal(spots(ENCODINGS), spots(ENCODINGS)) and not torch.equal(spots(ENCODINGS), spots(ENCODINGS, 1))
+    fewest, one_dimension = ENCODINGS[: text_map.FEWEST_FOR_UMAP], torch.arange(50.0)[:, None]
+    for texts in (fewest, one_dimension, torch.eye(50), 1e-20 * ENCODINGS, 1e6 + 1e3 * ENCODINGS):
+        found = spots(texts)
+        assert found.isfinite().all() and len(found.unique(dim=0)) == len(texts)

@@ -1,6 +1,9 @@
 """What a guest may see and do."""
 
+import io
+import json
 import re
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -108,6 +111,24 @@ def test_a_guest_has_nothing_to_upload_edit_or_download_a_model_with(screen, sav
         assert not HOST_ONLY & {button.label for button in shown.app.button}
         assert not shown.app.get("file_uploader")
         assert "Download the model" not in [button.proto.label for button in shown.app.get("download_button")]
+
+
+def test_a_guest_reads_nothing_of_another_column_in_the_notes_of_an_older_model(screen, room, home):
+    notes = [
+        "rows.csv is not UTF-8, or not all of it, and was read as cp1252. If its letters look wrong "
+        "(see 'O'Müller@example.org'), name its charset.",
+        "The column 'topic' was not used.",
+    ]
+    with zipfile.ZipFile(Path(__file__).parents[1] / "fixtures" / "version-4.pnlm") as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    description = json.loads(parts["model.json"])
+    description["record"]["notes"] = notes
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, part in (parts | {"model.json": json.dumps(description)}).items():
+            archive.writestr(name, part)
+    library.set_shared(library.add("older", content.getvalue()), True)
+    captions = " ".join(caption.value for caption in screen("models", model="older").app.caption)
+    assert "read as cp1252" in captions and "ller" not in captions and "topic" not in captions
 
 
 def test_only_the_secret_unlocks_and_only_that_visitor(screen, saved, room):

@@ -1,12 +1,15 @@
 """The map's scene and page show the model's own numbers."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
 import torch
 
 from pnlm.explain.ranking import leaders
+from pnlm.model import library
+from pnlm.model.file import read_model
 from pnlm.render.figures import voters
 from pnlm.render.figures.map.figure import map_figure
 from pnlm.render.figures.map.scene import DOUBTED_VOTERS, map_scene
@@ -74,3 +77,18 @@ def test_of_many_voters_those_that_lead_get_a_star_and_the_least_trusted_a_cross
     assert symbols == dict.fromkeys(least_trusted, "x") | dict.fromkeys(leading, "star")
     assert scene.facts["trained"]["leads"] == [leading.count(column) for column in range(len(model.head))]
     assert leading.count(scene.opening) == max(map(leading.count, leading))
+
+
+def test_the_choice_of_a_prototype_and_a_stage_does_not_pass_to_another_model(screen, saved):
+    first, second = saved()[0], saved("prototex")[0]
+    shown = screen("map", model=first, prototype="P3", after="fp")
+    assert sent(shown)["address"] == {"prototype": "P3", "after": "fp"}
+    shown.run(shown.app.selectbox("model_picker").set_value(second))
+    assert sent(shown)["address"] == {"prototype": None, "after": None}
+    assert shown.app.query_params.keys() == {"model"}
+
+
+def test_the_demos_open_without_umap(screen, monkeypatch):
+    monkeypatch.setitem(sys.modules, "umap", None)  # so that importing it fails
+    assert all(read_model(path).map is not None for path in library.DEMO_FILES.values())
+    assert sent(screen("map"))["scene"]

@@ -12,7 +12,7 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
   const hasCards = "nearest" in scene.facts.trained;
   const hasGaps = scene.lines && scene.facts.trained.gaps.some(Boolean);
   const facts = () => scene.facts[stage];
-  let stage = hasCards && stages.includes(address.after) ? address.after : "trained";
+  let stage = hasCards && stages.includes(address.after) ? address.after : scene.openingStage;
   let column, listed, marks = {}, pile = null, corners = null, dragged = false, armed = false;
 
   const label = "A map of the training texts and the prototypes. The arrow keys go from star to star.";

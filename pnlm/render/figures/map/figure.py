@@ -31,6 +31,7 @@ def map_figure(scene: MapScene) -> BrowserFigure:
         heldOut=scene.held_out,
         mostListed=MOST_LISTED,
         opening=scene.opening,
+        openingStage=scene.opening_stage,
     )
 
 

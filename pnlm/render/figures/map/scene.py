@@ -1,6 +1,6 @@
 """From a model to all that its map shows, as plain data."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 
 from pnlm.alignment.head import Caption
+from pnlm.audit import lead_counts
 from pnlm.corpus import parts
 from pnlm.model.model import Model
 from pnlm.render.figures.map.spots import caption_spots, map_of, prototype_spots, text_spots
-from pnlm.render.figures.voters import busiest, has_many_voters, lead_counts
+from pnlm.render.figures.voters import busiest, has_many_voters
 from pnlm.render.palette import ClassStyle, class_styles
 
 STAGE_TITLES = {"trained": "As trained", "fp": "After FP", "refit": "Refit"}
@@ -53,6 +54,7 @@ class MapScene:
     neighbour_distance: float  # the gap's scale
     held_out: int  # the texts that `leads` counts among
     opening: int  # the column that is chosen at first
+    opening_stage: str
 
 
 def map_scene(
@@ -61,11 +63,11 @@ def map_scene(
     lines: bool = True,
     move: bool = True,
     cards: bool = False,
-    leads_of: Callable[[Model], Tensor] = lead_counts,
+    opening_stage: str = "trained",
 ) -> MapScene:
-    """`lines` shows the gaps, `move` offers the later stages, and `cards` adds weights and nearest texts.
+    """Return all that the model's map shows.
 
-    Counting a large vote's leads takes seconds, so a caller who keeps them can give its own `leads_of`.
+    `lines` shows the gaps, `move` offers the later stages, and `cards` adds weights and nearest texts.
     """
     trained, bank, rows = model.at("trained"), model.bank, map_of(model).rows
     gaps, later = trained.head.gaps, ("fp", "refit") if trained.head.gaps.any() else ("refit",)
@@ -74,7 +76,7 @@ def map_scene(
     stars, facts = {}, {}
     for stage in stages:
         staged = model.at(stage)
-        leads = None if gaps.any() else leads_of(staged)
+        leads = None if gaps.any() else lead_counts(staged)
         stars[stage] = _stars(staged, leads)
         facts[stage] = _facts(staged, leads) | (_card_facts(staged, stars[stage].columns) if cards else {})
         near = {row for found in facts[stage].get("nearest", {}).values() for row, _ in found}
@@ -93,6 +95,7 @@ def map_scene(
         _neighbour_distance(model),
         len(model.corpus.test),
         int(gaps.argmax()) if gaps.any() else first.columns[int(first.sizes.argmax())],
+        opening_stage if opening_stage in stages else "trained",
     )
 
 

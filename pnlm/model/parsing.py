@@ -1,16 +1,13 @@
-"""The parts of a model file become a model. It may come from anyone, so each is checked against the others."""
+"""Turning the parts of a model file into a model. A file may come from anyone, so every part is checked."""
 
-import json
 import math
 import re
-import zipfile
 from dataclasses import replace
 from itertools import islice
 from typing import Any, get_args
 
 import numpy as np
 import torch
-from safetensors.torch import load
 from torch import Tensor
 
 from pnlm.alignment.bank import Bank
@@ -25,24 +22,13 @@ from pnlm.encoders import EncoderSpec
 from pnlm.encoders.spec import EncoderPooling
 from pnlm.encoders.tuned import TunedEncoder, Vocabulary
 from pnlm.model.familiarity import Familiarity
-from pnlm.model.file.archive import (
-    CHECKSUMS,
-    DESCRIPTION,
-    ENCODER_WEIGHTS,
-    FINDINGS,
-    SOURCE,
-    TENSORS,
-    TEXTS,
-    TOKENIZER,
-    checksums,
-)
 from pnlm.model.model import Model, TrainingRecord
 from pnlm.model.private import KEY
 from pnlm.model.text_map import TextMap
 
 
 class DamageError(Exception):
-    """Says what is wrong with the file."""
+    """A model file is damaged, and the message says how."""
 
 
 def require(condition: object, otherwise: str) -> None:
@@ -51,7 +37,7 @@ def require(condition: object, otherwise: str) -> None:
 
 
 class _Tensors:
-    """Hands out a file's tensors, each once its shape and values are checked."""
+    """A file's tensors, each of which is checked for its shape and values when it is asked for."""
 
     def __init__(self, tensors: dict[str, Tensor]) -> None:
         self._tensors = tensors
@@ -60,7 +46,7 @@ class _Tensors:
         return name in self._tensors
 
     def numbers(self, name: str, *shape: int | None, dtype: torch.dtype = torch.float32) -> Tensor:
-        """None in `shape` stands for any size above 0."""
+        """Return a tensor of finite numbers. None in `shape` stands for any size above 0."""
         require(name in self._tensors, f"{name} is missing")
         tensor = self._tensors[name]
         fits = tensor.dim() == len(shape) and all(
@@ -76,25 +62,26 @@ class _Tensors:
         return tensor
 
 
-def _tuned(stored: dict[str, Any], archive: zipfile.ZipFile) -> TunedEncoder:
-    weights = load(archive.read(ENCODER_WEIGHTS))
+def parse_tuned_encoder(stored: dict[str, Any], weights: dict[str, Tensor], tokenizer: bytes) -> TunedEncoder:
+    """Return the fine-tuned encoder that a file holds."""
     require(all(value.dtype in (torch.float32, torch.long) for value in weights.values()), "its encoder isn't fp32")
     require(all(value.isfinite().all() for value in weights.values()), "its encoder holds numbers that aren't finite")
-    vocabulary = Vocabulary(archive.read(TOKENIZER).decode(), int(stored["pad_id"]), bool(stored["has_segments"]))
+    vocabulary = Vocabulary(tokenizer.decode(), int(stored["pad_id"]), bool(stored["has_segments"]))
     return TunedEncoder(dict(stored["config"]), vocabulary, weights)
 
 
-def parse_model(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
-    tuned = description.get("tuned")
-    parts = {DESCRIPTION, TENSORS, TEXTS, *((ENCODER_WEIGHTS, TOKENIZER) if tuned else ())}
-    require(set(archive.namelist()) - {SOURCE, FINDINGS} == parts, "its parts are not a model's")
-    encoder = _encoder(description["encoder"], _tuned(tuned, archive) if tuned else None)
-    tensors, arch = _Tensors(load(archive.read(TENSORS))), _architecture(description["arch"])
-    record = _record(description["record"])
-    corpus = _corpus(description["data"], archive.read(TEXTS))
-    columns_key = ""
-    if SOURCE in archive.namelist():
-        source = json.loads(archive.read(SOURCE))
+def parse_model(
+    description: dict[str, Any],
+    stored_tensors: dict[str, Tensor],
+    rows: list[dict[str, Any]],
+    source: dict[str, Any] | None,
+    tuned: TunedEncoder | None,
+) -> Model:
+    """Return the model that a file's parts describe. `rows` are its labelled texts, and `source` the data's table."""
+    encoder, arch = _encoder(description["encoder"], tuned), _architecture(description["arch"])
+    tensors, record = _Tensors(stored_tensors), _record(description["record"])
+    corpus, columns_key = _corpus(description["data"], rows), ""
+    if source is not None:
         corpus, columns_key = _with_source(corpus, source), source.get("columns_key", "")
         require(columns_key == "" or KEY.fullmatch(columns_key), "the key of its other columns is no digest")
     if folds := record.cross_validation:
@@ -128,9 +115,7 @@ def parse_model(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         if "means.train" in tensors:
             means["train"] = tensors.numbers("means.train", len(corpus.train), spec.hidden, dtype=torch.half)
     text_map, familiarity = _map(tensors, bank, heads["trained"]), Familiarity(caption_means, **means)
-    model = Model(arch, encoder, pooling, bank, held_out, heads, text_map, familiarity, record, columns_key=columns_key)
-    model.findings.tensors.update(_findings(archive))
-    return model.incoming()
+    return Model(arch, encoder, pooling, bank, held_out, heads, text_map, familiarity, record, columns_key=columns_key)
 
 
 def _map(tensors: _Tensors, bank: Bank, trained: Head) -> TextMap | None:
@@ -142,16 +127,8 @@ def _map(tensors: _Tensors, bank: Bank, trained: Head) -> TextMap | None:
     )
 
 
-def _findings(archive: zipfile.ZipFile) -> dict[str, Tensor]:
-    """Return the file's findings, unless another program has changed the model since they were worked out."""
-    if FINDINGS not in archive.namelist():
-        return {}
-    findings = load(archive.read(FINDINGS))
-    return findings if findings.pop(CHECKSUMS).tolist() == checksums(archive).tolist() else {}
-
-
 def _encoder(stored: dict[str, Any], tuned: TunedEncoder | None) -> EncoderSpec:
-    """A setting that an older file lacks has the default that was then the rule."""
+    """Return the encoder's settings. One that an older file lacks has the default that was then the rule."""
     encoder = EncoderSpec(**stored, tuned=tuned)
     require(type(encoder.name) is type(encoder.prefix) is str, "its encoder has no name")
     require(type(encoder.window) is int and encoder.window > 0, "its window is no number of tokens")
@@ -191,7 +168,7 @@ def _stage(stage: str, stored: list[Any], tensors: _Tensors, bank: Bank) -> Head
 
 
 def _voters(stored: list[Any], tensors: _Tensors, bank: Bank, train_means: Tensor) -> tuple[Head, Tensor]:
-    """The one head of a vote, and its captions' means."""
+    """Return the one head of a vote, and its captions' means."""
     captions = [_caption(caption, bank) for caption in stored]
     rows = [caption.row or 0 for caption in captions]
     points, means = bank.encodings[rows], train_means[rows]
@@ -231,10 +208,9 @@ def _caption(stored: Any, bank: Bank) -> Caption:
     return caption
 
 
-def _corpus(data: dict[str, Any], table: bytes) -> Corpus:
+def _corpus(data: dict[str, Any], rows: list[dict[str, Any]]) -> Corpus:
     labels = parsed(tuple[str, ...], data["labels"])
     require(len(set(labels)) == len(labels) >= 2, "its classes are not two or more different names")
-    rows = json.loads(b"[" + b",".join(table.splitlines()) + b"]")
     splits, known = [], set(range(len(labels)))
     for name in SPLITS:
         own = [row for row in rows if row["split"] == name]
@@ -255,6 +231,8 @@ def _with_source(corpus: Corpus, stored: dict[str, Any]) -> Corpus:
     source: SourceTable = parsed(SourceTable, stored["table"])
     rows = parsed(tuple[int, ...], stored["rows"])
     require({len(source.labels), *map(len, source.cells.values())} == {len(source)}, "its columns differ in length")
+    ids = getattr(source, "fixed_ids", ())
+    require(not ids or len(set(ids)) == len(ids) == len(source), "its rows don't each have an id")
     require(source.label_columns and set(source.label_columns) <= set(source.cells), "its label column is missing")
     in_splits = [(split, labels) for split, labels in zip(source.splits, source.labels, strict=True) if split]
     require(all(split in SPLITS and labels for split, labels in in_splits), "a row of its source has no place")
