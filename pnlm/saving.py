@@ -37,7 +37,7 @@ def complete_saved_model(version: str, on_progress: OnProgress) -> None:
 
 
 def work_out_findings(model: Model, on_progress: OnProgress) -> None:
-    """Work out what the Map and the Audit would take long over. The audit is left to its page if there is no encoder."""
+    """Work out what the Map and the Audit would take long over. Without the encoder, the audit is left out."""
     keep_lead_counts(model, on_progress)
     if model.encoder.tuned or local_folder(model.encoder.name, model.encoder.revision):
         with suppress(PnlmError):  # no reason to lose the model; the page will say what is wrong

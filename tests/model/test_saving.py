@@ -154,7 +154,7 @@ def test_an_older_pickle_of_an_estimator_loads_whole(name, stage, tmp_path):
         assert [item.text for item in model.explain(texts[0]).by_contribution] == expected["captions"]
         assert model.stage == stage and model.map.texts[0].tolist() == expected["map"]
     older.model_.save(tmp_path / "model.pnlm")
-    assert pnlm.load(tmp_path / "model.pnlm").labels == list(older.classes_)
+    assert pnlm.load(tmp_path / "model.pnlm").labels == older.model_.labels
 
 
 def test_a_pickled_name_resolves_once_its_module_is_gone(monkeypatch):

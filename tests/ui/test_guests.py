@@ -178,10 +178,12 @@ def unlocked(shown):
 
 def test_after_a_lock_what_is_still_on_screen_does_nothing(screen, saved, room, downloads):
     name, _ = saved()
-    tab = unlocked(screen("models", model=name))
-    assert library.path_of(name).read_bytes() in [download() for download in downloads[-2:]]
+    tab = screen("models", model=name)
+    downloads.clear()  # those of the demo, which a guest may have
+    unlocked(tab)
+    assert library.path_of(name).read_bytes() in [download() for download in downloads]
     sharing.lock_everywhere()
-    for download in downloads[-2:]:
+    for download in downloads:
         with pytest.raises(PnlmError, match="locked"):
             download()
     tab.run(tab.app.toggle("shared").set_value(True))

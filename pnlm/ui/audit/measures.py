@@ -31,7 +31,7 @@ def measures(visit: Visit) -> None:
     with answer:
         show("lead", sentence=_verdict(audits["trained"], audits["refit"], len(groups) == 1))
     scores = [visit.score(group[0]) for group in groups]
-    show("measure_table", measures=MEASURES, columns=columns, scores=scores, score_name=model.score_name)
+    show("measure_table", measures=MEASURES, columns=columns, scores=scores, score_name=model.score_title)
     st.caption(
         "FR sets negative weights to zero, FP moves each prototype onto its caption, FA does both, and the refit "
         "learns non-negative weights again. Stages that are the same model share a column."
