@@ -17,6 +17,7 @@ NAMES = (
     "prediction",
     "giant_files",
     "few_rows",
+    "rare_class",
     "fine_tuning",
     "accuracy",
 )

@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
+from types import SimpleNamespace
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from benchmarks.accuracy import TITLES
-from benchmarks.common import Row, empty_home, percent, run_tables
-from benchmarks.pages import READING_MILLISECONDS, STOPWATCH
+from benchmarks.common import Row, empty_home, percent, run_tables, seconds
 from benchmarks.peers import run_peer
 from benchmarks.texts import made_up
 from pnlm import jobs
@@ -22,15 +24,16 @@ from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, cached_states, describe_encoder
 from pnlm.model import library
 from pnlm.model.file import model_bytes
+from pnlm.model.model import Model
 from pnlm.review.cross_check import cross_check
 from pnlm.review.decisions import HOST
+from pnlm.review.judging import Judge
 from pnlm.review.source import UnlabelledRow
 from pnlm.review.store import ReviewStore
 from pnlm.training import Settings, train_model
-from tests.support.browser import Server, chromium, settle, visitor
 
 FLIPPED_SHARE, SEEDS = 0.05, range(3)
-MANY_ROWS, EARLIER_DECISIONS, PRESSES = 50_000, 1000, 30
+MANY_ROWS, HIDDEN = 50_000, 384
 
 
 def flipped_labels(folder: Path) -> Iterable[Row]:
@@ -40,14 +43,11 @@ def flipped_labels(folder: Path) -> Iterable[Row]:
         corpus = make_corpus(read_data(folder / name), 0)
         cache = cached_states(describe_encoder(DEFAULT_ENCODER), corpus.texts, tokens=False)
         means, rows = cache.means[cache.rows(corpus.texts)], len(corpus.train)
-        flips, spoiled = zip(*(_flipped(corpus, seed) for seed in SEEDS), strict=True)
+        flips, spoiled = zip(*(flipped(corpus, seed) for seed in SEEDS), strict=True)
         trusts = [cross_check(one, means, 0).trust.numpy() for one in spoiled]
         orders = [[trust[:rows].argsort() for trust in trusts], [trust.argsort() for trust in trusts]]
-        labellings = [one.train.targets.argmax(1).tolist() for one in spoiled]
         for encodings in (means[:rows], torch.nn.functional.normalize(means[:rows], dim=1)):
-            with empty_home() as scratch:
-                np.save(path := scratch.with_name("encodings.npy"), encodings.numpy())
-                orders.append(run_peer("label_issues.py", encodings=str(path), labellings=labellings)["orders"])
+            orders.append([found["order"] for found in cleanlab([encodings] * len(spoiled), spoiled)])
         yield TITLES[name], len(flips[0]), *(_found(flips, order) for order in orders)
 
 
@@ -71,44 +71,66 @@ def retraining(folder: Path) -> Iterable[Row]:
             yield TITLES[name], f"{len(corpus.texts):,}", f"{time.perf_counter() - began:.0f}"
 
 
-def next_row() -> Iterable[Row]:
-    """A ProtoVote on made-up rows, in Chromium."""
-    model = train_model(make_corpus(read_data(made_up(MANY_ROWS, 4, 8)), 0), Settings("protovote"))
-    with empty_home() as scratch, Server(scratch) as server, chromium() as browser:
-        library.add("large", model_bytes(model))
-        store = ReviewStore(model.corpus)
-        for text in model.corpus.train.texts[:EARLIER_DECISIONS]:
-            store.label(HOST, text, (), model.labels[:1])
-        page, laps, began = visitor(browser), [], time.perf_counter()
-        page.goto(f"{server.url}/review?model=large&queue=unsure")
-        page.locator(".pn-review-row").wait_for()
-        first = time.perf_counter() - began
-        settle(page)
-        for number in range(PRESSES):
-            page.wait_for_timeout(READING_MILLISECONDS)
-            page.evaluate(STOPWATCH, "keep_")
-            page.keyboard.press("ksx"[number % 3])
-            laps.append(page.evaluate("window.lap"))
-    yield f"{MANY_ROWS:,} rows", "seconds"
-    yield "the first visit, on a cold server", f"{first:.0f}"
-    yield f"from a decision to the next row: the median of {PRESSES}", f"{median(laps):.2f}"
-    yield "the slowest of them", f"{max(laps):.2f}"
+def judging() -> Iterable[Row]:
+    """Time a ProtoVote's cross-check and judging, on random means, beside the judging's matrix product alone."""
+    yield "rows", "voters", "cross-check, seconds", "judging, seconds", "its matrix product, seconds"
+    for rows in (MANY_ROWS // 10, MANY_ROWS):
+        model, means = _random_vote(rows)
+        began = time.perf_counter()
+        judge = Judge(model, cross_check(model.corpus, means, 0), model.held_out["test"][:0])
+        checking = time.perf_counter() - began
+        groups = torch.arange(rows).tensor_split([len(model.corpus.train)])
+        batches = [batch for group in groups for batch in model.batched(group)]
+        points, encodings = model.head.prototypes, model.pooling.of_means(means)[:, 0]
+        answering = sum(seconds(judge.answers, batch) for batch in batches)
+        product = sum(seconds(torch.mm, encodings[batch], points.T) for batch in batches)
+        yield f"{rows:,}", f"{len(points):,}", *(f"{lap:.1f}" for lap in (checking, answering, product))
 
 
-def _flipped(corpus: Corpus, seed: int) -> tuple[np.ndarray, Corpus]:
-    """Each flipped row gets one of the other classes, at random."""
+def flipped(corpus: Corpus, seed: int, mix: np.ndarray | None = None) -> tuple[np.ndarray, Corpus]:
+    """Return some training rows, and the corpus in which each has another class: any, or by its share in `mix`."""
     random, labels, classes = np.random.default_rng(seed), corpus.train.targets.argmax(1), len(corpus.labels)
     rows = random.choice(len(labels), round(FLIPPED_SHARE * len(labels)), replace=False)
-    labels[rows] = (labels[rows] + random.integers(1, classes, len(rows))) % classes
+    if mix is None:
+        labels[rows] = (labels[rows] + random.integers(1, classes, len(rows))) % classes
+    else:
+        labels[rows] = [random.choice(classes, p=odds / odds.sum()) for odds in mix * ~corpus.train.targets[rows]]
     return rows, replace(corpus, train=replace(corpus.train, targets=np.eye(classes, dtype=bool)[labels]))
 
 
+def cleanlab(
+    encodings: Iterable[Tensor], corpora: Iterable[Corpus], class_weight: str | None = None
+) -> list[dict[str, Any]]:
+    """Return, for each corpus, cleanlab's `order` of its training rows, and which of them it calls `issues`."""
+    labellings = [corpus.train.targets.argmax(1).tolist() for corpus in corpora]
+    with empty_home() as scratch:
+        np.savez(path := scratch.with_name("encodings.npz"), *(one.numpy() for one in encodings))
+        found = run_peer("label_issues.py", encodings=str(path), labellings=labellings, class_weight=class_weight)
+    return found["results"]
+
+
+def found_shares(flips: np.ndarray, order: np.ndarray) -> list[float]:
+    """Return the share of n flipped rows that is among the first n of an order, and among the first 2n."""
+    return [np.isin(flips, order[: times * len(flips)]).mean() for times in (1, 2)]
+
+
 def _found(flips: Iterable[np.ndarray], orders: Iterable[np.ndarray]) -> str:
-    shares = [
-        [np.isin(rows, order[: times * len(rows)]).mean() for times in (1, 2)]
-        for rows, order in zip(flips, orders, strict=True)
-    ]
+    shares = [found_shares(rows, order) for rows, order in zip(flips, orders, strict=True)]
     return " / ".join(map(percent, np.mean(shares, axis=0)))
+
+
+def _random_vote(rows: int) -> tuple[Model, Tensor]:
+    """Train on means that are drawn around their classes' centres, which spares encoding so many texts."""
+    corpus, dice = make_corpus(read_data(made_up(rows, 4, 8)), 0), torch.Generator().manual_seed(0)
+    targets = torch.from_numpy(corpus.targets).float()
+    means = torch.randn(rows, HIDDEN, generator=dice) + 0.1 * targets @ torch.randn(
+        len(corpus.labels), HIDDEN, generator=dice
+    )
+    row_of = {text: row for row, text in enumerate(corpus.texts)}
+    states = SimpleNamespace(means=means, lengths=torch.ones(rows), cut=torch.zeros(rows, dtype=torch.bool))
+    states.rows = lambda texts: torch.tensor([row_of[text] for text in texts])
+    with patch("pnlm.training.states.cached_states", return_value=states):
+        return train_model(corpus, Settings("protovote"), scores_only=True), means
 
 
 @contextmanager
@@ -121,4 +143,4 @@ def _home_with_the_cache() -> Iterator[None]:
 
 
 if __name__ == "__main__":
-    run_tables(__doc__, [flipped_labels, retraining, next_row])
+    run_tables(__doc__, [flipped_labels, retraining, judging])

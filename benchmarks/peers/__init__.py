@@ -1,13 +1,17 @@
-"""Other libraries, timed in an environment of their own. Each script here reads JSON, and prints JSON last."""
+"""Other libraries, run in an environment of their own. Each script here reads JSON, and prints JSON last.
+
+The environment is made on first use, in this folder or else where the variable PEERS_VENV says.
+"""
 
 import json
+import os
 import subprocess
 import venv
 from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).parent
-ENVIRONMENT = HERE / ".venv"
+ENVIRONMENT = Path(os.environ.get("PEERS_VENV", HERE / ".venv"))
 
 
 def run_peer(script: str, **given: Any) -> dict[str, Any]:

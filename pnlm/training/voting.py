@@ -17,8 +17,7 @@ from pnlm.common.progress import OnProgress, Progress
 from pnlm.corpus import Corpus
 from pnlm.model.model import TrainingRecord
 from pnlm.training.assembly import TrainedParts
-from pnlm.training.fine_tuning import fine_tune
-from pnlm.training.fine_tuning.contrastive import ContrastiveHead
+from pnlm.training.fine_tuning import ContrastiveHead, fine_tune
 from pnlm.training.plan import Plan
 from pnlm.training.regression import Regression, label_trust, out_of_fold_probabilities, principal_axes, reweighted
 from pnlm.training.states import EncodedCorpus

@@ -18,7 +18,7 @@ from pnlm.explain.explanation import explain, opposition
 from pnlm.explain.wording import vote_points
 from pnlm.model.file import model_bytes, read_model
 from pnlm.training import voting
-from pnlm.training.fine_tuning.contrastive import ContrastiveHead
+from pnlm.training.fine_tuning import ContrastiveHead
 from pnlm.training.network import Validation
 from pnlm.training.regression import out_of_fold_probabilities, tuned_regression
 
@@ -104,10 +104,31 @@ def test_the_chosen_temperature_and_exponent_give_the_least_validation_loss(vote
 
 def test_a_wrong_label_is_trusted_least_even_where_it_is_repeated(moods):
     wrong = "good good good food"
-    model = moods([(wrong, "bad")] * 3)
-    trust = trust_by_text(model)
-    assert len(trust) == len(model.head)
-    assert min(trust, key=trust.get) == wrong and trust[wrong] < 0.5
+    copies = [wrong, wrong, wrong.upper(), wrong.title()]
+    trust = trust_by_text(moods([(text, "bad") for text in copies]))
+    (voter,) = set(copies) & set(trust)
+    assert min(trust, key=trust.get) == voter and trust[voter] < 0.5
+
+
+@pytest.mark.parametrize("voters", [None, 8])
+def test_a_swapped_voter_shows_its_own_trust_whether_it_had_a_vote_or_not(moods, voters):
+    more = [("good good good food", "bad")]
+    own = trust_by_text(moods(more))["good good good food"]
+    editor = Editor(moods(more, prototypes=voters))
+    head = editor.model.head
+    editor.swap(
+        head.names[(head.trust * (head.owners == editor.model.labels.index("bad"))).argmax()], "Good good good food"
+    )
+    assert trust_by_text(editor.model)["good good good food"] == approx(own, abs=1e-3) and own < 0.5
+
+
+def test_many_texts_are_judged_on_a_shortlist_that_gives_the_whole_votes_answer(vote):
+    head, encodings = vote.head, vote.bank.encodings[:, None]
+    own = torch.tensor([caption.row for caption in head.captions]) == torch.arange(len(encodings))[:, None]
+    _, listed = vote.arch.shortlisted(encodings, head.prototypes, head.weights, own)
+    whole = vote.arch.forward(vote.distances(encodings), head.weights.double(), own)
+    assert listed.distances.shape[1] <= 3 * len(vote.labels) + 1 < len(head)  # only these are measured exactly
+    assert listed.probabilities.numpy() == approx(whole.probabilities.numpy(), abs=1e-4)
 
 
 def test_a_class_of_one_row_keeps_a_voice(moods):
