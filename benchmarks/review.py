@@ -27,7 +27,7 @@ from pnlm.model.file import model_bytes
 from pnlm.model.model import Model
 from pnlm.review.cross_check import cross_check
 from pnlm.review.decisions import HOST
-from pnlm.review.judging import Judge
+from pnlm.review.predictions import RowPredictor
 from pnlm.review.source import UnlabelledRow
 from pnlm.review.store import ReviewStore
 from pnlm.training import Settings, train_model
@@ -77,7 +77,7 @@ def judging() -> Iterable[Row]:
     for rows in (MANY_ROWS // 10, MANY_ROWS):
         model, means = _random_vote(rows)
         began = time.perf_counter()
-        judge = Judge(model, cross_check(model.corpus, means, 0), model.held_out["test"][:0])
+        judge = RowPredictor(model, cross_check(model.corpus, means, 0), model.held_out["test"][:0])
         checking = time.perf_counter() - began
         groups = torch.arange(rows).tensor_split([len(model.corpus.train)])
         batches = [batch for group in groups for batch in model.batched(group)]
