@@ -1,15 +1,20 @@
-"""The few words that make a text and a prototype alike, found by cutting out each in turn."""
+"""Scores a text's words for a reader: towards the answer by any method, or towards one prototype by removal."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import regex
 from torch import Tensor
 
+from pnlm.common.errors import PnlmError
+from pnlm.common.progress import OnProgress, silent
 from pnlm.corpus import Text
-from pnlm.model.model import Model
-from pnlm.words.probe import Probe
+from pnlm.model.model import Model, check_typed_length
+from pnlm.words.methods import method_named
+from pnlm.words.probe import UNCHANGED, Probe
 from pnlm.words.segmentation import Word
+from pnlm.words.tracing import UnavailableError
 
 MOST_MARKED = 3
 WEAKEST_MARKED = 0.25  # of the largest move
@@ -17,9 +22,37 @@ TOKEN_BUDGET = 4096  # for all the shortened copies of one text
 _PUNCTUATION = regex.compile(r"\p{P}+")
 
 
+class WordScore(NamedTuple):
+    """Holds a word as it was typed, and its score. A positive score claims that the word helped the answer."""
+
+    word: str
+    score: float
+
+
+class WordScores(list[WordScore]):
+    """Lists the words of one text in their order, each with the score that one method gives it."""
+
+    def __init__(self, model: Model, text: Text, method: str, on_progress: OnProgress = silent) -> None:
+        chosen = method_named(method)
+        (text,) = model.checked([text])
+        check_typed_length(text)
+        model.warn_if_encoder_changed()
+        probe = Probe(model, text)
+        try:
+            weights = chosen.weigh(probe, on_progress)
+        except UnavailableError as reason:
+            raise PnlmError(f"{chosen.name} can't be used. {reason} Choose LeaveOneOut, IG or InputGrad.") from None
+        super().__init__(map(WordScore, (word.text for word in probe.words), weights.tolist()))
+        cut = f"Only the first {model.encoder.window} tokens of this text were read." * probe.cut
+        self.method, self.label = chosen.name, model.labels[probe.predicted]
+        self.probability = float(probe.target(probe.encodings([UNCHANGED])))
+        self.notes = [note for note in (cut, chosen.note(probe, weights)) if note]
+        self._text, self._words, self._weights = text, probe.words, weights.tolist()  # a caller may sort the list
+
+
 @dataclass(frozen=True)
 class Highlight:
-    """A text, with the words marked that its distance depends on most."""
+    """Holds a text, with the words marked that its distance depends on most."""
 
     text: Text
     words: list[Word]
@@ -29,12 +62,14 @@ class Highlight:
 
 @dataclass(frozen=True)
 class HighlightPair:
+    """Holds the marked words of a text and of a prototype's caption."""
+
     text: Highlight
     caption: Highlight
 
 
 def highlight_pair(model: Model, text: Text, encoding: Tensor, column: int) -> HighlightPair:
-    """In the text, what draws it to the prototype. In the caption, what draws it to the text's `encoding`."""
+    """Mark the words that draw the text to a prototype, and those that draw its caption to the text's `encoding`."""
     return HighlightPair(
         _highlight(model, text, model.head.prototypes[column], column),
         _highlight(model, model.head.captions[column].text, model.encoding_for(column, encoding[0]), column),

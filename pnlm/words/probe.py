@@ -1,4 +1,4 @@
-"""One text in one model: what the methods look into, and what happens when its words are taken away."""
+"""Runs a model on one text, with its attention traced or with some of its words removed."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -30,7 +30,7 @@ UNCHANGED: Change = ("cut", frozenset())
 
 
 class Probe:
-    """It explains the probability of the predicted class, unless it is given another `target`."""
+    """Measures how an output y depends on a text's words. By default, y is the predicted class's probability."""
 
     def __init__(self, model: Model, text: Text, target: Target | None = None) -> None:
         (self.text,) = model.checked([text])
@@ -63,21 +63,21 @@ class Probe:
         return self._membership.double() @ token_weights.double()
 
     def tokens_of(self, words: Iterable[int]) -> Tensor:
-        """(tokens,) of bool."""
+        """Return a mask of the tokens that belong to these words: (tokens,) of bool."""
         return self._membership[list(words)].any(0)
 
     def output(self, embeddings: Tensor) -> Tensor:
-        """y for other embeddings in the same places: (batch, tokens, width) → (batch,)."""
+        """Return y with other embeddings in place of the text's: (batch, tokens, width) → (batch,)."""
         inputs = {name: value.expand(len(embeddings), -1) for name, value in self._inputs.items()}
         return self.target(self._pooled(inputs | {"inputs_embeds": embeddings}))
 
     def falls(self, changes: Sequence[Change], on_progress: OnProgress = silent) -> Tensor:
-        """Δ: how much y falls with each change."""
+        """Return Δ, the amount by which y falls with each change."""
         return self.target(self.encodings([UNCHANGED])) - self.target(self.encodings(changes, on_progress))
 
     @torch.no_grad()
     def encodings(self, changes: Sequence[Change], on_progress: OnProgress = silent) -> Tensor:
-        """Each change is encoded once, in batches of like length."""
+        """Return the text's encoding under each change. Each is worked out once, in a batch of like lengths."""
         waiting = [change for change in dict.fromkeys(changes) if change not in self._encodings]
         lengths = {change: len(self._changed(*change)["attention_mask"]) for change in waiting}
         waiting.sort(key=lambda change: -lengths[change])

@@ -1,11 +1,11 @@
-"""Whole words of a text as it was typed, and the tokens that each is made of."""
+"""Splits a text into whole words as it was typed, and finds the tokens that each is made of."""
 
 from dataclasses import dataclass
 
 import regex
 
 from pnlm.corpus import Text, parts
-from pnlm.encoders.symbols import SYMBOL
+from pnlm.encoders import SYMBOL
 from pnlm.encoders.tokenizer import Tokens
 
 # Scripts that are written without spaces go by the character, as do punctuation and emoji.
@@ -16,6 +16,8 @@ _BROKEN_WORD = regex.compile(r"(?<=\S)\s+\S{,30}\Z", regex.REVERSE)
 
 @dataclass(frozen=True)
 class Word:
+    """Locates one word in a text and in the encoder's input."""
+
     part: int  # 1 in the second text of a pair
     start: int
     end: int
@@ -24,7 +26,7 @@ class Word:
 
 
 def opening(text: Text, tokens: Tokens, prefix: str, most: int) -> Text:
-    """The whole words within about the first `most` tokens. The halves of a pair share them."""
+    """Return the whole words within about the first `most` tokens. The halves of a pair share them."""
     halves = parts(text)
     ends: list[list[int]] = [[] for _ in halves]
     for part, (_, end) in zip(tokens.sequence_ids, tokens.offsets, strict=True):
@@ -41,7 +43,7 @@ def opening(text: Text, tokens: Tokens, prefix: str, most: int) -> Text:
 
 
 def split_words(text: Text, tokens: Tokens, prefix: str) -> list[Word]:
-    """Only what the encoder reads: no special token, nothing of the prefix, and nothing past the window."""
+    """Return the words that the encoder reads, without special tokens, the prefix, or anything past the window."""
     halves = parts(text)
     spans = [[found.span() for found in _WORD.finditer(half) for _ in found.group()] for half in halves]
     words: list[Word] = []

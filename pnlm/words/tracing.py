@@ -1,4 +1,4 @@
-"""One forward pass that records every attention, and two backward passes: for gradients, and for relevance.
+"""Records every attention in one forward pass, and its gradient and relevance in two backward passes.
 
 It runs on a twin of the encoder. The twin shares the weights and nothing else, so the encoder itself, which other
 visitors are using, is never changed.
@@ -24,11 +24,13 @@ Target = Callable[[Tensor], Tensor]  # what is explained, y: (batch, views, dime
 
 
 class UnavailableError(Exception):
-    """A method can't apply here. Says why."""
+    """Says why a word method can't apply to this model."""
 
 
 @dataclass(frozen=True, eq=False)
 class Attention:
+    """Holds one layer's attention weights, and how the output depends on them."""
+
     weights: Tensor  # A: (heads, rows, tokens)
     gradient: Tensor  # G = ∂y/∂A
     relevance: Tensor  # R
@@ -37,6 +39,8 @@ class Attention:
 
 @dataclass(frozen=True, eq=False)
 class Trace:
+    """Holds all that the quick methods read about one text."""
+
     recorded: tuple[Attention, ...]  # the encoder's, from its first layer up
     pooling: Attention  # of one head and one row
     pooling_attends: bool  # False for a plain mean
@@ -51,11 +55,11 @@ class Trace:
 
     @property
     def alpha(self) -> Attention:
-        """The pooling's attention, or the last layer's where the pooling has none."""
+        """Return α, which is the pooling's attention, or the last layer's where the pooling has none."""
         return self.pooling if self.pooling_attends else self.layers[-1]
 
     def row(self, matrix: Tensor) -> Tensor:
-        """(rows, tokens) → (tokens,). A PNLM has no CLS token, so each row counts as much as it does in the pooling."""
+        """Reduce (rows, tokens) to (tokens,). With no CLS token, each row counts as much as it does in the pooling."""
         return matrix[0] if len(matrix) == 1 else self.pooling.weights[0, 0].to(matrix.dtype) @ matrix
 
 
@@ -66,7 +70,7 @@ class _Recording:
     for_relevance: bool = False
 
     def gate(self, tensor: Tensor) -> Tensor:
-        """In the backward pass for relevance, this counts as a constant (Ali et al. 2022)."""
+        """Make `tensor` count as a constant in the backward pass for relevance (Ali et al. 2022)."""
         if tensor.requires_grad:
             tensor.register_hook(lambda gradient: torch.zeros_like(gradient) if self.for_relevance else gradient)
         return tensor
@@ -78,7 +82,7 @@ _TWINS: WeakKeyDictionary[Encoder, Any] = WeakKeyDictionary()
 
 @torch.enable_grad()
 def trace(encoder: Encoder, pooling: Pooling, inputs: dict[str, Tensor], label: int, target: Target) -> Trace:
-    """`inputs` hold one text, as `inputs_embeds`. If each class has its own attention, `label`'s is read."""
+    """Trace the one text that `inputs` hold as `inputs_embeds`. Where each class has its attention, read `label`'s."""
     embeddings, recording = inputs["inputs_embeds"].detach().requires_grad_(), _Recording()
     token = _RECORDING.set(recording)
     try:
@@ -114,7 +118,7 @@ def trace(encoder: Encoder, pooling: Pooling, inputs: dict[str, Tensor], label: 
 def _attend(
     module: nn.Module, query: Tensor, key: Tensor, value: Tensor, attention_mask: Tensor | None, **options: Any
 ) -> tuple[Tensor, None]:
-    """Plain attention, in the form that transformers calls it. All are (batch, heads, tokens, width)."""
+    """Compute and record plain attention, as transformers asks for it. All are (batch, heads, tokens, width)."""
     recording = _RECORDING.get()
     key, value = (shared.repeat_interleave(query.shape[1] // key.shape[1], 1) for shared in (key, value))
     logits = query @ key.transpose(2, 3) * (options.get("scaling") or query.shape[-1] ** -0.5)
@@ -127,7 +131,7 @@ def _attend(
 
 
 class _GatedNorm(nn.Module):
-    """A layer norm, or Llama's RMS norm, written out so that its denominator can be gated."""
+    """Computes a layer norm, or Llama's RMS norm, step by step, so that its denominator can be gated."""
 
     def __init__(self, norm: Any) -> None:
         super().__init__()

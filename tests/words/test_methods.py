@@ -4,6 +4,7 @@ import copy
 import gc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import cycle
 
 import pytest
 import torch
@@ -12,7 +13,7 @@ from pytest import approx
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.progress import silent
 from pnlm.encoders import describe_encoder, get_encoder
-from pnlm.words import FACTORS, METHODS, Probe, Verdict, attention, gradients, judge, tracing
+from pnlm.words import FACTORS, METHODS, Probe, Verdict, judge, methods, tracing
 from pnlm.words.tracing import Attention, Trace
 from tests.support.encoders import FAMILIES
 
@@ -45,18 +46,18 @@ LAST = layer(
 @pytest.mark.parametrize(
     ("method", "matrix"),
     [
-        (attention.raw_attention, [[0.3, 0.7], [0.8, 0.2]]),
-        (attention.attention_times_gradient, [[1, 2.2], [-2, 2]]),
-        (attention.attention_times_size, [[1, 3.8], [2, 2]]),
-        (attention.attention_times_sign, [[0.2, -0.2], [-1, 0.4]]),
-        (attention.attention_times_value_norm, [[0.7, 1.1], [1.8, 0.4]]),
-        (attention.last_layer_relevance, [[1, -2], [2, 2]]),
+        (methods.raw_attention, [[0.3, 0.7], [0.8, 0.2]]),
+        (methods.attention_times_gradient, [[1, 2.2], [-2, 2]]),
+        (methods.attention_times_size, [[1, 3.8], [2, 2]]),
+        (methods.attention_times_sign, [[0.2, -0.2], [-1, 0.4]]),
+        (methods.attention_times_value_norm, [[0.7, 1.1], [1.8, 0.4]]),
+        (methods.last_layer_relevance, [[1, -2], [2, 2]]),
         # [[.65, .35], [.4, .6]] · [[1, 0], [.25, .75]]
-        (attention.rollout, [[0.7375, 0.2625], [0.55, 0.45]]),
+        (methods.rollout, [[0.7375, 0.2625], [0.55, 0.45]]),
         # [[1.5, 1.5], [0, 2]] · [[3, 0], [0, 2]] − I
-        (attention.generic_attention, [[3.5, 3], [0, 3]]),
+        (methods.generic_attention, [[3.5, 3], [0, 3]]),
         # [[6, 1], [0, 15]] · [[3, 0], [4, 7]] − I
-        (attention.transformer_attribution, [[21, 7], [60, 104]]),
+        (methods.transformer_attribution, [[21, 7], [60, 104]]),
     ],
 )
 def test_a_case_worked_out_by_hand(method, matrix):
@@ -66,9 +67,9 @@ def test_a_case_worked_out_by_hand(method, matrix):
 
 def test_where_the_pooling_attends_that_is_the_attention():
     trace = by_hand(FIRST, LAST, pooling=layer([[[0.1, 0.9]]], g=[[[4.0, -1]]], norms=[[[5.0, 2]]]))
-    assert attention.raw_attention(trace).tolist() == approx([0.1, 0.9])
-    assert attention.attention_times_gradient(trace).tolist() == approx([0.4, -0.9])
-    assert attention.attention_times_value_norm(trace).tolist() == approx([0.5, 1.8])
+    assert methods.raw_attention(trace).tolist() == approx([0.1, 0.9])
+    assert methods.attention_times_gradient(trace).tolist() == approx([0.4, -0.9])
+    assert methods.attention_times_value_norm(trace).tolist() == approx([0.5, 1.8])
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -147,7 +148,7 @@ def test_relevance_is_conserved_from_the_pooling_down_to_the_embeddings(tiny_mod
 
 @pytest.mark.parametrize("family", ["bert", "bart"])
 def test_integrated_gradients_sum_to_the_change_in_the_output(tiny_model, family, monkeypatch):
-    monkeypatch.setattr(gradients, "TOLERANCE", 1e-4)
+    monkeypatch.setattr(methods, "IG_TOLERANCE", 1e-4)
     probe = Probe(tiny_model("protolm", family=family), TEXT)
     blank = probe.embeddings.clone()
     blank[1:-1] = 0
@@ -159,8 +160,8 @@ def test_integrated_gradients_sum_to_the_change_in_the_output(tiny_model, family
 def test_integrated_gradients_say_when_they_do_not_add_up(tiny_model, monkeypatch):
     probe = Probe(tiny_model(), TEXT)
     assert not judge(probe, [METHODS["IG"]])["IG"].note
-    monkeypatch.setattr(gradients, "STEPS", (2,))
-    monkeypatch.setattr(gradients, "TOLERANCE", 1e-9)
+    monkeypatch.setattr(methods, "IG_STEPS", (2,))
+    monkeypatch.setattr(methods, "IG_TOLERANCE", 1e-9)
     assert "off after 2 steps" in judge(probe, [METHODS["IG"]])["IG"].note
 
 
@@ -172,8 +173,8 @@ def test_leaving_a_word_out_is_retyping_the_text_without_it(tiny_model):
     assert weights(probe, "LeaveOneOut").tolist() == approx(falls.tolist(), abs=1e-5)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("arch", ARCHITECTURES)
+# A method meets the encoder's family and the architecture's pooling apart, so each of either is tried once.
+@pytest.mark.parametrize(("arch", "family"), list(zip(cycle(ARCHITECTURES), FAMILIES)))
 def test_every_method_works_on_pairs_in_every_architecture_and_family(tiny_model, arch, family):
     model, text = tiny_model(arch, "pairs", family), ("Cold soup.", "Kind staff!")
     probe = Probe(model, text)

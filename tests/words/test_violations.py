@@ -10,9 +10,9 @@ import pnlm
 from pnlm.corpus import Split
 from pnlm.encoders import get_encoder
 from pnlm.words import FACTORS, METHODS, REMOVALS, Method, Probe, Verdict, judge, make_leaderboard
-from pnlm.words.baselines import leave_one_out
-from pnlm.words.cache import cache_leaderboard, cached_leaderboard
-from pnlm.words.violations import erasure_measures
+from pnlm.words.leaderboard import cache_leaderboard, cached_leaderboard, erasure_measures
+from pnlm.words.methods import leave_one_out
+from pnlm.words.segmentation import opening
 from tests.support.encoders import WINDOW
 
 TEXT = "The soup was cold, but the staff were kind."
@@ -42,6 +42,22 @@ def test_words_are_whole_and_as_typed_and_each_gets_a_weight(tiny_model, family,
     found = judge(probe, list(METHODS.values()))
     assert all(np.isfinite([*verdict.weights, *verdict.falls.values()]).all() for verdict in found.values())
     assert judge(Probe(model, text), list(METHODS.values())) == found
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("good food", "good food"),
+        ("good food " * 9, "good food good food good food"),
+        ("the food was very good well-made and more", "the food was very good"),
+        ("!" * 50, "!" * 6),
+        (("good " * 9, "bad " * 9), ("good good good", "bad bad bad")),
+        (("good", "bad " * 9), ("good", "bad bad bad bad bad")),
+    ],
+)
+def test_the_opening_has_the_whole_words_of_the_first_tokens(tiny_model, text, expected):
+    encoder = get_encoder(tiny_model().encoder)
+    assert opening(text, encoder.tokenizer([text])[0], encoder.spec.prefix, 6) == expected
 
 
 def test_an_encoder_with_no_special_tokens_survives_losing_its_only_word(tiny_model):
