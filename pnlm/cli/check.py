@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from pnlm.cli.common import Result, add_data, check_output, column_choices, read_options, table
+from pnlm.common.phrasing import fixed
 from pnlm.corpus import Text
 from pnlm.data import check_table_path, open_source, read_data, write_table
 from pnlm.encoders import local_folder
@@ -39,6 +40,9 @@ def run(args: argparse.Namespace) -> Result:
         table(("role", "column"), [(role, name) for role, name in roles.items() if name]),
         table(("class", "rows"), [(label, f"{count:,}") for label, count in report.counts.items()]),
     ]
+    if agreement := report.agreement:
+        people = agreement.frame().fillna("–")
+        sections += [agreement.summary, *[table(list(people), people.to_numpy().tolist())] * bool(len(people))]
     if report.skipped:
         rows = [(skip.row, skip.file, skip.reason) for skip in report.skipped[:SKIPPED_SHOWN]]
         more = len(report.skipped) - len(rows)
@@ -51,6 +55,8 @@ def run(args: argparse.Namespace) -> Result:
             "columns": roles,
             "labels": report.counts,
             "multi_label": data.multi_label,
+            "agreement": agreement
+            and {"alpha": agreement.alpha, "annotators": list(map(asdict, agreement.annotators))},
             "skipped": list(map(asdict, report.skipped)),
             "warnings": warnings,
         },

@@ -64,6 +64,7 @@ class SourceTable:
     values: Mapping[str, tuple[Any, ...]] | None = None  # the columns that hold more than text, in JSON's types
     objects: Mapping[str, tuple[Any, ...]] | None = None  # JSON's, which `cells` has taken apart as meta.a, meta.b
     index: tuple[Any, ...] = ()  # a DataFrame's, unless it only counts the rows
+    fixed_ids: tuple[str, ...] = ()  # kept when the columns that the ids follow from are left out
 
     def __len__(self) -> int:
         return len(self.splits)
@@ -76,6 +77,8 @@ class SourceTable:
     @cached_property
     def ids(self) -> tuple[str, ...]:
         """Each row's id. It doesn't depend on the order of the rows, and gives away nothing of the other columns."""
+        if len(self.fixed_ids) == len(self):
+            return self.fixed_ids
         carried = self.cells.get(self.id_column, ())
         times = Counter(carried)  # a row that was made by pasting another has that one's id
         ids = {row: cell for row, cell in enumerate(carried) if cell and times[cell] == 1}
@@ -107,7 +110,7 @@ class SourceTable:
         others = set(self.other_columns)
         cells = {name: cells for name, cells in self.cells.items() if name not in others}
         values = {name: values for name, values in (self.values or {}).items() if name not in others}
-        return SourceTable(cells, self.text_columns, self.label_columns, self.labels, self.splits, values=values)
+        return SourceTable(cells, self.text_columns, self.label_columns, self.labels, self.splits, values=values, fixed_ids=self.ids)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Which columns hold the text, its pair and the label."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,8 +10,11 @@ from pnlm.corpus import Text
 from pnlm.data import names
 from pnlm.data.formats import delimited, workbook
 from pnlm.data.options import option_named
+from pnlm.data.profiles import ColumnProfile, as_flag
 from pnlm.data.table import RawTable
 
+_TOOL_PREFIX = re.compile(r"^(data|fields|Input|Answer)\.")
+_ALWAYS_THE_LABEL = ("labeltext", "labelname", "label", "labels", "goldlabel", "class", "classes", "target")
 _RUNNING_TEXT = 3  # the wordiness from which a column is surely more than names or labels
 
 
@@ -24,14 +28,14 @@ class Columns:
 
 
 def find_column(table: RawTable, wanted: str) -> str | None:
-    """The column of that name, whatever its case and spacing. Label Studio's data.text counts as text."""
+    """Return the column of that name, whatever its case and spacing, and with or without a tool's prefix."""
     if wanted in table.cells:
         return wanted
     key = names.name_key(wanted)
     found = (
         name
         for name in table.cells
-        if key and key in (names.name_key(name), names.name_key(name.removeprefix("data.")))
+        if key and key in (names.name_key(name), names.name_key(_TOOL_PREFIX.sub("", name)))
     )
     return next(found, None)
 
@@ -77,7 +81,7 @@ class ColumnChooser:
     ) -> Columns:
         text = require_column(self.table, text) if text else None
         pair = pair and require_column(self.table, pair)
-        labels = self._named_labels(label)
+        labels = self.named_labels(label)
         taken = [name for name in (text, pair, *labels) if name]
         if twice := next((name for name in taken if taken.count(name) > 1), None):
             raise PnlmError(f"The column {literal(twice)} is chosen twice. Give each role a column of its own.")
@@ -90,7 +94,7 @@ class ColumnChooser:
             free = [name for name in free if name != pair]
             # Of a tool's questions the first is the main one, where of a table's columns it is the last.
             answers = [name for name in self.table.answer_columns if name in free]
-            labels = self._guess_labels(answers[::-1] or free) or tuple(answers[:1])
+            labels = self.guess_labels(answers[::-1] or free) or tuple(answers[:1])
         return Columns(text, pair or None, labels)
 
     def other_texts(self, chosen: Columns) -> list[str]:
@@ -106,17 +110,17 @@ class ColumnChooser:
     def other_labels(self, chosen: Columns) -> list[str]:
         """Unused columns that would have been as good a guess for the label."""
         if answers := self.table.answer_columns:
-            return [name for name in self.unused(chosen) if name in answers and self._could_be_label(name)]
+            return [name for name in self.unused(chosen) if name in answers and self.could_be_label(name)]
         # In a tool's export, a column called 'label' may have been imported with the texts.
         sure = any(names.exact_rank(name, names.SURE_LABEL_NAMES) is not None for name in chosen.label)
         if sure and not self.table.tool:
             return []
-        return [name for name in self.unused(chosen) if self._could_be_label(name)]
+        return [name for name in self.unused(chosen) if self.could_be_label(name)]
 
     def unused(self, chosen: Columns) -> list[str]:
         return [name for name in self.profiles if name not in (chosen.text, chosen.pair, *chosen.label)]
 
-    def _named_labels(self, label: str | Sequence[str] | None) -> tuple[str, ...]:
+    def named_labels(self, label: str | Sequence[str] | None) -> tuple[str, ...]:
         wanted = [label] if isinstance(label, str) else list(label or ())
         if len(wanted) == 1 and "," in wanted[0] and not find_column(self.table, wanted[0]):
             wanted = wanted[0].split(",")
@@ -157,8 +161,13 @@ class ColumnChooser:
             return running[0]
         return None
 
-    def _guess_labels(self, free: list[str]) -> tuple[str, ...]:
+    def guess_labels(self, free: list[str]) -> tuple[str, ...]:
+        """Return the label columns among the `free` ones. One that never varies is taken only as a last resort."""
         filled = [name for name in free if self.profiles[name].filled]
+        varying = [name for name in filled if self._varies(name) or names.name_key(name) in _ALWAYS_THE_LABEL]
+        return self._likeliest_labels(varying) or self._likeliest_labels(filled)
+
+    def _likeliest_labels(self, filled: list[str]) -> tuple[str, ...]:
         ranks = {name: rank for name in filled if (rank := names.rank(name, names.LABEL_NAMES)) is not None}
         by_name = sorted(ranks, key=ranks.__getitem__)
         if by_name and ranks[by_name[0]] < len(names.SURE_LABEL_NAMES):
@@ -171,13 +180,33 @@ class ColumnChooser:
             return tuple(flags)
         if by_name:
             return (by_name[0],)
-        likely = [name for name in filled if self._could_be_label(name)]
-        if likely:  # the label is usually the last such column, and seldom holds a single value
-            return (max(reversed(likely), key=lambda name: len(self.profiles[name].values) > 1),)
+        if likely := [name for name in filled if self._repeats(name)]:
+            return (min(reversed(likely), key=self._unlikeness),)
         short = [name for name in filled if 0 < self.profiles[name].words < _RUNNING_TEXT]
         too_few_to_repeat = len(self.table) < 10 and len(short) == 1 and not names.is_bookkeeping(short[0])
         return tuple(short) if too_few_to_repeat else ()
 
-    def _could_be_label(self, name: str) -> bool:
+    def _unlikeness(self, name: str) -> tuple[bool, bool, int]:
+        """Rank a column as a label. Of equals the last is taken, and without a header, that with the fewest values."""
+        profile = self.profiles[name]
+        mostly_empty = profile.filled < profile.size / 2
+        return mostly_empty, _is_wordy(profile), 0 if self.table.has_header else len(profile.values)
+
+    def could_be_label(self, name: str) -> bool:
+        return self._repeats(name) and self._varies(name) and not _is_wordy(self.profiles[name])
+
+    def _repeats(self, name: str) -> bool:
         profile = self.profiles[name]
         return profile.repeats and not profile.dates and not names.is_bookkeeping(name)
+
+    def _varies(self, name: str) -> bool:
+        """Tell whether a column has two values. A rare one may be missing from the profile's sample."""
+        if len(self.profiles[name].values) > 1:
+            return True
+        cells = set(map(str.casefold, self.table.strings(name)))
+        return len(set(map(as_flag, cells)) if self.profiles[name].flags else cells - {""}) > 1
+
+
+def _is_wordy(profile: ColumnProfile) -> bool:
+    """Tell a column of many long values, such as titles or sources, from one of classes."""
+    return profile.words > 4 and profile.variety > 0.3

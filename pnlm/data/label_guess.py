@@ -43,7 +43,7 @@ def _repeats_note(cells: Counter[Cell]) -> tuple[str, ...]:
         return ()
     return (
         f"Cells such as {literal(as_string(repeating[0]))} repeat a label, and each was read as a set of classes. "
-        "If they hold the votes of several annotators, put the majority's label in a column of its own.",
+        "If they hold the votes of several annotators, give each annotator a column of their own.",
     )
 
 
@@ -94,7 +94,7 @@ def _guess_separator(cells: Counter[Cell]) -> LabelNotation:
     if any(LABEL_SEPARATOR in text for text in texts):
         return LabelNotation()
     doubt: tuple[str, ...] = ()
-    for mark in "#;,":
+    for mark in "\n#;,":
         joined = {text: parts for text in texts if len(parts := _parts(text, mark)) > 1}
         if not joined or all(map(_HALF_STEP.fullmatch, joined)):
             continue

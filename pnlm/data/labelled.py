@@ -12,6 +12,7 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal, named
 from pnlm.corpus import NO_LABEL, SPLITS, Text, both_texts, parts
 from pnlm.data.columns import ColumnChooser, Columns, other_reading, require_column, row_texts
+from pnlm.data.formats.tools import refuse_links
 from pnlm.data.label_cells import LabelNotation
 from pnlm.data.label_guess import guess_notation
 from pnlm.data.label_order import class_order
@@ -24,6 +25,7 @@ from pnlm.data.row_labels import TableLabels, table_labels
 from pnlm.data.sources import RawData, Source, open_source
 from pnlm.data.split_column import filled_splits, row_splits, unsplit_note
 from pnlm.data.table import Labels, RawTable
+from pnlm.data.votes import read_votes, vote_agreement
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +67,9 @@ def read_data(
     label: str | Sequence[str] | None = None,
 ) -> LabelledData:
     """Columns left at None are guessed; `pair=""` says that there is no pair."""
-    tables = open_source(source).with_annotations()
+    tables = open_source(source).with_annotations(text, pair, label)
     columns, guesses = _choose_columns(tables, text, pair, label)
+    refuse_links(tables.parts[0], columns.text)
     if tables.parts[0].split_column in columns.label:  # each class would be a split of its own
         tables = replace(tables, parts=tuple(replace(table, split_column="") for table in tables.parts))
     spelled, multi_label = _labelled_tables(tables, columns, guesses)
@@ -106,7 +109,8 @@ def read_data(
     splits = filled_splits(splits, texts)
     warnings = [*tables.notes, *guesses, *duplicate_warnings(texts, labels, splits), *class_warnings(counts)]
     warnings += split_warnings(classes, labels, splits)
-    report = DataReport(len(texts), counts, tuple(skipped), tuple(warnings), tables.format, tuple(guesses))
+    agreement = vote_agreement(votes for table in spelled for votes in read_votes(table.cells, columns.label, classes))
+    report = DataReport(len(texts), counts, tuple(skipped), tuple(warnings), tables.format, tuple(guesses), agreement)
     rows = tuple(texts), tuple(labels), tuple(splits)
     origins = tuple(spelled), tuple(source_rows), tuple(skipped_splits)
     return LabelledData(tables.name, columns, classes, multi_label, *rows, report, *origins)
@@ -147,7 +151,15 @@ def _doubts(chooser: ColumnChooser, columns: Columns, text_guessed: bool, label_
     if label_guessed and table.format == "CSV" and not (table.has_header or ".csv" in table.file.lower()):
         yield f"{table.file} has no header, and was read as CSV.{other_reading(table)}"
     if label_guessed and (others := chooser.other_labels(columns)):
-        yield f"Labels were taken from {named(columns.label)}. If they are in {named(others)}, choose that."
+        chosen = table.profile(columns.label[0])
+        alike = [name for name in others if chooser.profiles[name].values.keys() == chosen.values.keys()]
+        remedy = f" If each holds one annotator's labels, name them all with {option_named('votes')}."
+        yield (
+            f"Labels were taken from {named(columns.label)}. If they are in {' or '.join(map(literal, others[:4]))}"
+            f"{' or another column' * (len(others) > 4)}, name that with {option_named('label')}."
+            + remedy
+            * (bool(alike) and not table.tool)
+        )
 
 
 def _labelled_tables(

@@ -44,6 +44,7 @@ class ColumnProfile:
     def __init__(self, cells: Sequence[str]) -> None:
         self.values = Counter(cell.strip().casefold() for cell in cells)
         self.values.pop("", None)
+        self.size = len(cells)
         self.filled = self.values.total()
 
     @cached_property

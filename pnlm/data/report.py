@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pnlm.common.phrasing import counted, listed, literal, named
 from pnlm.corpus import NO_LABEL, SPLITS, Text, copy_key, one_line
 from pnlm.corpus.coverage import coverage_note
+from pnlm.data.options import option_named
 from pnlm.data.table import Labels
+from pnlm.data.votes import VoteAgreement
 
 TINY_CLASS = 5  # with fewer rows, a class can't be both learnt and measured
 
@@ -30,6 +32,7 @@ class DataReport:
     warnings: tuple[str, ...]
     format: str
     guesses: tuple[str, ...]  # those of the warnings that say how the columns and the labels were understood
+    agreement: VoteAgreement | None = None
 
 
 def skipped_note(skipped: Sequence[Skipped]) -> tuple[str, ...]:
@@ -59,6 +62,8 @@ def duplicate_warnings(texts: Sequence[Text], labels: Sequence[Labels], splits: 
         yield (
             f"Conflicting labels: {counted(len(conflicts), 'text')} with different labels in different rows, "
             f"such as {example(conflicts)}."
+            + f" If each row holds one annotator's label, name their column with {option_named('annotator')}."
+            * (sum(map(len, groups)) > len(texts) / 2)
         )
     for held_out in ("validation", "test"):
         if shared := [group for group in groups if {"train", held_out} <= {splits[row] for row in group}]:

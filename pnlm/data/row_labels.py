@@ -7,6 +7,7 @@ from itertools import compress
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal
 from pnlm.data.label_cells import LabelNotation, label_cells
+from pnlm.data.options import option_named
 from pnlm.data.profiles import as_flag
 from pnlm.data.table import Labels, RawTable, Unlabelled
 
@@ -62,9 +63,11 @@ def _from_flags(table: RawTable, columns: Sequence[str]) -> TableLabels:
         if len(odd) > max(1, len(cells) // 20):
             raise PnlmError(
                 f"Several label columns must each hold 0 or 1, but in row {min(odd)} of {table.file}, "
-                f"{odd[min(odd)]}. Put that column right, or choose a single label column."
+                f"{odd[min(odd)]}. Put that column right, or choose a single label column. If each holds one "
+                f"annotator's labels, name them with {option_named('votes')}."
             )
-        faults |= odd
+        undecided = zip(table.row_numbers, table.cells[column], strict=True)
+        faults |= odd | {number: cell.reason for number, cell in undecided if isinstance(cell, Unlabelled)}
         flags.append([values[cell] for cell in cells])
     rows = [tuple(compress(columns, row)) for row in zip(*flags, strict=True)]
     unlabelled = (number for number, row in zip(table.row_numbers, rows, strict=True) if not row)

@@ -1,7 +1,7 @@
 """Whatever the user names as data becomes raw tables."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Union
@@ -51,11 +51,17 @@ class RawData:
         """What had to be guessed or left out while the files were read."""
         return [note for table in self.parts for note in table.notes]
 
-    def with_annotations(self) -> "RawData":
-        """One row a text with plain labels, if an annotation tool wrote this. Predictions keep the file's own rows."""
-        tables = tuple(map(read_annotations, self.parts))
+    def with_annotations(
+        self, text: str | None = None, pair: str | None = None, label: str | Sequence[str] | None = None
+    ) -> "RawData":
+        """Return the data with one row a text and plain labels, where it holds annotators' judgements.
+
+        Which rows belong to one text depends on the columns, so those that the user has named are given here.
+        """
+        tables = [read_annotations(replace(table, text_choice=(text, pair), label_choice=label)) for table in self.parts]
         split_by_file = len({table.split for table in tables}) > 1
-        return replace(self, parts=tuple(with_split_column(table, guess=not split_by_file) for table in tables))
+        parts = tuple(with_split_column(table, guess=not split_by_file) for table in tables)
+        return replace(self, parts=parts)
 
     def warn(self) -> None:
         """For callers that show no data report."""
@@ -77,7 +83,16 @@ def open_source(source: "Source | RawData", options: ReadOptions | None = None) 
         return source
     options = options or ReadOptions()
     found = _open(source, options)
-    parts = (replace(part, label_separator=options.label_separator, split_column=options.split) for part in found.parts)
+    parts = (
+        replace(
+            part,
+            label_separator=options.label_separator,
+            split_column=options.split,
+            annotator_column=options.annotator,
+            vote_columns=options.votes,
+        )
+        for part in found.parts
+    )
     return replace(found, parts=tuple(parts))
 
 

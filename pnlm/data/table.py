@@ -38,10 +38,15 @@ class RawTable:
     format: str = ""  # as the report names it
     label_separator: str | None = None  # None leaves it to the guess
     split_column: str | None = None  # None leaves it to the guess, and "" says that there is none
+    annotator_column: str | None = None  # likewise
+    vote_columns: tuple[str, ...] | None = None  # None leaves it to the guess
+    text_choice: tuple[str | None, str | None] = (None, None)  # the text and its pair, where the user has named them
+    label_choice: str | Sequence[str] | None = None  # likewise
     objects: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # JSON's, before they became columns
     index: Sequence[Any] = ()  # a DataFrame's
     # What a reader knows about the export of a tool:
     tool: str = ""
+    annotations_read: bool = False
     answer_columns: tuple[str, ...] = ()  # the label is among these
     bookkeeping: frozenset[str] = frozenset()  # columns that are never guessed for a role
     label_names: Mapping[str, str] = field(default_factory=dict)  # by the number that stands for each

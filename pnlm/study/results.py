@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
+from pnlm.common.agreement import Agreement, agreement, disagreement
 from pnlm.common.phrasing import counted
 from pnlm.common.statistics import Estimate, mean_difference, mean_with_interval
 from pnlm.data.table import unique_names
-from pnlm.study.agreement import Agreement, agreement, disagreement
 from pnlm.study.answers import annotators_of, answers_to
 from pnlm.study.design import side_titles
 from pnlm.study.records import Annotator, Answer, Item, Study

@@ -2,11 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
+from pnlm.common.agreement import Scale
 from pnlm.study.records import Design, TaskName
-
-Scale = Literal["nominal", "ordinal"]
 
 FIRST, SECOND, NEITHER = "first", "second", "neither"
 RATINGS = {"1": "Not at all", "2": "A little", "3": "Partly", "4": "Well", "5": "Very well"}

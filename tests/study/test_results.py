@@ -6,8 +6,8 @@ import json
 
 import pytest
 
+from pnlm.common.agreement import agreement
 from pnlm.data import table_bytes
-from pnlm.study.agreement import agreement
 from pnlm.study.answers import join
 from pnlm.study.export import answers_frame
 from pnlm.study.order import turns

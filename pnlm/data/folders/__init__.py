@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from types import ModuleType
 
 from pnlm.common.errors import PnlmError
-from pnlm.data.folders import annotator_files, class_folders, split_files, texts_apart
+from pnlm.data.folders import class_folders, named_files, split_files, texts_apart
 from pnlm.data.folders.base import Folder, is_about_the_data
 from pnlm.data.table import RawTable, noting_unread
 
 # Each has `choose`, which picks its files by their names, and `read`. The first that picks any reads them.
-LAYOUTS = (texts_apart, class_folders, split_files, annotator_files)
+LAYOUTS = (texts_apart, class_folders, named_files, split_files)
 _HIDDEN = re.compile(r"(^|/)([.~]|__macosx/|thumbs\.db$|desktop\.ini$)|/$|\.pnlm$", re.IGNORECASE)
 
 

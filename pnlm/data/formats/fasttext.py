@@ -8,6 +8,7 @@ from pnlm.data.formats.base import DataFile
 from pnlm.data.table import LABEL_SEPARATOR, RawTable
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
+_COMMENTS = re.compile(r"(?<!\S)__comment__.*")  # doccano puts them after the text
 
 
 def recognises(file: DataFile) -> bool:
@@ -19,6 +20,7 @@ def recognises(file: DataFile) -> bool:
 def read(file: DataFile) -> list[RawTable]:
     limits.ROWS.check(file.text.count("\n__label__"), file.name)
     lines = {number: line for number, line in enumerate(file.text.split("\n"), start=1) if line.strip()}
+    lines = {number: _COMMENTS.sub("", line) for number, line in lines.items()}
     # fastText's own example scripts put " , " after the label.
     texts = [_LABEL.sub("", line).strip().removeprefix(", ") for line in lines.values()]
     labels = [LABEL_SEPARATOR.join(_LABEL.findall(line)) for line in lines.values()]

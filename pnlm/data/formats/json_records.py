@@ -129,7 +129,7 @@ def _from_records(records: list[Any], numbers: Sequence[int], file: str) -> RawT
         return table_from_grid(records, file)
     if not any(isinstance(record, dict) for record in records):
         return RawTable(file, {"text": records}, numbers, has_header=False)
-    flat = [_flattened(record) if isinstance(record, dict) else {} for record in records]
+    flat = [flattened(record) if isinstance(record, dict) else {} for record in records]
     keys = list({key: None for record in flat for key in record})
     check_cell_count(len(keys) * len(flat), file)
     columns = ([record.get(key) for record in flat] for key in keys)
@@ -139,12 +139,12 @@ def _from_records(records: list[Any], numbers: Sequence[int], file: str) -> RawT
     return RawTable(file, dict(zip(unique_names(keys), columns, strict=True)), numbers, objects=objects)
 
 
-def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """{"data": {"text": …}} gives the column data.text."""
+def flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return a record without nesting, so that {"data": {"text": …}} gives the column data.text."""
     flat = {}
     for key, value in record.items():
         if isinstance(value, dict) and value:
-            flat.update(_flattened(value, f"{prefix}{key}."))
+            flat.update(flattened(value, f"{prefix}{key}."))
         else:
             flat[prefix + key] = value
     return flat

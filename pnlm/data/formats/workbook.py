@@ -11,7 +11,7 @@ from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal, named
 from pnlm.data.formats.base import DataFile
-from pnlm.data.formats.sheet import read_sheet
+from pnlm.data.formats.surveys import read_sheet
 from pnlm.data.grid import HEADER_SEARCH_ROWS, Grid
 from pnlm.data.names import split_named
 from pnlm.data.options import option_named

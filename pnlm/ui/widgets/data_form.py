@@ -11,6 +11,7 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.paths import expanded
 from pnlm.common.phrasing import counted
 from pnlm.data import PRESETS, Columns, LabelledData, RawData, ReadOptions, open_source, read_data
+from pnlm.data.votes import VoteAgreement
 from pnlm.jobs.status import Kind, Request
 from pnlm.ui.shell.state import session_cached
 from pnlm.ui.widgets import download_table, lasting, plain, show, uploads, warn
@@ -54,7 +55,8 @@ def choose_data() -> ChosenData | None:
     options = uploads.choose_read_options(Path(source), f"{source}_{changed}") if on_disk else ReadOptions()
     version = (source, changed, options)
     with st.spinner("Reading the data…"):
-        tables = session_cached("tables_to_train", version, lambda: open_source(source, options).with_annotations())
+        raw = session_cached("raw_tables_to_train", version, lambda: open_source(source, options))
+        tables = session_cached("tables_to_train", version, raw.with_annotations)
     st.caption(plain(f"Read as {tables.format}."))
     st.dataframe(tables.preview(PREVIEW_ROWS), alt="The first rows of the data.")
     columns = _columns(tables, str(version))
@@ -65,7 +67,7 @@ def choose_data() -> ChosenData | None:
     data = session_cached(
         "data_to_train",
         (version, columns),
-        lambda: read_data(tables, text=columns.text, pair=columns.pair or "", label=columns.label),
+        lambda: read_data(raw, text=columns.text, pair=columns.pair or "", label=columns.label),
     )
     _show_report(data)
     return ChosenData(source, kind == UPLOAD, options, data)
@@ -141,11 +143,21 @@ def _columns(tables: RawData, version: str) -> Columns:
     return Columns(text or "", pair, tuple(label))
 
 
+def show_agreement(agreement: VoteAgreement) -> None:
+    """Show how far the annotators agree, together and each with the others."""
+    st.markdown(plain(agreement.summary))
+    if agreement.annotators:
+        st.dataframe(agreement.frame().convert_dtypes(), hide_index=True, alt="Each annotator's agreement with the others.")
+        download_table("agreement", agreement.frame)
+
+
 def _show_report(data: LabelledData) -> None:
     report = data.report
     task = ", with several labels a row" if data.multi_label else ""
     st.markdown(f"**{report.rows:,} usable rows** in {counted(len(data.labels), 'class', 'classes')}{task}")
     show("class_counts", data.labels, counts=report.counts)
+    if report.agreement:
+        show_agreement(report.agreement)
     for warning in report.warnings:
         warn(warning)
     if report.skipped:

@@ -73,7 +73,7 @@ def test_an_export_that_pandas_has_loaded(name):
 def test_the_report_gives_ties_and_agreement():
     report = read_data(EXPORTS / "label-studio-three-annotators.json").report
     assert [row.reason[:25] for row in report.skipped] == ["its annotators are tied b"]
-    assert "agreement is" in report.warnings[0]
+    assert 0 < report.agreement.alpha < 1
 
 
 def task(number, *answers, **marks):
@@ -89,9 +89,9 @@ def test_label_studio_votes(save):
     data = read_data(save("a.json", json.dumps([*tasks, task(4, []), task(5, b, was_cancelled=True)])))
     skipped = {4: "its annotators are tied between 'a' and 'b'", 5: "no class was chosen for it"}
     assert outcome(data) == (["b", "b", "a"], skipped | {6: "its annotator skipped it"})
-    assert "agreement is 25%" in data.report.warnings[0]  # one of the four pairs of answers
+    assert (data.report.agreement.texts, data.report.agreement.disputed) == (3, 2)
     source = make_corpus(data, 0).source
-    assert source.cells["annotator"][:3] == ("0|1|2", "2", "0") and len(source) == 6
+    assert source.cells["annotator"][:3] == ("0|1|2", "0|1|2", "0") and len(source) == 6
 
 
 def test_label_studio_decides_several_labels_one_by_one(save):
@@ -115,7 +115,7 @@ def test_label_studio_rows_of_one_task_are_one_text_but_each_is_predicted(save):
     answers = [(0, "x"), (0, "y"), (0, "y"), (1, "x"), (2, "x"), (2, "y"), (3, "")]
     rows = [f"{n},{n % 3},{id},{mood},{TEXTS[id]},web\n" for n, (id, mood) in enumerate(answers)]
     path = save("a.csv", "annotation_id,annotator,id,mood,text,via\n" + "".join(rows))
-    skipped = {6: "its annotators are tied between 'x' and 'y'", 8: "nobody has labelled it"}
+    skipped = {6: "its annotators are tied between 'x' and 'y'", 8: "no class was chosen for it"}
     assert outcome(read_data(path)) == (["y", "x"], skipped)
     assert len(read_inputs(path, paired=False).texts) == 7
 

@@ -13,7 +13,7 @@ from pnlm.data.formats.base import DataFile
 from pnlm.data.formats.delimited.long_rows import rejoin_long_rows
 from pnlm.data.formats.delimited.odd_separators import follows_csv, split_plainly
 from pnlm.data.formats.delimited.quoting import Row, csv_reader, split_rows, usual_width
-from pnlm.data.formats.sheet import read_sheet
+from pnlm.data.formats.surveys import read_sheet
 from pnlm.data.grid import HEADER_SEARCH_ROWS, table_from_grid
 from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, exact_rank, is_plainly_a_name
 from pnlm.data.profiles import ColumnProfile, column_profiles

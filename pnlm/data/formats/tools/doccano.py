@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-from pnlm.data.formats.tools.votes import Votes, one_row_each, rows_by, with_majorities
+from pnlm.data.formats.tools.judgements import Judgement, rows_by, with_majorities
 from pnlm.data.table import RawTable, as_string, is_list, items_of
 
 _IDS, _TEXTS, _USERS = ("id", "doc_id"), ("text", "data"), ("user", "username")
@@ -49,18 +49,17 @@ def recognises(table: RawTable) -> bool:
 def read(table: RawTable) -> RawTable:
     column, user = _first(table, _LABELS), _first(table, _USERS)
     users = table.strings(user) if user else [""] * len(table)
-    groups = examples(table)
     joiner = table.label_separator if table.label_separator is not None else _JOINER
-    votes: list[Votes] = []
-    for group in groups:
+    items = examples(table)
+    judgements: list[list[Judgement]] = [[] for _ in users]
+    for item in items:  # older versions write a row for each label, so one annotator's rows are one answer
         answers: dict[str, dict[str, None]] = defaultdict(dict)
-        for row in group:
-            for item in _items(table.cells[column][row], joiner):
-                who, label = (item.get("user"), item["label"]) if isinstance(item, dict) else (users[row], item)
+        for row in item:
+            for found in _items(table.cells[column][row], joiner):
+                who, label = (found.get("user"), found["label"]) if isinstance(found, dict) else (users[row], found)
                 answers[as_string(who)][as_string(label)] = None
-        votes.append([tuple(labels) for labels in answers.values()])
-    merged = replace(one_row_each(table, groups, table.cells), bookkeeping=_BOOKKEEPING)
-    return with_majorities(merged, "doccano", {column: votes})
+        judgements[item[0]] = [Judgement(who, tuple(labels)) for who, labels in answers.items()]
+    return with_majorities(replace(table, bookkeeping=_BOOKKEEPING), "doccano", {column: judgements}, items)
 
 
 def _first(table: RawTable, names: tuple[str, ...]) -> str:

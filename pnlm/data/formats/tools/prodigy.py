@@ -1,10 +1,9 @@
 """Prodigy's `db-out`: a record for each decision, whose `answer` is accept, reject or ignore."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from pnlm.data.formats.tools.votes import NOBODY, Votes, one_row_each, rows_by, with_majorities
+from pnlm.data.formats.tools.judgements import NOBODY, ONLY_RULED_OUT, Judgement, rows_by, with_majorities
 from pnlm.data.labels import label_key
 from pnlm.data.table import Labels, RawTable, Unlabelled, as_string, items_of
 
@@ -22,77 +21,55 @@ def recognises(table: RawTable) -> bool:
 
 
 def read(table: RawTable) -> RawTable:
-    columns = {name: table.cells[name] for name in _DECISION if name in table.cells}
-    records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    groups = rows_by(table, "text", "_input_hash")
-    texts = [[records[row] for row in group] for group in groups]
-    kept = [name for name in table.cells if name not in _DECISION and not name.startswith("config.")]
-    merged = one_row_each(table, groups, kept)
-    merged = replace(merged, bookkeeping=frozenset(name for name in kept if name.startswith(("_", "meta."))))
-    asked = set(table.strings("label")) - {""} if "label" in columns else set()
-    if "accept" in columns:
-        several = any(len(items_of(cell)) > 1 for cell in columns["accept"])
-        votes = [_choices(decisions, several) for decisions in texts]
-    elif "spans" in kept and (not asked or as_string(records[0].get("_view_id")).startswith(("ner", "spans"))):
-        return replace(merged, tool="Prodigy", answer_columns=("spans",))
+    records = [dict(zip(table.cells, row, strict=True)) for row in zip(*table.cells.values(), strict=True)]
+    kept = {name: cells for name, cells in table.cells.items() if name not in _DECISION and name[:7] != "config."}
+    own = frozenset(name for name in kept if name.startswith(("_", "meta.")) or name in ("view_id", "sessions"))
+    texts, items = replace(table, cells=kept, bookkeeping=own), rows_by(table, "text", "_input_hash")
+    asked = set(table.strings("label")) - {""} if "label" in table.cells else set()
+    marks_spans = not asked or as_string(records[0].get("_view_id")).startswith(("ner", "spans"))
+    if "spans" in kept and "accept" not in table.cells and marks_spans:
+        return replace(with_majorities(texts, "Prodigy", {}, items), answer_columns=("spans",))
+    kind = "choice" if "accept" in table.cells else "verdict" if len(set(map(label_key, asked))) < 2 else "each label"
+    judgements = [[*_reviewed(record, kind), _judgement(record, kind)] for record in records]
+    return with_majorities(texts, "Prodigy", {"label": judgements}, items)
+
+
+def _judgement(record: Record, kind: str) -> Judgement:
+    """Read a choice among options, a verdict on the only label, or a yes or no to one of several labels."""
+    said, label = as_string(record.get("answer")), as_string(record.get("label")).strip()
+    answer: Labels | Unlabelled
+    if said not in ("accept", "reject"):
+        answer = _IGNORED if said == "ignore" else NOBODY
+    elif kind == "choice":
+        answer = _ticked(record) if said == "accept" else ONLY_RULED_OUT
+    elif kind == "verdict":
+        answer = ((label if said == "accept" else f"not {label}") if label else said,)
     else:
-        votes = [
-            _verdicts(decisions) if len(set(map(label_key, asked))) < 2 else _accepted(decisions, asked)
-            for decisions in texts
-        ]
-    return with_majorities(merged, "Prodigy", {"label": votes})
+        answer = ((label,) if said == "accept" else ()) if label else NOBODY
+    who = as_string(record.get("_annotator_id")) or as_string(record.get("_session_id"))
+    is_review = as_string(record.get("_view_id")) == "review" or bool(items_of(record.get("versions")))
+    return Judgement(who, answer, record.get("_timestamp"), is_review, label if kind == "each label" else "")
 
 
-def _choices(decisions: list[Record], several: bool) -> Votes:
-    """Accepting with no option ticked is an answer only where `several` may be ticked."""
-    accepted = [_ticked(decision) for decision in decisions if decision["answer"] == "accept"]
-    if answers := [labels for labels in accepted if labels or several]:
-        return answers
-    if accepted:
-        return Unlabelled("no class was chosen for it")
-    return _why_none(decisions)
+def _reviewed(record: Record, kind: str) -> list[Judgement]:
+    """Return the judgements that a review has settled, which it keeps as its `versions`."""
+    versions = [version for version in items_of(record.get("versions")) if isinstance(version, dict)]
+    as_asked = {"answer": "accept", "options": record.get("options"), "label": record.get("label")}
+    return [
+        replace(_judgement(as_asked | version, kind), annotator=as_string(session), final=False)
+        for version in versions
+        for session in items_of(version.get("sessions"))
+    ]
 
 
 def _ticked(decision: Record) -> Labels:
-    """An option is called by its id, unless that is only a number."""
+    """Return the ticked options, each called by its id, unless that is only a number."""
     options = (option for option in items_of(decision.get("options")) if isinstance(option, dict))
     titles = {as_string(option.get("id")): as_string(option.get("text")) for option in options}
-    ids = map(as_string, items_of(decision["accept"]))
+    ids = map(as_string, items_of(decision.get("accept")))
     return tuple((id.isdecimal() and titles.get(id)) or id for id in ids) or _own_label(decision)
 
 
 def _own_label(decision: Record) -> Labels:
-    """A data set may mix choices with answers of yes or no."""
+    """Return the label of an answer of yes or no, which a data set may mix with choices."""
     return (label,) if not items_of(decision.get("options")) and (label := as_string(decision.get("label"))) else ()
-
-
-def _verdicts(decisions: list[Record]) -> Votes:
-    """Yes or no to a single question."""
-    answers: list[Labels] = []
-    for decision in _decided(decisions):
-        label, answer = as_string(decision.get("label")), decision["answer"]
-        answers.append((label if answer == "accept" else f"not {label}",) if label else (answer,))
-    return answers or _why_none(decisions)
-
-
-def _accepted(decisions: list[Record], asked: set[str]) -> Votes:
-    """Yes or no to several labels. A no doesn't say which of the others applies."""
-    balance: Counter[str] = Counter()
-    for decision in _decided(decisions):
-        balance[as_string(decision["label"]).strip()] += 1 if decision["answer"] == "accept" else -1
-    del balance[""]
-    if 0 in balance.values():
-        return Unlabelled("its annotators are tied between yes and no")
-    labels = tuple(label for label, votes in balance.items() if votes > 0)
-    return [labels] if labels or balance.keys() == asked else _why_none(decisions)
-
-
-def _decided(decisions: list[Record]) -> list[Record]:
-    return [decision for decision in decisions if decision["answer"] in ("accept", "reject")]
-
-
-def _why_none(decisions: list[Record]) -> Unlabelled:
-    answers = {as_string(decision["answer"]) for decision in decisions}
-    if "reject" in answers:
-        return Unlabelled("it was rejected, which doesn't say what its class is")
-    return _IGNORED if "ignore" in answers else NOBODY

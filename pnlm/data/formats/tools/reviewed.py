@@ -8,6 +8,7 @@ from itertools import chain
 from pnlm.data.export import is_formula, unescaped
 from pnlm.data.formats import delimited, workbook
 from pnlm.data.table import LABEL_SEPARATOR, RawTable
+from pnlm.data.votes import VOTES_SUFFIX
 
 NAME = "reviewed"
 OLD_SUFFIX, OLD_LABELS = " (old)", "old labels"
@@ -32,7 +33,7 @@ def read(table: RawTable) -> RawTable:
         table,
         tool=NAME,
         answer_columns=corrected,
-        bookkeeping=frozenset(added),
+        bookkeeping=frozenset([*added, *(name for name in table.cells if name.endswith(VOTES_SUFFIX))]),
         label_separator=LABEL_SEPARATOR if table.label_separator is None else table.label_separator,
         if_unlabelled=[_REASONS.get(cell, "") for cell in table.strings(added_column(table.cells, OUTCOME))],
     )

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from pnlm.common.phrasing import counted, literal
-from pnlm.data.formats.tools.votes import NOBODY, Votes, with_majorities
+from pnlm.data.formats.tools.judgements import NOBODY, Judgement, with_majorities
 from pnlm.data.profiles import as_flag, as_number
-from pnlm.data.table import RawTable, Unlabelled, as_string, is_missing, items_of
+from pnlm.data.table import Labels, RawTable, Unlabelled, as_string, is_missing, items_of
 
 _APPLIES_FROM = 0.5
 
@@ -24,7 +24,7 @@ def read(table: RawTable) -> RawTable:
         for cells in zip(*cats.values(), strict=True)
     ]
     others = replace(table, cells={name: cells for name, cells in table.cells.items() if not name.startswith("cats.")})
-    voted = with_majorities(others, "spaCy", {"cats": [_answer(row, len(cats)) for row in rows]})
+    voted = with_majorities(others, "spaCy", {"cats": [[Judgement("", _answer(row, len(cats)))] for row in rows]})
     if unsure := sum(any(score not in (None, 0, 1) for score in row.values()) for row in rows):
         note = (
             f"{table.file} has scores between 0 and 1 in {counted(unsure, 'row')}, as a model's predictions do. "
@@ -55,10 +55,10 @@ def _score(cell: Any) -> float | None:
     return score if score is not None and 0 <= score <= 1 else None
 
 
-def _answer(scores: dict[str, float | None], classes: int) -> Votes:
+def _answer(scores: dict[str, float | None], classes: int) -> Labels | Unlabelled:
     if not scores:
         return NOBODY
     if odd := [name for name, score in scores.items() if score is None]:
         return Unlabelled(f"its score for {literal(odd[0])} is no number from 0 to 1")
     labels = tuple(name for name, score in scores.items() if score and score >= _APPLIES_FROM)
-    return [labels or ((f"not {next(iter(scores))}",) if classes == 1 else ())]
+    return labels or ((f"not {next(iter(scores))}",) if classes == 1 else ())

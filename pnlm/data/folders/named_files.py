@@ -1,0 +1,143 @@
+"""Files whose names say what they hold: one for each annotator, as in doccano's archives, or one for each class."""
+
+import re
+from dataclasses import replace
+from pathlib import PurePosixPath
+from statistics import median
+
+from pnlm.common import limits
+from pnlm.common.errors import PnlmError
+from pnlm.common.phrasing import named
+from pnlm.data.columns import ColumnChooser
+from pnlm.data.folders.base import Folder, is_data, several_for_a_split
+from pnlm.data.formats import SUFFIXES
+from pnlm.data.formats.tools import doccano
+from pnlm.data.formats.tools.judgements import rows_by, text_columns
+from pnlm.data.names import split_named
+from pnlm.data.table import RawTable, unique_names
+
+_CLASS_SUFFIXES = (".pos", ".neg", ".neu")  # as in rt-polarity.pos
+_FEWEST_TEXTS_A_CLASS = 3  # a file with fewer lines is more likely one document
+_UNLABELLED = {"unsup", "unlabeled", "unlabelled"}
+
+
+def choose(members: list[str]) -> list[str]:
+    """Take all the data files, unless they are just one for each split. Only their contents can say more."""
+    files = [member for member in members if is_data(member) or member.lower().endswith(_CLASS_SUFFIXES)]
+    places = _places(files).values()
+    names = {name for split, name in places if split in (None, "train")}
+    by_split = {split for split, _ in places}
+    if by_split == {None}:
+        return files if len(files) > 1 and not any("-of-" in file for file in files) else []
+    are_classes = len(names) > 1 and all(
+        split and re.fullmatch(r"\D+", name) and name in names for split, name in places
+    )
+    return files if are_classes else []
+
+
+def _places(files: list[str]) -> dict[str, tuple[str | None, str]]:
+    """Return each file's split, and the part of its path that is neither that nor common to all the files."""
+    stems = {file: file.removesuffix(".gz") for file in files}
+    stems = {file: stem.rpartition(".")[0] if stem.lower().endswith(SUFFIXES) else stem for file, stem in stems.items()}
+    words = {file: re.findall(r"[^/._\- ]+[._\- ]*", stem) for file, stem in stems.items()}
+    common = (
+        set.intersection(*({word.rstrip("._- ") for word in found} for found in words.values())) if files else set()
+    )
+
+    def own_name(file: str) -> str:
+        own = [word for word in words[file] if not split_named(word)]
+        while len(own) > 1 and own[0].rstrip("._- ") in common:
+            del own[0]
+        while len(own) > 1 and own[-1].rstrip("._- ") in common:
+            del own[-1]
+        return "".join(own).rstrip("._- ")
+
+    return {file: (split_named(stems[file]), own_name(file)) for file in files}
+
+
+def read(folder: Folder, files: list[str]) -> list[RawTable]:
+    tables: dict[str, RawTable] = {}
+    for file in files:
+        if not folder.load(file).strip():  # doccano writes such a file for a member who has confirmed nothing
+            continue
+        try:
+            tables[file] = folder.tables(file)[0]
+        except PnlmError as error:
+            raise error if tables else _no_layout(folder, files) from None
+        limits.ROWS.check(sum(map(len, tables.values())), folder.name)
+    tables = {file: table for file, table in tables.items() if len(table)}
+    if not tables:
+        raise _no_layout(folder, files)
+    places = _places(files)
+    if not any(map(_has_labels, tables.values())):
+        return _by_class(folder, tables, places)
+    if any(split for split, _ in places.values()):
+        raise several_for_a_split([file for file in files if places[file][0] == "train"], "train", folder.name)
+    return [_by_annotator(folder, tables)]
+
+
+def _has_labels(table: RawTable) -> bool:
+    texts = text_columns(table)
+    return doccano.has_its_columns(table) or bool(texts and ColumnChooser(table).choose(*texts).label)
+
+
+def _by_class(folder: Folder, tables: dict[str, RawTable], places: dict[str, tuple[str | None, str]]) -> list[RawTable]:
+    lines = replace(folder, options=replace(folder.options, separator=folder.options.separator or ""))
+    for file, table in tables.items():
+        if not table.has_header and not file.lower().endswith((".csv", ".tsv")):  # its commas are part of its texts
+            tables[file] = lines.tables(file)[0]
+    if len(tables) < 2 or median(map(len, tables.values())) < _FEWEST_TEXTS_A_CLASS:
+        raise _no_layout(folder, list(places))
+    found = []
+    for split in dict.fromkeys(places[file][0] for file in tables):
+        own = {file: table for file, table in tables.items() if places[file][0] == split}
+        classes = ["" if places[file][1].lower() in _UNLABELLED else places[file][1] for file in own]
+        joined = _joined(f"{folder.name} ({split})" if split else folder.name, list(own.values()), "label", classes)
+        note = f"Each file was read as the texts of one class, which is named after it: {named(filter(None, classes))}."
+        label = list(joined.cells)[-1]
+        found.append(
+            replace(
+                joined,
+                split=split,
+                format="a file for each class",
+                has_header=True,
+                answer_columns=(label,),
+                label_notes={label: note} if not found else {},
+            )
+        )
+    return found
+
+
+def _by_annotator(folder: Folder, tables: dict[str, RawTable]) -> RawTable:
+    from_doccano = all(map(doccano.has_its_columns, tables.values()))
+    people = [PurePosixPath(file).stem for file in tables]
+    joined = _joined(folder.name, list(tables.values()), "username" if from_doccano else "annotator", people)
+    texts = len(rows_by(joined, *text_columns(joined)))
+    share_texts = texts < 0.95 * sum(len(rows_by(table, *text_columns(table))) for table in tables.values())
+    if not (share_texts or len(tables) == 1 or (from_doccano and doccano.recognises(joined))):
+        raise _no_layout(folder, list(tables))
+    return joined
+
+
+def _joined(name: str, tables: list[RawTable], column: str, values: list[str]) -> RawTable:
+    """Lay the tables end to end, with one more column that holds each table's value."""
+    names = dict.fromkeys(name for table in tables for name in table.cells)
+    cells = {name: [cell for table in tables for cell in table.cells.get(name, [None] * len(table))] for name in names}
+    column = column if column == "username" else unique_names([*names, column])[-1]
+    cells[column] = [value for value, table in zip(values, tables, strict=True) for _ in table.row_numbers]
+    # The first file's rows keep their numbers, and the others' follow them.
+    numbers: list[int] = []
+    faults: dict[int, str] = {}
+    for table in tables:
+        offset = numbers[-1] if numbers else 0
+        numbers += [offset + number for number in table.row_numbers]
+        faults |= {offset + number: fault for number, fault in table.faults.items()}
+    notes = tuple(note for table in tables for note in table.notes)
+    return replace(tables[0], file=name, cells=cells, row_numbers=numbers, faults=faults, notes=notes, objects={})
+
+
+def _no_layout(folder: Folder, files: list[str]) -> PnlmError:
+    return PnlmError(
+        f"{folder.name} holds {named(files)}, and none is called train, validation or test: choose one file, or rename "
+        "them. A file for each class must hold only texts, and files for each annotator must share their texts."
+    )
