@@ -4,7 +4,6 @@ from dataclasses import asdict
 from pathlib import Path
 
 from pnlm.cli.common import Result, add_data, check_output, column_choices, read_options, table
-from pnlm.common.phrasing import fixed
 from pnlm.corpus import Text
 from pnlm.data import check_table_path, open_source, read_data, write_table
 from pnlm.encoders import local_folder

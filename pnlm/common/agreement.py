@@ -92,4 +92,7 @@ def annotator_agreements(items: Iterable[Mapping[str, Hashable]]) -> list[Annota
         if (kappa := cohens_kappa(pairs)) is not None:
             for name in names:
                 kappas[name].append(kappa)
-    return [AnnotatorAgreement(name, rows[name], with_others[name], fmean(kappas[name]) if kappas[name] else None) for name in rows]
+    return [
+        AnnotatorAgreement(name, rows[name], with_others[name], fmean(kappas[name]) if kappas[name] else None)
+        for name in rows
+    ]

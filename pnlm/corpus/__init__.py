@@ -110,7 +110,9 @@ class SourceTable:
         others = set(self.other_columns)
         cells = {name: cells for name, cells in self.cells.items() if name not in others}
         values = {name: values for name, values in (self.values or {}).items() if name not in others}
-        return SourceTable(cells, self.text_columns, self.label_columns, self.labels, self.splits, values=values, fixed_ids=self.ids)
+        return SourceTable(
+            cells, self.text_columns, self.label_columns, self.labels, self.splits, values=values, fixed_ids=self.ids
+        )
 
 
 @dataclass(frozen=True, eq=False)

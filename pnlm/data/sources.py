@@ -58,7 +58,9 @@ class RawData:
 
         Which rows belong to one text depends on the columns, so those that the user has named are given here.
         """
-        tables = [read_annotations(replace(table, text_choice=(text, pair), label_choice=label)) for table in self.parts]
+        tables = [
+            read_annotations(replace(table, text_choice=(text, pair), label_choice=label)) for table in self.parts
+        ]
         split_by_file = len({table.split for table in tables}) > 1
         parts = tuple(with_split_column(table, guess=not split_by_file) for table in tables)
         return replace(self, parts=parts)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from os.path import commonprefix
 from pathlib import PurePosixPath
 from statistics import median
 
@@ -9,6 +10,7 @@ from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import named
 from pnlm.data.columns import ColumnChooser
+from pnlm.data.folders import split_files
 from pnlm.data.folders.base import Folder, is_data, several_for_a_split
 from pnlm.data.formats import SUFFIXES
 from pnlm.data.formats.tools import doccano
@@ -28,7 +30,7 @@ def choose(members: list[str]) -> list[str]:
     names = {name for split, name in places if split in (None, "train")}
     by_split = {split for split, _ in places}
     if by_split == {None}:
-        return files if len(files) > 1 and not any("-of-" in file for file in files) else []
+        return files if len(files) > 1 and not split_files.choose(members) else []
     are_classes = len(names) > 1 and all(
         split and re.fullmatch(r"\D+", name) and name in names for split, name in places
     )
@@ -37,7 +39,8 @@ def choose(members: list[str]) -> list[str]:
 
 def _places(files: list[str]) -> dict[str, tuple[str | None, str]]:
     """Return each file's split, and the part of its path that is neither that nor common to all the files."""
-    stems = {file: file.removesuffix(".gz") for file in files}
+    parent = commonprefix(files).rpartition("/")[0]
+    stems = {file: file.removeprefix(parent).removesuffix(".gz") for file in files}
     stems = {file: stem.rpartition(".")[0] if stem.lower().endswith(SUFFIXES) else stem for file, stem in stems.items()}
     words = {file: re.findall(r"[^/._\- ]+[._\- ]*", stem) for file, stem in stems.items()}
     common = (
@@ -61,7 +64,7 @@ def read(folder: Folder, files: list[str]) -> list[RawTable]:
         if not folder.load(file).strip():  # doccano writes such a file for a member who has confirmed nothing
             continue
         try:
-            tables[file] = folder.tables(file)[0]
+            tables[file] = _table(folder, file)
         except PnlmError as error:
             raise error if tables else _no_layout(folder, files) from None
         limits.ROWS.check(sum(map(len, tables.values())), folder.name)
@@ -76,16 +79,20 @@ def read(folder: Folder, files: list[str]) -> list[RawTable]:
     return [_by_annotator(folder, tables)]
 
 
+def _table(folder: Folder, file: str) -> RawTable:
+    """Read one file. The commas of a plain text file without a header are part of its texts."""
+    table = folder.tables(file)[0]
+    if table.format != "CSV" or table.has_header or ".csv" in file.lower() or folder.options.separator:
+        return table
+    return replace(folder, options=replace(folder.options, separator="")).tables(file)[0]
+
+
 def _has_labels(table: RawTable) -> bool:
     texts = text_columns(table)
     return doccano.has_its_columns(table) or bool(texts and ColumnChooser(table).choose(*texts).label)
 
 
 def _by_class(folder: Folder, tables: dict[str, RawTable], places: dict[str, tuple[str | None, str]]) -> list[RawTable]:
-    lines = replace(folder, options=replace(folder.options, separator=folder.options.separator or ""))
-    for file, table in tables.items():
-        if not table.has_header and not file.lower().endswith((".csv", ".tsv")):  # its commas are part of its texts
-            tables[file] = lines.tables(file)[0]
     if len(tables) < 2 or median(map(len, tables.values())) < _FEWEST_TEXTS_A_CLASS:
         raise _no_layout(folder, list(places))
     found = []

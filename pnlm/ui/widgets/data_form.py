@@ -147,7 +147,9 @@ def show_agreement(agreement: VoteAgreement) -> None:
     """Show how far the annotators agree, together and each with the others."""
     st.markdown(plain(agreement.summary))
     if agreement.annotators:
-        st.dataframe(agreement.frame().convert_dtypes(), hide_index=True, alt="Each annotator's agreement with the others.")
+        st.dataframe(
+            agreement.frame().convert_dtypes(), hide_index=True, alt="Each annotator's agreement with the others."
+        )
         download_table("agreement", agreement.frame)
 
 

@@ -93,7 +93,12 @@ def test_spellings_gaps_ties_and_an_agreed_label():
 
 
 def test_a_later_answer_replaces_an_earlier_one_whatever_the_files_order():
-    said = [("ann", "b", "2026-02-01"), ("ann", "a", "2026-01-01"), ("bo", "b", "2026-01-01"), ("cy", "a", "2026-01-01")]
+    said = [
+        ("ann", "b", "2026-02-01"),
+        ("ann", "a", "2026-01-01"),
+        ("bo", "b", "2026-01-01"),
+        ("cy", "a", "2026-01-01"),
+    ]
     frame = pd.DataFrame(said * 2, columns=["annotator", "label", "date"]).assign(text=sorted(TEXTS[:2] * 4))
     assert votes(read(frame))[0] == {"ann": ("b",), "bo": ("b",), "cy": ("a",)}
 
@@ -114,7 +119,9 @@ def test_the_rows_of_a_text_may_be_anywhere_and_have_remarks():
 
 
 def test_authors_of_equal_texts_are_no_annotators():
-    frame = pd.DataFrame({"user": range(30), "text": [*TEXTS[:28], "Thanks a lot", "Thanks a lot"], "label": ["a", "b"] * 15})
+    frame = pd.DataFrame(
+        {"user": range(30), "text": [*TEXTS[:28], "Thanks a lot", "Thanks a lot"], "label": ["a", "b"] * 15}
+    )
     assert read(frame).report.rows == 30
 
 

@@ -1,7 +1,7 @@
 """Several annotators' labels in a plain table, which has a column for each annotator or a row for each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -77,10 +77,6 @@ def _classes(table: RawTable, column: str) -> set[str]:
     return {label_key(part) for cell in cells if cell not in _NO_VOTE for part in re.split(r"[|;,\n]", cell)}
 
 
-def _share_classes(one: set[str], other: set[str]) -> bool:
-    return len(one & other) > max(len(one), len(other)) / 2
-
-
 def _final_column(table: RawTable, columns: Sequence[str]) -> str:
     classes = set().union(*(_classes(table, name) for name in columns))
     for name in table.cells:
@@ -105,18 +101,23 @@ def _guess_vote_columns(table: RawTable) -> list[str]:
         if not _is_final(name) and (_NO_PERSON | _ASIDES).isdisjoint(names.words_of(name))
     }
 
-    def alike(candidates: list[str]) -> list[str]:
-        groups = ([one for one in candidates if _share_classes(classes[one], classes[name])] for name in candidates)
+    def alike(candidates: list[str], size: Callable[[int, int], int]) -> list[str]:
+        """Return the most columns that have over half of the smaller or the larger set of classes in common."""
+
+        def overlap(one: set[str], other: set[str]) -> bool:
+            return len(one & other) > size(len(one), len(other)) / 2
+
+        groups = ([one for one in candidates if overlap(classes[one], classes[name])] for name in candidates)
         return max(groups, key=len, default=[])
 
-    personal = alike([name for name in classes if _ONES_OWN_COLUMN.search(names.name_key(name))])
+    personal = alike([name for name in classes if _ONES_OWN_COLUMN.search(names.name_key(name))], min)
     if len(personal) > 1:
         _refuse_several_questions(table, personal)
         return personal
     if any(names.exact_rank(name, names.LABEL_NAMES) is not None for name in chooser.profiles):
         return []
     # Columns of 0 and 1 are more often one for each class.
-    same = alike([name for name in classes if chooser.could_be_label(name) and not chooser.profiles[name].flags])
+    same = alike([name for name in classes if chooser.could_be_label(name) and not chooser.profiles[name].flags], max)
     return same if any(_agree(table, *pair) for pair in combinations(same[:12], 2)) else []
 
 
