@@ -1,12 +1,16 @@
+"""`pnlm lesson` writes the lesson as one web page."""
+
 import argparse
 
 from pnlm.cli.common import Result, check_output
-from pnlm.common.errors import PnlmError, warn
-from pnlm.common.paths import expanded, write_file
-from pnlm.lesson.course import stand_in
-from pnlm.lesson.document import lesson_page
+from pnlm.common.errors import PnlmError
+from pnlm.common.paths import expanded
+from pnlm.common.phrasing import listed
+from pnlm.common.progress_bar import progress_bar
+from pnlm.lesson.course import write_lesson
+from pnlm.lesson.steps import TEXT_STEPS
 from pnlm.model import library
-from pnlm.model.file import read_model
+from pnlm.model.file import SUFFIX, read_model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,15 +20,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=library.DEFAULT_MODEL,
         help="a .pnlm file, a saved model or a demo; default: %(default)s",
     )
+    parser.add_argument(
+        "--text",
+        action="append",
+        default=[],
+        help=f"a text to show; repeat it for steps {listed(TEXT_STEPS)} in turn; default: test texts",
+    )
+    parser.add_argument(
+        "--pair", action="append", default=[], metavar="TEXT", help="each --text's second text, for a model of pairs"
+    )
 
 
 def run(args: argparse.Namespace) -> Result:
-    path = expanded(args.out)
-    check_output(path, args.model)
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise PnlmError(f"The lesson is a web page, which a browser won't open as {path.name}. End the name in .html.")
-    model = read_model(library.locate(args.model))
-    write_file(path, lesson_page(model))
-    if stand_in(model, 1):
-        warn(f"{model.arch.title} has neither flaw, so only the last step shows this model. The others show the demo.")
+    check_output(expanded(args.out), args.model)
+    if args.pair and len(args.pair) != len(args.text):
+        raise PnlmError(f"There are {len(args.text)} of --text and {len(args.pair)} of --pair. Give one for each text.")
+    file = library.locate(args.model)
+    texts = list(zip(args.text, args.pair, strict=True)) if args.pair else args.text
+    with progress_bar() as on_progress:
+        path = write_lesson(read_model(file), args.out, texts, sorted(file.parent.glob(f"*{SUFFIX}")), on_progress)
     return Result({"path": str(path)}, f"Wrote {path}. Open it in a browser, or print it from there as a worksheet.")

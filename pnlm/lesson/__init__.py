@@ -1,1 +1,1 @@
-"""The guided lesson. Every number and example in it is worked out from a model."""
+"""Builds the guided lesson. Every number and example in it is worked out from a model."""

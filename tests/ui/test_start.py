@@ -1,4 +1,4 @@
-"""The Start page's live example, and the text that pages open on."""
+"""Checks the Start page's live example, and the text that pages open on."""
 
 import pytest
 

@@ -1,8 +1,10 @@
-"""The words that Explain marks."""
+"""Checks the words that Explain marks, and the scores of `model.words`."""
 
+import pandas as pd
 import pytest
 
-from pnlm.words import highlights
+import pnlm
+from pnlm.words import METHODS, Probe, highlights, judge
 
 TEXT = "The soup was cold but the staff were kind"
 
@@ -32,3 +34,31 @@ def test_a_long_text_loses_several_words_at_a_time(tiny_model, monkeypatch):
 def test_a_text_of_punctuation_alone_is_marked_too(tiny_model):
     model = tiny_model()
     assert any(highlights.highlight_pair(model, "?!", model.encode(["?!"]).encodings, 0).text.moves)
+
+
+def test_a_words_score_is_what_the_probability_loses_without_it(tiny_model):
+    model, words = tiny_model(), TEXT.split()
+    found = model.words(TEXT, method="leaveoneout")
+    shorter = [" ".join(words[:place] + words[place + 1 :]) for place in range(len(words))]
+    whole, *without = model.predict_proba([TEXT, *shorter])[:, model.labels.index(found.label)]
+    assert found.label == model.predict([TEXT])[0] and found.probability == pytest.approx(whole, abs=1e-5)
+    table = pd.DataFrame(found)
+    assert list(table.word) == words and list(table.score) == pytest.approx(whole - without, abs=1e-5)
+
+
+def test_every_method_gives_the_words_pages_scores_and_draws_the_text_as_text(tiny_model):
+    model, text = tiny_model(task="pairs"), ("cold <b>soup", "kind staff")
+    for name, verdict in judge(Probe(model, text), list(METHODS.values())).items():
+        found = model.words(text, method=name)
+        assert [score for _, score in found] == pytest.approx(verdict.weights, abs=1e-5), name
+        drawn = found._repr_html_()
+        assert ">staff</span>" in drawn and "&lt;" in drawn and name in drawn
+
+
+@pytest.mark.parametrize(
+    ("text", "method", "message"),
+    [(TEXT, "LIME", "Choose one of: RawAtt"), (" ", "IG", "empty"), ([TEXT], "IG", "text")],
+)
+def test_a_wrong_method_or_text_gets_a_message(tiny_model, text, method, message):
+    with pytest.raises(pnlm.PnlmError, match=message):
+        tiny_model().words(text, method=method)

@@ -1,4 +1,4 @@
-"""The pages that can be downloaded."""
+"""Makes the explanation and the audit into web pages that can be downloaded."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ from pnlm.render.html.rendering import document
 def explanation_page(
     model: Model, encoded: EncodedText, explanations: Sequence[Explanation], against: str | None = None
 ) -> bytes:
-    """One explanation, or one for each predicted label."""
+    """Return a page with one explanation, or with one for each predicted label."""
     return document(
         "explanation.html",
         model.labels,
@@ -31,7 +31,7 @@ def explanation_page(
 
 
 def audit_page(name: str, model: Model, audits: dict[str, Audit]) -> bytes:
-    """The measures at every stage; the mistakes and the prototypes at the model's own."""
+    """Return a page with the measures at every stage, and the mistakes and prototypes at the model's own."""
     return document(
         "audit.html",
         model.labels,
@@ -41,7 +41,7 @@ def audit_page(name: str, model: Model, audits: dict[str, Audit]) -> bytes:
         measures=MEASURES,
         columns={stages_title(group): audits[group[0]] for group in model.distinct_stages()},
         scores=[model.at(group[0]).test_score() for group in model.distinct_stages()],
-        score_name=model.score_name,
+        score_name=model.score_title,
         counts=confusion(model).counts.tolist(),
         summaries=gallery(model),
         changed=fa_flips(model, changed_by_fa(model)),
@@ -49,7 +49,7 @@ def audit_page(name: str, model: Model, audits: dict[str, Audit]) -> bytes:
 
 
 def fa_flips(model: Model, rows: Sequence[int]) -> list[Flip]:
-    """The answers to some test rows, as trained and after Faithful Alignment."""
+    """Return the answers to some test rows, as trained and after Faithful Alignment."""
     test, answers = model.corpus.test, [model.at(stage).test_answers(rows) for stage in ("trained", "fa")]
     truths = (model.corpus.label_names(test.targets[row]) for row in rows)
     return list(map(Flip, (test.texts[row] for row in rows), truths, *answers))

@@ -1,9 +1,12 @@
-"""A text in pieces, for the templates: its words with their weights, and what stands between them."""
+"""Draws a text with its words coloured by their weights."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from pnlm.corpus import Text, parts
+from pnlm.render.html.notebook import notebook_output
+from pnlm.words import METHODS
+from pnlm.words.highlights import WordScores
 from pnlm.words.segmentation import Word
 
 LONGEST_TAIL = 40  # characters shown of what the encoder didn't read
@@ -11,7 +14,7 @@ LONGEST_TAIL = 40  # characters shown of what the encoder didn't read
 
 @dataclass(frozen=True)
 class Piece:
-    """A word, or what stands between two words."""
+    """Holds a word, or what stands between two words."""
 
     text: str
     place: int | None = None  # among the words; None between them
@@ -24,7 +27,7 @@ class Piece:
 def word_pieces(
     text: Text, words: Sequence[Word], weights: Sequence[float] = (), removed: Collection[int] = (), top: int = -1
 ) -> list[list[Piece]]:
-    """The pieces of each half of the text."""
+    """Split each half of the text into its words and what stands between them, for the templates."""
     weights = weights or [0.0] * len(words)
     largest = max(map(abs, weights)) or 1
     halves = []
@@ -38,3 +41,12 @@ def word_pieces(
         tail = half[reached:]
         halves.append([*pieces, Piece(tail if len(tail) <= LONGEST_TAIL else f"{tail[:LONGEST_TAIL]}…")])
     return halves
+
+
+class ColouredWords(WordScores):
+    """Lists each word's score, and draws the text in colour when a notebook shows it."""
+
+    def _repr_html_(self) -> str:
+        about = {"label": self.label, "probability": self.probability, "notes": self.notes}
+        pieces = word_pieces(self._text, self._words, self._weights)
+        return notebook_output("word_scores", (), parts=pieces, method=METHODS[self.method], **about)

@@ -1,1 +1,1 @@
-"""The parts of the Start page."""
+"""Holds the parts of the Start page."""

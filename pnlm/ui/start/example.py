@@ -1,4 +1,4 @@
-"""One live example. It shows the flaws, so it keeps to the model as trained, whatever stage is set elsewhere."""
+"""Shows Start's live example. It is there to show the flaws, so it keeps to the model as trained."""
 
 from pnlm.architectures.protovote import VOTES_SHOWN
 from pnlm.explain.explanation import explain
@@ -10,7 +10,7 @@ from pnlm.ui.widgets.text_input import encode_if_quick, text_boxes
 
 
 def live_example(visit: Visit) -> bool:
-    """True if the encoder has yet to read the text."""
+    """Draw the example, and return True if the encoder has yet to read its text."""
     model = visit.model.at("trained")
     votes = model.arch.shares
     text_boxes(

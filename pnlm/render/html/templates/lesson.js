@@ -28,9 +28,10 @@ function show() {
   slides.forEach((slide, place) => (slide.hidden = place !== index));
   steps.forEach((step, place) => {
     const link = all("nav a")[place];
-    for (const part of [step, link, all(".summary li")[place]]) part.dataset.outcome = outcome(place);
+    const line = all(".summary li")[place];
+    for (const part of [step, link, line]) part.dataset.outcome = outcome(place);
     link.ariaCurrent = place === index ? "step" : null;
-    step.querySelector(".given").textContent = all(".option", step)[answers[place]]?.textContent ?? "";
+    for (const part of [step, line]) part.querySelector(".given").textContent = all(".option", step)[answers[place]]?.textContent ?? "";
   });
   const right = steps.filter((_, place) => outcome(place) === "right").length;
   document.querySelector(".score").textContent = `You guessed ${right} of ${steps.length} right.`;
@@ -51,7 +52,26 @@ steps.forEach((step, index) =>
     };
   }),
 );
-document.querySelector(".restart").onclick = () => keep({});
+
+// A picture with switches is in the file once for each set of prototypes that may be off.
+function showWithout(switches, names) {
+  for (const state of switches.children) state.hidden = state.dataset.off !== names.sort().join(" ");
+}
+
+for (const button of all("main .switches [data-pick]")) {
+  button.onclick = (event) => {
+    if (event.detail > 1) return; // a double click acts once
+    const [switches, state] = [button.closest(".switches"), button.closest("[data-off]")];
+    const [, way, name] = button.dataset.pick.split(" ");
+    const others = state.dataset.off.split(" ").filter((other) => other && other !== name);
+    showWithout(switches, way === "off" ? [...others, name] : others);
+    switches.querySelector(`:scope > :not([hidden]) [data-pick="${button.dataset.then}"]`).focus({ preventScroll: true });
+  };
+}
+document.querySelector(".restart").onclick = () => {
+  keep({});
+  for (const switches of all("main .switches")) showWithout(switches, []);
+};
 document.querySelector(".print").onclick = () => print();
 onhashchange = () => {
   show();
@@ -66,6 +86,4 @@ onkeydown = (event) => {
 show();
 
 // A browser won't wait for figures once it has begun to print, so the worksheet's are drawn now, out of sight.
-const paper = document.querySelector(".paper");
-mountFigures(paper);
-for (const stages of all(".pn-switch", paper)) all("input", stages)[1].click(); // paper can't move: show the outcome
+mountFigures(document.querySelector(".paper"));
