@@ -95,7 +95,7 @@ def _files_of(inputs: Iterable[str], reads_model: bool) -> Iterator[Path]:
 
 
 def printable(text: object) -> str:
-    """Without the control characters by which a user's file could steer the terminal."""
+    """Return the text without the control characters by which a user's file could steer the terminal."""
     return _CONTROLS.sub(" ", str(text))
 
 

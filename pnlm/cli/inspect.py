@@ -65,7 +65,7 @@ def _prototypes(model: Model) -> str:
 
 
 def _voters(model: Model, trust: list[float]) -> str:
-    """Thousands are too many to read, so these are the ones worth a look."""
+    """List the voters that are worth a look, since thousands are too many to read."""
     head, columns = model.head, range(len(model.head))
     leads = leaders(model, model.held_out["validation"]).top.bincount(minlength=len(head)).tolist()
     lists = {

@@ -13,7 +13,7 @@ Returned = TypeVar("Returned")
 
 
 class KeywordError(PnlmError, TypeError, ValueError):
-    """Also what Python raises for an unknown keyword, and what scikit-learn does."""
+    """An unknown keyword, for which Python raises a TypeError and scikit-learn a ValueError."""
 
 
 def check_keywords(call: str, given: Iterable[str], known: Collection[str]) -> None:
@@ -25,7 +25,7 @@ def check_keywords(call: str, given: Iterable[str], known: Collection[str]) -> N
 
 
 def checks_keywords(*others: str) -> Callable[[Callable[P, Returned]], Callable[P, Returned]]:
-    """For a public call. `others` are the keywords that its `**` parameter takes."""
+    """Make a public call refuse a mistyped keyword helpfully. `others` are those that its `**` parameter takes."""
 
     def decorate(call: Callable[P, Returned]) -> Callable[P, Returned]:
         parameters = inspect.signature(call).parameters.values()

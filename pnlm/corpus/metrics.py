@@ -16,7 +16,7 @@ class Scores:
     macro_f1: float
 
     def main(self, multi_label: bool) -> float:
-        """The score that we choose by: most multi-label rows are easy, so their accuracy says little."""
+        """Return the accuracy or, for multi-label data, whose accuracy says little, the macro-F1."""
         return self.macro_f1 if multi_label else self.accuracy
 
 
@@ -116,7 +116,7 @@ def tally(probabilities: Tensor, predicted: Tensor, targets: Tensor) -> Tally:
 
 
 def decide(probabilities: Tensor, thresholds: Tensor | None) -> Tensor:
-    """The predicted labels, as (rows, classes) of bool. Every row gets at least one.
+    """Return the predicted labels, as (rows, classes) of bool. Every row gets at least one.
 
     A threshold above 1 marks the class that means "no label": it is predicted when no other is.
     """
@@ -130,7 +130,7 @@ def decide(probabilities: Tensor, thresholds: Tensor | None) -> Tensor:
 
 
 def tune_thresholds(probabilities: Tensor, corpus: Corpus) -> Tensor | None:
-    """For multi-label data, each class's threshold with the best F1 on the validation rows."""
+    """Return, for multi-label data, each class's threshold with the best F1 on the validation rows."""
     if not corpus.multi_label:
         return None
     targets = torch.from_numpy(corpus.validation.targets)

@@ -1,8 +1,9 @@
 """The public calls of a model. Most are one step over a later part of the package, imported on first use."""
 # mypy: disable-error-code="misc"
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
@@ -15,7 +16,7 @@ from pnlm.common.paths import expanded
 from pnlm.common.progress_bar import progress_bar
 from pnlm.corpus import Text
 from pnlm.data import ReadOptions, Source
-from pnlm.model.given import labelled_rows, with_blanks_replaced
+from pnlm.model.given import labelled_rows, one_text_or_list, with_blanks_replaced
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -24,8 +25,18 @@ if TYPE_CHECKING:
     from pnlm.explain.evaluation import Evaluation
     from pnlm.explain.explanation import Explanation
     from pnlm.model.model import Model
+    from pnlm.render.html.highlights import ColouredWords
 
 READING_KEYWORDS = ("text", "pair", "label", *(option.name for option in fields(ReadOptions)))
+
+
+class Explanations(list["Explanation"]):
+    """A list of explanations, which a notebook draws."""
+
+    def _repr_html_(self) -> str | None:
+        from pnlm.render.html.notebook import explanation_cards
+
+        return explanation_cards(self)
 
 
 class PublicCalls:
@@ -38,7 +49,7 @@ class PublicCalls:
 
     @checks_keywords()
     def at(self: "Model", stage: str) -> "Model":
-        """The same model at another `stage`: "trained", "fr", "fp", "fa" or "refit"."""
+        """Return the same model at another `stage`: "trained", "fr", "fp", "fa" or "refit"."""
         return replace(self, stage=check_stage(stage))
 
     @checks_keywords()
@@ -96,9 +107,31 @@ class PublicCalls:
         also be given as `pair`. `without` names prototypes to switch off, such as ["P12"]; every number is then that
         of the model without them.
         """
-        from pnlm.explain.several import explain_given
+        from pnlm.explain.encoded import encode_text, encode_texts
+        from pnlm.explain.explanation import explain
 
-        return explain_given(self, text if pair is None else (text, pair), label, top_k, without)
+        without = list(without) if isinstance(without, Iterator) else without  # each text reads it
+        explained = partial(explain, self, label=label, top_k=top_k, without=without)
+        given = one_text_or_list(text if pair is None else (text, pair), self.corpus)
+        if isinstance(given, list):
+            return Explanations(map(explained, encode_texts(self, given)))
+        return explained(encode_text(self, given))
+
+    @checks_keywords()
+    def words(self: "Model", text: Text, method: str = "LeaveOneOut") -> "ColouredWords":
+        """Return each word of `text` with the score that `method` gives it. A notebook draws them in colour."""
+        from pnlm.render.html.highlights import ColouredWords
+
+        with progress_bar() as on_progress:
+            return ColouredWords(self, text, method, on_progress)
+
+    @checks_keywords()
+    def lesson(self: "Model", out: str | Path, text: Text | Iterable[Text] = ()) -> None:
+        """Write the lesson on this model to the web page `out`. `text` names up to four texts for it to show."""
+        from pnlm.lesson.course import write_lesson
+
+        with progress_bar() as on_progress:
+            write_lesson(self, out, text, on_progress=on_progress)
 
     @checks_keywords(*READING_KEYWORDS)
     def evaluate(self: "Model", data: Source | None = None, **reading: Any) -> "Evaluation":
@@ -116,7 +149,7 @@ class PublicCalls:
 
     @checks_keywords(*READING_KEYWORDS)
     def audit(self: "Model", data: Source | None = None, *, relevance: bool = False, **reading: Any) -> "AuditReport":
-        """Whether the explanations at this stage are true, on `data` or else on the model's own test rows.
+        """Measure whether the explanations at this stage are true, on `data` or else on the model's test rows.
 
         `relevance` also judges the captions with a second encoder. `reading` is as in `evaluate`.
         """
@@ -130,7 +163,10 @@ class PublicCalls:
 
     @checks_keywords()
     def review(self: "Model") -> pd.DataFrame:
-        """A row for each text of the model's own data, with the trust in its label and a suggested one."""
+        """Return a row for each text of the model's own data, with the trust in its label and a suggested one.
+
+        The column `row` holds each row's id. If the model was trained on a DataFrame, the table has that frame's index.
+        """
         from pnlm.review import review_frame
 
         with progress_bar() as on_progress:
@@ -138,20 +174,20 @@ class PublicCalls:
 
     @checks_keywords()
     def plot_map(self: "Model") -> "Figure":
-        """The map of the training texts and the prototypes, as trained, with a button for each later stage."""
+        """Draw the map of the training texts and the prototypes, as trained, with a button for each later stage."""
         from pnlm.render.figures.map.standalone import standalone_map
 
         return standalone_map(self)
 
     @checks_keywords()
     def plot_weights(self: "Model", text: Text | None = None, *, label: str | None = None) -> "Figure":
-        """The weights before and after ReLU and after the refit; for a vote, the trust in each class's voters.
+        """Draw the weights before and after ReLU and after the refit; for a vote, the trust in each class's voters.
 
         Under the weights is what each prototype contributes to `label` for `text`: by default, a test text's answer.
         """
-        from pnlm.render.figures.standalone_weights import standalone_weights
+        from pnlm.render.figures.weights_scene import notebook_weights
 
-        return standalone_weights(self, text, label)
+        return notebook_weights(self, text, label)
 
     @checks_keywords()
     def save(self: "Model", path: str | Path, *, with_columns: bool | None = None) -> Path | None:

@@ -1,4 +1,4 @@
-"""Whatever a caller gives a model, as the texts that it reads."""
+"""Turns whatever a caller gives a model, such as a list, a table or a file, into the texts that it reads."""
 
 import os
 import re
@@ -38,7 +38,7 @@ def checked_text(text: Any, paired: bool) -> Text:
 
 
 def checked_texts(texts: Any, paired: bool, corpus: Corpus | None = None) -> list[Text]:
-    """The texts of a list, an array or a table, or a message about the first that can't be read.
+    """Return the texts of a list, an array or a table, or refuse the first that can't be read.
 
     Of a table, the columns that `corpus` was read from are preferred.
     """
@@ -64,7 +64,7 @@ def with_blanks_replaced(texts: Any, corpus: Corpus, also_missing: bool = False)
 
 
 def listed_rows(texts: Any, paired: bool, corpus: Corpus | None = None) -> list[Any]:
-    """A table and a dict are never iterated over: that would give their column names or their keys."""
+    """Return the rows of a list, an array or a table, unchecked. Iterating over a table would give its headings."""
     if isinstance(texts, str):
         raise PnlmError("Give a list of texts, not one string: model.predict([text]).")
     if (frame := _as_frame(texts)) is not None:
@@ -73,6 +73,16 @@ def listed_rows(texts: Any, paired: bool, corpus: Corpus | None = None) -> list[
     if isinstance(rows, str | bytes | os.PathLike) or not isinstance(rows, Iterable):
         raise PnlmError(f"{texts!r:.60} is not a list of texts. Give a list, an array, a column or a DataFrame.")
     return [row.tolist() if isinstance(row, np.ndarray) else row for row in rows]
+
+
+def one_text_or_list(given: Any, corpus: Corpus) -> Text | list[Any]:
+    """Return `given` as one text or pair if it is one, and otherwise as a list of rows."""
+    if isinstance(given, str):
+        return given
+    rows = listed_rows(given, corpus.paired, corpus)
+    two_strings = len(rows) == 2 and all(isinstance(row, str) for row in rows)
+    # A tuple is a pair on any model, so that a model of single texts can say that it reads none.
+    return (rows[0], rows[1]) if two_strings and (corpus.paired or isinstance(given, tuple)) else rows
 
 
 def inputs_for(corpus: Corpus, data: "Source | RawData", text: str | None = None, pair: str | None = None) -> Inputs:
@@ -108,7 +118,7 @@ def _halves(text: Any) -> Sequence[Any]:
 
 
 def _as_frame(texts: Any) -> pd.DataFrame | None:
-    """None if `texts` is no kind of table."""
+    """Return any kind of table as a DataFrame, and anything else as None."""
     if isinstance(texts, pd.DataFrame):
         return texts
     if isinstance(texts, Mapping):

@@ -131,12 +131,12 @@ class Model(PublicCalls):
         return replace(self, bank=replace(self.bank, corpus=corpus), record=record)
 
     def classes_of(self, column: int) -> tuple[str, ...]:
-        """The class of the prototype in `column` or, if it has none, its caption's."""
+        """Return the class of the prototype in `column` or, if it has none, its caption's."""
         owner = int(self.head.owners[column])
         return self.head.captions[column].labels if owner == NO_CLASS else (self.corpus.labels[owner],)
 
     def distinct_stages(self) -> list[tuple[str, ...]]:
-        """The stages, with those that are the same model grouped together."""
+        """Return the stages, with those that are the same model grouped together."""
         groups: dict[str, tuple[str, ...]] = {}
         for stage in STAGES:
             first = next((seen for seen in groups if self.heads[seen].same_as(self.heads[stage])), stage)
@@ -144,23 +144,23 @@ class Model(PublicCalls):
         return list(groups.values())
 
     def encoding_for(self, column: int, encodings: Tensor) -> Tensor:
-        """Of `encodings`, the vectors that the prototype in `column` is compared with: (…, dimensions)."""
+        """Return the vectors of `encodings` that the prototype in `column` is compared with: (…, dimensions)."""
         return encodings[..., self.pooling.view_of(column), :]
 
     def distances(self, encodings: Tensor) -> Tensor:
-        """d, from `encodings` to the prototypes: (texts, prototypes)."""
+        """Return the distances d from `encodings` to the prototypes: (texts, prototypes)."""
         return distances(encodings, self.head.prototypes).double()
 
     def forward(self, encodings: Tensor) -> Output:
-        """Eq. 1 for `encodings`, with every step of it."""
+        """Score `encodings` by Eq. 1, and return every step of that."""
         return self.arch.forward(self.distances(encodings), self.head.weights.double())
 
     def similarities(self, encodings: Tensor) -> Tensor:
-        """M, for `encodings`: (texts, prototypes)."""
+        """Return the similarities M of `encodings` to the prototypes: (texts, prototypes)."""
         return self.forward(encodings).similarities
 
     def batched(self, encodings: Tensor) -> tuple[Tensor, ...]:
-        """`encodings`, in batches whose `forward` takes little memory."""
+        """Split `encodings` into batches whose `forward` takes little memory."""
         return encodings.split(max(1, 2**21 // len(self.head)))
 
     def probabilities(self, encodings: Tensor) -> Tensor:
@@ -170,15 +170,15 @@ class Model(PublicCalls):
         return torch.cat([output.probabilities for _, output in listed])
 
     def decisions(self, encodings: Tensor) -> Tensor:
-        """The predicted labels of `encodings`: (texts, classes) of bool."""
+        """Return the predicted labels of `encodings`: (texts, classes) of bool."""
         return decide(self.probabilities(encodings), self.head.thresholds)
 
     def top_classes(self, probabilities: Tensor) -> Tensor:
-        """For each row of `probabilities`, the most probable of its predicted labels."""
+        """Return the most probable of the predicted labels of each row of `probabilities`."""
         return probabilities.masked_fill(~decide(probabilities, self.head.thresholds), -1).argmax(1)
 
     def measure(self, split: str = "test") -> Scores:
-        """Scores on the stored rows of `split`, "validation" or "test". Needs no encoder."""
+        """Return the scores on the stored rows of `split`, "validation" or "test". This needs no encoder."""
         return score(self.decisions(self.held_out[split]), torch.from_numpy(self.corpus.split(split).targets))
 
     @property
@@ -186,7 +186,7 @@ class Model(PublicCalls):
         return main_score_name(self.corpus.multi_label)
 
     def test_answers(self, rows: Sequence[int]) -> list[tuple[str, ...]]:
-        """The predicted labels of these `rows` of the test split."""
+        """Return the predicted labels of these `rows` of the test split."""
         return list(map(self.corpus.label_names, self.decisions(self.held_out["test"][list(rows)]).numpy()))
 
     @property
@@ -217,7 +217,7 @@ class Model(PublicCalls):
         return self.own_tally().scores.main(self.corpus.multi_label)
 
     def checked(self, texts: Iterable[Text]) -> list[Text]:
-        """The `texts` as this model reads them, or a message about the first that it can't."""
+        """Return the `texts` as this model reads them, or refuse the first that it can't."""
         return checked_texts(texts, self.corpus.paired, self.corpus)
 
     def encode(self, texts: Sequence[Text], on_progress: OnProgress = silent) -> EncodedBatch:
@@ -237,7 +237,7 @@ class Model(PublicCalls):
         return self._encoder_check[0] if self._encoder_check else None
 
     def encoder_change(self) -> str | None:
-        """A message if the encoder no longer gives the encodings that this model stored."""
+        """Return a message if the encoder no longer gives the encodings that this model stored."""
         if not self._encoder_check:
             texts = self.corpus.test.texts
             rows = sorted(range(len(texts)), key=lambda row: sum(map(len, parts(texts[row]))))

@@ -74,7 +74,10 @@ def _train_encoded(plan: Plan, data: EncodedCorpus, on_progress: OnProgress, sco
 def _descend(
     arch: GradientArchitecture, plan: Plan, data: EncodedCorpus, record: TrainingRecord, on_progress: OnProgress
 ) -> TrainedParts:
-    """In fine-tuning, the prototypes learn on the frozen encoder first, so that their gradients don't wreck it."""
+    """Train by gradient descent, and align.
+
+    In fine-tuning, the prototypes learn on the frozen encoder first, so that their gradients don't wreck it.
+    """
     corpus = data.corpus
     if (views := view_count(arch.pooling_kind, len(corpus.labels))) > 1:
         size = (len(corpus.validation) + len(corpus.test)) * views * (plan.settings.dimensions or 0) * 4

@@ -30,7 +30,7 @@ FOR_TUNING_ONLY = ("layers", "encoder_learning_rate", "accumulation")
 
 @dataclass(frozen=True)
 class Settings:
-    """None leaves the choice to the architecture, or to the encoder."""
+    """The settings of one training. None leaves the choice to the architecture, or to the encoder."""
 
     arch: str = "protolm"
     encoder: str = DEFAULT_ENCODER
@@ -92,7 +92,7 @@ class Settings:
 
     @property
     def encodes_in_bf16(self) -> bool:
-        """Of the training texts, on a frozen encoder."""
+        """Whether a frozen encoder encodes the training texts in bf16."""
         return self.mixed_precision == "bf16" and not self.fine_tune
 
 

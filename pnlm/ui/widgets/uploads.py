@@ -39,7 +39,7 @@ _UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
 
 
 def file_box(label: str, key: str, several: bool = False) -> Any:
-    """The browser refuses a file past the limit before it is sent."""
+    """Draw an upload box. The browser refuses a file past the limit before it is sent."""
     limit = limits.DATA_FILE
     raising = f"The limit of {limit.value:,} MB a file can be raised with the variable `{limit.variable}`."
     return st.file_uploader(
@@ -101,12 +101,12 @@ def choose_read_options(source: Path, key: str, labelled: bool = True) -> ReadOp
 
 
 def stored(files: Sequence[UploadedFile], key: str) -> Path:
-    """One file's path, or a folder with several. Only the latest upload to the box of this `key` is kept."""
+    """Store an upload, and return its file or its folder. Only the latest one to the box of this `key` is kept."""
     return session_cached(f"upload_{key}", [file.file_id for file in files], lambda: _write(files))[1]
 
 
 def earlier(key: str) -> Path | None:
-    """Streamlit empties a box when its page is left, but the upload is still on disk."""
+    """Name and return the last upload, which is still on disk though Streamlit empties a box when its page is left."""
     _, (_, path) = st.session_state.get(f"upload_{key}", (None, (None, None)))
     if path is not None:
         names = ", ".join(sorted(file.name for file in path.iterdir())) if path.is_dir() else path.name
