@@ -41,6 +41,14 @@ def test_a_near_tie_between_prototypes_is_called_one(weights, ending):
     assert shown_for(model_of([[*weights, 0, 0], [0, 0, 1, 1]])).headline == f"The nearest prototype is {ending}"
 
 
+def test_a_narrow_lead_is_called_one_when_the_nearest_is_far_behind():
+    headline = shown_for(model_of([[0.1, 3.93, 1, 0], [0, 0, 0, 1]])).headline
+    assert "near tie" not in headline
+    similarity = shown_for(model_of([[0, 0, 1, 0], [0, 0, 0, 0]]), label="a").found.by_contribution[0].similarity
+    headline = shown_for(model_of([[0.1, 3.93, 1.3 / similarity, 0], [0, 0, 0, 1]])).headline
+    assert headline.endswith("is “3”, with +1.31, in a near tie with the next.")
+
+
 def test_a_near_tie_between_classes_is_called_one():
     assert "near tie between a (51%) and b (49%)" in shown_for(model_of([[1, 0, 0, 0], [0, 0, 1.84, 0]])).headline
     assert "a tie between a and b" in shown_for(model_of(), without=["P0", "P1", "P2", "P3"]).headline

@@ -14,7 +14,7 @@ RAW_NUMBER = re.compile(r"\de[-−+]\d+|[-−+]0\.0+\b|\d[μµ]")
 class Screen:
     """A page as AppTest ran it, with ways to read it as a visitor would."""
 
-    def __init__(self, page, **address):
+    def __init__(self, page, /, **address):
         self.app = AppTest.from_file(APP, default_timeout=120)
         self.app.query_params.update(address)
         if page != "start":

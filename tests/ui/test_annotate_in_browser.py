@@ -13,7 +13,7 @@ from pnlm.study.answers import annotators_of, answers_by, answers_to
 from pnlm.study.design import Explainer, draw
 from pnlm.study.flags import add_flag, flags
 from pnlm.study.order import turns
-from pnlm.study.store import create_study, item_of
+from pnlm.study.store import create_study, item_of, studies
 from pnlm.study.tasks import SIMULATE, choices
 from tests.support.browser import Server, chromium, settle, visitor
 
@@ -48,6 +48,20 @@ def browser():
 def guest_address(server):
     """Chromium takes any name under `localhost` to this machine. For the server it is another host name."""
     return f"http://room.localhost:{server.port}"
+
+
+def test_the_form_of_a_new_study_survives_a_reload(home, server, browser):
+    page, instructions = visitor(browser), "请仔细阅读。" * 300  # too long for an address
+    page.goto(f"{server.url}/annotate?tab=New+study&task=rate&texts=4")
+    page.get_by_label("Title, which").fill("Half made")
+    page.get_by_label("Your instructions").fill(instructions)  # and the box is never left
+    page.reload()
+    expect(page.get_by_label("Your instructions")).to_have_value(instructions)
+    settle(page)
+    page.get_by_role("button", name="Make the study").click()
+    page.get_by_text("Invite annotators").wait_for()
+    made = next(study for study in studies() if study.title == "Half made")
+    assert (made.instructions, made.size, made.design.task) == (instructions, 4, "rate")
 
 
 def test_keys_comments_and_ways_out(home, server, browser, demo):

@@ -86,15 +86,35 @@ def test_a_copied_address_shows_its_recipient_the_same(visit, tiny_model):
         assert copy.locator(part).inner_text() == page.locator(part).inner_text()
 
 
-def test_a_click_on_a_row_marks_its_words_on_the_first_screen(visit):
-    page = visit("/explain?model=tiny")
-    page.get_by_text("Mark words").click()
-    expect_on_first_screen(page.locator(".pn-highlights"), 1)
+@pytest.mark.parametrize("size", [{}, {"width": 390, "height": 780}], ids=["projector", "phone"])
+def test_a_click_on_a_row_marks_its_words_in_sight(visit, size):
+    page = visit(f"/explain?model=tiny&mark=1&text={'good food ' * 25}", **size)
+    page.locator(".pn-highlights").wait_for()
     settle(page)
-    row = page.locator(".pn-row:not(.pn-picked)").first
-    name = row.get_by_role("button").inner_text()
-    row.locator(".pn-clamped").click()
+    row = page.locator(".pn-row:not(.pn-picked)").last
+    name = row.locator(".pn-name").inner_text()
+    row.locator(".pn-amount").click()
     expect(page.locator(".pn-highlights")).to_contain_text(f"The caption of {name}.")
+    expect(page.locator(".pn-highlights .pn-words").first.locator(".pn-word").last).to_be_in_viewport()
+    expect(page).to_have_url(re.compile(f"prototype={name}"))
+
+
+def test_prototypes_that_are_switched_off_stay_off_after_a_reload_and_on_weights(visit):
+    page = visit("/explain?model=vote")
+    for count in (1, 2):
+        page.get_by_role("button", name="Switch off").first.click()
+        expect(page.locator(".pn-off-one")).to_have_count(count)
+        settle(page)
+        page.wait_for_timeout(600)  # or the next click would be half of a double click
+    expect_on_first_screen(page.locator(".pn-moved, .pn-stepped"), 3)
+    sentence = page.locator(".pn-off b").first.inner_text()
+    page.reload()
+    expect(page.locator(".pn-off")).to_contain_text(sentence)
+    page.get_by_role("link", name="Weights").click()
+    page.locator(".pn-in-a-row").wait_for()
+    expect(page.locator(".pn-off")).to_contain_text(sentence)
+    page.get_by_role("button", name="Switch all on").click()
+    expect(page).not_to_have_url(re.compile("without"))
 
 
 def test_every_step_fits_a_projector_and_the_last_opens_the_vote(visit):

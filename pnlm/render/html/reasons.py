@@ -178,16 +178,17 @@ class Rankings(Reasons):
         nearest, strongest = self.found.by_distance[0], self.found.by_contribution[0]
         counts = "counts most towards" if strongest.contribution > 0 or self.note else "counts least against"
         opening, leads = f"The nearest prototype is {caption_of(nearest)}", f"{counts} {self.goal}"
+        tied = self.runner_up is not None and bool(is_near_tie(self.runner_up, strongest.contribution))
+        narrowly = ", in a near tie with the next" * tied
         if nearest.id == strongest.id:
-            tied = self.runner_up is not None and bool(is_near_tie(self.runner_up, strongest.contribution))
-            return f"{opening}, and it also {leads}{', in a near tie with the next' * tied}."
+            return f"{opening}, and it also {leads}{narrowly}."
         if nearest.caption == strongest.caption:
-            return f"{opening}. Another with that caption {leads}."
+            return f"{opening}. Another with that caption {leads}{narrowly}."
         less, more = self.amounts[nearest.id], self.amounts[strongest.id]
         if nearest.weight and is_near_tie(nearest.contribution, strongest.contribution):
             return f"{opening}. It is in a near tie with {caption_of(strongest)}, which {leads}: {more} against {less}."
         part = f"gives {less}" if nearest.weight else "takes no part"
-        return f"{opening}, which {part}. But the one that {leads} is {caption_of(strongest)}, with {more}."
+        return f"{opening}, which {part}. But the one that {leads} is {caption_of(strongest)}, with {more}{narrowly}."
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pnlm.ui.annotate.studies import show_new_study
 from pnlm.ui.shell import access, address
 from pnlm.ui.shell.state import session_cached
 from pnlm.ui.shell.visit import Visit, model_title, open_visit
-from pnlm.ui.widgets import messages, plain, show
+from pnlm.ui.widgets import draft_key, messages, plain, show
 from pnlm.ui.widgets.background import progress_bar
 
 CONTRASTS = ("Two rankings", "Two stages", "Two models")
@@ -39,41 +39,22 @@ def new_study(visit: Visit, earlier: list[Study]) -> None:
         task = TASKS[name]
         picks = _two_sides(visit) if task is COMPARE else [_side(visit, "", visit.model.stage)]
         with st.container(horizontal=True):
-            size = st.number_input(
-                "Texts",
-                1,
-                MOST_ITEMS,
-                step=5,
-                help="A random sample of the model's test texts.",
-                **address.number("texts", 1, MOST_ITEMS, 20).bind(),
-            )
-            captions = st.number_input(
-                "Captions",
-                1,
-                MOST_CAPTIONS,
-                help="How many each explanation shows.",
-                **address.number("captions", 1, MOST_CAPTIONS, 3).bind(),
-            )
+            size = _number("Texts", 1, MOST_ITEMS, 20, "A random sample of the model's test texts.")
+            captions = _number("Captions", 1, MOST_CAPTIONS, 3, "How many each explanation shows.")
+            seed = _number("Seed", 0, LARGEST_SEED, 0, "The same seed draws the same texts.")
         suggestion = _free_title(task, earlier)
         title = st.text_input(
             "Title, which annotators see",
             max_chars=LONGEST_TITLE,
             placeholder=suggestion,
-            **address.text("title", LONGEST_TITLE).bind(),
+            key=draft_key("title", [study.id for study in earlier]),  # so that it is empty again for the next study
         )
-        with st.expander("Instructions and seed"):
-            instructions = st.text_area(
-                "Your instructions, shown after the task's",
-                max_chars=LONGEST_INSTRUCTIONS,
-                **address.text("instructions", LONGEST_INSTRUCTIONS).bind(),
-            )
-            seed = st.number_input(
-                "Seed",
-                0,
-                LARGEST_SEED,
-                help="The same seed draws the same texts.",
-                **address.number("seed", 0, LARGEST_SEED, 0).bind(),
-            )
+        instructions = st.text_area(
+            "Your instructions, shown after the task's",
+            height=68,
+            max_chars=LONGEST_INSTRUCTIONS,
+            key=draft_key("instructions"),
+        )
         st.caption("Every guest can take part in an open study, and so read its texts and captions.")
     with preview, messages():
         key = (task.name, [(side.key, stage, ranking) for side, stage, ranking in picks], size, captions, seed)
@@ -85,6 +66,11 @@ def new_study(visit: Visit, earlier: list[Study]) -> None:
             if make:
                 show_new_study(create_study(title.strip() or suggestion, draft, instructions))
         _preview(task, draft)
+
+
+def _number(label: str, least: int, most: int, default: int, meaning: str) -> int:
+    chosen = address.number(label.lower(), least, most, default)
+    return st.number_input(label, least, most, help=meaning, **chosen.bind())
 
 
 def _two_sides(visit: Visit) -> list[Pick]:

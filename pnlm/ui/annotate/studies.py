@@ -15,7 +15,7 @@ _JUST_MADE = "study_just_made"
 
 def show_new_study(study: Study) -> None:
     """Run the page again, with the study's results and its invitation open."""
-    address.put(tab=RESULTS_TAB, results=study.id, title=None)
+    address.put(tab=RESULTS_TAB, results=study.id)
     st.session_state[_JUST_MADE] = study.id
     st.rerun()
 

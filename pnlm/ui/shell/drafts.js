@@ -1,4 +1,4 @@
-// The server hears of a form's text only when the form is sent. Until then, this tab keeps what is in each box
+// The server hears of a form's text only when the form is sent or the box is left. This tab keeps what is in each box
 // whose key came from `draft_key`, and puts it back when that box is drawn again.
 if (!window.pnlmDrafts) {
   window.pnlmDrafts = true;
@@ -19,6 +19,7 @@ if (!window.pnlmDrafts) {
       // Through the element's own setter, or React would not notice.
       Object.getOwnPropertyDescriptor(Object.getPrototypeOf(box), "value").set.call(box, draft);
       box.dispatchEvent(new Event("input", { bubbles: true }));
+      setTimeout(() => box.dispatchEvent(new FocusEvent("focusout", { bubbles: true }))); // which tells the server
     }
   }).observe(document.body, { childList: true, subtree: true });
 }

@@ -7,7 +7,8 @@ from typing import Any
 import streamlit as st
 from torch import Tensor
 
-from pnlm.common.phrasing import change, counted, quoted
+from pnlm.audit.comparison import stage_change
+from pnlm.common.phrasing import counted, quoted
 from pnlm.corpus import one_line
 from pnlm.explain import wording
 from pnlm.explain.ablation import no_removal_reason, short_name
@@ -58,6 +59,7 @@ ORDERS: dict[str, Callable[[Model, Tensor], list[Any]]] = {
 
 
 def answer(visit: Visit) -> str:
+    """Say how many weights are negative, and what setting them to zero costs."""
     model = visit.model.at("trained")
     weights = model.head.weights
     negative = int((weights < 0).sum())
@@ -70,8 +72,7 @@ def answer(visit: Visit) -> str:
     return (
         f"Yes: {negative:,} of the {weights.numel():,} weights are negative. Being {wording.relation(model.arch)} "
         f"{quoted(one_line(model.head.captions[column].text), 52)} counts against “{model.labels[row]}”. Faithful "
-        "Retrieval (FR) sets them to zero with a ReLU, "
-        f"and {model.score_name} {change(visit.score('trained'), visit.score('fr'))}."
+        f"Retrieval (FR) sets them to zero, and {_change(visit, 'fr')}."
     )
 
 
@@ -149,6 +150,11 @@ def _refit_note(visit: Visit) -> str:
     )
     return (
         f"The refit moves each prototype onto a different training text. Then it {work}.\n\n"
-        f"Its {refit.score_name} is {visit.score('refit'):.1%}, against {visit.score('trained'):.1%} as trained, and "
-        f"{visit.score('fa'):.1%} with FR and FP alone. These weights have a colour scale of their own."
+        f"From the model as trained to the refit, {_change(visit, 'refit')}. "
+        "These weights have a colour scale of their own."
     )
+
+
+def _change(visit: Visit, stage: str) -> str:
+    """Say how the test score changes from the model as trained to this `stage`, and whether that is a near tie."""
+    return visit.cached(("change", stage), lambda: stage_change(visit.model, "trained", stage))

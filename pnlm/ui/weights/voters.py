@@ -6,11 +6,12 @@ import streamlit as st
 from torch import Tensor
 
 from pnlm.architectures.protovote import VOTES_SHOWN
+from pnlm.audit import lead_counts
 from pnlm.common.phrasing import counted, percent, quoted
 from pnlm.corpus import one_line
 from pnlm.explain.explanation import explain
 from pnlm.model.model import Model
-from pnlm.render.figures.voters import busiest, lead_counts
+from pnlm.render.figures.voters import busiest
 from pnlm.render.figures.weights import trust_figure
 from pnlm.render.figures.weights_scene import class_trusts
 from pnlm.render.html.reasons import reasons
@@ -31,11 +32,6 @@ def answer(model: Model, trust: Tensor) -> str:
     )
 
 
-def cached_leads(visit: Visit, model: Model) -> Tensor:
-    """`model` is the visit's, at any stage. The Map shows these counts too."""
-    return visit.cached(("leads", model.stage), lambda: lead_counts(model))
-
-
 def one_vote(visit: Visit) -> None:
     """Draw the voters that give one text its answer, each with a switch."""
     model = visit.model
@@ -52,7 +48,7 @@ def one_vote(visit: Visit) -> None:
 
 def voters(visit: Visit, trust: Tensor) -> None:
     model = visit.model
-    leads = cached_leads(visit, model.at("trained"))  # every stage of a vote is this one
+    leads = visit.cached("leads", lambda: lead_counts(model.at("trained")))  # every stage of a vote is this one
     trusts = class_trusts(model, trust)
     doubted = sorted(trusts, key=lambda label: trusts[label].mean())[:MOST_CLASSES]
     many = len(trusts) > MOST_CLASSES

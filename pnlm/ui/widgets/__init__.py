@@ -108,7 +108,7 @@ def lasting_tabs(titles: Sequence[str], key: str) -> Sequence[Any]:
 
 
 def draft_key(*subject: object) -> str:
-    """For a text box in a form. The browser keeps its unsent text for as long as the `subject` stays the same."""
+    """Return a key for a text box whose text the browser's tab keeps, for as long as the `subject` stays the same."""
     return f"draft_{hashlib.sha256(ascii(subject).encode()).hexdigest()[:16]}"
 
 
