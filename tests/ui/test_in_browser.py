@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 import pnlm
 from pnlm.model import library
 from pnlm.model.file import model_bytes
-from pnlm.words.cache import cached_leaderboard
+from pnlm.words.leaderboard import cached_leaderboard
 from tests.support.browser import Server, chromium, settle, visitor
 
 TEXT = "A slow start, but worth it."

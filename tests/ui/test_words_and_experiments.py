@@ -14,7 +14,7 @@ from pnlm.jobs.work import WORK
 from pnlm.model import library
 from pnlm.ui.widgets.queues import Allowance
 from pnlm.words import METHODS, Probe, judge
-from pnlm.words.cache import cached_leaderboard
+from pnlm.words.leaderboard import cached_leaderboard
 
 TEXT = "The soup was cold, but the staff were kind."
 
