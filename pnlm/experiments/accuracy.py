@@ -27,7 +27,6 @@ from pnlm.model.model import Model
 from pnlm.training.paper import FA_TRAINED_WITH_RELU, PUBLISHED
 
 PAPERS_WORST_LOSS = 0.0294  # an architecture's mean change, over all of the paper's encoders
-REFITS_WORST_LOSS = 0.005
 
 
 def runs(context: Context, data: str) -> Iterator[Run]:
@@ -66,18 +65,12 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
         arch_title(str(name)): measured(change, results[results.arch == name])
         for name, change in (found["fa"] - found["trained"]).groupby("arch", sort=False).mean().iterrows()
     }
+    by_refit = found["refit"] - found["trained"]
     yield Finding(
         "Faithful Alignment costs an architecture at most 2.9 points on average.",
         all_held(change.above(-PAPERS_WORST_LOSS) for change in by_fa.values()),
-        f"Mean change: {each(by_fa)}.",
-    )
-    by_refit = found["refit"] - found["trained"]
-    change = measured(by_refit.mean(), results)
-    yield Finding(
-        "The refit costs at most 0.5 points on average.",
-        change.above(-REFITS_WORST_LOSS),
-        f"Mean change {change}; at worst {signed_points(by_refit[WHOLE].min())}.",
-        ours=True,
+        f"Mean change: {each(by_fa)}. With the refit it is {measured(by_refit.mean(), results)} over all of them, "
+        f"and at worst {signed_points(by_refit[WHOLE].min())}.",
     )
 
 

@@ -78,12 +78,12 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
     yield Finding(
         "With many prototypes, the PNLM with FA is ahead of k-NN.",
         over_rival.above(),
-        f"{opening} {whole[rival]:.1%} for the best of the three ({SPACES[rival]}), a lead of {over_rival}.",
+        f"{opening} {whole[rival]:.1%} for the best of the three ({SPACES[rival]}), a difference of {over_rival}.",
     )
     yield Finding(
         "There it is also ahead of the PNLM without FA.",
         over_trained.above(),
-        f"{opening} {whole.trained:.1%}, a lead of {over_trained}. The refit has {whole.refit:.1%}.",
+        f"{opening} {whole.trained:.1%}, a difference of {over_trained}. The refit has {whole.refit:.1%}.",
     )
 
 

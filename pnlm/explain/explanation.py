@@ -1,8 +1,8 @@
-"""Why a text got its label: the prototypes ranked by distance, and ranked by contribution."""
+"""Explains why a text got its label, with the prototypes ranked by distance, and ranked by contribution."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from torch import Tensor
 
@@ -35,13 +35,13 @@ class _Fields(Mapping[str, Any]):
         return len(list(iter(self)))
 
     def to_dict(self) -> dict[str, Any]:
-        """As plain data, ready for JSON."""
+        """Return the fields as plain data, ready for JSON."""
         return asdict(self)  # type: ignore[call-overload]
 
 
 @dataclass(frozen=True)
 class Evidence(_Fields):
-    """One prototype's part in one class's score."""
+    """Describes one prototype's part in one class's score."""
 
     id: int  # its column in W
     name: str
@@ -67,7 +67,7 @@ class Evidence(_Fields):
 
 @dataclass(frozen=True)
 class Explanation(_Fields):
-    """Why one text gets one class's score. Its fields can also be read as keys."""
+    """Says why one text gets one class's score. Its fields can also be read as keys."""
 
     label: str  # the class that is explained
     predicted: list[str]  # the model's answer, the most probable label first
@@ -80,22 +80,28 @@ class Explanation(_Fields):
     cut: bool  # the text was longer than the encoder's window
     unfamiliar: bool  # in the encoder's own space, the text is unlike all captions and validation texts
     without: Sequence[str] = ()  # the prototypes that are switched off. Neither ranking lists them
-    subject: ClassVar[tuple[Model, EncodedText] | None] = None  # set by `explain`, to draw it. It is no field
+    drawer: ClassVar["Drawer | None"] = None  # set on those that a user's call returns. It is no field
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle leaves the model behind, which is large and holds every training text."""
+        """Leave the drawer out of a pickle, since its model is large and holds every training text."""
         return dict(self)
 
     def plot(self) -> "Figure":
-        """The two rankings side by side; for a vote, the examples for and against."""
-        from pnlm.render.figures.reasons import reasons_figure  # it builds on this module
-
-        return reasons_figure(self)
+        """Return a figure of the two rankings side by side or, for a vote, of the examples for and against."""
+        if self.drawer is None:
+            raise PnlmError("This explanation was copied or stored without its model. Call model.explain again.")
+        return self.drawer.figure(self)
 
     def _repr_html_(self) -> str | None:
-        from pnlm.render.html.notebook import explanation_cards
+        return self.drawer.html(self) if self.drawer else None
 
-        return explanation_cards([self])
+
+class Drawer(Protocol):
+    """Draws an explanation in a notebook, so that this module needs to know nothing of figures or HTML."""
+
+    def figure(self, found: Explanation) -> "Figure": ...
+
+    def html(self, found: Explanation) -> str: ...
 
 
 def explain(
@@ -124,7 +130,7 @@ def explain(
     nearest = by_distance[~ablation.removed[by_distance]][:top_k]
     listed = evidence(ablation, weights, [*ranked.tolist(), *nearest.tolist()], target if effects else None)
     predicted = decide(probabilities, model.head.thresholds)[0]
-    found = Explanation(
+    return Explanation(
         label=model.labels[target],
         predicted=[model.labels[c] for c in probabilities[0].argsort(descending=True).tolist() if predicted[c]],
         probabilities=dict(zip(model.labels, probabilities[0].tolist(), strict=True)),
@@ -137,8 +143,6 @@ def explain(
         unfamiliar=encoded.unfamiliar,
         without=[model.head.names[column] for column in ablation.columns],
     )
-    object.__setattr__(found, "subject", (model, encoded))
-    return found
 
 
 def opposition(
@@ -196,13 +200,13 @@ def _largest(weights: Tensor, similarities: Tensor, count: int) -> Tensor:
 
 
 def explained_weights(model: Model, label: str, against: str | None = None) -> Tensor:
-    """A class's row of W. Under softmax only differences count, so "why not that class" subtracts its row."""
+    """Return a class's row of W, less the row of the class that is set `against` it, if there is one."""
     weights = model.head.weights[class_index(model, label)].double()
     return weights if against is None else weights - model.head.weights[class_index(model, against)].double()
 
 
 def class_index(model: Model, label: str) -> int:
-    """The class of this name; failing that, of this name in another case."""
+    """Return the index of the class with this name or, failing that, with this name in another case."""
     for names in (model.labels, [name.casefold() for name in model.labels]):
         for spelling in (str(label), str(label).strip().casefold()):
             if spelling in names:

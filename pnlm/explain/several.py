@@ -6,25 +6,17 @@ from typing import Any
 
 from pnlm.explain.ablation import Names
 from pnlm.explain.encoded import encode_text, encode_texts
-from pnlm.explain.explanation import Explanation, explain
+from pnlm.explain.explanation import Explanation
 from pnlm.model.given import listed_rows
 from pnlm.model.model import Model
-
-
-class Explanations(list[Explanation]):
-    """A plain list, except that a notebook draws it."""
-
-    def _repr_html_(self) -> str | None:
-        from pnlm.render.html.notebook import explanation_cards
-
-        return explanation_cards(self)
+from pnlm.render.html.notebook import Explanations, drawn_explanation
 
 
 def explain_given(
     model: Model, given: Any, label: str | None, top_k: int, without: Names = ()
 ) -> Explanation | Explanations:
     without = list(without) if isinstance(without, Iterator) else without  # each text reads it
-    explained = partial(explain, model, label=label, top_k=top_k, without=without)
+    explained = partial(drawn_explanation, model, label=label, top_k=top_k, without=without)
     paired = model.corpus.paired
     # A tuple of two strings is a pair on any model, so that a model of single texts can say that it reads none.
     if isinstance(given, str) or (isinstance(given, tuple) and _two_strings(given)):

@@ -39,20 +39,20 @@ def test_the_margin_is_that_of_a_paired_difference():
 
 
 @pytest.mark.parametrize(
-    ("rows", "lost", "verdicts"),
+    ("rows", "lost", "verdict"),
     [
-        (1, 0, ["Can't tell", "Can't tell"]),
-        (12, 0, ["Can't tell", "Can't tell"]),
-        (100, 4, ["Can't tell", "Can't tell"]),
-        (100, 30, ["Did not hold", "Did not hold"]),
-        (2000, 0, ["Held", "Held"]),
-        (2000, 30, ["Held", "Did not hold"]),
+        (1, 0, "Can't tell"),
+        (12, 0, "Can't tell"),
+        (100, 4, "Can't tell"),
+        (100, 30, "Did not hold"),
+        (2000, 0, "Held"),
+        (2000, 30, "Held"),
     ],
 )
-def test_a_claim_gets_a_verdict_only_where_its_interval_agrees(rows, lost, verdicts):
+def test_a_claim_gets_a_verdict_only_where_its_interval_agrees(rows, lost, verdict):
     after = np.arange(rows) >= lost
     results = rows_of(trained=np.ones(rows, bool), fa=after, refit=after)
-    assert [found.verdict for found in EXPERIMENTS["accuracy"].findings(results)] == verdicts
+    assert [found.verdict for found in EXPERIMENTS["accuracy"].findings(results)] == [verdict]
 
 
 def test_one_failure_decides_and_one_doubt_does_not():
@@ -78,7 +78,7 @@ def test_runs_without_a_jackknife_get_an_interval_from_their_data_sets_or_no_ver
         for stage in ("trained", "fa", "refit")
     )
     low, high = ttest_1samp(list(changes.values()), 0).confidence_interval()
-    by_fa, by_refit = EXPERIMENTS["accuracy"].findings(results)
-    assert f"± {50 * (high - low):.1f}" in by_fa.evidence and (by_fa.held, by_refit.held) == (True, None)
+    (by_fa,) = EXPERIMENTS["accuracy"].findings(results)
+    assert f"± {50 * (high - low):.1f}" in by_fa.evidence and by_fa.held is True
     for found in EXPERIMENTS["accuracy"].findings(results.query("data < 'c'")):
         assert found.held is None and "no interval" in found.evidence

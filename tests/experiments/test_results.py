@@ -31,7 +31,7 @@ def test_an_earlier_releases_runs_on_two_files_of_one_name_both_open_without_a_f
     first, second = setups(EXPERIMENTS["accuracy"], read_records(tmp_path, "accuracy"))
     assert (first.results.score[0], second.results.score[0]) == (0.58333, 0.44444) and first.data != second.data
     found = next(iter(EXPERIMENTS["accuracy"].findings(second.results)))
-    assert (found.held, found.evidence) == (None, "Mean change: Proto-lm +11.1 (stored with no interval).")
+    assert found.held is None and found.evidence.startswith("Mean change: Proto-lm +11.1 (stored with no interval).")
 
 
 def test_the_papers_settings_are_read_together_though_each_architecture_has_its_own_rate():

@@ -108,13 +108,14 @@ def test_every_face_says_the_same_of_what_is_off(tiny_model, monkeypatch, arch, 
     model, text = tiny_model(arch), "good food"
     off = [item.name for item in model.explain(text, top_k=len(model.head)).by_distance][:count]
     found = model.explain(text, without=off)
-    shown = reasons(*found.subject, found)
+    encoded = encode_text(model, text)
+    shown = reasons(model, encoded, found)
     monkeypatch.setattr(command.api, "load", lambda _: model)
     asked = Namespace(model="", stage="refit", text=text, pair=None, label=None, top_k=5, html=None, without=off)
     faces = [
         command.run(asked).text,
         found._repr_html_(),
-        explanation_page(*found.subject, [found]).decode(),
+        explanation_page(model, encoded, [found]).decode(),
         " ".join([found.plot().layout.title.text, *(note.text for note in found.plot().layout.annotations)]),
     ]
     for face in faces:

@@ -2,19 +2,27 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
+
+import plotly.graph_objects as go
 
 from pnlm.alignment.stages import STAGE_TITLES, stages_title
 from pnlm.audit import MEASURES, Audit
 from pnlm.corpus import SPLITS
 from pnlm.explain import wording
+from pnlm.explain.ablation import Names
 from pnlm.explain.encoded import EncodedText
-from pnlm.explain.explanation import Explanation
+from pnlm.explain.explanation import Evidence, Explanation, explain
 from pnlm.model.model import Model
-from pnlm.render.html.reasons import reasons
+from pnlm.render.figures.reasons import ListEntry, lists_figure
+from pnlm.render.figures.style import short_label, wrapped
+from pnlm.render.html.reasons import Rankings, Vote, reasons
 from pnlm.render.html.rendering import STYLE, fragment
+from pnlm.render.palette import NEGATIVE, POSITIVE, ClassStyle, class_styles
 
 MOST_EXPLANATIONS, MOST_CLASSES = 10, 24  # that are drawn
+CAPTION_WIDTH, CAPTION_LINES = 50, 4  # of a caption in a figure, in characters and lines: the hover has more
 TYPE_SIZE = 15  # pixels
 
 # The sheet is nested in a rule for our own output, so that none of it reaches the notebook. A notebook's rem may be
@@ -53,27 +61,84 @@ def model_card(model: Model) -> str:
     )
 
 
-def explanation_cards(explanations: Sequence[Explanation]) -> str | None:
-    """Return the HTML of the first explanations, or None if they can't be drawn, so that the notebook prints them."""
-    first = explanations[:MOST_EXPLANATIONS]
-    cards = [_explanation_card(found, *found.subject) for found in first if found.subject]
-    if not cards or len(cards) < len(first):
-        return None
-    return notebook_output("card_list", (), cards=cards, count=len(explanations))
+@dataclass(frozen=True)
+class ExplanationDrawer:
+    """Draws the explanations of one text by one model."""
+
+    model: Model
+    encoded: EncodedText
+
+    def figure(self, found: Explanation) -> go.Figure:
+        shown, styles = reasons(self.model, self.encoded, found), class_styles(self.model.labels)
+        heading = wrapped(self.encoded.text, 90, 2)
+        if shown.removal:
+            heading += f"<br><b>{wrapped(shown.removal.sentence, 80, 3)}</b>"
+        lists = {title: [_entry(shown, item, styles) for item in items] for title, items in _lists(shown).items()}
+        return lists_figure(heading, lists)
+
+    def html(self, found: Explanation) -> str:
+        return notebook_output("card_list", (), cards=[self.card(found)], count=1)
+
+    def card(self, found: Explanation) -> str:
+        model = self.model
+        return fragment(
+            "explanation_card",
+            model.labels,
+            text=self.encoded.text,
+            shown=reasons(model, self.encoded, found),
+            stage=STAGE_TITLES[found.stage] if len(model.distinct_stages()) > 1 else "",
+            notes=filter(None, [*wording.cautions(model, found), wording.probability_note(model.arch)]),
+        )
+
+
+class Explanations(list[Explanation]):
+    """Holds the explanations of several texts, in a list that a notebook draws."""
+
+    def _repr_html_(self) -> str | None:
+        first = self[:MOST_EXPLANATIONS]
+        cards = [found.drawer.card(found) for found in first if isinstance(found.drawer, ExplanationDrawer)]
+        if not cards or len(cards) < len(first):
+            return None  # so that the notebook prints them
+        return notebook_output("card_list", (), cards=cards, count=len(self))
+
+
+def drawn_explanation(
+    model: Model, encoded: EncodedText, label: str | None, top_k: int, without: Names = ()
+) -> Explanation:
+    """Return an explanation that can draw itself."""
+    found = explain(model, encoded, label, top_k, without=without)
+    object.__setattr__(found, "drawer", ExplanationDrawer(model, encoded))
+    return found
 
 
 def audit_card(title: str, stage: str, found: Audit) -> str:
     return notebook_output("audit_card", (), title=title, measures=MEASURES, columns={stages_title((stage,)): found})
 
 
-def _explanation_card(found: Explanation, model: Model, encoded: EncodedText) -> str:
-    notes = [*wording.cautions(model, found), wording.probability_note(model.arch)]
-    shown = reasons(model, encoded, found)
-    stage = STAGE_TITLES[found.stage] if len(model.distinct_stages()) > 1 else ""
-    values = {"text": encoded.text, "shown": shown, "stage": stage, "notes": filter(None, notes)}
-    return fragment("explanation_card", model.labels, **values)
-
-
 def notebook_output(macro: str, labels: Sequence[str], /, **values: Any) -> str:
     """Return a macro's HTML with its own copy of the style sheet, as the output of a notebook's cell."""
     return fragment("notebook_output", (), css=_NESTED_STYLE, body=fragment(macro, labels, **values))
+
+
+def _lists(shown: Rankings | Vote) -> dict[str, Sequence[Evidence]]:
+    found, label = shown.found, short_label(shown.found.label)
+    if isinstance(shown, Vote):
+        return {f"For {label} ({found.probabilities[found.label]:.0%})": shown.supporting, "Against": shown.opposing}
+    why = f", for being {shown.relation} these" * bool(shown.relation)
+    return {"By distance": found.by_distance, f"By contribution to {label}{why}": found.by_contribution}
+
+
+def _entry(shown: Rankings | Vote, item: Evidence, styles: dict[str, ClassStyle]) -> ListEntry:
+    labels = [item.text_label] if isinstance(item.text_label, str) else item.text_label
+    chips = (
+        f'<span style="color:{styles[one].colour}">{styles[one].glyph}</span> {short_label(one)}' for one in labels
+    )
+    fact = f"distance {item.distance:.3f}" if item.trust is None else f"trust {item.trust:.0%}"
+    if effect := shown.effect(item):
+        fact += f" · effect {effect}"
+    note = f"<b>{item.name}</b>  {' '.join(chips)} · {fact}<br>{wrapped(item.caption, CAPTION_WIDTH, CAPTION_LINES)}"
+    amount, hover = shown.amounts[item.id], wrapped(item.caption)
+    if item.share is not None:
+        return ListEntry(note, 100 * item.share, amount, styles[labels[0]].colour, hover)
+    number = f"gives {amount}" if item.weight else "takes no part"
+    return ListEntry(note, item.contribution, number, NEGATIVE if item.contribution < 0 else POSITIVE, hover)

@@ -11,8 +11,7 @@ from pnlm.ui.widgets.clicks import on_pick
 from pnlm.ui.widgets.job_panel import job_panels, start_job
 from pnlm.ui.words.one_text import JUST_STEPPED
 from pnlm.words import FACTORS, METHODS, Leaderboard
-from pnlm.words.leaderboard import CACHED_ROWS, cached_leaderboard
-from pnlm.words.leaderboard import ERASURE_TITLES, VIOLATION_TITLES
+from pnlm.words.leaderboard import CACHED_ROWS, ERASURE_TITLES, VIOLATION_TITLES, cached_leaderboard
 from pnlm.words.probe import REMOVAL_MEANING
 
 
