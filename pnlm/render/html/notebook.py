@@ -91,15 +91,13 @@ class ExplanationDrawer:
         )
 
 
-class Explanations(list[Explanation]):
-    """Holds the explanations of several texts, in a list that a notebook draws."""
-
-    def _repr_html_(self) -> str | None:
-        first = self[:MOST_EXPLANATIONS]
-        cards = [found.drawer.card(found) for found in first if isinstance(found.drawer, ExplanationDrawer)]
-        if not cards or len(cards) < len(first):
-            return None  # so that the notebook prints them
-        return notebook_output("card_list", (), cards=cards, count=len(self))
+def explanation_cards(explanations: Sequence[Explanation]) -> str | None:
+    """Return the HTML of the first explanations, or None if they can't be drawn, so that the notebook prints them."""
+    first = explanations[:MOST_EXPLANATIONS]
+    cards = [found.drawer.card(found) for found in first if isinstance(found.drawer, ExplanationDrawer)]
+    if not cards or len(cards) < len(first):
+        return None
+    return notebook_output("card_list", (), cards=cards, count=len(explanations))
 
 
 def drawn_explanation(

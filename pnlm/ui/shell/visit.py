@@ -65,7 +65,7 @@ def model_title(name: str) -> str:
     if not library.is_demo(name):
         return name
     if name == library.REVIEW_DEMO:
-        return "Demo · planted errors"
+        return "Demo · Review"
     return f"Demo · {ARCHITECTURES[library.path_of(name).stem.removeprefix('demo-')].title}"
 
 
