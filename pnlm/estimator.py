@@ -23,7 +23,7 @@ from pnlm.corpus import Text
 from pnlm.data.labels import label_key
 from pnlm.data.table import unique_names
 from pnlm.explain.prediction import label_probabilities
-from pnlm.model.given import listed_rows, with_blanks_replaced
+from pnlm.model.inputs import listed_rows, with_blanks_replaced
 from pnlm.model.old_pickles import restore_pickled_names
 
 restore_pickled_names()  # an older pickle of an estimator imports this module first, and then names others

@@ -20,7 +20,7 @@ from pnlm.explain.evaluation import (
     score_notes,
     scores_in_words,
 )
-from pnlm.model.given import labelled_rows
+from pnlm.model.inputs import labelled_rows
 from pnlm.model.model import Model
 
 MOST_CLASSES_IN_MATRIX, MISTAKES_PRINTED, LONGEST_HEADING = 8, 10, 12

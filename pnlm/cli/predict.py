@@ -7,7 +7,7 @@ from pnlm.common.errors import warn
 from pnlm.common.phrasing import named
 from pnlm.data import check_table_path, open_source, write_table
 from pnlm.explain.prediction import check_min_probability, prediction_summary, prediction_table
-from pnlm.model.given import inputs_for
+from pnlm.model.inputs import inputs_for
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -16,7 +16,7 @@ from pnlm.common.paths import expanded
 from pnlm.common.progress_bar import progress_bar
 from pnlm.corpus import Text
 from pnlm.data import ReadOptions, Source
-from pnlm.model.given import labelled_rows, one_text_or_list, with_blanks_replaced
+from pnlm.model.inputs import labelled_rows, one_text_or_list, with_blanks_replaced
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -108,10 +108,10 @@ class PublicCalls:
         of the model without them.
         """
         from pnlm.explain.encoded import encode_text, encode_texts
-        from pnlm.explain.explanation import explain
+        from pnlm.render.html.notebook import drawn_explanation
 
         without = list(without) if isinstance(without, Iterator) else without  # each text reads it
-        explained = partial(explain, self, label=label, top_k=top_k, without=without)
+        explained = partial(drawn_explanation, self, label=label, top_k=top_k, without=without)
         given = one_text_or_list(text if pair is None else (text, pair), self.corpus)
         if isinstance(given, list):
             return Explanations(map(explained, encode_texts(self, given)))

@@ -21,7 +21,7 @@ from pnlm.corpus.metrics import CrossValidation, Scores, Tally, decide, main_sco
 from pnlm.encoders import EncoderSpec, get_encoder
 from pnlm.model.calls import PublicCalls
 from pnlm.model.familiarity import Familiarity
-from pnlm.model.given import checked_texts
+from pnlm.model.inputs import checked_texts
 from pnlm.model.private import public_notes, set_columns_aside, with_columns_restored
 from pnlm.model.text_map import TextMap, lay_out
 

@@ -208,7 +208,7 @@ def test_evaluate_says_what_its_scores_leave_out(cli, model_file, tables, tmp_pa
 def test_check(cli, tiny_encoder, tmp_path):
     options = ["--out", tmp_path / "usable.jsonl", "--encoder", tiny_encoder]
     found = cli.json("check", FILES / "empty-cells.csv", *options)
-    assert set(found) == {"format", "rows", "columns", "labels", "skipped", "warnings", "multi_label"}
+    assert set(found) == {"format", "rows", "columns", "labels", "skipped", "warnings", "multi_label", "agreement"}
     assert (found["rows"], found["labels"]) == (12, {"negative": 6, "positive": 6})
     assert found["columns"] == {"text": "text", "pair": None, "label": "label"}
     assert [{"row", "reason"} <= set(skip) for skip in found["skipped"]] == [True, True]

@@ -47,4 +47,5 @@ def test_training_a_vote_gives_one_score_for_all_stages(cli, data_file, tiny_enc
     said = cli.text(
         "train", data_file(), "--arch", "protovote", "--encoder", tiny_encoder, "--out", tmp_path / "a.pnlm"
     )
-    assert [line.split("  ")[0] for line in said.splitlines()[3:]] == ["every stage", "majority", "logistic regression"]
+    scores = said.split("\n\n")[1].splitlines()[1:]
+    assert [line.split("  ")[0] for line in scores] == ["every stage", "majority", "logistic regression"]

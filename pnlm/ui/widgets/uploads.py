@@ -15,7 +15,7 @@ from pnlm.common.paths import writing_to
 from pnlm.corpus import Corpus
 from pnlm.data import FORMAT_NAMES, Inputs, ReadOptions, open_source, sheet_names
 from pnlm.data.options import field_title
-from pnlm.model.given import inputs_for
+from pnlm.model.inputs import inputs_for
 from pnlm.ui.shell.state import session_cached
 from pnlm.ui.widgets import lasting, plain, warn
 

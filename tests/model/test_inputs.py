@@ -101,4 +101,6 @@ def test_two_strings_are_two_texts_unless_the_model_reads_pairs(tiny_model):
 def test_a_text_with_all_its_words_removed_gets_the_classes_shares(tiny_model):
     model = tiny_model()
     found = model.predict_proba([" ", TEXTS[0]])
-    assert found[0] == approx(model.corpus.train.targets.mean(0)) and found[1:] == approx(model.predict_proba(TEXTS[:1]))
+    assert found[0] == approx(model.corpus.train.targets.mean(0)) and found[1:] == approx(
+        model.predict_proba(TEXTS[:1])
+    )
