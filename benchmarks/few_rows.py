@@ -16,8 +16,7 @@ from benchmarks.common import Row, empty_home, percent, run_tables
 from benchmarks.peers import run_peer
 from pnlm.corpus import Split
 from pnlm.data import make_corpus, read_data
-from pnlm.encoders import DEFAULT_ENCODER, describe_encoder, get_encoder
-from pnlm.encoders.spec import fetch
+from pnlm.encoders import DEFAULT_ENCODER, describe_encoder, fetch, get_encoder
 from pnlm.experiments.context import part_of, sample_rows, sampled
 from pnlm.training import Settings, train_model
 

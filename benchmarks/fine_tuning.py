@@ -20,13 +20,11 @@ from pnlm.architectures import ARCHITECTURES, GradientArchitecture
 from pnlm.common.progress import silent
 from pnlm.corpus import Corpus
 from pnlm.data import make_corpus, read_data
-from pnlm.encoders import DEFAULT_ENCODER, SUGGESTED_ENCODERS, Encoder, describe_encoder
-from pnlm.encoders.catalogue import PAPER_ENCODER
+from pnlm.encoders import DEFAULT_ENCODER, PAPER_ENCODER, SUGGESTED_ENCODERS, Encoder, describe_encoder
 from pnlm.training import Settings, make_plan
 from pnlm.training.fine_tuning import batches_of
-from pnlm.training.fine_tuning.accelerator import accelerated
 from pnlm.training.fine_tuning.contrastive import ContrastiveHead
-from pnlm.training.fine_tuning.stepping import MAX_GRADIENT_NORM, Stepper
+from pnlm.training.fine_tuning.stepping import MAX_GRADIENT_NORM, Stepper, accelerated
 from pnlm.training.network import Network
 from pnlm.training.plan import TUNING_BATCH_SIZE
 from pnlm.training.states import encode_corpus

@@ -1,9 +1,10 @@
+"""`pnlm fetch` downloads the encoders that the app needs, so that it works without a network."""
+
 import argparse
 
 from pnlm.audit.relevance import JUDGE
 from pnlm.cli.common import ProgressLines, Result
-from pnlm.encoders import describe_encoder, get_encoder
-from pnlm.encoders.spec import fetch
+from pnlm.encoders import describe_encoder, fetch, get_encoder
 from pnlm.model import library
 from pnlm.model.file import read_model
 

@@ -1,4 +1,4 @@
-"""Where encoders run. The choice is an environment variable, so that it holds for child processes too."""
+"""This module chooses the device on which encoders run. An environment variable carries it to child processes."""
 
 import os
 import re
@@ -17,7 +17,7 @@ DEVICE_VARIABLE = "PNLM_DEVICE"
 DEVICES = ("auto", "cpu", "cuda", "mps")
 # Most are plain RuntimeErrors: from CUDA's driver and libraries, from Apple's GPU, and from the CPU's allocator.
 _OUT_OF_MEMORY = re.compile(
-    r"out of memory|ALLOC(ATION)?_FAILED|Invalid buffer size|Insufficient Memory|can't allocate memory|not enough memory"
+    r"out of memory|ALLOC(ATION)?_FAILED|Invalid buffer size|Insufficient Memory|(can't allocate|not enough) memory"
 )
 
 
@@ -39,6 +39,7 @@ def using_device(name: str | None) -> Iterator[None]:
 
 
 def chosen_device() -> "torch.device":
+    """Return the device that the user chose. By default that is a GPU that works, and else the CPU."""
     return _device_named(os.environ.get(DEVICE_VARIABLE) or "auto")
 
 

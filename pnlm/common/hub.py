@@ -1,4 +1,4 @@
-"""Asking the Hugging Face Hub with a deadline. Left to themselves, its clients retry a dead network for minutes."""
+"""These calls ask the Hugging Face Hub with a deadline. Its own clients retry a dead network for minutes."""
 
 import os
 import threading
@@ -19,12 +19,12 @@ def hub_client() -> "HfApi":
 
 
 def repository_info(name: str, revision: str | None, repo_type: str = "model") -> Any:
-    """Its commit and its files."""
+    """Return the Hub's facts about a repository, which include its commit and its files with their sizes."""
     return in_time(hub_client().repo_info, repo_id=name, revision=revision, repo_type=repo_type, files_metadata=True)
 
 
 def in_time(question: Callable[..., Any], **arguments: Any) -> Any:
-    """The answer to one of the client's calls. Raises the client's own errors, or TimeoutError."""
+    """Return the answer to one of the client's calls. Raise the client's own errors, or TimeoutError."""
     answer = Future[Any]()
 
     def ask() -> None:
@@ -39,7 +39,7 @@ def in_time(question: Callable[..., Any], **arguments: Any) -> Any:
 
 
 def is_refusal(error: Exception) -> bool:
-    """Whether the Hub said no, which is not the same as being busy or out of reach."""
+    """Return whether the Hub said no, which is not the same as being busy or out of reach."""
     from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
     denied = isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404)

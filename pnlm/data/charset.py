@@ -15,7 +15,7 @@ _OPTION = option_named("charset")
 
 
 def decode(content: bytes, file: str, charset: str | None) -> tuple[str, list[str]]:
-    """The text, with every line ending as LF, and a warning if its letters may be wrong."""
+    """Return the text, with every line ending as LF, and a warning if its letters may be wrong."""
     guess = chardet.detect(content, encoding_era=_LIKELY, exclude_encodings=_RARE, max_bytes=len(content) + 1)[
         "encoding"
     ]
@@ -45,7 +45,7 @@ def decode(content: bytes, file: str, charset: str | None) -> tuple[str, list[st
 
 
 def _example(text: str) -> str:
-    """The first word that depends on the charset, so that a wrong one shows at a glance."""
+    """Return the first word that depends on the charset, so that a wrong one shows at a glance."""
     found = re.search(r"[^\x00-\x7f]+[^\s,;\"]{0,20}", text)
     if found is None:
         return ""

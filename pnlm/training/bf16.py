@@ -1,4 +1,4 @@
-"""Training on texts that were encoded in bf16. That moves a vector by a few percent, which would reopen the gap.
+"""Training texts may be encoded in bf16. That moves a vector by a few percent, which would reopen the gap.
 
 So all that a reader sees is encoded in full precision: the captions, the held-out rows and typed texts.
 """
@@ -17,6 +17,7 @@ from pnlm.training.states import EncodedCorpus, SplitStates
 
 
 def encode_in_bf16(corpus: Corpus, spec: EncoderSpec, on_progress: OnProgress, tokens: bool) -> EncodedCorpus:
+    """Encode the training rows in bf16, and the held-out rows in full precision."""
     quick = cached_states(replace(spec, precision="bfloat16"), corpus.train.texts, on_progress, tokens=tokens)
     held_out = corpus.validation.texts + corpus.test.texts
     exact = cached_states(spec, held_out, as_step("Encoding held-out texts", on_progress), tokens=tokens)
@@ -27,7 +28,10 @@ def encode_in_bf16(corpus: Corpus, spec: EncoderSpec, on_progress: OnProgress, t
 
 @torch.no_grad()
 def with_exact_captions(bank: Bank, learned: LearnedParameters, spec: EncoderSpec) -> Bank:
-    """Encode again each row that a stage would use. It may then be nearest no more, so repeat until none is new."""
+    """Return the bank with each row that a stage would use as a caption encoded in full precision.
+
+    Such a row may then be the nearest no longer, so this repeats until no new row is used.
+    """
     exact = torch.zeros(len(bank), dtype=torch.bool)
     while True:
         nearest = bank.nearest(learned.prototypes, learned.owners)[1][:, 0]

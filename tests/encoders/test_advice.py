@@ -1,4 +1,4 @@
-"""The encoder that is taken when the user names none."""
+"""The texts' language decides the encoder when the user names none, and cut texts are forecast."""
 
 import json
 import warnings
@@ -8,8 +8,7 @@ import pytest
 import pnlm
 from pnlm.cli import main
 from pnlm.encoders import DEFAULT_ENCODER, advice
-from pnlm.encoders.advice import automatic_encoder, fetch_automatic_encoder
-from pnlm.encoders.catalogue import MULTILINGUAL_ENCODER
+from pnlm.encoders.advice import MULTILINGUAL_ENCODER, automatic_encoder, cut_forecast, fetch_automatic_encoder
 
 GERMAN = [
     f"{thing} war {verdict}."
@@ -72,3 +71,8 @@ def test_the_choice_is_announced_by_a_check_and_before_training(tiny_encoder, mo
         model = pnlm.train(file, prototypes=2, epochs=1, progress=lambda now: steps.setdefault(now.step, list(said)))
     assert model.encoder.name == tiny_encoder
     assert any("training takes the multilingual" in str(note.message) for note in steps["Finding the encoder"])
+
+
+def test_the_texts_that_will_be_cut_are_counted_before_training(tiny_encoder):
+    (note,) = cut_forecast(tiny_encoder, ["good " * 62, "good " * 63, "bad " * 99, "good"])
+    assert note.startswith("2 texts are longer")

@@ -12,7 +12,7 @@ from pnlm.common import devices
 from pnlm.common.devices import DEVICE_VARIABLE, chosen_device, is_out_of_memory, using_device
 from pnlm.common.processes import share_of_cores
 from pnlm.encoders import Encoder, describe_encoder, encoder
-from pnlm.encoders.loading import load_network
+from pnlm.encoders.encoder import load_network
 from tests.support.gpu import simulated_gpu
 
 MEMORY_ERRORS = [

@@ -1,4 +1,4 @@
-"""A tiny encoder of each family, with random weights and the family's own kind of tokenizer."""
+"""The tests make a tiny encoder of each family, with random weights and the family's own kind of tokenizer."""
 
 import json
 import re
@@ -31,8 +31,8 @@ def save_encoder(family, folder, texts, seed=0, hidden=24, **config):
     return str(folder)
 
 
-def state_habits(folder, pooling, window=None, prompt=None, include_prompt=True, lowercase=False, after=()):
-    """Makes a sentence-transformers model of an encoder, in the files that most on the Hub have."""
+def add_sentence_config(folder, pooling, window=None, prompt=None, include_prompt=True, lowercase=False, after=()):
+    """Make a sentence-transformers model of an encoder, in the files that most on the Hub have."""
     flags = {"cls": "cls_token", "lasttoken": "lasttoken"}
     width = json.loads(Path(folder, "config.json").read_text())["hidden_size"]
     steps = {"Transformer": "", "Pooling": "1_Pooling", **{kind: f"2_{kind}" for kind in after}}

@@ -1,4 +1,4 @@
-"""A stand-in for the Hugging Face Hub on this machine, with what its client asks of a model's repository."""
+"""This server stands in for the Hugging Face Hub, and answers what its client asks of a model's repository."""
 
 import hashlib
 import json
@@ -35,7 +35,7 @@ class StandInHub:
         return commit
 
     def answer(self, path):
-        """The status, the headers and the body."""
+        """Return the status, the headers and the body of the response."""
         self.requests.append(path)
         for pattern, (status, code) in self.answers.items():
             if re.search(pattern, path):
@@ -56,6 +56,11 @@ class StandInHub:
         if what == "commits":
             ids = dict.fromkeys([commit, self.branches[name, "main"]])
             return [{"id": one, "authors": [], "date": DATE, "title": "", "message": ""} for one in ids]
+        if what == "tree":
+            return [
+                {"type": "file", "path": path, "size": len(data), "oid": hashlib.sha1(data).hexdigest()}
+                for path, data in files.items()
+            ]
         if what == "discussions":
             request = {
                 "title": "Adding `safetensors` variant of this model",
@@ -70,12 +75,13 @@ class StandInHub:
                 if (name, branch) in self.branches
             ]
             return {"discussions": found, "count": len(found), "start": 0}
-        return {"id": name, "sha": commit, "private": False, "siblings": [{"rfilename": file} for file in files]}
+        siblings = [{"rfilename": path, "size": len(data)} for path, data in files.items()]
+        return {"id": name, "sha": commit, "private": False, "siblings": siblings}
 
 
 @contextmanager
 def running_hub(monkeypatch, cache):
-    """The Hub's client talks to the stand-in alone, and keeps its files in `cache`."""
+    """Make the Hub's client talk to the stand-in alone, and keep its files in `cache`."""
     hub = StandInHub()
 
     class Handler(BaseHTTPRequestHandler):
@@ -90,7 +96,7 @@ def running_hub(monkeypatch, cache):
         do_HEAD = do_GET
 
         def log_message(self, *words):
-            """Keeps the tests' output clean."""
+            """Keep the tests' output clean."""
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import zipfile
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -61,14 +62,21 @@ def stop_after(epochs):
     return on_progress
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("arch", ARCHITECTURES)
-def test_every_family_fine_tunes_in_every_architecture_and_is_aligned_afterwards(tune, family_encoder, arch, family):
-    model = tune(arch, "pairs", encoder=family_encoder(family), epochs=1)
+# No architecture knows its encoder's family, so each of either is tried once.
+@pytest.mark.parametrize(("family", "arch"), list(zip(FAMILIES, cycle(ARCHITECTURES))))
+def test_a_tuned_model_is_aligned_and_opens_where_its_encoder_never_was(tune, family_encoder, tmp_path, family, arch):
+    folder = shutil.copytree(family_encoder(family), tmp_path / "server")
+    model = tune(arch, "pairs", encoder=str(folder), epochs=1, scores_only=family != "bert")
     assert any("embed" in name for name in changed_weights(model))
     captions = [caption.text for caption in model.head.captions]
     assert model.distances(model.encode(captions).encodings).diagonal().max() < 1e-3
     assert model.head.weights.min() >= 0 and model.encoder_change() is None
+
+    model.record.baselines.update(dict.fromkeys(["majority", "logistic_regression"], model.measure()))
+    model.save(tmp_path / "tuned.pnlm")
+    shutil.rmtree(folder)
+    expected = model.probabilities(model.held_out["test"]).numpy()
+    assert pnlm.load(tmp_path / "tuned.pnlm").predict_proba(model.corpus.test.texts) == approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -102,31 +110,25 @@ def test_the_callers_own_accelerator_is_left_as_it_was(tune, monkeypatch):
     assert Accelerator().mixed_precision == "bf16"
 
 
-def test_fine_tuning_learns_what_a_frozen_encoder_cannot(tune):
+def test_fine_tuning_learns_what_a_frozen_encoder_cannot_and_keeps_its_best_epoch(tune):
     def fit_to_training_rows(model):
-        return np.mean(
-            model.at("trained").predict_proba(model.corpus.train.texts).argmax(1)
-            == model.corpus.train.targets.argmax(1)
-        )
+        answers = model.at("trained").predict_proba(model.corpus.train.texts).argmax(1)
+        return np.mean(answers == model.corpus.train.targets.argmax(1))
 
     tuned = tune(epochs=8, encoder_learning_rate=3e-3)
-    losses = [epoch.loss for epoch in tuned.record.history]
-    assert losses[-1] < losses[0] - 0.2
+    history = tuned.record.history
+    assert history[-1].loss < history[0].loss - 0.2
     assert fit_to_training_rows(tuned) > fit_to_training_rows(tune(fine_tune=False, mixed_precision=None))
-
-
-def test_the_best_epoch_is_the_one_kept(tune):
-    model = tune(epochs=5, encoder_learning_rate=3e-3)
-    best = model.record.history[model.record.best_epoch - 1].validation
-    assert best == max(epoch.validation for epoch in model.record.history)
-    assert model.at("trained").measure("validation").accuracy == approx(best)
+    best = history[tuned.record.best_epoch - 1].validation
+    assert best == max(epoch.validation for epoch in history)
+    assert tuned.at("trained").measure("validation").accuracy == approx(best)
 
 
 def test_relu_keeps_prototex_free_of_negative_weights(tune):
     assert (
-        tune("prototex", relu=True).heads["trained"].weights.min()
+        tune("prototex", relu=True, epochs=1).heads["trained"].weights.min()
         >= 0
-        > tune("prototex").heads["trained"].weights.min()
+        > tune("prototex", epochs=1).heads["trained"].weights.min()
     )
 
 
@@ -136,7 +138,7 @@ def test_weights_behind_a_relu_stay_alive(tune):
 
 
 def test_accumulation_takes_the_same_steps_in_smaller_pieces(tune):
-    whole, pieces = tune(), tune(accumulation=3)
+    whole, pieces = tune(epochs=2), tune(epochs=2, accumulation=3)
     assert [epoch.loss for epoch in pieces.record.history] == approx([e.loss for e in whole.record.history], abs=1e-4)
 
 
@@ -159,9 +161,9 @@ def test_an_interrupted_run_resumes_and_ends_as_an_unbroken_one(tune, home, arch
 
 
 def test_a_checkpoint_from_before_the_scaler_and_the_newer_settings_still_resumes(tune, home):
-    unbroken = tune()
+    unbroken = tune(epochs=2)
     with pytest.raises(KeyboardInterrupt):
-        tune(on_progress=stop_after(2))
+        tune(epochs=2, on_progress=stop_after(1))
     names = (
         "arch encoder prototypes seed epochs batch_size learning_rate prototype_learning_rate weight_learning_rate "
         "dimensions window prefix relu fine_tune layers encoder_learning_rate accumulation"
@@ -173,8 +175,8 @@ def test_a_checkpoint_from_before_the_scaler_and_the_newer_settings_still_resume
     with safe_open(file, "pt") as stored:
         facts = stored.metadata()["facts"]
     save_file({name: value.clone() for name, value in load_file(file).items()}, file, {"facts": facts})
-    tune(on_progress=lambda progress: progress.epoch and epochs.append(progress.epoch.number))
-    assert epochs == [3]
+    tune(epochs=2, on_progress=lambda progress: progress.epoch and epochs.append(progress.epoch.number))
+    assert epochs == [2]
 
 
 def test_the_loss_scaler_resumes_where_it_stood(tune, monkeypatch):
@@ -220,14 +222,21 @@ def exhaust(stepper):
     torch.empty(2**60, dtype=torch.uint8)
 
 
+def fill_the_card(stepper):
+    raise RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`")
+
+
+@pytest.mark.parametrize("fault", [exhaust, fill_the_card])
+def test_a_lack_of_memory_on_any_device_gives_advice(tune, monkeypatch, fault):
+    failing_from(monkeypatch, 0, fault)
+    with pytest.raises(pnlm.PnlmError, match=r"epoch 1: .*Raise the accumulation"):
+        tune()
+
+
 @pytest.mark.parametrize(
     ("fault", "advice"), [(poison, "smaller encoder learning rate"), (exhaust, "Raise the accumulation")]
 )
-def test_a_breakdown_gives_advice_and_keeps_the_best_epoch(tune, home, monkeypatch, fault, advice):
-    with monkeypatch.context() as patch:
-        failing_from(patch, 0, fault)
-        with pytest.raises(pnlm.PnlmError, match=f"epoch 1: .*{advice}"):
-            tune()
+def test_a_later_breakdown_gives_advice_and_keeps_the_best_epoch(tune, home, monkeypatch, fault, advice):
     with monkeypatch.context() as patch:
         failing_from(patch, 5, fault)  # an epoch has four steps
         model = tune()
@@ -237,18 +246,6 @@ def test_a_breakdown_gives_advice_and_keeps_the_best_epoch(tune, home, monkeypat
     epochs = []
     tune(accumulation=2, on_progress=lambda progress: progress.epoch and epochs.append(progress.epoch.number))
     assert epochs == [2, 3]
-
-
-@pytest.mark.parametrize("family", FAMILIES)
-def test_the_model_opens_where_its_encoder_never_was(tune, family_encoder, tmp_path, family):
-    folder = shutil.copytree(family_encoder(family), tmp_path / "server")
-    model = tune(encoder=str(folder), epochs=1, scores_only=family != "bert")
-    model.record.baselines.update(dict.fromkeys(["majority", "logistic_regression"], model.measure()))
-    model.save(tmp_path / "tuned.pnlm")
-    shutil.rmtree(folder)
-    opened = pnlm.load(tmp_path / "tuned.pnlm")
-    expected = model.probabilities(model.held_out["test"])
-    assert opened.predict_proba(model.corpus.test.texts) == approx(expected.numpy(), abs=1e-4)
 
 
 @pytest.mark.parametrize(

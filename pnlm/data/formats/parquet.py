@@ -1,4 +1,4 @@
-"""Parquet files, with the class names that `datasets` stores in them."""
+"""This module reads Parquet files, with the class names that `datasets` stores in them."""
 
 import json
 

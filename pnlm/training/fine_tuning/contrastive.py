@@ -1,4 +1,4 @@
-"""What an encoder is fine-tuned under when the model itself has nothing to learn by gradient, as in a vote."""
+"""The contrastive loss fine-tunes an encoder for a model that learns nothing by gradient, such as a vote."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ CENTRE_LEARNING_RATE = 1e-2
 
 
 class ContrastiveHead(Trainable):
-    """Draws each text towards the batch's texts of its class, and away from the others.
+    """This head draws each text towards the batch's texts of its class, and away from the others.
 
     A learned centre for each class joins every batch, so that a text has a partner however many classes there are.
     """

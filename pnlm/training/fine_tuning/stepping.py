@@ -1,15 +1,18 @@
-"""One step of fine-tuning, on Accelerate: the device, mixed precision, accumulation and several processes."""
+"""This module takes one step of fine-tuning. Accelerate handles the device, the precision and the processes."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from pnlm.common.devices import chosen_device
 from pnlm.common.errors import PnlmError
 from pnlm.corpus import Text
 from pnlm.encoders import Encoder
-from pnlm.encoders.loading import UNUSED_PARTS
+from pnlm.encoders.encoder import UNUSED_PARTS, has_bf16
 from pnlm.training.network import Trainable
 from pnlm.training.settings import Settings
 
@@ -18,7 +21,7 @@ MAX_GRADIENT_NORM = 1.0
 
 
 class EncoderWithHead(nn.Module):
-    """The encoder and the network as one module, whose output is the loss.
+    """This module joins the encoder and the network that follows it, and its output is the loss.
 
     Dropout stays off. Its noise would lengthen every distance, so training would not see what the model will.
     """
@@ -40,7 +43,7 @@ class EncoderWithHead(nn.Module):
 
 
 class Stepper:
-    """Takes steps on the encoder and the network, and moves both to the accelerator's device."""
+    """A stepper trains the encoder and the network a batch at a time, on the accelerator's device."""
 
     def __init__(self, accelerator: Any, encoder: Encoder, network: Trainable, settings: Settings) -> None:
         self._accelerator, self._tokenizer = accelerator, encoder.tokenizer
@@ -54,7 +57,7 @@ class Stepper:
         self._prepared, self._optimiser = accelerator.prepare(self.module, self._adam)
 
     def step(self, texts: Sequence[Text], rows: Tensor, speed: float) -> float:
-        """Learn from these rows of `texts`, at `speed` times the learning rates. Returns their loss.
+        """Learn from these rows of `texts`, at `speed` times the learning rates, and return their loss.
 
         The batch is shared out among the processes, and each takes its part in `accumulation` pieces.
         """
@@ -80,9 +83,11 @@ class Stepper:
         return float(accelerator.reduce(total, "sum"))
 
     def parameters(self) -> dict[str, Tensor]:
+        """Return a copy, on the CPU, of every parameter that is trained."""
         return {name: parameter.detach().to("cpu", copy=True) for name, parameter in self.module.trained().items()}
 
     def moments(self) -> dict[str, Tensor]:
+        """Return the optimiser's state as named tensors."""
         state = self._adam.state_dict()["state"]
         return {f"{index}.{name}": value.cpu() for index, values in state.items() for name, value in values.items()}
 
@@ -91,6 +96,7 @@ class Stepper:
         return dict(self._accelerator.scaler.state_dict()) if self._accelerator.scaler else {}
 
     def restore(self, parameters: dict[str, Tensor], moments: dict[str, Tensor], scaler: dict[str, float]) -> None:
+        """Take up the state that a checkpoint holds."""
         if scaler and self._accelerator.scaler:  # a run may resume in another precision
             self._accelerator.scaler.load_state_dict(scaler)
         self.module.load_state_dict(parameters, strict=False)
@@ -102,6 +108,7 @@ class Stepper:
 
 
 def _top_layers(encoder: Any, count: int) -> nn.Module:
+    """Return the encoder's last `count` layers."""
     stacks = [module for module in encoder.modules() if isinstance(module, nn.ModuleList)]
     stack = max(stacks, key=lambda stack: sum(map(torch.numel, stack.parameters())), default=nn.ModuleList())
     # ALBERT passes through each of its few modules several times, so to train one layer is to train all that share it.
@@ -109,3 +116,48 @@ def _top_layers(encoder: Any, count: int) -> nn.Module:
     if count > depth:
         raise PnlmError(f"The encoder has {depth} layers, so its top {count} can't be trained. Ask for fewer.")
     return stack[(depth - count) * len(stack) // depth :]
+
+
+@contextmanager
+def accelerated(settings: Settings) -> Iterator[Any]:
+    """Yield an Accelerator for one run. One that the caller has made is left as it was."""
+    from accelerate import Accelerator, DistributedDataParallelKwargs
+
+    device, callers_group = chosen_device(), in_process_group()
+    precision = settings.mixed_precision or os.environ.get("ACCELERATE_MIXED_PRECISION") or _best_precision(device)
+    if precision == "fp16" and device.type == "cpu":
+        raise PnlmError("Mixed precision in fp16 needs a GPU, and this runs on the processor. Choose bf16 or no.")
+    with _own_state():
+        accelerator = Accelerator(
+            cpu=device.type == "cpu",
+            mixed_precision=precision,
+            gradient_accumulation_steps=settings.accumulation or 1,
+            # Not every architecture learns W.
+            kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
+        )
+        yield accelerator
+        if not callers_group:
+            accelerator.end_training()
+
+
+def in_process_group() -> bool:
+    return torch.distributed.is_available() and torch.distributed.is_initialized()
+
+
+@contextmanager
+def _own_state() -> Iterator[None]:
+    """Give the block its own state of Accelerate, whose objects otherwise share one dict for each class."""
+    from accelerate.state import AcceleratorState, GradientState, PartialState
+
+    callers = {kind: kind._shared_state for kind in (PartialState, AcceleratorState, GradientState)}
+    for kind in callers:
+        kind._shared_state = {}
+    try:
+        yield
+    finally:
+        for kind, state in callers.items():
+            kind._shared_state = state
+
+
+def _best_precision(device: torch.device) -> str:
+    return "bf16" if has_bf16(device) else "fp16" if device.type == "cuda" else "no"

@@ -1,4 +1,4 @@
-"""Choosing what to train, and starting it. For the host alone."""
+"""This form lets the host choose the data and the settings, and start a training."""
 
 from dataclasses import asdict
 from functools import partial
@@ -25,7 +25,7 @@ from pnlm.ui.widgets.settings_form import choose_settings
 
 
 def training_form(active: bool) -> None:
-    """Its widgets are always drawn, so that they keep their values. Slow checks wait until it is `active`."""
+    """Draw the form. Its widgets always exist, to keep their values, but slow checks wait until it is `active`."""
     chosen = None
     st.subheader("1. Data", anchor=False)
     with st.container(), messages():

@@ -1,4 +1,4 @@
-"""The widgets that choose what to train."""
+"""These widgets choose the settings of a training."""
 
 from typing import Any
 
@@ -157,7 +157,7 @@ def _advanced(arch: Architecture, fine_tune: bool) -> dict[str, Any]:
 
 
 def _fill_in(arch: Architecture) -> None:
-    """The widgets are keyed by the settings' names. The pills work as buttons, so none stays chosen."""
+    """Fill the widgets, which are keyed by the settings' names, with the paper's settings for the chosen data set."""
     if data := st.session_state["paper_settings"]:
         settings = paper_settings(arch.name, data)
         del settings["fine_tune"]

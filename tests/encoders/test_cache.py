@@ -1,24 +1,19 @@
-"""The cache of token states, threads that share an encoder, and an encoder that has changed."""
+"""The cache gives the states that the encoder would, and encodes no text twice."""
 
 import hashlib
 import json
 import os
 import shutil
-import warnings
 import zlib
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 import torch
-from pytest import approx
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 
-import pnlm
-from pnlm import PnlmError, PnlmWarning
-from pnlm.encoders import Encoder, borrowing, cached_states, describe_encoder, get_encoder
-from pnlm.encoders.advice import cut_forecast
+from pnlm import PnlmError
+from pnlm.encoders import Encoder, borrowing, cached_states, describe_encoder
 from pnlm.encoders.cache import cache_bytes, is_cached
 from pnlm.encoders.spec import fingerprint
 
@@ -208,84 +203,3 @@ def test_an_entry_larger_than_the_limit_is_still_served(spec, home, monkeypatch)
     cached_states(spec, ["good"])
     assert len(states_of(spec)) == len(TEXTS)
     assert len(list((home / "cache").glob("*.states"))) == 1
-
-
-def test_threads_share_one_encoder_and_get_their_own_answers(spec, tiny_model, reviews):
-    model, unloaded = tiny_model(), replace(spec, window=33)
-    batches = [list(reviews.text[start : start + 1 + start % 5]) for start in range(40)]
-    with ThreadPoolExecutor(8) as pool:
-        assert len(set(pool.map(get_encoder, [unloaded] * 8))) == 1
-        answers = list(pool.map(model.predict_proba, batches))
-    for texts, answer in zip(batches, answers, strict=True):
-        assert answer == approx(model.predict_proba(texts), abs=1e-5)
-
-
-def test_half_an_emoji_does_not_stop_the_tokenizer(tiny_model):
-    assert tiny_model().predict_proba(["good \ud83d"]) == approx(tiny_model().predict_proba(["good ?"]))
-
-
-def test_the_texts_that_will_be_cut_are_counted_before_training(tiny_encoder):
-    (note,) = cut_forecast(tiny_encoder, ["good " * 62, "good " * 63, "bad " * 99, "good"])
-    assert note.startswith("2 texts are longer")
-
-
-def test_a_window_past_the_encoders_is_refused(tiny_encoder):
-    with pytest.raises(PnlmError, match="at most 64 tokens"):
-        describe_encoder(tiny_encoder, window=65)
-
-
-def test_pickled_weights_are_never_loaded(make_encoder, tmp_path):
-    folder = tmp_path / "pickled"
-    make_encoder(folder)
-    torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
-    (folder / "model.safetensors").unlink()
-    with pytest.raises(PnlmError, match="safetensors"):
-        get_encoder(describe_encoder(str(folder)))
-
-
-def test_an_encoder_saved_without_its_tokenizer_is_refused(make_encoder, tmp_path):
-    make_encoder(tmp_path)
-    for file in [*tmp_path.glob("tokenizer*"), *tmp_path.glob("vocab*")]:
-        file.unlink()
-    with pytest.raises(PnlmError, match="tokenizer"):
-        get_encoder(describe_encoder(str(tmp_path)))
-
-
-def test_an_encoder_that_lacks_some_of_its_weights_is_refused(make_encoder, tmp_path):
-    file = tmp_path / "model.safetensors"
-    make_encoder(tmp_path)
-    weights = {name: value.clone() for name, value in load_file(file).items() if not name.startswith("pooler")}
-    save_file(weights, file)
-    get_encoder(describe_encoder(str(tmp_path)))  # many checkpoints lack the pooler, which is never used
-    save_file({name: value for name, value in weights.items() if "layer.1" not in name}, file)
-    with pytest.raises(PnlmError, match="weights"):
-        get_encoder(describe_encoder(str(tmp_path)))
-
-
-def test_loading_warns_only_once_the_encoder_has_changed(train, make_encoder, tmp_path):
-    folder, file = tmp_path / "encoder", tmp_path / "model.pnlm"
-    train(encoder=make_encoder(folder)).save(file)
-    make_encoder(folder)  # new files, the same weights
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", PnlmWarning)
-        pnlm.load(file)
-    make_encoder(folder, seed=1)
-    with pytest.warns(PnlmWarning, match="no longer gives the encodings"):
-        pnlm.load(file)
-    make_encoder(folder, hidden=16)
-    with pytest.raises(PnlmError, match="16 numbers a token, not 24"):
-        pnlm.load(file)
-
-
-@pytest.mark.parametrize("kind", ["bart", "electra", "llama"])
-def test_other_kinds_of_network_read_a_text_the_same_alone_and_padded(make_encoder, tmp_path, home, kind):
-    from transformers import AutoConfig, AutoModel
-
-    vocabulary = AutoConfig.from_pretrained(make_encoder(tmp_path)).vocab_size
-    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
-    if kind == "bart":
-        sizes |= {"decoder_layers": 1, "decoder_attention_heads": 2}
-    AutoModel.from_config(AutoConfig.for_model(kind, vocab_size=vocabulary, **sizes)).save_pretrained(tmp_path)
-    spec = describe_encoder(str(tmp_path))
-    alone = states_of(spec, TEXTS[:1])[0]
-    assert torch.allclose(states_of(spec)[0, : len(alone)], alone, atol=1e-5)

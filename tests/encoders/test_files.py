@@ -1,7 +1,8 @@
-"""Encoders from the Hub, against a stand-in."""
+"""Encoders are downloaded from a stand-in for the Hub."""
 
 import json
 import shutil
+import threading
 import warnings
 from pathlib import Path
 
@@ -12,9 +13,9 @@ import pnlm
 from pnlm import PnlmError, PnlmWarning
 from pnlm.common.hub import hub_client
 from pnlm.encoders import EncoderSpec, describe_encoder, get_encoder, local_folder
-from pnlm.encoders.snapshots import download_under_way
+from pnlm.encoders.files import download_under_way
 from pnlm.encoders.spec import fingerprint
-from tests.support.encoders import state_habits
+from tests.support.encoders import add_sentence_config
 from tests.support.hub import CONVERSION, STRANGERS, running_hub
 
 NAME = "lab/encoder"
@@ -23,7 +24,7 @@ TEXTS = ["a slow start, but worth it", "the food was cold"]
 
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
-    monkeypatch.setattr("pnlm.encoders.spec._unobtainable", set())
+    monkeypatch.setattr("pnlm.encoders.files._unobtainable", set())
     with running_hub(monkeypatch, tmp_path / "cache") as running:
         yield running
 
@@ -46,6 +47,29 @@ def test_a_download_reports_its_progress_and_is_not_repeated(hub, folder):
     hub.requests.clear()
     assert spec.revision == commit and torch.equal(means(NAME), means(folder))
     assert hub.requests == []
+
+
+def test_a_download_is_reported_and_cancelled_in_the_callers_thread(hub, folder, monkeypatch):
+    hub.publish(NAME, folder)
+    answer, asked, reported, threads = hub.answer, threading.Event(), threading.Event(), set()
+
+    def slow_answer(path):
+        if path.endswith(".safetensors"):
+            asked.set()
+            reported.wait(60)
+        return answer(path)
+
+    def cancel(progress):
+        threads.add(threading.current_thread())
+        if asked.is_set():
+            threading.Timer(0.1, reported.set).start()
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(hub, "answer", slow_answer)
+    with pytest.raises(KeyboardInterrupt):
+        describe_encoder(NAME, on_progress=cancel)
+    assert threads == {threading.current_thread()} and download_under_way(NAME) is None
+    assert torch.equal(means(NAME), means(folder))
 
 
 def test_weights_that_are_only_in_a_pull_request_are_taken_from_the_hubs_bot_alone(hub, folder, make_encoder, tmp_path):
@@ -127,6 +151,15 @@ def test_an_incomplete_repository_is_refused_before_its_weights_are_fetched(hub,
     assert not any("safetensors" in path for path in hub.requests)
 
 
+def test_a_pickle_that_the_index_lists_as_a_shard_is_not_fetched(hub, folder):
+    (folder / "model.safetensors").rename(folder / "shard.bin")
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": {"pooler": "shard.bin"}}))
+    hub.publish(NAME, folder)
+    with pytest.raises(PnlmError, match="doesn't hold an encoder"):
+        describe_encoder(NAME)
+    assert not any("shard.bin" in path for path in hub.requests)
+
+
 def test_a_model_loads_the_revision_that_it_was_trained_on(hub, folder, make_encoder, train, tmp_path):
     trained_on = hub.publish(NAME, folder)
     model = train(encoder=NAME)
@@ -146,9 +179,9 @@ def test_a_model_loads_the_revision_that_it_was_trained_on(hub, folder, make_enc
         pnlm.load(tmp_path / "model.pnlm").predict(TEXTS)
 
 
-def test_a_snapshot_that_transformers_made_gains_its_habits_and_keeps_its_fingerprint(hub, folder):
+def test_a_snapshot_that_transformers_made_gains_its_sentence_config_and_keeps_its_fingerprint(hub, folder):
     plain = [path.name for path in folder.iterdir()]
-    state_habits(folder, "cls", window=16)
+    add_sentence_config(folder, "cls", window=16)
     commit = hub.publish(NAME, folder)
     for file in plain:
         hub_client().hf_hub_download(NAME, file)

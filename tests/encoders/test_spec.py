@@ -12,10 +12,10 @@ from pnlm import PnlmError
 from pnlm.encoders import DEFAULT_ENCODER, cached_states, describe_encoder, get_encoder, local_folder
 from pnlm.encoders.advice import encoder_advice
 from pnlm.words.probe import UNCHANGED, Probe
-from tests.support.encoders import state_habits
+from tests.support.encoders import add_sentence_config
 
 TEXTS = ["Good", "A slow start, but worth it", "The food was cold, and the room was loud. " * 3]
-HABITS = {
+CONFIGS = {
     "mean, short": ("bert", {"pooling": "mean", "window": 12}),
     "first token": ("bert", {"pooling": "cls", "prompt": "so good: "}),
     "last token": ("llama", {"pooling": "lasttoken", "prompt": "Classify: ", "window": 20}),
@@ -26,15 +26,17 @@ HABITS = {
 
 
 @pytest.fixture
-def stating(family_encoder, tmp_path):
-    return lambda family, **habits: state_habits(shutil.copytree(family_encoder(family), tmp_path / family), **habits)
+def configured(family_encoder, tmp_path):
+    return lambda family, **config: add_sentence_config(
+        shutil.copytree(family_encoder(family), tmp_path / family), **config
+    )
 
 
-@pytest.mark.parametrize(("family", "habits"), HABITS.values(), ids=HABITS)
-def test_the_encodings_are_those_of_sentence_transformers(stating, tmp_path, family, habits):
+@pytest.mark.parametrize(("family", "config"), CONFIGS.values(), ids=CONFIGS)
+def test_the_encodings_are_those_of_sentence_transformers(configured, tmp_path, family, config):
     from sentence_transformers import SentenceTransformer
 
-    as_on_the_hub = stating(family, **habits)
+    as_on_the_hub = configured(family, **config)
     SentenceTransformer(as_on_the_hub, device="cpu").save(str(tmp_path / "as saved today"), create_model_card=False)
     for folder in (as_on_the_hub, str(tmp_path / "as saved today")):
         peer = SentenceTransformer(folder, device="cpu")
@@ -49,9 +51,9 @@ def test_the_encodings_are_those_of_sentence_transformers(stating, tmp_path, fam
     [("protovote", "cls", False), ("prototex", "max", False), ("protovote", "lasttoken", True)],
 )
 def test_a_model_pools_new_texts_as_it_did_its_own_and_keeps_its_settings(
-    stating, train, tmp_path, arch, pooling, fine_tune
+    configured, train, tmp_path, arch, pooling, fine_tune
 ):
-    folder = stating("bert", pooling=pooling, window=16, prompt="so ")
+    folder = configured("bert", pooling=pooling, window=16, prompt="so ")
     model = train(arch, encoder=folder, fine_tune=fine_tune, epochs=1)
     assert (model.encoder.pooling, model.encoder.window, model.encoder.prefix) == (pooling, 16, "so ")
     model.save(tmp_path / "model.pnlm")
@@ -64,35 +66,35 @@ def test_a_model_pools_new_texts_as_it_did_its_own_and_keeps_its_settings(
     assert int(probe.trace.pooling.weights.count_nonzero()) == (len(probe.embeddings) if pooling == "max" else 1)
 
 
-def test_an_architectures_attention_sees_every_token(stating, train):
-    model = train("protolm", encoder=stating("bert", pooling="cls", window=16))
+def test_an_architectures_attention_sees_every_token(configured, train):
+    model = train("protolm", encoder=configured("bert", pooling="cls", window=16))
     assert next(get_encoder(model.encoder).batches(TEXTS[2:])).mask.sum() == 16
 
 
-def test_what_is_asked_for_overrules_what_is_stated(stating):
-    spec = describe_encoder(stating("bert", pooling="mean", window=16, prompt="so "), prefix="", window=40)
+def test_what_is_asked_for_overrules_what_is_stated(configured):
+    spec = describe_encoder(configured("bert", pooling="mean", window=16, prompt="so "), prefix="", window=40)
     assert (spec.prefix, spec.window) == ("", 40)
 
 
-def test_what_cannot_be_followed_is_named(stating):
-    assert encoder_advice(stating("bert", pooling="cls", after=["Normalize"]), TEXTS) == ()
-    (note,) = encoder_advice(stating("llama", pooling="mean_sqrt_len", after=["Dense"]), TEXTS)
+def test_what_cannot_be_followed_is_named(configured):
+    assert encoder_advice(configured("bert", pooling="cls", after=["Normalize"]), TEXTS) == ()
+    (note,) = encoder_advice(configured("llama", pooling="mean_sqrt_len", after=["Dense"]), TEXTS)
     assert "pooling by mean_sqrt_len_tokens and Dense module won't be used" in note
 
 
-def test_a_damaged_statement_is_not_passed_over(stating, tmp_path):
-    folder = stating("bert", pooling="cls")
+def test_a_damaged_statement_is_not_passed_over(configured, tmp_path):
+    folder = configured("bert", pooling="cls")
     (tmp_path / "bert" / "1_Pooling" / "config.json").write_text("{")
     with pytest.raises(PnlmError, match=r"config\.json is damaged"):
         describe_encoder(folder)
 
 
 def test_e5_is_known_by_its_name_its_card_or_its_config(tiny_encoder, tmp_path):
-    named, carded, configured = (shutil.copytree(tiny_encoder, tmp_path / name) for name in ("e5-tiny", "a", "b"))
+    named, carded, renamed = (shutil.copytree(tiny_encoder, tmp_path / name) for name in ("e5-tiny", "a", "b"))
     (carded / "README.md").write_text("---\nmodel-index:\n- name: multilingual-e5-base\n  results: []\n---\n")
-    config = json.loads((configured / "config.json").read_text()) | {"_name_or_path": "intfloat/e5-base"}
-    (configured / "config.json").write_text(json.dumps(config))
-    assert {describe_encoder(str(folder)).prefix for folder in (named, carded, configured)} == {"query: "}
+    config = json.loads((renamed / "config.json").read_text()) | {"_name_or_path": "intfloat/e5-base"}
+    (renamed / "config.json").write_text(json.dumps(config))
+    assert {describe_encoder(str(folder)).prefix for folder in (named, carded, renamed)} == {"query: "}
     assert (describe_encoder(tiny_encoder).prefix, describe_encoder(tiny_encoder).window) == ("", 64)
 
 
@@ -102,3 +104,8 @@ def test_a_bare_copy_of_the_default_encoder_keeps_its_prefix(tmp_path):
     for name in ("config.json", "model.safetensors", "tokenizer.json"):
         (tmp_path / name).symlink_to(original / name)
     assert describe_encoder(str(tmp_path)).prefix == "query: "
+
+
+def test_a_window_past_the_encoders_is_refused(tiny_encoder):
+    with pytest.raises(PnlmError, match="at most 64 tokens"):
+        describe_encoder(tiny_encoder, window=65)
