@@ -72,11 +72,17 @@ def download_under_way(name: str) -> Progress | None:
 @cache
 def add_sentence_configs(name: str, snapshot: Path) -> None:
     """Try once to fetch the sentence-transformers configuration, which a snapshot made by transformers lacks."""
-    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub import get_cached_repo_tree, try_to_load_from_cache
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError
 
-    if try_to_load_from_cache(name, MODULES, revision=snapshot.name) is None:
-        with suppress(PnlmError), _explained(name):
-            _download_configs(name, snapshot.name, _file_sizes(name, snapshot.name), SENTENCE_CONFIGS)
+    commit = snapshot.name
+    if try_to_load_from_cache(name, MODULES, revision=commit) is not None:  # it is here, or known not to exist
+        return
+    with suppress(CachedRepoTreeNotFoundError):
+        if all(file.path != MODULES for file in get_cached_repo_tree(name, revision=commit)):
+            return
+    with suppress(PnlmError), _explained(name):
+        _download_files(name, commit, _matching(_list_files(name, commit), SENTENCE_CONFIGS))
 
 
 def _cached_snapshot(name: str, revision: str | None) -> Path | None:
@@ -118,44 +124,33 @@ def _download(name: str, revision: str, on_progress: OnProgress) -> None:
         on_progress(progress)
 
     with _explained(name):
-        sizes = _file_sizes(name, revision)
-        if not _matching(sizes, (WEIGHTS, SHARD_INDEX)) and _matching(sizes, ("pytorch_model.bin*",)):
+        files = _list_files(name, revision)
+        if not _matching(files, (WEIGHTS, SHARD_INDEX)) and _matching(files, ("pytorch_model.bin*",)):
             revision = _safetensors_conversion(name)
-            sizes = _file_sizes(name, revision)
-    if not (CONFIG in sizes and _matching(sizes, (WEIGHTS, SHARD_INDEX)) and _matching(sizes, VOCABULARIES)):
+            files = _list_files(name, revision)
+    if not (CONFIG in files and _matching(files, (WEIGHTS, SHARD_INDEX)) and _matching(files, VOCABULARIES)):
         raise _incomplete(name)
     try:
         report(0)
+        small = (CONFIG, SHARD_INDEX, *TOKENIZER_SETTINGS, *VOCABULARIES, *SENTENCE_CONFIGS)
+        snapshot = _download_files(name, revision, _matching(files, small), lambda done: report(0))
         with _explained(name):
-            patterns = (CONFIG, SHARD_INDEX, *TOKENIZER_SETTINGS, *VOCABULARIES, *SENTENCE_CONFIGS)
-            snapshot = _download_configs(name, revision, sizes, patterns)
-            weights = _matching(_weight_files(snapshot, sizes), ("*.safetensors",))
-        # The weights come last, so that a snapshot which has them has everything.
-        total = max(1, sum(sizes.get(file, 0) for file in weights))
-        _download_files(name, snapshot.name, weights, lambda received: report(min(1, received / total)))
+            weights = _matching(_weight_files(snapshot, files), ("*.safetensors",))
+        _download_files(name, snapshot.name, weights, report)  # last, so that a snapshot which has them has everything
         report(1)
     finally:
         _downloads.pop(name, None)
 
 
-def _file_sizes(name: str, revision: str) -> dict[str, int]:
-    """Return the size in bytes of each of the repository's files. Unlike a download, this gives up within seconds."""
-    return {file.rfilename: file.size or 0 for file in repository_info(name, revision).siblings}
-
-
-def _download_configs(name: str, revision: str, files: Collection[str], patterns: Sequence[str]) -> Path:
-    """Download the small files that match the patterns, and return their snapshot."""
-    snapshot = _download_files(name, revision, _matching(files, patterns))
-    if MODULES not in files:
-        with suppress(Exception):  # the cache remembers the refusal, so the file is never looked for again
-            hub_client().hf_hub_download(name, MODULES, revision=snapshot.name)
-    return snapshot
+def _list_files(name: str, revision: str) -> list[str]:
+    """Return the names of the repository's files. Unlike a download, this gives up on a dead network within seconds."""
+    return [file.rfilename for file in repository_info(name, revision).siblings]
 
 
 def _download_files(
-    name: str, revision: str, files: Sequence[str], on_bytes: Callable[[float], None] | None = None
+    name: str, revision: str, files: Sequence[str], report: Callable[[float], None] = lambda done: None
 ) -> Path:
-    """Download these files, and return their snapshot. `on_bytes` is told how many bytes have arrived.
+    """Download these files, and return their snapshot. `report` is told what part of their bytes has arrived.
 
     The Hub's client works in threads of its own, but a page can be drawn and work cancelled only in the caller's.
     """
@@ -168,7 +163,8 @@ def _download_files(
     class HiddenBar(tqdm):
         def __init__(self, *items: Any, **options: Any) -> None:
             super().__init__(*items, **options | {"disable": True})
-            bars.append(self)
+            if options.get("unit") == "B":  # another bar counts the files
+                bars.append(self)
 
         def update(self, n: float = 1) -> None:
             if cancelled.is_set():
@@ -180,8 +176,7 @@ def _download_files(
         download = thread.submit(snapshot_download, name, revision=revision, tqdm_class=HiddenBar, **options)
         try:
             while not wait([download], SECONDS_BETWEEN_REPORTS).done:
-                if on_bytes:
-                    on_bytes(max((bar.n for bar in bars), default=0))  # the other bars count files or packed bytes
+                report(max((bar.n / bar.total for bar in bars if bar.total), default=0))
         finally:
             cancelled.set()
     with _explained(name):

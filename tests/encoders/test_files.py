@@ -13,7 +13,7 @@ import pnlm
 from pnlm import PnlmError, PnlmWarning
 from pnlm.common.hub import hub_client
 from pnlm.encoders import EncoderSpec, describe_encoder, get_encoder, local_folder
-from pnlm.encoders.files import download_under_way
+from pnlm.encoders.files import add_sentence_configs, download_under_way
 from pnlm.encoders.spec import fingerprint
 from tests.support.encoders import add_sentence_config
 from tests.support.hub import CONVERSION, STRANGERS, running_hub
@@ -45,29 +45,25 @@ def test_a_download_reports_its_progress_and_is_not_repeated(hub, folder):
     assert (seen[0][0].done, seen[-1][0].done) == (0, 1)
     assert all(progress == shown for progress, shown in seen) and download_under_way(NAME) is None
     hub.requests.clear()
+    add_sentence_configs.cache_clear()  # as in a new process
     assert spec.revision == commit and torch.equal(means(NAME), means(folder))
     assert hub.requests == []
 
 
-def test_a_download_is_reported_and_cancelled_in_the_callers_thread(hub, folder, monkeypatch):
+def test_a_download_is_reported_and_cancelled_halfway_in_the_callers_thread(hub, folder, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.DOWNLOAD_CHUNK_SIZE", 1024)
     hub.publish(NAME, folder)
-    answer, asked, reported, threads = hub.answer, threading.Event(), threading.Event(), set()
+    go_on, threads = threading.Event(), set()
+    hub.halfway = lambda path: path.endswith(".safetensors") and go_on.wait(60)
 
-    def slow_answer(path):
-        if path.endswith(".safetensors"):
-            asked.set()
-            reported.wait(60)
-        return answer(path)
-
-    def cancel(progress):
+    def cancel_halfway(progress):
         threads.add(threading.current_thread())
-        if asked.is_set():
-            threading.Timer(0.1, reported.set).start()
+        if 0.4 < progress.done <= 0.5:
+            go_on.set()
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(hub, "answer", slow_answer)
     with pytest.raises(KeyboardInterrupt):
-        describe_encoder(NAME, on_progress=cancel)
+        describe_encoder(NAME, on_progress=cancel_halfway)
     assert threads == {threading.current_thread()} and download_under_way(NAME) is None
     assert torch.equal(means(NAME), means(folder))
 

@@ -23,6 +23,7 @@ class StandInHub:
         self.commits, self.branches = {}, {}
         self.requests = []
         self.answers = {}  # a pattern of paths: the status and the error code that they get instead
+        self.halfway = lambda path: None  # called when half of a response's body has been sent
 
     def publish(self, name, folder, branch="main", without=()):
         files = {
@@ -75,8 +76,7 @@ class StandInHub:
                 if (name, branch) in self.branches
             ]
             return {"discussions": found, "count": len(found), "start": 0}
-        siblings = [{"rfilename": path, "size": len(data)} for path, data in files.items()]
-        return {"id": name, "sha": commit, "private": False, "siblings": siblings}
+        return {"id": name, "sha": commit, "private": False, "siblings": [{"rfilename": file} for file in files]}
 
 
 @contextmanager
@@ -91,7 +91,10 @@ def running_hub(monkeypatch, cache):
             for key, value in {**headers, "Content-Length": len(body)}.items():
                 self.send_header(key, value)
             self.end_headers()
-            self.wfile.write(body if self.command == "GET" else b"")
+            if self.command == "GET":
+                self.wfile.write(body[: len(body) // 2])
+                hub.halfway(self.path)
+                self.wfile.write(body[len(body) // 2 :])
 
         do_HEAD = do_GET
 
