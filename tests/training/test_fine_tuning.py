@@ -18,6 +18,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 import pnlm
+from pnlm.alignment.refit import class_factors
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.progress import silent
 from pnlm.data import make_corpus, read_data
@@ -122,6 +123,12 @@ def test_fine_tuning_learns_what_a_frozen_encoder_cannot_and_keeps_its_best_epoc
     best = history[tuned.record.best_epoch - 1].validation
     assert best == max(epoch.validation for epoch in history)
     assert tuned.at("trained").measure("validation").accuracy == approx(best)
+
+
+@pytest.mark.parametrize("arch", ["protolm", "protovote"])
+def test_a_tuned_model_keeps_the_class_weights_that_were_asked_for(tune, arch):
+    model = tune(arch, class_weight="balanced", epochs=1)
+    assert model.record.class_factors == class_factors(model.corpus, "balanced") != ()
 
 
 def test_relu_keeps_prototex_free_of_negative_weights(tune):

@@ -92,7 +92,8 @@ def fine_tune(
     data = encode_corpus(data.corpus, encoder.spec, afresh, encoder, tokens=plan.needs_tokens)
     if not (is_first_process() or in_process_group()):
         raise SystemExit(0)
-    return data, TrainingRecord(settings, checkpoint.history, checkpoint.best_epoch, notes=notes)
+    history, best_epoch = checkpoint.history, checkpoint.best_epoch
+    return data, replace(record, settings=settings, history=history, best_epoch=best_epoch, notes=notes)
 
 
 def _run_epochs(
