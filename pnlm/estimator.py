@@ -1,7 +1,8 @@
 """A prototype model as a scikit-learn estimator."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,7 +31,16 @@ restore_pickled_names()  # an older pickle of an estimator imports this module f
 
 
 class SampleError(PnlmError, ValueError):
-    """A mistake in X or y, for which scikit-learn's own estimators raise a ValueError."""
+    """A mistake in X, y or a parameter, for which scikit-learn's own estimators raise a ValueError."""
+
+
+@contextmanager
+def _value_errors() -> Iterator[None]:
+    """Make every refusal a ValueError too, since that is what callers of an estimator catch."""
+    try:
+        yield
+    except PnlmError as error:
+        raise SampleError(*error.args) if type(error) is PnlmError else error from None
 
 
 class PrototypeClassifier(ClassifierMixin, BaseEstimator):
@@ -86,6 +96,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         check_keywords(type(self).__name__, params, self.get_params())
         return super().set_params(**params)
 
+    @_value_errors()
     def fit(self, X: Iterable[Text], y: Any) -> Self:
         """Train on the texts `X`. `y` has a label for each, or a row of 0 and 1 if a text may have several labels.
 
@@ -115,6 +126,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         found = self.predict_proba(X)
         return np.where(found > 0.5, 1, self._absent) if self._multi_label else self.classes_[found.argmax(1)]
 
+    @_value_errors()
     def predict_proba(self, X: Iterable[Text]) -> np.ndarray:
         """Return the probabilities: a row for each of the texts `X`, and a column for each class.
 
@@ -182,6 +194,8 @@ def _targets(y: np.ndarray, columns: Iterable[Any] | None) -> tuple[np.ndarray, 
     else:
         classes, codes = np.unique(y, return_inverse=True)
         names, targets = list(map(str, classes)), codes[:, None] == np.arange(len(classes))
+    if len(names) < 2:
+        raise SampleError(f"y holds only one class, {named(names)}. Give texts of at least two classes.")
     counts = Counter(map(label_key, names))
     if alike := [name for name in names if counts[label_key(name)] > 1]:
         raise SampleError(f"The labels {named(alike)} differ only in spelling. Merge them, or give them clearer names.")

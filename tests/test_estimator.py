@@ -82,6 +82,7 @@ def test_pairs_with_several_labels(classifier):
     ("texts", "labels", "message"),
     [
         (np.ones((54, 2)), CODES, "the texts themselves"),
+        ([" "] * 54, CODES, "the text is empty"),
         (TEXTS, CODES[1:], "54 texts but 53 labels"),
         (TEXTS, CODES / 7, "fractional"),
         (TEXTS, [None, *"ab" * 26, "a"], "missing"),
@@ -92,8 +93,9 @@ def test_pairs_with_several_labels(classifier):
     ],
 )
 def test_bad_input_gets_a_message(classifier, texts, labels, message):
-    with pytest.raises(PnlmError, match=message):
+    with pytest.raises(PnlmError, match=message) as caught:
         classifier.fit(texts, labels)
+    assert isinstance(caught.value, ValueError)
 
 
 def test_the_device_is_used_to_fit_and_to_predict(classifier):
@@ -186,6 +188,9 @@ class Spelled(PrototypeClassifier):
         "supervised_y_2d",
         "estimators_overwrite_params",
         "dict_unchanged",
+        "classifiers_one_label",
+        "fit2d_1sample",
+        "classifiers_multilabel_output_format_predict_proba",
     ],
 )
 def test_scikit_learns_own_checks(tiny_encoder, check):
