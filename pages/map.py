@@ -22,7 +22,8 @@ def whole_map(visit: Visit) -> None:
     text_column, search_column = st.columns([61, 39], vertical_alignment="bottom")
     with text_column:
         text_boxes(visit, "Put your own text on the map", optional=True)
-    query = search_column.text_input("Search the texts", type="search", **address.text("search").bind()).strip()
+    search = address.text("search").bind(clears=["lasso"])
+    query = search_column.text_input("Search the texts", type="search", **search).strip()
 
     encoded, waiting, typed = None, False, visit.typed
     notices = st.container()  # always there, so that the map keeps its place and its choice

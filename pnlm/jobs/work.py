@@ -17,7 +17,7 @@ from pnlm.model.model import Model
 from pnlm.review.corrections import retrain
 from pnlm.saving import complete_saved_model
 from pnlm.words import make_leaderboard
-from pnlm.words.cache import CACHED_ROWS, cache_leaderboard
+from pnlm.words.leaderboard import CACHED_ROWS, cache_leaderboard
 
 
 def _training(request: Request, on_progress: OnProgress) -> str:

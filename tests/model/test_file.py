@@ -16,6 +16,7 @@ import pnlm
 from pnlm import PnlmError
 from pnlm.alignment.stages import STAGES
 from pnlm.audit import confusion, gallery
+from pnlm.audit.run import kept_audits
 from pnlm.explain.encoded import encoded_test_row
 from pnlm.explain.explanation import explain
 from pnlm.model.file import FORMAT_VERSION, model_bytes, read_model
@@ -137,6 +138,39 @@ def test_a_version_4_file_still_holds_its_source_and_is_reviewed_without_its_enc
     )
     assert list(model.review().topic) == expected["topics"]
     assert set(model.corpus.source.texts) - set(model.corpus.texts) == {expected["skipped"]}
+
+
+@pytest.mark.parametrize(("name", "columns"), [("version-5", []), ("version-5-folds", ["topic"])])
+def test_a_version_5_file_still_holds_its_record_its_row_ids_and_its_findings(name, columns):
+    expected = json.loads((FIXTURES / f"{name}.json").read_text(encoding="utf-8"))
+    stored = pnlm.load(FIXTURES / f"{name}.pnlm")
+    for model in (stored, read(model_bytes(stored, with_columns=True))):
+        record, source = model.record, model.corpus.source
+        found = {
+            "test_score": model.test_score(),
+            "score_title": model.score_title,
+            "class_factors": list(record.class_factors),
+            "own_test": model.corpus.own_test,
+            "names_symbols": model.encoder.names_symbols,
+            "data_digest": record.data_digest,
+            "torch": record.versions["torch"],
+            "arguments": record.arguments,
+            "ids": list(source.ids),
+            "gap": kept_audits(model)["trained"].values["gap_max"].value,
+            "first_spot": model.map.texts[0].tolist(),
+        }
+        assert found == {key: expected[key] for key in found} and source.other_columns == columns
+        probabilities = model.probabilities(model.held_out["test"]).float()
+        assert torch.allclose(probabilities, torch.tensor(expected["probabilities"]), atol=1e-4)
+    if stored.encoder.tuned:
+        assert stored.predict_proba([expected["text"]])[0].tolist() == approx(expected["answer"], abs=2e-4)
+
+
+def test_findings_are_dropped_when_another_program_has_changed_the_model():
+    parts = Parts((FIXTURES / "version-5.pnlm").read_bytes())
+    assert read(zipped(parts.as_stored)).findings.tensors
+    parts.tensors["refit.weights"] += 1
+    assert not read(parts.packed()).findings.tensors
 
 
 @pytest.mark.parametrize(

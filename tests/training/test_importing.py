@@ -181,3 +181,9 @@ def test_a_named_charset_is_used_for_the_data(imported, plain, tmp_path):
     (tmp_path / "a.csv").write_text("text,label\nA nice café,positive\n", encoding="cp1252")
     with pytest.raises(PnlmError, match="can't be read as utf-8"):
         imported(plain, data=tmp_path / "a.csv", charset="utf-8")
+
+
+def test_a_named_column_says_which_rows_an_imported_model_is_tested_on(imported, plain, tables):
+    rows = tables["single"].head(36).assign(part=["train", "train", "train", "test"] * 9)
+    corpus = imported(plain, data=rows, split="part").corpus
+    assert corpus.own_test and corpus.test.texts == tuple(rows.text[3::4])

@@ -81,10 +81,10 @@ def test_of_many_voters_those_that_lead_get_a_star_and_the_least_trusted_a_cross
 
 def test_the_choice_of_a_prototype_and_a_stage_does_not_pass_to_another_model(screen, saved):
     first, second = saved()[0], saved("prototex")[0]
-    shown = screen("map", model=first, prototype="P3", after="fp")
-    assert sent(shown)["address"] == {"prototype": "P3", "after": "fp"}
+    shown = screen("map", model=first, prototype="P3", after="fp", zoom="3", lasso="0_0_9_9_0_9")
+    assert sent(shown)["address"] == {"prototype": "P3", "after": "fp", "zoom": 3, "lasso": "0_0_9_9_0_9"}
     shown.run(shown.app.selectbox("model_picker").set_value(second))
-    assert sent(shown)["address"] == {"prototype": None, "after": None}
+    assert sent(shown)["address"] == {"prototype": None, "after": None, "zoom": 1, "lasso": ""}
     assert shown.app.query_params.keys() == {"model"}
 
 

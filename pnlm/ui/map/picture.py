@@ -1,5 +1,7 @@
 """The map with its cards and what a visitor has typed."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -17,6 +19,7 @@ from pnlm.ui.widgets.component import interactive
 from pnlm.ui.widgets.review_links import open_review
 
 REST_OF_SCREEN = "clamp(400px, 100vh - 240px, 760px)"
+ZOOMS = (1, 3, 9, 27)
 
 
 def map_with_cards(visit: Visit, scene: MapScene, encoded: EncodedText | None, query: str) -> None:
@@ -27,7 +30,12 @@ def map_with_cards(visit: Visit, scene: MapScene, encoded: EncodedText | None, q
         "found": {"query": query, "rows": found, "texts": excerpts(model, found[:MOST_LISTED])} if query else None,
     }
     names = {name for facts in scene.facts.values() for name in facts["names"]}
-    chosen = address.optional("prototype", names, visit.version), address.optional("after", scene.stars, visit.version)
+    chosen: list[address.Parameter[Any]] = [
+        address.optional("prototype", names, visit.version),
+        address.optional("after", scene.stars, visit.version),
+        address.choice("zoom", ZOOMS, scope=visit.version),
+        address.text("lasso", scope=visit.version),  # its corners, which only the map's script reads
+    ]
     lassoed = interactive(map_figure(scene), f"map_{visit.version}", marks, REST_OF_SCREEN, chosen)
     rows = found
     if isinstance(lassoed, list):
@@ -40,7 +48,7 @@ def map_with_cards(visit: Visit, scene: MapScene, encoded: EncodedText | None, q
 
 
 def search(model: Model, query: str) -> list[int]:
-    """The rows of the bank whose text holds the query."""
+    """Return the rows of the bank whose text holds the query."""
     wanted = query.casefold()
     return [row for row, text in enumerate(model.bank.texts) if wanted in one_line(text).casefold()] if query else []
 

@@ -13,7 +13,7 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
   const hasGaps = scene.lines && scene.facts.trained.gaps.some(Boolean);
   const facts = () => scene.facts[stage];
   let stage = hasCards && stages.includes(address.after) ? address.after : scene.openingStage;
-  let column, listed, marks = {}, pile = null, corners = null, dragged = false, armed = false;
+  let column, listed, marks = {}, pile = null, corners = null, dragged = false, armed = false, zoom = 1, opened = false;
 
   const label = "A map of the training texts and the prototypes. The arrow keys go from star to star.";
   const box = element("div.pn-picture", { tabindex: 0, role: "application", "aria-label": label });
@@ -35,8 +35,8 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
     {},
     stages.length > 1 && element("div.pn-switch", { role: "radiogroup", "aria-label": "Stage" }, switches),
     hasCards && lassoSwitch,
-    button("+", "Zoom in on the chosen star", () => picture.zoom(3)),
-    button("−", "Zoom out", () => picture.zoom(1 / 3)),
+    button("+", "Zoom in on the chosen star", () => zoomBy(3)),
+    button("−", "Zoom out", () => zoomBy(1 / 3)),
     downloadButton(Plotly, "map", picture.figure),
   );
   root.classList.add("pn-map");
@@ -72,7 +72,16 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
     [column, pile] = [chosen, null];
     if (listed && duration === undefined) list(null);
     showChoice(duration);
-    if (hasCards) onChoice({ prototype: facts().names[column], after: stage === "trained" ? null : stage });
+    tellChoice();
+  }
+
+  function tellChoice() {
+    if (hasCards) onChoice({ prototype: facts().names[column], after: stage === "trained" ? null : stage, zoom, lasso: listed?.lasso ?? "" });
+  }
+
+  function zoomBy(factor) {
+    zoom = picture.zoom(factor);
+    tellChoice();
   }
 
   function step(by) {
@@ -96,15 +105,15 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
   }
 
   // Texts take the card's place. Those of a search stay lit when the list is closed.
-  function list(rows, title, count = rows?.length, lassoed = null) {
-    if (lassoed || listed?.lassoed) onList(lassoed);
-    listed = rows && { lassoed };
+  function list(rows, title, lasso = null) {
+    if (lasso || listed?.lasso) onList(lasso && rows);
+    listed = rows && { lasso };
     root.classList.toggle("pn-listing", Boolean(rows));
     picture.light(rows ?? marks.found?.rows);
     if (!rows) return;
     const close = button("✕", "Back to the prototype", () => choose(column));
-    const more = count > scene.mostListed && element("p.pn-quiet", {}, `These are the first ${scene.mostListed}. The download has them all.`);
-    fill(head, element("b.pn-title", {}, `${counted(count, "text")} ${title}`), close);
+    const more = rows.length > scene.mostListed && element("p.pn-quiet", {}, `These are the first ${scene.mostListed}. The download has them all.`);
+    fill(head, element("b.pn-title", {}, `${counted(rows.length, "text")} ${title}`), close);
     fill(body, textList(scene, rows.slice(0, scene.mostListed)), more);
     body.scrollTop = 0;
   }
@@ -133,6 +142,13 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
     hint.hidden = !on;
   }
 
+  function listInside(lasso) {
+    const rows = picture.textsInside(lasso);
+    list(rows, "selected", lasso);
+    if (rows.length) armLasso(false);
+    tellChoice();
+  }
+
   let finger = false;
   const reach = () => (finger ? REACH.finger : REACH.mouse);
   box.onpointerdown = (event) => {
@@ -148,9 +164,7 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
     if (dragged) tip.hide(), picture.showLasso(corners);
   };
   box.onpointerup = box.onpointercancel = () => {
-    const rows = corners && dragged && picture.textsInside(corners);
-    if (rows) list(rows, "selected", rows.length, rows);
-    if (rows?.length) armLasso(false);
+    if (corners && dragged) listInside(picture.outline(corners));
     corners = null;
     picture.showLasso(null);
   };
@@ -185,6 +199,7 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
     const named = [address.prototype, scene.facts.trained.names[scene.opening]].map((name) => facts().names.indexOf(name));
     column = named.find((index) => index >= 0) ?? 0;
     showChoice();
+    zoom = picture.zoom(address.zoom ?? 1);
   }
 
   // What a visitor has typed: `typed` is a spot, and `found` the result of a search.
@@ -192,9 +207,12 @@ export function mount(root, scene, { Plotly, address, onChoice, onList }) {
     const searched = next.found?.query !== marks.found?.query;
     marks = next;
     picture.pin(marks.typed);
-    if (!searched) return;
-    scene.texts = { ...marks.found?.texts, ...scene.texts };
-    list(marks.found?.rows, `with “${marks.found?.query}”`);
-    showChoice();
+    if (searched) {
+      scene.texts = { ...marks.found?.texts, ...scene.texts };
+      list(marks.found?.rows, `with “${marks.found?.query}”`);
+      showChoice();
+    }
+    if (hasCards && !opened && address.lasso) listInside(address.lasso);
+    opened = true;
   };
 }

@@ -3,6 +3,8 @@ import { element, plot } from "./elements.js";
 
 const MOVE_MILLISECONDS = 1300;
 const USUAL_SCALE = 350; // pixels to the map's height, on a projector
+const LASSO_STEPS = 10_000; // to the map's height. A lasso's corners are whole steps, so that they fit in an address
+const MOST_CORNERS = 60;
 export const apart = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 
 export function mapPicture(box, { clouds, frames, ranges, classes }, Plotly) {
@@ -102,9 +104,15 @@ export function mapPicture(box, { clouds, frames, ranges, classes }, Plotly) {
     textAt: (point, reach) => within(texts.flat(), point, reach)[0],
     spotOfText: (row) => texts.flat().find((text) => text.id === row)?.spot,
     figure: () => ({ data: [...clouds, ...traces()], layout: layout() }),
-    textsInside(corners) {
-      const [outline, pen] = [new Path2D(`M${corners.join("L")}Z`), new OffscreenCanvas(1, 1).getContext("2d")];
-      return texts.flat().filter(({ spot }) => pen.isPointInPath(outline, ...pixel(spot))).map(({ id }) => id);
+    // From pixels to "x_y_x_y…" on the map, which means the same texts on any screen.
+    outline(corners) {
+      const every = Math.ceil(corners.length / MOST_CORNERS);
+      const spots = corners.filter((_, i) => i % every === 0).map(([x, y]) => [view.left + x / view.scale, view.top - y / view.scale]);
+      return spots.flat().map((at) => Math.round(at * LASSO_STEPS)).join("_");
+    },
+    textsInside(outline) {
+      const [path, pen] = [new Path2D(`M${outline.replaceAll("_", " ")}Z`), new OffscreenCanvas(1, 1).getContext("2d")];
+      return texts.flat().filter(({ spot: [x, y] }) => pen.isPointInPath(path, x * LASSO_STEPS, y * LASSO_STEPS)).map(({ id }) => id);
     },
     showLasso(corners) {
       lasso.style.clipPath = corners ? `polygon(${corners.map(([x, y]) => `${x}px ${y}px`)})` : "";
@@ -121,6 +129,7 @@ export function mapPicture(box, { clouds, frames, ranges, classes }, Plotly) {
       shown.zoom = Math.max(1, Math.min(27, shown.zoom * factor));
       shown.centre = chosen?.spot ?? stars()[0].spot;
       draw();
+      return Math.round(shown.zoom);
     },
     moveTo(stage) {
       shown.stage = stage;
@@ -133,7 +142,7 @@ export function mapPicture(box, { clouds, frames, ranges, classes }, Plotly) {
       const start = frames.trained.at(-1);
       const index = start.ids.indexOf(name);
       chosen = spot && { name, spot, line: caption && index >= 0 && [caption, [start.x[index], start.y[index]]] };
-      if (!chosen || shown.zoom === 1 || inView(spot)) return markChosen(duration);
+      if (!chosen || shown.zoom === 1 || !view || inView(spot)) return markChosen(duration);
       shown.centre = spot;
       draw();
     },
