@@ -231,7 +231,7 @@ def _with_source(corpus: Corpus, stored: dict[str, Any]) -> Corpus:
     source: SourceTable = parsed(SourceTable, stored["table"])
     rows = parsed(tuple[int, ...], stored["rows"])
     require({len(source.labels), *map(len, source.cells.values())} == {len(source)}, "its columns differ in length")
-    ids = getattr(source, "fixed_ids", ())
+    ids = source.fixed_ids
     require(not ids or len(set(ids)) == len(ids) == len(source), "its rows don't each have an id")
     require(source.label_columns and set(source.label_columns) <= set(source.cells), "its label column is missing")
     in_splits = [(split, labels) for split, labels in zip(source.splits, source.labels, strict=True) if split]

@@ -53,10 +53,12 @@ def import_model(
     label_separator: str | None = None,
     sheet: str | int | None = None,
     split: str | None = None,
+    annotator: str | None = None,
+    votes: Sequence[str] | None = None,
     seed: int = 0,
     device: str | None = None,
 ) -> Model:
-    """Build a model, with all five stages and its map, from the parts of your own.
+    """Build a model, with all five stages, from the parts of your own.
 
     `encoder` is a Hub id or a folder, run on `device`. It reads `prefix` before each text, and at most `window` tokens.
     `prototypes` is (prototypes, dimensions). `weights` is (classes, prototypes), and `labels` names its rows.
@@ -68,7 +70,8 @@ def import_model(
 
     `similarity` names the function of the distance, by default "inverse", and `epsilon` is its small constant.
     With `prototype_labels`, each prototype is captioned from its own class. `data` is read and split as in `train`,
-    with `text`, `pair`, `label`, `charset`, `separator`, `label_separator`, `sheet`, `split` and `seed`.
+    with `text`, `pair`, `label`, `charset`, `separator`, `label_separator`, `sheet`, `split`, `annotator`, `votes` and
+    `seed`.
     """
     check_pooling(pooling, attention=attention, query=query)
     names, points = [str(name) for name in labels], numbers(prototypes, "prototypes", 2)
@@ -83,7 +86,8 @@ def import_model(
         arch = External(
             similarity, float(epsilon), prototype_labels is not None, tuple(bias.tolist()) * bool(bias.any())
         )
-    tables = open_source(data, ReadOptions(charset, separator, label_separator, sheet, split))
+    options = ReadOptions(charset, separator, label_separator, sheet, split, annotator, votes)  # type: ignore[arg-type]
+    tables = open_source(data, options)
     corpus = _in_order(make_corpus(read_data(tables, text=text, pair=pair, label=label), seed), names)
     warn(*corpus.notes[:-1])  # the last says how the splits were made
     require_held_out_rows(corpus)
