@@ -216,8 +216,18 @@ def test_on_a_phone_a_tap_shows_a_columns_caption_and_a_swipe_scrolls(visit):
     cells = page.locator(".pn-cells").first
     cells.tap(position={"x": 4, "y": 20})
     expect(page.locator(".pn-chosen .pn-text").first).to_have_text(head.captions[0].text)
-    expect(page.locator(".pn-outcome").first).to_be_visible()
+    expect(page.locator(".pn-outcome").first).to_contain_text("→")
+    expect(page.locator(".pn-outcome").first).to_be_in_viewport()
+    page.evaluate(f"{SCROLLED} = 0")
     swipe_up(page, cells)
+
+
+def test_the_weights_labels_follow_a_change_of_theme_without_a_reload(visit):
+    page = visit("weights?model=tiny")
+    page.get_by_test_id("stMainMenu").click()
+    page.get_by_role("menuitemradio", name="Dark").click()
+    for axis in (".ytick", ".y2tick"):
+        expect(page.locator(f".pn-weights {axis} text").first).to_have_css("fill", "rgb(236, 236, 244)")
 
 
 def test_tiny_weights_get_no_exponent_on_an_axis_in_a_tooltip_or_on_a_card(visit):

@@ -88,6 +88,8 @@ export function mount(root, scene, { Plotly, address, onChoice }) {
     columns.onclick = (event) => {
       choose(cellAt(event)[1], event.detail < 2 || cellAt(event)[1] !== column); // a double click acts once
       point(event);
+      // On a phone, what a tap changes may be off the screen.
+      if (event.pointerType === "touch") for (const part of [card, outcome]) part.scrollIntoView({ block: "nearest" });
     };
     columns.onkeydown = (event) => {
       const pressing = ["Enter", " "].includes(event.key);
