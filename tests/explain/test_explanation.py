@@ -114,7 +114,7 @@ def test_a_stored_test_row_is_explained_as_the_same_text_typed(tiny_model):
         ("single", lambda model: model.explain("good", label="great"), "no class 'great'"),
         ("single", lambda model: model.explain("good", top_k=0), "at least 1"),
         ("single", lambda model: model.predict("good"), "list of texts"),
-        ("single", lambda model: model.predict(["good", None]), "None is not a text"),
+        ("single", lambda model: model.predict(["good", None]), "At position 1"),
         ("single", lambda model: model.at("aligned"), "no stage 'aligned'"),
         ("pairs", lambda model: model.explain("good"), "pairs"),
         ("pairs", lambda model: model.predict([("good", "")]), "One of the two texts is empty"),

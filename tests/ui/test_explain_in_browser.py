@@ -105,7 +105,6 @@ def test_prototypes_that_are_switched_off_stay_off_after_a_reload_and_on_weights
         page.get_by_role("button", name="Switch off").first.click()
         expect(page.locator(".pn-off-one")).to_have_count(count)
         settle(page)
-        page.wait_for_timeout(600)  # or the next click would be half of a double click
     expect_on_first_screen(page.locator(".pn-moved, .pn-stepped"), 3)
     sentence = page.locator(".pn-off b").first.inner_text()
     page.reload()
@@ -131,7 +130,7 @@ def test_every_step_fits_a_projector_and_the_last_opens_the_vote(visit):
         settle(page)
         expect_on_first_screen(page.locator(".st-key-lesson"), 1)
         if number < len(STEPS):
-            page.get_by_role("button", name="Next").click()
+            page.get_by_role("button", name="Next", exact=True).click()
     page.get_by_role("link", name="Now try your own texts").click()
     expect(page.locator(".pn-vote")).to_be_visible()
 

@@ -24,6 +24,7 @@ DASH = np.array([(-1, 0), (1, 0)])  # each stroke's two ends
 CROSS = np.array([(-1, -1), (1, 1), (-1, 1), (1, -1)])
 LABEL_WIDTH, CHARACTER_PIXELS = 22, 7.5
 BETWEEN, TITLE_HEIGHT, HEADING_HEIGHT = 22, 44, 60  # in pixels: above the bars, above a panel, and above a stack
+MOST_TALL_ROWS = 20  # of more classes, each gets one line
 MOST_MARKED = 100  # columns; narrower ones have no room for a dash or a glyph
 WEIGHT_HOVER = "%{x}<br>Weight towards %{y}: <b>%{z:+.3f}</b><extra></extra>"
 CONTRIBUTION_HOVER = "%{x}<br>Contribution: <b>%{y:+.3f}</b><extra></extra>"
@@ -46,7 +47,7 @@ class WeightsPanel:
 def weights_figure(panel: WeightsPanel) -> go.Figure:
     """Draw the heatmap over the bars. The margins are fixed, so that a script can tell where each cell is."""
     rows, columns = panel.weights.shape
-    row_height, bar_height = (42, 145) if rows <= 3 else (35, 95)
+    row_height, bar_height = (42, 145) if rows <= 3 else (35 if rows <= MOST_TALL_ROWS else 18, 95)
     height = row_height * rows + BETWEEN + bar_height
     marked = panel.styles if columns <= MOST_MARKED else []
     heatmap: dict[str, Any] = {
@@ -59,7 +60,7 @@ def weights_figure(panel: WeightsPanel) -> go.Figure:
     heatmap |= {"colorscale": DIVERGING, "xgap": int(bool(marked)), "ygap": 1}
     heatmap["colorbar"] = {"y": 1, "yanchor": "top", "len": 0.6, "thickness": 10, "exponentformat": "none"}
     marker = {"color": [style.colour for style in panel.styles], "line_width": 0}
-    ticks = [_label_lines(label) for label in panel.labels]
+    ticks = [_label_lines(label, 2 if rows <= MOST_TALL_ROWS else 1) for label in panel.labels]
     left = 18 + CHARACTER_PIXELS * max(9, *(len(line) for lines in ticks for line in lines))
     plain_axis = {"showgrid": False, "zeroline": False, "automargin": False, "ticks": "", "ticklabeloverflow": "allow"}
     low, high = panel.span
@@ -86,7 +87,7 @@ def weights_figure(panel: WeightsPanel) -> go.Figure:
             "ticklabelstandoff": 5,
             "tickvals": list(range(rows)),
             "ticktext": ["<br>".join(map(literal, lines)) for lines in ticks],
-            "tickfont": {"size": 14 if max(map(len, ticks)) > 1 else 16},
+            "tickfont": {"size": 14 if max(map(len, ticks)) > 1 or rows > MOST_TALL_ROWS else 16},
         },
         yaxis2=plain_axis
         | {
@@ -117,7 +118,13 @@ def stacked_weights(heading: str, panels: Sequence[tuple[str, WeightsPanel, Sequ
         top, bottom = 1 - (place * each + TITLE_HEIGHT) / whole, 1 - (place + 1) / len(figures)
         x, y, bars_y = _axis_id("x", place), _axis_id("y", 2 * place), _axis_id("y", 2 * place + 1)
         # A column's category is its hover, so that each caption is sent once, and not for every cell.
-        stack.layout[x.replace("x", "xaxis")] = figure.layout.xaxis.update(type="category", anchor=y)
+        # Ticks would replace the categories in the hovers, so the glyphs under the columns become annotations.
+        across = {"type": "category", "anchor": y, "visible": False, "range": figure.layout.xaxis.range}
+        stack.layout[x.replace("x", "xaxis")] = across
+        under = {"xref": x, "yref": f"{y} domain", "y": 0, "yanchor": "top", "showarrow": False}
+        under["font"] = figure.layout.xaxis.tickfont
+        glyphs = enumerate(figure.layout.xaxis.ticktext)
+        stack.layout.annotations += tuple(under | {"x": column, "text": glyph} for column, glyph in glyphs)
         for name, axis in ((y, figure.layout.yaxis), (bars_y, figure.layout.yaxis2)):
             domain = np.interp(axis.domain, (0, 1), (bottom, top))
             stack.layout[name.replace("y", "yaxis")] = axis.update(anchor=x, domain=domain)
@@ -161,10 +168,9 @@ def trust_figure(trusts: Mapping[str, np.ndarray]) -> go.Figure:
     )
 
 
-def _label_lines(label: str) -> list[str]:
-    return textwrap.wrap(
-        label.replace("_", " ") if len(label) > LABEL_WIDTH else label, LABEL_WIDTH, max_lines=2, placeholder="…"
-    ) or [label]
+def _label_lines(label: str, most_lines: int) -> list[str]:
+    words = label.replace("_", " ") if len(label) > LABEL_WIDTH else label
+    return textwrap.wrap(words, LABEL_WIDTH, max_lines=most_lines, placeholder="…") or [label]
 
 
 def _axis_id(letter: str, index: int) -> str:
