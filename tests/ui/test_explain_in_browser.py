@@ -152,7 +152,7 @@ def test_the_lessons_tooltips_give_no_gap_after_the_move(visit):
 def test_the_browsers_back_button_goes_back_one_step(visit):
     page = visit("/?model=tiny")
     for number, button in enumerate(("Take the ten-minute lesson", "Next", "Next"), 1):
-        page.get_by_role("button", name=button).click()
+        page.get_by_role("button", name=button, exact=number > 1).click()
         expect(page.get_by_text(f"{number} of {len(STEPS)}")).to_be_visible()
         settle(page)
     for number in (2, 1):
