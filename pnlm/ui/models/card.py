@@ -62,10 +62,10 @@ def model_card(visit: Visit) -> None:
             st.subheader("Training", anchor=False)
             figure = history_figure(history, model.score_name, model.record.best_epoch)
             chart(figure, "training", "The loss and the validation score in each epoch.")
-        _methods(visit)
     with right:
         _data(visit, [note for note in model.record.notes if note not in cautions])
         _settings(visit)
+    _methods(visit)
 
 
 def _evaluation(visit: Visit) -> Evaluation:

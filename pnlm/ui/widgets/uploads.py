@@ -94,7 +94,7 @@ def choose_read_options(source: Path, key: str, labelled: bool = True) -> ReadOp
                 placeholder="guessed",
                 accept_new_options=True,
                 help=purpose,
-                width=190,
+                width=397 if name == "votes" else 190,
                 **lasting(f"{name}_{key}"),
             )
     return ReadOptions(**{name: value or None for name, value in chosen.items()})
