@@ -6,7 +6,7 @@ from pnlm.ui.shell import address
 from pnlm.ui.shell.navigation import PAGES, page_named
 from pnlm.ui.shell.page import page
 from pnlm.ui.start.example import live_example
-from pnlm.ui.start.lesson import go_to_step, lesson_download, lesson_step, lesson_texts, substitute
+from pnlm.ui.start.lesson import go_to_step, lesson_download, lesson_step, substitute
 from pnlm.ui.widgets import show, title_row
 from pnlm.ui.widgets.text_input import rerun_when_encoded
 
@@ -24,7 +24,7 @@ with page("start", substitute) as visit:
         lesson_step(visit)
     else:
         with title_row("“This text is like that one.” Is it?"):
-            lesson_download(visit, lesson_texts(visit))
+            lesson_download(visit)
             st.button(
                 "Take the ten-minute lesson", on_click=go_to_step, args=(1,), type="primary", icon=":material/school:"
             )

@@ -136,12 +136,12 @@ def bet(material: Material) -> Step:
     options = [*(f"{role}, {name}" for role, name in zip(roles, names, strict=True)), NEAR_TIE]
     moves = " ".join(shown.removal.sentence for shown in alone if shown.removal)
     cards = list(zip(roles, names, (nearest, rival), strict=True))
+    tally = _bet_tally(model)
 
     def picture(off: frozenset[str], revealed: bool) -> str:
-        values = {"cards": cards, "shown": states[off], "off": off, "revealed": revealed}
+        values = {"cards": cards, "shown": states[off], "off": off, "revealed": revealed, "tally": tally}
         return document("lesson.switches.html", model.labels, **values).decode()
 
-    tally = _bet_tally(model)
     return Step(
         "Published models give the nearest prototype as their reason. But a prototype also has a weight for each "
         f"class, and its part in that class's score is its contribution. {wording.rule(model.arch)}",
@@ -150,7 +150,7 @@ def bet(material: Material) -> Step:
         options[outcome],
         f"{moves} {_bet_moral(found, effects[0], outcome)}",
         [_input_text(encoded), picture(frozenset(), revealed=False)],
-        [_input_text(encoded), Switches({off: picture(off, revealed=True) + tally for off in states})],
+        [_input_text(encoded), Switches({off: picture(off, revealed=True) for off in states})],
         "Switch them off yourself.",
     )
 
@@ -179,7 +179,8 @@ def toy(material: Material) -> Step:
 def negative_weights(material: Material) -> Step:
     model = material.model
     encoded, found = material.example(opening_row)
-    item = min(found.by_distance, key=lambda item: (min(item.weight, 0) * abs(item.similarity), item.weight))
+    nearest, *others = found.by_distance  # the bet has given away what the nearest does
+    item = min([*others, nearest], key=lambda item: (item.weight >= 0, item is nearest, item.weight))
     order = sorted(found.by_distance, key=lambda item: item.contribution)
     columns = sorted({shown.id for shown in (item, *order[:MOST_BARS], *order[-MOST_BARS:])})
     rows = list(map(model.labels.index, _likeliest(found)))
@@ -216,7 +217,7 @@ def captions(material: Material) -> Step:
         f"How many of the {len(gaps):,} prototypes are exactly their caption?",
         options,
         options[(apart > 0) + (apart == len(gaps))],
-        f"A line marks the gap to its caption, for {apart:,} of the {len(gaps):,}. In the model's own space the mean "
+        f"Each line is a gap between a star and its caption, {apart:,} in all. In the model's own space the mean "
         f"gap is {gaps[gaps > 0].mean():.2f}, and a text is typically {scene.neighbour_distance:.2f} from the next. "
         "The model decides with the stars, and explains with texts that it doesn't use. That is the second flaw."
         if apart
@@ -297,7 +298,7 @@ def by_construction(material: Material) -> Step:
     typical = _typical_part(cured)
     need = (
         f"The cured explanation is true, but it may not convince: on a typical text, the top {CHOICES} captions give "
-        f"only {percent(typical)} of the score. That is why {model.arch.title} exists."
+        f"{'only ' * (typical < 0.5)}{percent(typical)} of the score. That is why {model.arch.title} exists."
         if typical < 1 - NEGLIGIBLE
         else "The cure is a repair, made after training."
     )
@@ -366,7 +367,7 @@ def _bet_outcomes(model: Model, encodings: Tensor) -> Tensor:
 
 
 def _bet_tally(model: Model) -> str:
-    """Return HTML that says how the bet ends on all the test texts, since the step's own text was picked."""
+    """Say how the bet ends on all the test texts, since the step's own text was picked."""
     encodings = model.held_out["test"]
     rows = leaders(model, encodings).disagreeing
     sentence = f"On all {len(encodings):,} test texts, the nearest is also the largest contributor."
@@ -374,9 +375,9 @@ def _bet_tally(model: Model) -> str:
         nearest, largest, ties = _bet_outcomes(model, encodings[rows]).bincount(minlength=3).tolist()
         sentence = (
             f"The nearest is not the largest contributor on {len(rows):,} of the {len(encodings):,} test texts. There, "
-            f"the largest wins this bet on {largest:,}, the nearest on {nearest:,}, and neither on {ties:,}."
+            f"the largest wins this bet on {largest:,}, the nearest on {nearest:,}, and it is a near tie on {ties:,}."
         )
-    return f'<p class="pn-quiet pn-key">{sentence}</p>'
+    return sentence
 
 
 def _bet_moral(found: Explanation, effect_of_nearest: float, outcome: int) -> str:

@@ -37,7 +37,7 @@ def test_the_answers_follow_the_model(tiny_model):
 
 
 def test_the_bets_verdict_and_tally_follow_what_removal_does(tiny_model):
-    model = tiny_model("prototex").at("trained")
+    model = tiny_model().at("trained")
     weights = torch.randn(model.head.weights.shape, generator=torch.Generator().manual_seed(0)) / 2
     model = replace(model, heads={**model.heads, "trained": replace(model.head, weights=weights)})
     verdicts = []
@@ -50,7 +50,7 @@ def test_the_bets_verdict_and_tally_follow_what_removal_does(tiny_model):
             assert step.answer == steps.NEAR_TIE if tied else step.answer.endswith(more.name)
             verdicts.append(step.options.index(step.answer))
     assert len(set(verdicts)) > 1
-    tally = f"on {verdicts.count(1)}, the nearest on {verdicts.count(0)}, and neither on {verdicts.count(2)}."
+    tally = f"on {verdicts.count(1)}, the nearest on {verdicts.count(0)}, and it is a near tie on {verdicts.count(2)}."
     assert tally in step.after[1].states[frozenset()]
 
 
@@ -152,7 +152,8 @@ def test_distinct_captions_are_offered_as_a_cure_only_where_some_are_shared(tiny
 
 
 def test_the_last_step_sets_two_models_side_by_side_only_if_they_share_their_texts(tiny_model):
-    vote, earlier = tiny_model("protovote"), tiny_model().at("refit")
+    vote, earlier = tiny_model("protovote"), tiny_model()
+    earlier = replace(earlier, heads={**earlier.heads, "refit": earlier.heads["fa"]})  # its own refit keeps few weights
     step = steps.by_construction(Material(vote, earlier=earlier))
     specimen, columns = step.after
     text = next(text for text in vote.corpus.test.texts if escape(text) in specimen)
@@ -163,7 +164,7 @@ def test_the_last_step_sets_two_models_side_by_side_only_if_they_share_their_tex
         assert f"{model.test_score():.1%} for {model.arch.title}" in step.reason
     everyone = earlier.explain(earlier.corpus.test.texts, top_k=3)
     parts = torch.tensor([1 - found.rest / found.scores[found.label] for found in everyone])
-    assert f"only {parts.median():.0%} of the score" in step.idea and step.answer == "All of it"
+    assert f" {parts.median():.0%} of the score" in step.idea and step.answer == "All of it"
     assert earlier.arch.title not in steps.by_construction(Material(vote, earlier=tiny_model(task="pairs"))).after[1]
 
 

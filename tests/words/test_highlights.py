@@ -57,7 +57,7 @@ def test_every_method_gives_the_words_pages_scores_and_draws_the_text_as_text(ti
 
 @pytest.mark.parametrize(
     ("text", "method", "message"),
-    [(TEXT, "LIME", "Choose one of: RawAtt"), (" ", "IG", "empty"), ([TEXT], "IG", "text")],
+    [(TEXT, "LIME", "Choose one of: RawAtt"), (" ", "IG", "empty"), ([TEXT, TEXT], "IG", "text")],
 )
 def test_a_wrong_method_or_text_gets_a_message(tiny_model, text, method, message):
     with pytest.raises(pnlm.PnlmError, match=message):

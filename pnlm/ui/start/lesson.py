@@ -33,24 +33,29 @@ def go_to_step(number: int) -> None:
     address.put(step=number if 1 <= number <= len(STEPS) else None, without=None)
 
 
-def lesson_texts(visit: Visit) -> Texts:
-    """Draw the boxes in which a teacher names the lesson's texts, and return those."""
-    paired, texts = visit.model.corpus.paired, list[Text | None]()
-    with st.popover("Texts", type="tertiary", help="Choose the lesson's texts"):
-        st.caption("An empty box takes the text above it. With no text at all, the lesson picks test texts.")
-        for place, number in enumerate(TEXT_STEPS, 1):
-            labels = {f"text{place}": f"The text of step {number}", f"pair{place}": f"The second text of step {number}"}
-            first, *second = (
-                st.text_input(label, **address.text(name, scope=paired).bind(clears=["without"])).strip()
-                for name, label in list(labels.items())[: 1 + paired]
-            )
-            texts.append(None if not (first or any(second)) else (first, second[0]) if paired else first)
-    return tuple(texts)
+def _text_parameters(visit: Visit) -> list[list[address.Parameter[str]]]:
+    """Return, for each step that shows a text, the parameter that names it, or the two that name a pair."""
+    paired = visit.model.corpus.paired
+    names = ("text", "pair")[: 1 + paired]
+    return [[address.text(f"{name}{number}", scope=paired) for name in names] for number in TEXT_STEPS]
 
 
-def lesson_download(visit: Visit, texts: Texts) -> None:
+def _texts(visit: Visit) -> Texts:
+    typed = ([half.value.strip() for half in halves] for halves in _text_parameters(visit))
+    return tuple(None if not any(text) else (text[0], text[1]) if text[1:] else text[0] for text in typed)
+
+
+def _text_boxes(visit: Visit) -> None:
+    with st.popover("Texts", type="tertiary"):
+        st.caption("Choose the lesson's texts. A step with an empty box takes the text before it.")
+        for number, halves in zip(TEXT_STEPS, _text_parameters(visit), strict=True):
+            for title, half in zip(("The text", "The second text"), halves, strict=False):
+                st.text_input(f"{title} of step {number}", **half.bind())
+
+
+def lesson_download(visit: Visit) -> None:
     """Offer the lesson's file. It is made on a click, outside the session, from the models that are visible then."""
-    visible = _own_models()
+    visible, texts = _own_models(), _texts(visit)
 
     def page() -> bytes:
         file = find_stand_in(visit.model, map(library.path_of, visible()))
@@ -76,8 +81,8 @@ def lesson_step(chosen: Visit) -> None:
 
     with head, title_row(TITLES[STEPS[number - 1]]):
         st.caption(f"{number} of {len(STEPS)}", width="content")
-        texts = lesson_texts(chosen)
-        lesson = Lesson(chosen.model, cache(lambda: _stand_in(chosen).model), texts)
+        _text_boxes(chosen)
+        lesson = Lesson(chosen.model, cache(lambda: _stand_in(chosen).model), _texts(chosen))
         slot = (visit.key, number, lesson.text(number))
         given = answers.get(slot)
         st.button("Reset answers", type="tertiary", disabled=not answers, on_click=reset)
@@ -108,7 +113,7 @@ def lesson_step(chosen: Visit) -> None:
             if given is not None and last:
                 label, query = f"Now try your own texts on {visit.model.arch.title}", {"model": visit.name}
                 st.page_link(page_named("explain"), label=label, icon=":material/arrow_forward:", query_params=query)
-                lesson_download(chosen, texts)
+                lesson_download(chosen)
 
 
 def _step(lesson: Lesson, number: int, visits: list[Visit]) -> Step:
