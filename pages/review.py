@@ -28,7 +28,7 @@ with page("review") as visit:
         with title_row("Which labels are wrong?"):
             if visit.name == REVIEW_DEMO:
                 steps = " Correct ten labels, and retrain under **Corrections**." * review.is_host
-                st.caption(f"This demo's wrong labels and its weak spot were planted.{steps}", width=370)
+                st.caption(f"The wrong labels and the weak spot were planted.{steps}", width=325)
             elif is_demo(visit.name) and st.button("Try a demo with wrong labels", icon=":material/search_check:"):
                 address.go_to("review", model=REVIEW_DEMO)
         tabs(sections, "review_tab", review)

@@ -14,6 +14,7 @@ from pnlm.data.formats.tools.reviewed import REVIEWED_AT, added_column, added_co
 from pnlm.data.labels import label_key
 from pnlm.data.names import name_key
 from pnlm.data.table import LABEL_SEPARATOR, Labels, as_string
+from pnlm.data.votes import VOTES_SUFFIX
 from pnlm.model.model import Model
 
 SAMPLE_SIZE = 1000
@@ -85,8 +86,8 @@ def source_of(corpus: Corpus) -> tuple[SourceTable, tuple[int, ...]]:
 
 
 def users_columns(source: SourceTable) -> list[str]:
-    """Return the table's other columns, without the split and those that an earlier review added."""
-    ours = {source.split_column, *added_columns(source.cells)}
+    """Return the table's other columns, without the split, the annotators' votes, and those that Review added."""
+    ours = {source.split_column, *added_columns(source.cells), *(name + VOTES_SUFFIX for name in source.label_columns)}
     return [name for name in source.other_columns if name not in ours]
 
 
@@ -142,7 +143,8 @@ def extended(source: SourceTable, rows: Sequence[UnlabelledRow]) -> SourceTable:
         name: source.cells.get(name, ("",) * len(source)) + tuple(row.get(name, "") for row in filled) for name in names
     }
     labels, splits = source.labels + ((),) * len(added), source.splits + ("",) * len(added)
-    return replace(source, cells=cells, labels=labels, splits=splits)
+    longer = replace(source, cells=cells, labels=labels, splits=splits)
+    return replace(longer, fixed_ids=source.fixed_ids + longer.ids[len(source) :]) if source.fixed_ids else longer
 
 
 @dataclass(frozen=True)

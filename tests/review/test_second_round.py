@@ -2,16 +2,21 @@
 
 import json
 import random
+import shutil
 from functools import partial
 from itertools import count
 
 import pandas as pd
 import pytest
 
+import pnlm
+from pnlm.cli import main
 from pnlm.data import make_corpus, read_data, write_table
 from pnlm.data.export import is_formula
+from pnlm.model.file import model_bytes
 from pnlm.review.corrections import Changes, Corrections, corrected_file
 from pnlm.review.decisions import HOST, Reviewer
+from pnlm.review.source import UnlabelledRow, extended
 from pnlm.review.store import ReviewStore
 
 FORMS = ["csv", "xlsx", "jsonl"]
@@ -133,6 +138,35 @@ def test_the_review_of_a_frame_lines_up_with_that_frame(train, frame, index):
     review = train("protovote", rows, label="stance", text="text").review()
     usable = rows.assign(seen=review["text"]).dropna()
     assert len(usable) == 58 and usable.seen.tolist() == usable.text.tolist() and review["row"].is_unique
+
+
+def test_the_command_writes_the_whole_file_here_and_says_what_is_missing_elsewhere(
+    train, frame, home, tmp_path, capsys
+):
+    model, path, out = train("protovote", frame, label="stance"), tmp_path / "model.pnlm", tmp_path / "out.xlsx"
+    path.write_bytes(model_bytes(model))
+    ReviewStore(model.corpus).label(HOST, model.corpus.source.ids[0], ["negative"])
+
+    def written():
+        assert main(["review", str(path), "--corrected", str(out)]) == 0
+        return make_corpus(read_data(out), 0), capsys.readouterr().err
+
+    whole, said = written()
+    assert whole.source.cells["id"] == tuple(frame.id) and "other columns" not in said
+    shutil.rmtree(home / "columns")
+    bare, said = written()
+    assert "id" not in bare.source.cells and "stayed on the machine that trained" in said
+    assert (
+        bare.source.ids == whole.source.ids and bare.digest == whole.digest == corrections(model.corpus).corpus().digest
+    )
+    with pytest.warns(pnlm.PnlmWarning, match="a DataFrame's index"):
+        pnlm.load(path).review()
+
+
+def test_rows_keep_their_ids_when_more_are_added_to_a_table_without_its_other_columns(frame, corpus_of):
+    source = corpus_of(pd.concat([frame.head(9).assign(id="z"), frame])).source
+    longer = extended(source.without_other_columns(), [added := UnlabelledRow("A new text", {})])
+    assert longer.ids == (*source.ids, added.id)
 
 
 class Annotator:

@@ -87,7 +87,19 @@ def test_the_address_filters_and_what_does_not_fit_this_model_is_ignored(screen,
     assert listed_rows(screen("review", model=name, queue="all", split="test", given=corpus.labels[0])) == expected
     odd = screen("review", model=name, queue="x", given="x", leader="9999", row="²", sort="x", column="x", value="x")
     assert listed_rows(odd) == listed_rows(screen("review", model=name))
+    assert "no longer stored" in screen("review", model=name, rows="0123456789ab").app.toast[0].value
     assert "leave 0 of this queue's" in screen("review", model=name, search="zzzz").words
+
+
+def test_an_outdated_decision_and_a_label_that_cannot_be_checked_are_shown_as_such(screen, store, train, reviews):
+    rows = reviews.head(60).assign(split=["train", "train", "train", "validation", "test"] * 12)
+    store.label(HOST, row_id(rows.text[1]), [rows.label[1]])
+    rows.loc[1, "label"] = "question"
+    fixed = library.add("fixed", model_bytes(train("protovote", rows, label="label")))
+    shown = screen("review", model=fixed, queue="all", given="question")
+    assert "Outdated: the file's label has changed" in shown.words and "not checkable" in shown.words
+    assert shown.widget("button", "Keep").label == "Keep question"
+    assert "1 label can't be checked" in screen("review", model=fixed).words
 
 
 def test_a_guest_sees_other_columns_and_decides_only_where_the_host_allows(screen, name, store, as_guest):

@@ -6,6 +6,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import pnlm
+from pnlm.cli import main
 from pnlm.model import library
 from pnlm.model.file import model_bytes
 from pnlm.review.store import ReviewStore
@@ -81,5 +82,7 @@ def test_decide_by_key_reload_retrain_and_download(home, train, reviews, tmp_pat
         page.get_by_role("button", name="Download the corrected data").click()
         with page.expect_download() as download:
             page.get_by_role("button", name="CSV").last.click()
-        corrected = pd.read_csv(Path(download.value.path())).set_index("text")
+        assert main(["review", "second", "--corrected", str(tmp_path / "corrected.csv")]) == 0
+        assert (tmp_path / "corrected.csv").read_bytes() == Path(download.value.path()).read_bytes()
+        corrected = pd.read_csv(tmp_path / "corrected.csv").set_index("text")
         assert corrected.label[texts[1]] == store.ledger().decisions[1].labels[0] != corrected["label (old)"][texts[1]]

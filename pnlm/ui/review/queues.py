@@ -38,8 +38,8 @@ def _doubtful(review: ReviewVisit, table: ReviewTable) -> Listing:
         agreed = f"Fits that never saw the labels agree with all {len(table) - unchecked:,} that they checked."
         return Listing(table, rows, agreed + too_rare)
     summary = (
-        f"{len(rows):,} of the {len(table):,} labels are in doubt, most of all that "
-        f"{quoted(one_line(table.texts[rows[0]]), 40)} is {_labels(table.given_labels(rows[0]))}."
+        f"{len(rows):,} of the {len(table):,} labels are in doubt, most of all {_labels(table.given_labels(rows[0]))} "
+        f"for {quoted(one_line(table.texts[rows[0]]), 40)}."
     )
     return Listing(table, rows, summary + too_rare)
 

@@ -13,6 +13,15 @@ if (!window.pnlmReview) {
       box.scrollTop += inner.top - outer.top - outer.height / 3;
   }).observe(document.body, { childList: true, subtree: true });
 
+  // The table and the panel get the height that is left, since the lines above them can wrap.
+  const fit = () => {
+    const panel = document.querySelector(".st-key-review_panel"), main = panel?.closest('[data-testid="stMain"]');
+    if (!main || !panel.offsetParent) return;
+    const above = Math.round(panel.getBoundingClientRect().top + main.scrollTop);
+    document.documentElement.style.setProperty("--above-review", `${above}px`);
+  };
+  setInterval(fit, 200);
+
   // On a phone the row's panel is above the table, and out of sight.
   addEventListener("click", (event) => {
     if (event.target.closest?.(".pn-rows tbody"))
