@@ -5,6 +5,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import cache
 from itertools import product
 
@@ -66,7 +67,17 @@ class SourceRows:
     def _row(self, place: int) -> SourceRow:
         source = self.source
         cells = tuple(digest([name, cell]) for name, column in self._columns.items() if (cell := column[place].strip()))
-        return SourceRow(source.ids[place], source.texts[place], source.labels[place], cells, self._times[place])
+        time = _as_stored(self._times[place])
+        return SourceRow(source.ids[place], source.texts[place], source.labels[place], cells, time)
+
+
+def _as_stored(time: str) -> str:
+    """Return a time as the store writes it, in whichever form of ISO 8601 another program has saved it."""
+    try:
+        read = datetime.fromisoformat(time.strip())
+        return read.replace(tzinfo=read.tzinfo or UTC).astimezone(UTC).isoformat(timespec="seconds")
+    except (ValueError, OverflowError):
+        return time
 
 
 def digest(value: object) -> str:

@@ -75,6 +75,17 @@ def test_undoing_a_decision_of_the_first_round_changes_the_second_model(store, c
     assert corrections(second).changes == changes and corrections(second).corpus().digest == corpus.digest
 
 
+@pytest.mark.parametrize("zone", ["Asia/Kolkata", None])
+def test_it_can_be_undone_after_another_program_has_rewritten_its_time(store, corpus, again, zone):
+    def rewritten(table):
+        return table.assign(**{"reviewed at": pd.to_datetime(table["reviewed at"]).dt.tz_convert(zone)})
+
+    store.label(HOST, corpus.source.ids[0], ["negative"])
+    second = again(corpus, edit=rewritten)
+    store.undo(HOST, store.ledger().decisions[0].id)
+    assert first_row(second) == (("positive",), "")
+
+
 def test_a_colleague_who_lacks_the_decisions_keeps_what_the_file_says_of_them(store, corpus, again, home):
     store.label(HOST, corpus.source.ids[0], ["negative"])
     first, second = corrected_file(corrections(corpus), "csv"), again(corpus)
