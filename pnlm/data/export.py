@@ -47,7 +47,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 
 def json_value(cell: Any) -> Any:
     """Return a cell in the types that JSON has."""
-    if type(cell) is str:
+    if type(cell) in (str, bool, int) or (type(cell) is float and math.isfinite(cell)):  # most cells, and quick
         return cell
     if is_missing(cell):
         return None

@@ -75,7 +75,7 @@ def test_the_row_limit_is_exact(save, reviews, monkeypatch, format):
 
 
 def test_the_limits_on_size_and_classes(save, monkeypatch):
-    with pytest.raises(PnlmError, match="too many for classes.*limit of 500"):
+    with pytest.raises(PnlmError, match=r"too many for classes.*limit of 500"):
         read_data(pd.DataFrame({"text": "Some text", "label": [f"c{n}" for n in range(501)]}))
     monkeypatch.setenv("PNLM_MAX_FILE_MB", "1")
     with pytest.raises(PnlmError, match="PNLM_MAX_FILE_MB"):

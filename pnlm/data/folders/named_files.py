@@ -1,8 +1,8 @@
 """Files whose names say what they hold: one for each annotator, as in doccano's archives, or one for each class."""
 
+import posixpath
 import re
 from dataclasses import replace
-from os.path import commonprefix
 from pathlib import PurePosixPath
 from statistics import median
 
@@ -39,7 +39,7 @@ def choose(members: list[str]) -> list[str]:
 
 def _places(files: list[str]) -> dict[str, tuple[str | None, str]]:
     """Return each file's split, and the part of its path that is neither that nor common to all the files."""
-    parent = commonprefix(files).rpartition("/")[0]
+    parent = posixpath.commonpath([posixpath.dirname(file) for file in files]) if files else ""
     stems = {file: file.removeprefix(parent).removesuffix(".gz") for file in files}
     stems = {file: stem.rpartition(".")[0] if stem.lower().endswith(SUFFIXES) else stem for file, stem in stems.items()}
     words = {file: re.findall(r"[^/._\- ]+[._\- ]*", stem) for file, stem in stems.items()}
