@@ -1,4 +1,7 @@
-"""Rebuilds the demo models and the shipped leaderboard of word methods: `python -m pnlm.demo [NAME ...]`."""
+"""Rebuilds the demo models and the shipped leaderboard of word methods.
+
+Run it from the root of a checkout: `python -m pnlm.demo [NAME ...]`.
+"""
 
 import argparse
 import shutil
@@ -20,7 +23,7 @@ DEMO_ARGUMENTS: dict[str, dict[str, Any]] = {f"demo-{arch}": {"data": "demo", "a
 # Chosen on the validation rows, so that the model shows its lesson plainly.
 DEMO_ARGUMENTS["demo-prototex"] |= {"prototypes": 24, "weight_learning_rate": 2e-2}
 DEMO_ARGUMENTS[REVIEW_DEMO] = {
-    "data": ASSETS / "planted-reviews.csv",
+    "data": "assets/planted-reviews.csv",  # the model records this, so it must not be a path of one machine
     "arch": "protovote",
     "text": "text",
     "label": "sentiment",
