@@ -9,12 +9,10 @@ from typing import Any
 
 from pnlm import api
 from pnlm.architectures import ARCHITECTURES
-from pnlm.common.paths import ASSETS
-from pnlm.model.file import SUFFIX
-from pnlm.model.library import DEFAULT_MODEL, REVIEW_DEMO
+from pnlm.model.library import DEFAULT_MODEL, REVIEW_DEMO, path_of
 from pnlm.saving import save_model
 from pnlm.words import make_leaderboard
-from pnlm.words.cache import CACHED_ROWS, SHIPPED, cache_leaderboard
+from pnlm.words.leaderboard import CACHED_ROWS, SHIPPED, cache_leaderboard
 
 LEADERBOARD = "leaderboard"
 
@@ -33,7 +31,7 @@ DEMO_ARGUMENTS[REVIEW_DEMO] = {
 def rebuild_model(name: str) -> None:
     """Train a demo, and save it with its map and its data's other columns."""
     model = api.train(**DEMO_ARGUMENTS[name])
-    save_model(model, ASSETS / "models" / f"{name}{SUFFIX}", with_columns=True)
+    save_model(model, path_of(name), with_columns=True)
     print(f"{name}: test accuracy {model.at('trained').measure().accuracy:.1%} as trained")
 
 

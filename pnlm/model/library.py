@@ -19,7 +19,9 @@ from pnlm.model.file import SUFFIX, is_model_file
 
 DEFAULT_MODEL = "demo"
 REVIEW_DEMO = "demo-review"  # has planted wrong labels
-DEMO_FILES = {f"demo-{arch}": ASSETS / "models" / f"demo-{arch}{SUFFIX}" for arch in ARCHITECTURES}
+DEMO_FILES = {
+    name: ASSETS / "models" / f"{name}{SUFFIX}" for name in (*(f"demo-{arch}" for arch in ARCHITECTURES), REVIEW_DEMO)
+}
 DEMOS = (DEFAULT_MODEL, *list(DEMO_FILES)[1:])  # "demo" is the first architecture's
 LONGEST_NAME = 60
 SHARE_MARK = ".shared"
