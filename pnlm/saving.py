@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from pnlm.audit.gallery import keep_lead_counts
+from pnlm.audit.gallery import keep_map_numbers
 from pnlm.audit.run import keep_audits
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress, Progress, silent
@@ -38,7 +38,7 @@ def complete_saved_model(version: str, on_progress: OnProgress) -> None:
 
 def work_out_findings(model: Model, on_progress: OnProgress) -> None:
     """Work out what the Map and the Audit would take long over. Without the encoder, the audit is left out."""
-    keep_lead_counts(model, on_progress)
+    keep_map_numbers(model, on_progress)
     if model.encoder.tuned or local_folder(model.encoder.name, model.encoder.revision):
         with suppress(PnlmError):  # no reason to lose the model; the page will say what is wrong
             keep_audits(model, on_progress)

@@ -18,6 +18,7 @@ from pnlm.model.model import Model
 DOUBTFUL_TRUST = 0.1
 TWIN_DISTANCE = 0.25  # of the usual distance from a text to its nearest prototype
 OFTEN_WRONG_ROWS = 5  # fewer may be bad luck
+TEXTS_MEASURED, NEIGHBOURS_SEARCHED = 300, 4  # enough for the median distance between neighbours
 
 
 @dataclass(frozen=True)
@@ -103,9 +104,21 @@ def lead_counts(model: Model) -> Tensor:
     )
 
 
-def keep_lead_counts(model: Model, on_progress: OnProgress = silent) -> None:
-    """Keep every stage's `lead_counts` with the model, since thousands of prototypes take seconds to count."""
+def neighbour_distance(model: Model) -> float:
+    """Return the median distance from a training text to the nearest different one, which gives gaps a scale."""
+    if (kept := model.findings.get("neighbour_distance")) is not None:
+        return float(kept)
+    bank = model.bank
+    rows = torch.arange(0, len(bank), max(1, len(bank) // TEXTS_MEASURED))
+    distances, found = bank.neighbours(bank.encodings[rows], bank.row_views[rows], NEIGHBOURS_SEARCHED)
+    apart = distances.masked_fill(bank.text_ids[found] == bank.text_ids[rows, None], torch.inf).amin(1)
+    return float(apart[apart.isfinite()].median().nan_to_num())
+
+
+def keep_map_numbers(model: Model, on_progress: OnProgress = silent) -> None:
+    """Keep `neighbour_distance` and every stage's `lead_counts` with the model, since they are slow for a large one."""
     on_progress(Progress("Counting the texts that each prototype leads"))
+    model.findings.tensors["neighbour_distance"] = torch.tensor(neighbour_distance(model), dtype=torch.double)
     for group in model.distinct_stages():
         counts = lead_counts(model.at(group[0]))
         model.findings.tensors.update({f"leads.{stage}": counts for stage in group})

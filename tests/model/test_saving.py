@@ -18,7 +18,7 @@ from pytest import approx
 import pnlm
 from pnlm import PnlmError
 from pnlm.alignment.stages import STAGES
-from pnlm.audit import audit, lead_counts
+from pnlm.audit import audit, lead_counts, neighbour_distance
 from pnlm.audit.run import kept_audits
 from pnlm.cli import main
 from pnlm.model import library, old_pickles
@@ -87,7 +87,9 @@ def test_other_columns_leave_this_machine_only_when_asked(train, with_addresses,
         elsewhere.setenv("PNLM_HOME", str(tmp_path / "a colleague's"))
         assert list(pnlm.load(whole).review().contact) == list(with_addresses.contact)
         received = pnlm.load(bare)
-        assert "contact" not in received.review() and received.corpus.source.ids == model.corpus.source.ids
+        with pytest.warns(pnlm.PnlmWarning, match="stayed on the machine"):
+            assert list(received.review().row) == list(model.review().row)
+        assert received.corpus.source.other_columns == []
         received.save(tmp_path / "sent back.pnlm")
     assert "contact" in pnlm.load(tmp_path / "sent back.pnlm").review()
 
@@ -107,9 +109,10 @@ def test_a_saved_model_keeps_what_its_pages_would_work_out(tiny_model, arch, tmp
     fresh = read_model(io.BytesIO(model_bytes(replace(tiny_model(arch), findings=Findings()))))
     audits, leads = audit(fresh), [lead_counts(fresh.at(stage)) for stage in STAGES]
     assert kept_audits(fresh) is None
+    distance = neighbour_distance(fresh)
     fresh.save(tmp_path / "model.pnlm")
     model = pnlm.load(tmp_path / "model.pnlm")
-    assert kept_audits(model.at("fp")) == audits
+    assert kept_audits(model.at("fp")) == audits and model.findings.get("neighbour_distance") == distance
     for stage, counts in zip(STAGES, leads, strict=True):
         assert torch.equal(model.findings.tensors[f"leads.{stage}"], counts)
     editor = pnlm.Editor(model)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from pnlm.alignment.head import Caption
-from pnlm.audit import lead_counts
+from pnlm.audit import lead_counts, neighbour_distance
 from pnlm.corpus import parts
 from pnlm.model.model import Model
 from pnlm.render.figures.map.spots import caption_spots, map_of, prototype_spots, text_spots
@@ -20,7 +20,6 @@ STAGE_TITLES = {"trained": "As trained", "fp": "After FP", "refit": "Refit"}
 NEIGHBOURS, MOST_WEIGHTS = 4, 5  # on a card
 MOST_LISTED = 100  # of the texts in a lasso or a search
 LEADING_VOTERS, DOUBTED_VOTERS = 30, 15  # of many voters, only these get a mark of their own
-TEXTS_MEASURED = 300  # enough for the median distance between neighbours
 CHARACTERS_SENT, SHORTEST_EXCERPT = 2_000_000, 240
 
 Excerpt = tuple[list[str], list[int]]  # a text's one or two parts, and its classes
@@ -92,7 +91,7 @@ def map_scene(
         stars,
         facts,
         lines,
-        _neighbour_distance(model),
+        neighbour_distance(model),
         len(model.corpus.test),
         int(gaps.argmax()) if gaps.any() else first.columns[int(first.sizes.argmax())],
         opening_stage if opening_stage in stages else "trained",
@@ -171,15 +170,6 @@ def _card_facts(model: Model, columns: list[int]) -> dict[str, Any]:
             for column, found, apart in nearest
         },
     }
-
-
-def _neighbour_distance(model: Model) -> float:
-    """The median distance from a training text to the nearest different one."""
-    bank = model.bank
-    rows = torch.arange(0, len(bank), max(1, len(bank) // TEXTS_MEASURED))
-    distances, found = bank.neighbours(bank.encodings[rows], bank.row_views[rows], NEIGHBOURS)
-    apart = distances.masked_fill(bank.text_ids[found] == bank.text_ids[rows, None], torch.inf).amin(1)
-    return float(apart[apart.isfinite()].median().nan_to_num())
 
 
 def _short(values: Tensor) -> list[Any]:
