@@ -46,7 +46,7 @@ def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -
 
 
 def cells(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """For each stage, the `means` over seeds of each architecture on each data set.
+    """Return, for each stage, the mean over seeds of each architecture on each data set.
 
     As in the paper, `fa` is from the run with ReLU, where there is one.
     """

@@ -77,7 +77,7 @@ def seeds(context: Context, default: int = 1) -> range:
 
 
 def by_prototypes(context: Context, data: str, per_class: tuple[int, ...]) -> list[Run]:
-    """The runs of an experiment that varies the number of prototypes."""
+    """Return the runs of an experiment that varies the number of prototypes."""
     name, *others = context.options.archs or (Settings.arch,)
     arch = architecture(name)
     if others or arch.one_per_class or arch.shares:
@@ -87,7 +87,7 @@ def by_prototypes(context: Context, data: str, per_class: tuple[int, ...]) -> li
 
 
 def jackknifed_score(model: Model) -> np.ndarray:
-    """On the model's own test rows."""
+    """Return the model's score on its own test rows, and its jackknife."""
     corpus = model.corpus
     return jackknife(model.decisions(model.held_out["test"]), torch.from_numpy(corpus.test.targets), corpus.multi_label)
 

@@ -70,7 +70,7 @@ class Context:
 
     @cached_property
     def own_data(self) -> str | None:
-        """The name of the user's data set, if that is what `data` is."""
+        """Return the name of the user's data set, if that is what `data` is."""
         if self.options.data is None or any(self._found(name) for name in (*DATA_TITLES, *self.options.sets)):
             return None
         return source_name(self.options.data, self._own_corpus)
@@ -79,7 +79,7 @@ class Context:
         return bool(self._found(name)) or (name in PRESETS and (self._folder is None or bool(self.own_data)))
 
     def read(self, name: str) -> LabelledData:
-        """Any data set but the user's own. It is read by the same columns, if it has them."""
+        """Read a data set other than the user's own, by the same columns if it has them."""
         if not (self.has(name) or name.startswith("hf:") or expanded(name).exists()):
             inside = f"Put its files in the folder {name} inside --data"
             where = inside if self._folder else "Give --data a folder with it"
@@ -92,7 +92,7 @@ class Context:
         return source if self._found(source) else source_name(source)
 
     def corpus(self, name: str) -> Corpus:
-        """The splits are the same for every seed."""
+        """Return a data set's corpus, whose splits are the same for every seed."""
         if name not in self._corpora:
             corpus = self._own_corpus if name == self.own_data else make_corpus(self.read(name), 0)
             if rows := self.options.train_rows:
@@ -115,7 +115,7 @@ class Context:
         return train_model(self.corpus(run.data), self.settings(run), on_progress, scores_only=True)
 
     def fitting(self, name: str, per_class: tuple[int, ...]) -> list[int]:
-        """Those counts of prototypes that the data has texts enough for."""
+        """Return those counts of prototypes that the data has texts enough for."""
         corpus = self.corpus(name)
         return [count for count in per_class if count * len(corpus.labels) <= len(set(corpus.train.texts)) // 2]
 
@@ -130,19 +130,19 @@ class Context:
 
 
 def _with_warnings(tables: RawData, data: LabelledData) -> LabelledData:
-    """An experiment shows no report on its data."""
+    """Pass on the data's warnings, since an experiment shows no report on its data."""
     warn(*tables.notes, *data.report.guesses, *skipped_note(data.report.skipped))
     return data
 
 
 def read_alike(tables: RawData, columns: Mapping[str, Any]) -> LabelledData:
-    """By the `columns` that were chosen for other data, if it has them all, or else by a guess."""
+    """Read data by the `columns` that were chosen for other data, if it has them all, or else by a guess."""
     names = [name for chosen in columns.values() for name in ([chosen] if isinstance(chosen, str) else chosen) if name]
     return read_data(tables, **(columns if set(names) <= set(tables.column_names) else {}))
 
 
 def sample_rows(targets: np.ndarray, count: int, seed: int = 0) -> np.ndarray:
-    """About `count` rows, with at least one of each class. A larger sample of one seed holds the smaller."""
+    """Return about `count` rows, with at least one of each class. A larger sample of one seed holds the smaller."""
     order = np.random.default_rng(seed).permutation(len(targets))
     return np.union1d(order[:count], order[targets[order].argmax(0)])
 

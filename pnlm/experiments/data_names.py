@@ -27,7 +27,7 @@ PAPER_DIGESTS = {  # of the whole corpus, as the shipped results read it
 
 
 def source_name(source: str, corpus: Corpus | None = None) -> str:
-    """For a path, a preset or a data set on the Hub."""
+    """Return the name under which results list a path, a preset or a data set on the Hub."""
     if corpus and corpus.digest in PAPER_DIGESTS:
         return PAPER_DIGESTS[corpus.digest]
     if source.lower() in PRESETS and not expanded(source).exists():

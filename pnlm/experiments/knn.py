@@ -48,7 +48,7 @@ def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -
 def neighbour_scores(
     known: Tensor, targets: Tensor, validation: Tensor, test: Tensor, corpus: Corpus
 ) -> Iterator[tuple[int, float, np.ndarray]]:
-    """For each k, the validation score and the test `jackknife` of an even vote among the k nearest of `known`."""
+    """Yield, for each k, the validation score and the test jackknife of a vote among the k nearest of `known`."""
     most = min(NEIGHBOURS[-1], len(known))
     nearest = [
         torch.cat([torch.cdist(chunk, known).topk(most, largest=False).indices for chunk in texts.split(1024)])
@@ -62,7 +62,7 @@ def neighbour_scores(
 
 
 def at_best_k(results: pd.DataFrame) -> pd.DataFrame:
-    """The `means` of the test scores by prototypes and method, with each k chosen on the validation rows."""
+    """Return the `means` of the test scores by prototypes and method, with each k chosen on the validation rows."""
     ranked = results.astype({"validation": float}).sort_values("validation", ascending=False, kind="stable")
     best = ranked.drop_duplicates(["data", "seed", "prototypes", "method"])
     return means(best, "score", ["prototypes", "method"])

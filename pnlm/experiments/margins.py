@@ -52,14 +52,14 @@ def all_held(verdicts: Iterable[Held]) -> Held:
 
 
 def jackknife(predicted: Tensor, targets: Tensor, multi_label: bool) -> np.ndarray:
-    """The score on all rows, and then without each part."""
+    """Return the score on all rows, and then without each part."""
     part = torch.from_numpy(np.random.default_rng(0).permutation(len(targets)) % PARTS)
     kept = [(part != left_out) | (len(targets) == 1) for left_out in range(-1, PARTS)]
     return np.array([score(predicted[rows], targets[rows]).main(multi_label) for rows in kept])
 
 
 def stored(column: str, scores: np.ndarray, test_rows: int) -> dict[str, Any]:
-    """What `jackknife` gave, as the cells of a row of results."""
+    """Return what `jackknife` gave, as the cells of a row of results."""
     return {column: float(scores[0]), "test_rows": test_rows, JACKKNIFE: scores[1:].round(5).tolist()}
 
 
@@ -91,7 +91,7 @@ def measured(scores: pd.Series, results: pd.DataFrame) -> Measured:
 
 
 def widened(margin: float, test_rows: int) -> float:
-    """By the rule of three. Else two models that happen to agree on a handful of rows would be surely equal."""
+    """Widen a margin by the rule of three, or two models that agree on a few rows would be surely equal."""
     return math.hypot(margin, 3 / test_rows)
 
 

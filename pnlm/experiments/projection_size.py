@@ -62,7 +62,7 @@ def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -
 
 
 def grid(results: pd.DataFrame, stage: str) -> pd.DataFrame:
-    """Means over the data sets that have texts enough for a cell."""
+    """Return each cell's mean over the data sets that have texts enough for it."""
     chosen = results[results.stage == stage].astype({"change": float})
     return chosen.groupby(["per_class", "share"], as_index=False).change.mean()
 

@@ -25,12 +25,12 @@ RunRecord = dict[str, Any]
 
 
 def own_results() -> Path:
-    """Where the page puts what a user ran on their own data: a folder for each data set."""
+    """Return the folder of what users ran on their own data, which has a folder for each data set."""
     return home() / "experiments"
 
 
 def own_folder(name: str, digest: str) -> Path:
-    """It goes by the data's content: a file that was renamed finds its results, and another of its name does not."""
+    """Return the folder of a data set's results, which is found by its content and not by its file's name."""
     return next(own_results().glob(f"* {digest}"), own_results() / f"{name} {digest}")
 
 
@@ -57,7 +57,7 @@ def read_records(folder: Path, name: str) -> list[RunRecord]:
 
 
 def add_records(folder: Path, name: str, new: list[RunRecord]) -> None:
-    """Two commands may work on one experiment at once, so the file is read again under a lock."""
+    """Add runs to an experiment's file. It is read again under a lock, since two commands may work on it."""
     description, table = result_files(folder, name)
     with writing_to(folder), FileLock(folder / ".lock"):
         replaced = {identity(record["key"]) for record in new}
@@ -67,12 +67,12 @@ def add_records(folder: Path, name: str, new: list[RunRecord]) -> None:
 
 
 def identity(key: dict[str, Any]) -> str:
-    """Equal for the same run. The user's own data goes by its digest alone, whatever its file is called."""
+    """Return a text that is equal for equal runs. The user's data counts by its digest, not by its name."""
     return json.dumps(key if key["data"] in DATA_TITLES else key | {"data": None}, sort_keys=True)
 
 
 def records_bytes(name: str, records: list[RunRecord]) -> bytes:
-    """JSON, with a line for each run."""
+    """Return the records as JSON, with a line for each run."""
     lines = ",\n".join(json.dumps(record, ensure_ascii=False) for record in records)
     head = json.dumps({"format": FORMAT_NAME, "version": FORMAT_VERSION, "experiment": name})[:-1]
     return f'{head}, "runs": [\n{lines}\n]}}\n'.encode(errors="replace")
@@ -85,7 +85,7 @@ def tidy(records: list[RunRecord]) -> pd.DataFrame:
 
 
 def observations(records: list[RunRecord]) -> pd.DataFrame:
-    """The tidy table for a spreadsheet, with one value in each cell."""
+    """Return the tidy table for a spreadsheet, with one value in each cell."""
     return tidy(records).drop(columns=JACKKNIFE, errors="ignore")
 
 

@@ -18,7 +18,7 @@ from pnlm.model.model import Model
 def run_experiment(
     experiment: Experiment, options: ExperimentOptions, folder: Path, on_progress: OnProgress = silent
 ) -> list[Path]:
-    """Each run is saved as it ends. Returns the files."""
+    """Run an experiment, save each run as it ends, and return the files."""
     files = result_files(folder, experiment.name)
     check_writable(files[0])
     done = {identity(record["key"]): record for record in read_records(folder, experiment.name)}
@@ -59,7 +59,7 @@ def _sets(experiment: Experiment, context: Context) -> list[str]:
 
 
 def _key(context: Context, run: Run) -> dict[str, Any]:
-    """Only what is set, so that a setting that a later release adds doesn't make old runs look new."""
+    """Return the settings that decide a run. Unset ones are left out, so a new setting doesn't outdate old runs."""
     asked = asdict(context.settings(run)) | {"rows": context.options.rows, "targets": list(run.targets)}
     return {"data": run.data, "digest": context.corpus(run.data).digest} | {
         n: value for n, value in asked.items() if value
@@ -94,7 +94,7 @@ def _record(key: dict[str, Any], run: Run, model: Model, rows: list[dict[str, An
 
 
 def _finished(record: RunRecord, key: dict[str, Any]) -> RunRecord:
-    """Under the name that its data has now."""
+    """Return the record as finished, under the name that its data has now."""
     kept = {part: value for part, value in record.items() if part != "unfinished"}
     return kept | {"key": key, "about": record["about"] | {"data": key["data"]}}
 

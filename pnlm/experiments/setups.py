@@ -30,7 +30,7 @@ class Setup:
 
 
 def setups(experiment: Experiment, records: list[RunRecord]) -> list[Setup]:
-    """Where one of the papers' data sets was run at two sizes, or was changed between runs, the latest counts."""
+    """Group the runs by their set-up. Of two versions of one of the papers' data sets, the latest counts."""
     groups: dict[tuple[str, str], list[RunRecord]] = {}
     for record in records:
         about = record["about"]
@@ -49,7 +49,7 @@ def setups(experiment: Experiment, records: list[RunRecord]) -> list[Setup]:
 
 
 def _version(record: RunRecord) -> str:
-    """A fingerprint of the data's content, and of how much of it was used."""
+    """Return a fingerprint of the data's content, and of how much of it was used."""
     key = record["key"]
     with_papers_settings = "encoder_learning_rate" in key  # the rate itself differs between architectures
     return hashlib.sha256(repr([*map(key.get, VERSION_KEYS), with_papers_settings]).encode()).hexdigest()[:6]

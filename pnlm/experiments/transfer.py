@@ -73,7 +73,7 @@ def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
 
 
 def _targets(context: Context, corpus: Corpus) -> dict[str, Split]:
-    """The rows to test on, by name. Two files of one name are told apart by a number."""
+    """Return the rows to test on, by name. Two files of one name are told apart by a number."""
     sources = context.options.targets or [name for name in TARGETS if context.has(name)]
     if not sources:
         raise PnlmError("There is nothing to test on. Add the folders imdb and tsatc to --data, or give --targets.")
@@ -85,7 +85,7 @@ def _targets(context: Context, corpus: Corpus) -> dict[str, Split]:
 
 
 def target_rows(data: LabelledData, corpus: Corpus) -> Split:
-    """A label that is short for one of the model's, as IMDb's "pos" is, counts as that one."""
+    """Return the rows with the model's labels. A short form of one, as IMDb's "pos" is, counts as that one."""
     if (data.columns.pair is not None) != corpus.paired:
         raise PnlmError(f"Of {corpus.name} and {data.name}, only one holds pairs. Test on data of the same kind.")
     longer = {name: [own for own in corpus.labels if own.lower().startswith(name.lower())] for name in data.labels}

@@ -101,7 +101,7 @@ def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
 
 
 def _main(results: pd.DataFrame) -> pd.DataFrame:
-    """The encoder that was run on the most data sets."""
+    """Return the results of the encoder that was run on the most data sets."""
     return results[results.encoder == results.groupby("encoder", sort=False).data.nunique().idxmax()]
 
 
@@ -111,7 +111,7 @@ def _mean_rates(results: pd.DataFrame, by: str) -> pd.DataFrame:
 
 
 def _rates(results: pd.DataFrame) -> dict[str, Measured]:
-    """Each method's, as the mean over the data sets. They share no texts, so their errors partly cancel."""
+    """Return each method's mean rate over the data sets. They share no texts, so their errors partly cancel."""
     rows = results[results.measure == RATE].astype({"low": float, "high": float})
     rows = rows.assign(margin=(rows.high - rows.low).fillna(0) / 2)
     by_data = rows.groupby(["method", "data"], sort=False)[["value", "margin", "test_rows"]].mean()
@@ -126,7 +126,7 @@ def _rate_in_words(rate: Measured) -> str:
 
 
 def _mean(rates: Collection[Measured]) -> Measured:
-    """Of rates on the same texts, whose errors may all point one way."""
+    """Return the mean of rates on the same texts, whose errors may all point one way."""
     return Measured(fmean(rate.value for rate in rates), fmean(rate.margin for rate in rates))
 
 

@@ -33,7 +33,7 @@ def encode_texts(model: Model, texts: Iterable[Text]) -> list[EncodedText]:
 
 
 def encoded_test_row(model: Model, row: int) -> EncodedText:
-    """A test text, from its stored encoding: no encoder is needed."""
+    """Return a test text with its stored encoding, which needs no encoder."""
     return EncodedText(
         model.corpus.test.texts[row],
         model.held_out["test"][row : row + 1],

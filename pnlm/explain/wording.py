@@ -34,12 +34,12 @@ def task(corpus: Corpus) -> str:
 
 
 def relation(arch: Architecture) -> str:
-    """How a text stands to the prototype that contributes most, given a positive weight."""
+    """Say how a text stands to the prototype that contributes most, given a positive weight."""
     return "far from" if arch.rewards_distance else "similar to"
 
 
 def rule(arch: Architecture) -> str:
-    """How a contribution comes about, for a beginner."""
+    """Say how a contribution comes about, for a beginner."""
     if arch.rewards_distance:
         return "Here it is the weight times the distance itself, so being far away is what counts."
     if arch.negative_similarity:
@@ -48,7 +48,7 @@ def rule(arch: Architecture) -> str:
 
 
 def probability_note(arch: Architecture) -> str:
-    """Why its probabilities aren't simply the scores' shares of 100%, if they aren't."""
+    """Say why the probabilities aren't simply the scores' shares of 100%, if they aren't."""
     if arch.bias:
         return (
             "This model also adds a fixed bias to each class's score, which no prototype explains: "
@@ -60,7 +60,7 @@ def probability_note(arch: Architecture) -> str:
 
 
 def no_clamp_reason(arch: Architecture) -> str:
-    """Why FR has nothing to do, if it never has."""
+    """Say why FR has nothing to do, if it never has."""
     if arch.shares:
         return (
             f"In {arch.title} an example can only vote for its own class, and its weight is positive by construction. "
@@ -108,7 +108,7 @@ def vote_points(explanation: Explanation) -> list[int]:
 
 
 def vote_sentence(explanation: Explanation) -> str | None:
-    """For a vote: "87% positive: 41 points from this example, 28 and 18 from these." """
+    """Sum up a vote, as in "87% positive: 41 points from this example, 28 and 18 from these"."""
     if not explanation.by_contribution or explanation.by_contribution[0].share is None:
         return None
     *shown, _ = points = vote_points(explanation)
@@ -124,7 +124,7 @@ def vote_sentence(explanation: Explanation) -> str | None:
 
 
 def cautions(model: Model, explanation: Explanation) -> list[str]:
-    """What the reader should know about the text before trusting the answer."""
+    """Return what the reader should know about the text before trusting the answer."""
     cut = f"This text is longer than the encoder's window. Only its first {model.encoder.window} tokens were read."
     unfamiliar = (
         f"This text is {UNFAMILIAR}. That measure is not the distance to a prototype, which may still be small. "

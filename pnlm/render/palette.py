@@ -55,6 +55,6 @@ def faint(colour: str, opacity: float = 0.16) -> str:
 
 
 def _spread(index: int) -> str:
-    """Hues by the golden ratio, so that neighbours in the list are far apart in colour."""
+    """Return a colour whose hue follows the golden ratio, so that neighbours in the list are far apart."""
     channels = colorsys.hls_to_rgb(index * 0.618034 % 1, 0.42 + 0.08 * (index % 3), 0.6)
     return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)

@@ -32,7 +32,7 @@ def join(study: Study, name: str) -> Annotator:
 
 
 def find_annotator(study: Study, code: str) -> Annotator | None:
-    """The code may be typed in capitals, and with spaces or nothing for its dashes."""
+    """Return the annotator with this code, which may be typed in capitals and without its dashes."""
     letters = "".join(letter for letter in code[:100].lower() if letter in codes.LETTERS)
     found = STUDIES.select(
         Annotator, "SELECT * FROM annotators WHERE study = ? AND code = ?", study.id, codes.grouped(letters)
@@ -66,7 +66,7 @@ def record(study: Study, annotator: Annotator, place: int, value: str | None, co
 
 
 def answers_by(annotator: Annotator) -> dict[int, Answer]:
-    """By place."""
+    """Return an annotator's answers, by their place in the order."""
     return {
         found.place: found
         for found in STUDIES.select(Answer, "SELECT * FROM answers WHERE annotator = ?", annotator.id)

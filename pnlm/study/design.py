@@ -39,7 +39,7 @@ class Explainer:
         return self.model.corpus.test.row_of
 
     def explanation_of(self, text: Text, captions: int) -> tuple[str, list[Evidence]]:
-        """The top label, and its first few captions. None comes twice: a repeat would betray a projected model."""
+        """Return the top label and its first captions. None comes twice, which would betray a projected model."""
         row = self.test_rows.get(text)
         encoded = encode_text(self.model, text) if row is None else encoded_test_row(self.model, row)
         found = explain(self.model, encoded, top_k=captions * SPARE_PROTOTYPES)
@@ -65,7 +65,7 @@ def draw(
     seed: int = 0,
     on_progress: OnProgress = silent,
 ) -> Draft:
-    """Up to `size` items, from the first source's test texts in a random order."""
+    """Draw up to `size` items from the first source's test texts, in a random order."""
     _check(task, sources, size, captions)
     texts = list(sources[0].test_rows)
     random.Random(seed).shuffle(texts)
@@ -115,7 +115,7 @@ def left_out(design: Design) -> str:
 
 
 def side_titles(design: Design, in_full: bool = False) -> list[str]:
-    """Each side by what sets it apart from the other."""
+    """Name each side by what sets it apart from the other."""
     facts = [(side.model, stages_title((side.stage,)), RANKINGS[side.ranking]) for side in design.sides]
     telling = [in_full or len(facts) == 1 or len(set(values)) > 1 for values in zip(*facts, strict=True)]
     return [", ".join(fact for fact, tells in zip(row, telling, strict=True) if tells) for row in facts]

@@ -17,7 +17,7 @@ _ANSWER_COLUMNS = "study task annotator item place text text_pair prediction ans
 
 
 def answers_frame(results: Results) -> pd.DataFrame:
-    """A row for each answer or skip, complete without the study."""
+    """Return a row for each answer or skip, complete without the study."""
     study = results.study
     sources = dict(zip((FIRST, SECOND), side_titles(study.design, in_full=True), strict=False))
 

@@ -30,7 +30,7 @@ class Flag:
 
 
 def add_flag(model: str, text: Text, explanation: Explanation, note: str, name: str = "") -> None:
-    """The same flag sent twice is kept once."""
+    """Store a flag. The same flag sent twice is kept once."""
     check_typed_length(text)
     note, name = bounded(note, LONGEST_NOTE, "The note"), bounded(name, LONGEST_NAME, "The name")
     if not note:
@@ -45,7 +45,7 @@ def add_flag(model: str, text: Text, explanation: Explanation, note: str, name: 
 
 
 def flags(on_damage: OnDamage = None) -> list[Flag]:
-    """The newest first."""
+    """Return all flags, the newest first."""
     return STUDIES.select(Flag, "SELECT * FROM flags ORDER BY id DESC", on_damage=on_damage)
 
 

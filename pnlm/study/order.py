@@ -17,12 +17,12 @@ class Turn:
 
 
 def turns(study: Study, annotator: Annotator) -> tuple[Turn, ...]:
-    """Every item once. Each side is A for half of them, so that a liking for the left cancels out."""
+    """Return the annotator's order. Each side is A on half of it, so that a liking for the left cancels out."""
     return _turns(annotator.shuffle, study.size, len(study.design.sides) == 2)
 
 
 def next_place(size: int, answers: Mapping[int, Answer], after: int | None = None) -> int:
-    """The first place not yet seen; failing that, the next skipped one `after` a place; failing that, `size`."""
+    """Return the first unseen place, or else the next skipped one `after` a place, or else `size`."""
     unseen = (place for place in range(size) if place not in answers)
     skipped = (
         place for place in sorted(answers) if after is not None and place > after and answers[place].value is None

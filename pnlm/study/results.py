@@ -31,7 +31,7 @@ class Results:
 
     @cached_property
     def values(self) -> dict[int, list[str]]:
-        """The answers to each item that has any."""
+        """Return the answers to each item that has any."""
         found: dict[int, list[str]] = {}
         for answer in self.answers:
             if answer.value is not None:
@@ -40,13 +40,13 @@ class Results:
 
     @cached_property
     def names(self) -> dict[int, str]:
-        """By annotator. Namesakes are numbered."""
+        """Return each annotator's name by their id. Namesakes are numbered."""
         numbered = unique_names(annotator.name for annotator in self.annotators)
         return {annotator.id: name for annotator, name in zip(self.annotators, numbered, strict=True)}
 
     @cached_property
     def wording(self) -> dict[str, str]:
-        """Each stored answer, as the host reads it."""
+        """Return each stored answer, as the host reads it."""
         if self.task is COMPARE:
             first, second = side_titles(self.study.design)
             return {FIRST: first, NEITHER: "neither", SECOND: second}
@@ -55,7 +55,7 @@ class Results:
         return {label: label for label in self.study.design.labels}
 
     def score(self, item: int, value: str) -> float:
-        """A preference for the first side, a rating, or 1 for a right guess."""
+        """Return a preference for the first side, a rating, or 1 for a right guess."""
         if self.task is COMPARE:
             return _PREFERENCE[value]
         return float(value if self.task is RATE else value == self.items[item].prediction)
@@ -86,7 +86,7 @@ class Results:
         return {words: counts[value] for value, words in self.wording.items()}
 
     def splitting_items(self) -> list[int]:
-        """Those on which annotators differ, the most divisive first."""
+        """Return the items on which annotators differ, the most divisive first."""
         spread = {item: disagreement(values, self.task.scale) for item, values in self.values.items()}
         return sorted(filter(spread.get, spread), key=lambda item: (-spread[item], -len(self.values[item])))
 

@@ -42,7 +42,7 @@ def create_study(title: str, draft: Draft, instructions: str = "") -> Study:
 
 
 def studies(on_damage: OnDamage = None) -> list[Study]:
-    """The newest first."""
+    """Return all studies, the newest first."""
     return STUDIES.select(Study, "SELECT * FROM studies ORDER BY rowid DESC", on_damage=on_damage)
 
 
@@ -64,7 +64,7 @@ def set_open(study: Study, is_open: bool) -> None:
 
 
 def delete_study(study: Study) -> None:
-    """With its annotators and their answers."""
+    """Delete a study, with its annotators and their answers."""
     with STUDIES.transaction(write=True) as db:
         db.execute("DELETE FROM studies WHERE id = ?", (study.id,))
 

@@ -51,7 +51,7 @@ TASKS: dict[str, Task] = {task.name: task for task in (COMPARE, RATE, SIMULATE)}
 
 
 def choices(design: Design, swapped: bool = False) -> dict[str, str]:
-    """Each answer as it is stored, and as it is worded on screen, in the order of the screen."""
+    """Return each answer as it is stored, and as it is worded on screen, in the order of the screen."""
     if design.task == COMPARE.name:
         left, right = (SECOND, FIRST) if swapped else (FIRST, SECOND)
         return {left: "A is better", right: "B is better", NEITHER: "Neither"}
@@ -59,7 +59,7 @@ def choices(design: Design, swapped: bool = False) -> dict[str, str]:
 
 
 def answer_keys(design: Design) -> list[str]:
-    """The key for each of up to nine `choices`. A digit never stands for an answer that is named by another number."""
+    """Return a key for each of up to nine choices. No digit stands for an answer named by another number."""
     if design.task == COMPARE.name:
         return ["A", "B", "N"]
     numbers = [" ".join(re.findall(r"(?:(?<!\w)[-−])?[0-9]+", value)) for value in choices(design)]
@@ -70,7 +70,7 @@ def answer_keys(design: Design) -> list[str]:
 
 
 def instructions(design: Design) -> list[str]:
-    """The same words for both sides: saying which one relies on being far would give it away."""
+    """Return the instructions. They don't say which side relies on being far, since that would give it away."""
     evidence = (
         "An explanation is a list of examples, the most important first. "
         f"An example is listed because the model finds the text {' or '.join(design.relations)} it."

@@ -30,12 +30,12 @@ _TEMPLATES.filters |= {
 
 
 def fragment(macro: str, labels: Sequence[str], /, **values: Any) -> str:
-    """One macro of the templates. `labels` are the model's classes, which decide the colours."""
+    """Render one macro of the templates. `labels` are the model's classes, which decide the colours."""
     modules = (_TEMPLATES.get_template(file).make_module({"styles": class_styles(labels)}) for file in MACRO_FILES)
     return str(next(getattr(module, macro) for module in modules if hasattr(module, macro))(**values))
 
 
 def document(template: str, labels: Sequence[str], /, **values: Any) -> bytes:
-    """A whole page, which needs no other file."""
+    """Render a whole page, which needs no other file."""
     page = _TEMPLATES.get_template(template).render(styles=class_styles(labels), css=STYLE, **values)
     return page.encode(errors="replace")

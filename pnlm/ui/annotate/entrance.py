@@ -16,7 +16,7 @@ STUDIES_PER_PAGE = 10
 
 
 def open_studies() -> None:
-    """All that a guest sees of the studies."""
+    """Draw the list of open studies, which is all that a guest sees of them."""
     found = [study for study in studies(on_damage=warn) if study.is_open]
     waiting = f"You can take part in {counted(len(found), 'study', 'studies')}."
     heading("Do the explanations help people?", waiting if found else "No study is open. The host can make one here.")

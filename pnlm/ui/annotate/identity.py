@@ -11,7 +11,7 @@ COOKIE_SECONDS = 180 * 24 * 3600
 
 
 def current(study: Study) -> Annotator | None:
-    """The address alone isn't enough: it may be a neighbour's, copied. Nor is the cookie, on a shared computer."""
+    """Return this tab's annotator. The address and the cookie must agree, since either may be someone else's."""
     if _key(study) in st.session_state:
         return st.session_state[_key(study)]
     in_address = address.text("me").value
@@ -19,7 +19,7 @@ def current(study: Study) -> Annotator | None:
 
 
 def likely(study: Study) -> Annotator | None:
-    """Whom to offer to go on as."""
+    """Return the annotator who this visitor probably is, to offer going on as them."""
     codes = (st.session_state.get(_JUST_LEFT), _cookie(study), address.text("me").value)
     return next(filter(None, (find_annotator(study, code) for code in codes if code)), None)
 
@@ -29,7 +29,7 @@ def become(study: Study, annotator: Annotator) -> None:
 
 
 def leave(study: Study, annotator: Annotator) -> None:
-    """The cookie stays, so that whoever began here can still say that they are back."""
+    """Stop being this annotator. The cookie stays, so that they can still say that they are back."""
     st.session_state.update({_key(study): None, _JUST_LEFT: annotator.code})
     address.start_over(study=study.id)
 

@@ -18,7 +18,7 @@ def add_style() -> None:
 
 
 def show_item(design: Design, item: Item, swapped: bool = False, revealed: Sequence[str] = ()) -> None:
-    """As an annotator sees it or, for the host, under the `revealed` titles of its sides and with its prediction."""
+    """Draw an item as an annotator sees it or, for the host, with its sides' `revealed` titles and its prediction."""
     alone = f"The model finds the text {design.relations[0]} these examples"
     titles = revealed or (["Explanation A", "Explanation B"] if len(item.sides) == 2 else [alone])
     sections = "".join(

@@ -32,7 +32,7 @@ class _Asked:
 
     @property
     def key(self) -> str:
-        """Every widget's key names the place, so a click that arrives late belongs to its own item, or to none."""
+        """Return a key that names the place, so that a late click belongs to its own item, or to none."""
         return f"{self.annotator.id}_{self.place}"
 
     @property
@@ -45,7 +45,7 @@ class _Asked:
 
     @property
     def new_comment(self) -> str | None:
-        """None unless the annotator has changed what the box held."""
+        """Return the comment if the annotator has changed it, and otherwise None."""
         typed = st.session_state.get(self.comment_key, self.saved_comment).strip()
         return None if typed == self.saved_comment else typed
 
@@ -82,7 +82,7 @@ def _screen(study: Study, annotator: Annotator) -> None:
 
 
 def _place(study: Study, annotator: Annotator, answers: dict[int, Answer]) -> int:
-    """The address names an item that one has gone back to, so that a reload or a restart stays on it."""
+    """Return the place to show. The address names an item that one has gone back to, so a reload stays on it."""
     furthest = next_place(study.size, answers)
     item = address.choice("item", [place + 1 for place in answers], default=furthest + 1)
     place = st.session_state.setdefault(_place_key(annotator), item.value - 1)
@@ -133,7 +133,7 @@ def _question(study: Study, annotator: Annotator, place: int, answers: dict[int,
 
 
 def _answer_buttons(asked: _Asked, swapped: bool) -> None:
-    """Keyed by their position on the screen: a key becomes a CSS class, and must not name a side."""
+    """Draw the answers' buttons. Their keys become CSS classes, so they name a position and never a side."""
     design, key, chosen = asked.study.design, asked.key, asked.earlier and asked.earlier.value
     offered = choices(design, swapped)
     with st.container(key="choices", horizontal=True, gap="xsmall"):
@@ -182,7 +182,7 @@ def _finished(study: Study, annotator: Annotator, answers: dict[int, Answer]) ->
 
 
 def _answer(asked: _Asked, value: str | None) -> None:
-    """The screen moves on only once the answer is on the disk."""
+    """Save an answer, and move on only once it is on the disk."""
     try:
         record(asked.study, asked.annotator, asked.place, value, asked.new_comment)
         _go(asked.annotator, next_place(asked.study.size, answers_by(asked.annotator), after=asked.place))
@@ -198,7 +198,7 @@ def _answer_from_list(asked: _Asked, list_key: str) -> None:
 
 
 def _step(asked: _Asked, step: int) -> None:
-    """Back, forward or nowhere, keeping a change to the comment on an earlier answer."""
+    """Go back, forward or nowhere, and save a change to the comment on an earlier answer."""
     try:
         if asked.earlier and asked.new_comment is not None:
             record(asked.study, asked.annotator, asked.place, None, asked.new_comment)

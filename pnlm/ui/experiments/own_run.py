@@ -46,7 +46,7 @@ def own_run(experiment: Experiment) -> None:
 
 
 def _second_set(chosen: ChosenData, corpus: Corpus) -> dict[str, Any]:
-    """The settings that name what is tested on, if it has been chosen."""
+    """Return the settings that name what is tested on, if it has been chosen."""
     kind = st.segmented_control(
         "Then test on", [UPLOAD, NAMED], default=UPLOAD, required=True, **lasting("target_kind")
     )

@@ -51,7 +51,7 @@ def experiment_done(job: jobs.Job) -> None:
 
 
 def _choices(experiment: Experiment) -> dict[str, Setup]:
-    """By their titles, ours first. A run that has just ended becomes the chosen one."""
+    """Return the set-ups by their titles, the shipped ones first. A run that has just ended becomes the chosen one."""
     choices: dict[str, Setup] = {}
     just_run = st.session_state.pop(_JUST_RUN, None)
     for folder in (SHIPPED, *(sorted(own_results().glob("*/")) if access.is_host() else ())):

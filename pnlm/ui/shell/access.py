@@ -21,12 +21,12 @@ _TOKEN, _FROM_ELSEWHERE, _MODELS_ON_PAGE = "host_token", "from_elsewhere", "mode
 
 
 def has_guests() -> bool:
-    """Whether this visitor needs the secret to be the host."""
+    """Say whether this visitor needs the secret to be the host."""
     return sharing.has_guests(st.get_option("server.address")) or _from_elsewhere()
 
 
 def is_host() -> bool:
-    """Where there are guests, even this machine's own browser must unlock: a proxy's visitors may look like it."""
+    """Say if this visitor is the host. With guests, even a local one must unlock: a proxy's visitors look local."""
     if not has_guests():
         return True
     sharing.announce_secret()
@@ -34,12 +34,12 @@ def is_host() -> bool:
 
 
 def was_host() -> bool:
-    """Whether this browser once gave the secret, and a lock or a restart has since made it a guest's."""
+    """Say whether this browser once gave the secret, and a lock or a restart has since made it a guest's."""
     return bool(_token()) and not is_host()
 
 
 def host_only(action: Callable[Arguments, object]) -> Callable[Arguments, None]:
-    """For a callback, a fragment or a dialog: they run without the page, and so without its `is_host`.
+    """Make a callback, a fragment or a dialog check for the host, since it runs without its page.
 
     For a visitor who is no longer the host, the page is drawn again in place of the action.
     """
@@ -54,7 +54,7 @@ def host_only(action: Callable[Arguments, object]) -> Callable[Arguments, None]:
 
 
 def while_permitted(content: Callable[[], Value]) -> Callable[[], Value]:
-    """For a download, which is made later and outside the session: only if the page could still be drawn then."""
+    """Make a download check, at the click and outside the session, that its page could still be drawn."""
     token = _token() if has_guests() and is_host() else None
     shared_models = set() if is_host() else _models_on_page() - set(library.DEMOS)
 
@@ -73,7 +73,7 @@ def unlock(guess: str) -> bool:
 
 
 def unlocked_token() -> str | None:
-    """What this session got when it gave the secret, if it did."""
+    """Return what this session got when it gave the secret, if it did."""
     return st.session_state.get(_TOKEN)
 
 
@@ -99,7 +99,7 @@ def admit_to(model: str) -> None:
 
 
 def room_address() -> list[str]:
-    """The addresses to hand out, the likeliest first."""
+    """Return the addresses to hand out, the likeliest first."""
     root, _, last = (st.context.url or "").rpartition("/")
     return sharing.room_addresses(
         st.get_option("server.address"),
@@ -111,7 +111,7 @@ def room_address() -> list[str]:
 
 
 def _from_elsewhere() -> bool:
-    """Remembered, since a session has no headers while its connection is down."""
+    """Say whether the visitor is remote. This is remembered, since a session has no headers while it is offline."""
     if sharing.from_elsewhere(st.context.headers, st.context.url):
         st.session_state[_FROM_ELSEWHERE] = True
     return _FROM_ELSEWHERE in st.session_state

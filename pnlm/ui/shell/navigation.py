@@ -38,14 +38,14 @@ def page_named(name: str) -> Any:
 
 
 def icon_style() -> str:
-    """The menu's icons, from Streamlit's own font. Given to `st.Page`, each would be fetched from Google."""
+    """Return CSS for the menu's icons, from Streamlit's own font. `st.Page` would fetch each from Google."""
     link = '[data-testid="stSidebarNavLink"]'
     selectors = {name: link if name == "start" else f'{link}[href$="/{name}"]' for name in PAGES}
     return "".join(f'{selectors[name]}::before {{ content: "{icon}" / ""; }}' for name, (_, icon) in PAGES.items())
 
 
 def ensure_navigation() -> None:
-    """On a cold server, Streamlit runs a deep link's page without app.py. Start that run again, properly."""
+    """Start the run again through app.py, which Streamlit skips for a deep link on a cold server."""
     if _DECLARED not in st.session_state:
         navigation()
         st.rerun()

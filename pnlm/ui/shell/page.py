@@ -31,7 +31,7 @@ SCRIPTS = "".join(
 
 @contextmanager
 def page(name: str, substitute: Callable[[Visit], Visit] = lambda visit: visit) -> Iterator[Visit]:
-    """For a page about the sidebar's model. If the page shows a `substitute` instead, so does the sidebar."""
+    """Set up a page about the sidebar's model. If the page shows a `substitute` instead, so does the sidebar."""
     _set_up(name)
     state.arrive_at(name)
     asked_for = address.read(name)
@@ -49,7 +49,7 @@ def page(name: str, substitute: Callable[[Visit], Visit] = lambda visit: visit) 
 
 @contextmanager
 def page_without_model(name: str) -> Iterator[None]:
-    """For a page about no one model, or for an annotator, who must not see which they are judging."""
+    """Set up a page about no one model, or one for an annotator, who must not see which they are judging."""
     _set_up(name)
     address.read(name)
     address.show({})

@@ -11,7 +11,7 @@ SCRIPT = files(__package__).joinpath("reconnect.js").read_text(encoding="utf-8")
 
 
 def carry_on_after_reconnecting() -> None:
-    """A new session knows none of the open page's fragments or downloads, until the whole page has run in it."""
+    """Run the whole page again in a new session, which knows none of its fragments or downloads until then."""
     session = st.session_state.setdefault("session_name", secrets.token_hex(4))
     component = st.components.v2.component("pnlm_reconnect", js=SCRIPT)
     drawn_by = component(key="reconnect", data=session, on_drawn_by_change=lambda: None).get("drawn_by")

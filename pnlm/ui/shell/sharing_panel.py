@@ -51,11 +51,11 @@ def sharing_panel() -> None:
 @st.fragment(run_every=LOCK_CHECK_SECONDS)
 @access.host_only
 def _watch_for_lock() -> None:
-    """So that a lock in another tab takes the host's page off this screen too."""
+    """Take the host's page off this screen when another tab locks the app."""
 
 
 def invitation(path: str = "") -> None:
-    """The address of a page, as others in the room would open it."""
+    """Show the address of a page, as others in the room would open it."""
     first, *others = (address + path for address in access.room_address())
     if access.has_guests():
         picture = io.BytesIO()

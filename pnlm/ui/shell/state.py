@@ -24,14 +24,14 @@ def put(**values: str | None) -> None:
 
 
 def session_cached(slot: str, key: object, compute: Callable[[], Value]) -> Value:
-    """The slot's value, worked out again only when `key` has changed."""
+    """Return the slot's value, worked out again only when `key` has changed."""
     if slot not in st.session_state or st.session_state[slot][0] != key:
         st.session_state[slot] = (key, compute())
     return st.session_state[slot][1]
 
 
 def arrive_at(page: str) -> None:
-    """A box that was emptied on one page shouldn't greet the visitor with an error on the next."""
+    """Forget a text that was emptied on another page, so that this one doesn't open with an error."""
     emptied = any(text is not None and not text.strip() for text in (get("text"), get("pair")))
     if emptied and st.session_state.get("last_page") != page:
         put(text=None, pair=None)

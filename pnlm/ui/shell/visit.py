@@ -39,7 +39,7 @@ class Visit:
 
     @property
     def typed(self) -> Text | None:
-        """What the visitor typed, if they did."""
+        """Return what the visitor typed, if they did."""
         text = state.get("text")
         if text is None or not self.model.corpus.paired:
             return text
@@ -47,7 +47,7 @@ class Visit:
 
     @property
     def text(self) -> Text:
-        """What the visitor typed, or else a good example."""
+        """Return what the visitor typed, or else a good example."""
         if self.typed is not None:
             return self.typed
         return self.model.corpus.test.texts[self.cached("opening", lambda: opening_row(self.model.at("trained")))]

@@ -29,14 +29,14 @@ _EMPTY_SPAN = ":gray[]"
 
 
 def plain(text: str) -> str:
-    """Markdown that shows `text` as it was typed, on one line."""
+    """Return markdown that shows `text` as it was typed, on one line."""
     pieces = _FOUND_LATER.split(" ".join(text.split()))
     joined = _EMPTY_SPAN.join(_MARKDOWN.sub(r"\\\g<0>", piece) for piece in pieces)
     return joined.replace(f":{_EMPTY_SPAN}", f"\\:{_EMPTY_SPAN}")  # after a bare colon, the span would be shown as text
 
 
 def show(macro: str, labels: Sequence[str] = (), /, **values: Any) -> None:
-    """A macro of `render/html/templates`."""
+    """Draw a macro of `render/html/templates`."""
     st.html(fragment(macro, labels, **values))
 
 
@@ -46,7 +46,7 @@ def heading(question: str, answer: str) -> None:
 
 
 def title_row(title: str) -> DeltaGenerator:
-    """A title, with room for controls beside it."""
+    """Draw a title, and return the row, which has room for controls beside it."""
     row = st.container(horizontal=True, vertical_alignment="center", key="title_row")
     row.title(title, anchor=False, width="stretch")
     return row
@@ -66,7 +66,7 @@ def warn(text: str) -> None:
 
 
 def chart(figure: go.Figure, name: str, alt: str, key: str | None = None, **options: Any) -> Any:
-    """`name` is that of the picture that its toolbar downloads."""
+    """Draw a figure. `name` is that of the picture that its toolbar downloads."""
     config = {
         "displaylogo": False,
         "toImageButtonOptions": {"filename": name, "scale": 2},
@@ -77,7 +77,7 @@ def chart(figure: go.Figure, name: str, alt: str, key: str | None = None, **opti
 
 
 def download_file(label: str, content: Callable[[], bytes], name: str, prominent: bool = False) -> None:
-    """The content is made only when it is asked for, and only if the visitor may still have it then."""
+    """Draw a download button. The content is made at the click, and only if the visitor may still have it."""
     st.download_button(
         label,
         access.while_permitted(content),
@@ -96,7 +96,7 @@ def download_table(
 
 
 def tabs(sections: Mapping[str, Callable[..., None]], key: str, *arguments: object) -> None:
-    """Only the open tab's section is run."""
+    """Draw tabs, and run only the open one's section."""
     for tab, section in zip(lasting_tabs(list(sections), key), sections.values(), strict=True):
         if tab.open:
             with tab, messages():

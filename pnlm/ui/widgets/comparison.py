@@ -13,7 +13,7 @@ ROWS_PER_PAGE, MOST_CLASSES_IN_ORDER = 25, 8
 
 
 def show_comparison(comparison: Comparison, names: tuple[str, str], key: str) -> None:
-    """`names` are the first model's and the second's, and must differ. `key` also starts the downloads' names."""
+    """Draw a comparison of two models, whose `names` must differ. `key` also starts the downloads' names."""
     with st.container(gap="xxsmall"):
         show("lead", sentence=comparison.verdict(names))
         if notes := comparison.notes(names):

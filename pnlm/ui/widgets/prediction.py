@@ -23,7 +23,7 @@ SWITCHED_ON = {"trained": set(), "fr": {"fr"}, "fp": {"fp"}, "fa": {"fr", "fp"},
 
 
 def stage_switches(visit: Visit) -> None:
-    """The three switches write the one `stage`."""
+    """Draw the three switches that together choose the stage."""
     model = visit.model
     if len(model.distinct_stages()) == 1:
         st.caption(f"{model.arch.title} is faithful as trained, so there is no FR or FP to switch on.", width="content")

@@ -36,7 +36,7 @@ class Allowance:
 
 @contextmanager
 def turn(name: str) -> Iterator[None]:
-    """A guest's work waits for their allowance, and leaves half of the cores to the others' pages."""
+    """Wait for a turn at heavy work. A guest's waits for their allowance, and leaves half of the cores free."""
     host, cores = access.is_host(), torch.get_num_threads()
     allowance = Allowance() if host else st.session_state.setdefault("allowance", Allowance())
     pulse, queue = st.empty(), _QUEUES[name]

@@ -25,7 +25,7 @@ _ASKED = "text_being_read"
 
 
 def text_boxes(visit: Visit, label: str, optional: bool = False, growing: bool = False) -> None:
-    """One box, or two for pairs. An `optional` box starts empty, not with an example. A `growing` one wraps."""
+    """Draw one box, or two for pairs. An `optional` box starts empty, and a `growing` one wraps."""
     paired = visit.model.corpus.paired
     shown = visit.typed if optional else visit.text
     keys = ["text_box", "pair_box"][: 1 + paired]
@@ -44,7 +44,7 @@ def text_boxes(visit: Visit, label: str, optional: bool = False, growing: bool =
 
 
 def encode_typed(visit: Visit, text: Text) -> EncodedText:
-    """Waits for the encoder if it must. Raises a PnlmError for a text that can't be read."""
+    """Return the encoded text, waiting for the encoder if need be. A text that can't be read raises a PnlmError."""
     asked = _ask(visit, text)
     if not wait([asked], PATIENCE_SECONDS).done:
         with st.spinner("Starting the encoder. The first time, it has to be downloaded.", show_time=True):
@@ -59,7 +59,7 @@ def encode_typed(visit: Visit, text: Text) -> EncodedText:
 
 
 def encode_if_quick(visit: Visit, text: Text) -> EncodedText | None:
-    """For a page that must draw at once. If it gets None, it ends with `rerun_when_encoded`."""
+    """Return the encoded text if it is ready at once. A page that gets None ends with `rerun_when_encoded`."""
     asked = _ask(visit, text)
     return asked.result() if wait([asked], PATIENCE_SECONDS).done else None
 
@@ -85,7 +85,7 @@ def warm_up(visit: Visit) -> "Future[bool]":
             unchanged.set_result(found)
 
     def hand_over() -> None:
-        """To the encoder's thread, which Python waits for at exit. A daemon that is stopped inside torch aborts it."""
+        """Load in the encoder's thread, which Python waits for at exit. A daemon stopped inside torch aborts it."""
         with suppress(RuntimeError):  # Python is already exiting
             _ENCODER_THREAD.submit(load)
 

@@ -39,12 +39,12 @@ class Analysis:
 
     @property
     def waiting(self) -> list[Method]:
-        """The slow methods that have yet to run. The table's last is the quicker."""
+        """Return the slow methods that have yet to run. The table's last is the quicker."""
         return [method for name, method in reversed(METHODS.items()) if name not in self.verdicts]
 
 
 def analysis_of(visit: Visit, text: Text, whole: bool) -> Analysis:
-    """Of the text's opening, unless it is wanted `whole`: time and memory grow with the square of the length."""
+    """Analyse the text's opening, unless it is wanted `whole`: time and memory grow with the square of the length."""
     (text,) = visit.model.checked([text])
     check_typed_length(text)
     found = _shared(visit.key, visit.model.stage, ascii(text), whole, visit.model, text)

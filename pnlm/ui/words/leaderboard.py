@@ -36,7 +36,7 @@ def leaderboard(visit: Visit) -> None:
 
 
 def stepper(visit: Visit) -> str | None:
-    """While the text on screen is one that the followed method violates, buttons for its others."""
+    """Draw buttons for the followed method's other violations while one is on screen, and return that method."""
     name, place = address.optional("method", METHODS).value, address.number("violation", 1, CACHED_ROWS, 1).value - 1
     board = cached_leaderboard(visit.model) if name else None
     rows = board.methods[name]["violated_rows"] if board and name else []

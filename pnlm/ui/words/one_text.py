@@ -23,7 +23,7 @@ JUST_STEPPED = "just_stepped"
 
 
 def one_text(visit: Visit, followed: str | None) -> None:
-    """`followed` is a method whose violations the visitor is stepping through."""
+    """Draw every method's marks on the text. `followed` is one whose violations the visitor is stepping through."""
     left, right = st.columns([5, 2], vertical_alignment="bottom")
     with left:
         text_boxes(visit, "Your text")
@@ -80,7 +80,7 @@ def _say_shortened(words: int) -> None:
 
 
 def _choose_failed_removal(analysis: Analysis, method: Method) -> None:
-    """The leaderboard lists a text that fails under any removal, so show the one under which it fails most."""
+    """Choose the removal under which the method fails most, since the leaderboard lists a text that fails under any."""
     with st.spinner("Running the method…"):
         analysis.run(method, silent)
     if isinstance(verdict := analysis.verdicts[method.name], Verdict):

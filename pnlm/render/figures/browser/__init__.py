@@ -26,7 +26,7 @@ def source(name: str) -> str:
 
 
 def bundle(name: str) -> str:
-    """A module and those that it imports, as one module: an inline script has nowhere to import from."""
+    """Join a module and those that it imports, since an inline script has nowhere to import from."""
     return "".join(_IMPORT.sub("", source(module)) for module in dict.fromkeys(_modules(name)))
 
 
@@ -40,7 +40,7 @@ def _modules(name: str) -> list[str]:
 
 
 def _plain(value: Any) -> Any:
-    """Piece by piece, since a whole figure packs its arrays into base64, which the scripts would have to undo."""
+    """Convert a value for JSON. A figure goes piece by piece, or Plotly would pack its arrays into base64."""
     if isinstance(value, go.Figure):
         return {"data": value.data, "layout": value.layout.to_plotly_json() | {"template": {}}}
     if isinstance(value, np.ndarray):

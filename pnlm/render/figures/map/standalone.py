@@ -41,7 +41,7 @@ def standalone_map(model: Model) -> go.Figure:
 
 
 def _texts(scene: MapScene) -> list[dict[str, Any]]:
-    """Plotly's hover prefers the smaller of two marks, so a text under a star speaks for that star."""
+    """Return the texts' traces. Plotly's hover prefers the smaller mark, so a text under a star speaks for it."""
     facts = scene.facts["trained"]
     under = {facts["rows"][column]: column for column in scene.stars["trained"].columns if not facts["gaps"][column]}
 
