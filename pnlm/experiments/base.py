@@ -11,8 +11,7 @@ import torch
 from pnlm.architectures import ARCHITECTURES, architecture
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress
-from pnlm.experiments.context import Context, Run
-from pnlm.experiments.data_names import DATA_TITLES
+from pnlm.experiments.context import DATA_TITLES, Context, Run
 from pnlm.experiments.margins import Held, jackknife
 from pnlm.model.model import Model
 from pnlm.training import Settings

@@ -1,4 +1,4 @@
-"""What every experiment needs: the user's choices, data by name, and models."""
+"""Reads an experiment's data sets, and names them by their content, since a file's name proves nothing."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -15,10 +15,28 @@ from pnlm.corpus import Corpus, Split
 from pnlm.data import PRESETS, LabelledData, RawData, ReadOptions, make_corpus, open_source, read_data
 from pnlm.data.report import skipped_note
 from pnlm.encoders import DEFAULT_ENCODER
-from pnlm.experiments.data_names import DATA_TITLES, source_name
 from pnlm.model.model import Model
 from pnlm.training import Settings, train_model
 from pnlm.training.paper import paper_settings
+
+DATA_TITLES = {
+    "sst2": "SST-2",
+    "sst5": "SST-5",
+    "qnli": "QNLI",
+    "rte": "RTE",
+    "hoc": "HoC",
+    "imdb": "IMDb",
+    "tsatc": "TSATC",
+    "yelp": "Yelp",
+    "ag_news": "AG News",
+}
+PAPER_DIGESTS = {  # of the whole corpus, as the shipped results read it
+    "fabf82bee2764e75": "sst2",
+    "743e1ed1f98495f1": "sst5",
+    "7aed8f215859d3f1": "qnli",
+    "9d1f16f0feec1612": "rte",
+    "40ad9bce54aa083c": "hoc",
+}
 
 
 @dataclass(frozen=True)
@@ -153,3 +171,14 @@ def part_of(split: Split, rows: np.ndarray) -> Split:
 
 def sampled(split: Split, count: int) -> Split:
     return part_of(split, sample_rows(split.targets, count)) if count < len(split) else split
+
+
+def source_name(source: str, corpus: Corpus | None = None) -> str:
+    """Return the name under which results list a path, a preset or a data set on the Hub."""
+    if corpus and corpus.digest in PAPER_DIGESTS:
+        return PAPER_DIGESTS[corpus.digest]
+    if source.lower() in PRESETS and not expanded(source).exists():
+        return source.lower()
+    path, taken = Path(source), {name.lower() for name in (*DATA_TITLES, *DATA_TITLES.values(), *PRESETS)}
+    name = next((name for name in (path.stem, path.name) if name.lower() not in taken), f"your {path.name}")
+    return name or "your data"

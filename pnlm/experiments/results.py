@@ -13,7 +13,7 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.paths import ASSETS, home, write_file, writing_to
 from pnlm.common.stored import read_json
 from pnlm.data import table_bytes
-from pnlm.experiments.data_names import DATA_TITLES
+from pnlm.experiments.context import DATA_TITLES
 from pnlm.experiments.margins import JACKKNIFE
 
 SHIPPED = ASSETS / "experiments"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pnlm.common.phrasing import counted, listed
 from pnlm.experiments.base import Experiment, data_title
-from pnlm.experiments.data_names import DATA_TITLES
+from pnlm.experiments.context import DATA_TITLES
 from pnlm.experiments.results import RunRecord, tidy
 
 VERSION_KEYS = ("digest", "window", "rows", "targets", "epochs")

@@ -1,16 +1,17 @@
-"""Joining a study, and answering. A person is their random code, never their name."""
+"""Stores annotators and their answers, and gives each annotator their own order of items and sides."""
 
+import hashlib
 import secrets
 import sqlite3
-from dataclasses import astuple
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass
+from functools import lru_cache
 
 from pnlm.common import codes
 from pnlm.common.database import bounded, now
 from pnlm.common.errors import PnlmError
 from pnlm.common.limits import Limit
-from pnlm.study.database import STUDIES
-from pnlm.study.order import turns
-from pnlm.study.records import Annotator, Answer, Study
+from pnlm.study.records import STUDIES, Annotator, Answer, Study
 from pnlm.study.store import GONE
 from pnlm.study.tasks import choices
 
@@ -83,3 +84,36 @@ def _check_open(db: sqlite3.Connection, study: Study) -> None:
     row = db.execute("SELECT is_open FROM studies WHERE id = ?", (study.id,)).fetchone()
     if row is None or not row[0]:
         raise PnlmError(GONE if row is None else CLOSED)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One place in an annotator's order."""
+
+    item: int
+    swapped: bool
+
+
+def turns(study: Study, annotator: Annotator) -> tuple[Turn, ...]:
+    """Return the annotator's order. Each side is A on half of it, so that a liking for the left cancels out."""
+    return _turns(annotator.shuffle, study.size, len(study.design.sides) == 2)
+
+
+def next_place(size: int, answers: Mapping[int, Answer], after: int | None = None) -> int:
+    """Return the first unseen place, or else the next skipped one `after` a place, or else `size`."""
+    unseen = (place for place in range(size) if place not in answers)
+    skipped = (
+        place for place in sorted(answers) if after is not None and place > after and answers[place].value is None
+    )
+    return next(unseen, next(skipped, size))
+
+
+@lru_cache(maxsize=256)
+def _turns(shuffle: str, size: int, two_sided: bool) -> tuple[Turn, ...]:
+    def shuffled(purpose: str, count: int) -> list[int]:
+        # By hash, since `random.shuffle` may change with Python's version, in the middle of a study.
+        return sorted(range(count), key=lambda n: hashlib.sha256(f"{shuffle} {purpose} {n}".encode()).digest())
+
+    even = size + size % 2  # so that the odd item out falls on either side
+    swapped = set(shuffled("sides", even)[: even // 2]) if two_sided else set()
+    return tuple(Turn(item, item in swapped) for item in shuffled("order", size))

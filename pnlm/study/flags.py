@@ -10,7 +10,7 @@ from pnlm.corpus import Text
 from pnlm.explain.explanation import Explanation
 from pnlm.model.model import check_typed_length
 from pnlm.study.answers import LONGEST_NAME
-from pnlm.study.database import STUDIES
+from pnlm.study.records import STUDIES
 
 FLAGS = Limit("PNLM_MAX_FLAGS", 2000, "flags")
 LONGEST_NOTE = 1000

@@ -7,9 +7,8 @@ from typing import Any
 
 from pnlm.common.database import OnDamage, bounded, now
 from pnlm.common.errors import PnlmError
-from pnlm.study.database import STUDIES
 from pnlm.study.design import Draft
-from pnlm.study.records import Item, Study
+from pnlm.study.records import STUDIES, Item, Study
 
 LONGEST_TITLE, LONGEST_INSTRUCTIONS = 80, 2000
 GONE = "There is no such study here. It may have been deleted. Check the link, or ask the host for a new one."

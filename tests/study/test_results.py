@@ -8,10 +8,8 @@ import pytest
 
 from pnlm.common.agreement import agreement
 from pnlm.data import table_bytes
-from pnlm.study.answers import join
-from pnlm.study.export import answers_frame
-from pnlm.study.order import turns
-from pnlm.study.results import results_of
+from pnlm.study.answers import join, turns
+from pnlm.study.results import answers_frame, results_of
 from pnlm.study.store import items_of
 
 # Four coders, twelve units, and dots for missing values. This is Krippendorff's own worked example,

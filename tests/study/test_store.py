@@ -10,10 +10,19 @@ import pytest
 from pnlm import PnlmError
 from pnlm.explain.encoded import encoded_test_row
 from pnlm.explain.explanation import explain
-from pnlm.study.answers import annotators_of, answers_by, answers_to, find_annotator, join, record
-from pnlm.study.database import STUDIES
+from pnlm.study.answers import (
+    Turn,
+    annotators_of,
+    answers_by,
+    answers_to,
+    find_annotator,
+    join,
+    next_place,
+    record,
+    turns,
+)
 from pnlm.study.flags import add_flag, delete_flags, flags
-from pnlm.study.order import Turn, next_place, turns
+from pnlm.study.records import STUDIES
 from pnlm.study.results import results_of
 from pnlm.study.store import delete_study, find_study, set_open, studies
 

@@ -5,9 +5,8 @@ import functools
 import pytest
 
 import pnlm
-from pnlm.study.answers import record
+from pnlm.study.answers import record, turns
 from pnlm.study.design import RANKINGS, Explainer, draw
-from pnlm.study.order import turns
 from pnlm.study.store import create_study
 from pnlm.study.tasks import TASKS
 

@@ -6,8 +6,7 @@ import streamlit as st
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import counted
-from pnlm.study.answers import LONGEST_COMMENT, answers_by, record
-from pnlm.study.order import next_place, turns
+from pnlm.study.answers import LONGEST_COMMENT, answers_by, next_place, record, turns
 from pnlm.study.records import Annotator, Answer, Study
 from pnlm.study.store import item_of
 from pnlm.study.tasks import TASKS, answer_keys, choices, instructions

@@ -11,10 +11,9 @@ from pnlm.common.phrasing import counted, fixed
 from pnlm.corpus import one_line
 from pnlm.render.figures.scores import tally_figure
 from pnlm.study.design import left_out, side_titles
-from pnlm.study.export import answers_frame, flags_frame, progress_frame
 from pnlm.study.flags import Flag, delete_flags, flags
 from pnlm.study.records import Study
-from pnlm.study.results import Results, results_of
+from pnlm.study.results import Results, answers_frame, flags_frame, progress_frame, results_of
 from pnlm.study.tasks import COMPARE
 from pnlm.ui.annotate.item import show_item
 from pnlm.ui.shell import access

@@ -9,8 +9,7 @@ from pnlm.common.phrasing import counted, literal, named
 from pnlm.corpus import Corpus
 from pnlm.data import PRESETS, make_corpus, open_source
 from pnlm.experiments import Experiment
-from pnlm.experiments.context import read_alike
-from pnlm.experiments.data_names import source_name
+from pnlm.experiments.context import read_alike, source_name
 from pnlm.experiments.results import own_folder
 from pnlm.experiments.transfer import target_rows
 from pnlm.jobs.status import SECOND_UPLOAD
