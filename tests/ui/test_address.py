@@ -94,7 +94,7 @@ def test_every_control_survives_opening_its_address_afresh(page, saved, make_stu
     for tab in tabs[1:]:
         note(shown := Opened(page, model=names[0], text=TEXT, tab=tab))
     assert waiting
-    lost = []
+    lost = []  # each control that the address loses, and whether changing it did anything
     while waiting:
         address = waiting.pop(name := next(iter(sorted(waiting))))
         tried.add(name)
@@ -107,7 +107,6 @@ def test_every_control_survives_opening_its_address_afresh(page, saved, make_stu
                 lost.append((name, acted))
                 shown = Opened(page, **address)
             note(shown)
-    print(page, sorted(tried))
     assert lost == []
 
 

@@ -7,7 +7,7 @@ from pnlm.ui.shell.navigation import PAGES
 
 PACKAGE = Path(__file__).parents[2] / "pnlm"
 LESSON_SHEET = PACKAGE / "render/html/templates/lesson.css"  # on no page of the app: it fits the figures to its file
-SHARED_CLASSES = {"pn-chip", "pn-head", "pn-pass", "pn-predicted", "pn-quiet", "pn-text"}
+SHARED_CLASSES = {"pn-chip", "pn-head", "pn-pass", "pn-power", "pn-predicted", "pn-quiet", "pn-text"}
 
 
 def test_only_a_page_imports_its_own_folder():

@@ -13,7 +13,7 @@ from pnlm.ui.annotate.studies import show_new_study
 from pnlm.ui.shell import access, address
 from pnlm.ui.shell.state import session_cached
 from pnlm.ui.shell.visit import Visit, model_title, open_visit
-from pnlm.ui.widgets import draft_key, messages, plain, show
+from pnlm.ui.widgets import draft_key, lasting, messages, plain, show
 from pnlm.ui.widgets.background import progress_bar
 
 CONTRASTS = ("Two rankings", "Two stages", "Two models")
@@ -47,13 +47,13 @@ def new_study(visit: Visit, earlier: list[Study]) -> None:
             "Title, which annotators see",
             max_chars=LONGEST_TITLE,
             placeholder=suggestion,
-            key=draft_key("title", [study.id for study in earlier]),  # so that it is empty again for the next study
+            **lasting(draft_key("title", [study.id for study in earlier])),  # empty again for the next study
         )
         instructions = st.text_area(
             "Your instructions, shown after the task's",
             height=68,
             max_chars=LONGEST_INSTRUCTIONS,
-            key=draft_key("instructions"),
+            **lasting(draft_key("instructions")),
         )
         st.caption("Every guest can take part in an open study, and so read its texts and captions.")
     with preview, messages():
