@@ -387,12 +387,14 @@ def _bet_moral(found: Explanation, effect_of_nearest: float, outcome: int) -> st
         return "Here the nearest also contributes most. With other weights it need not, as the next step shows."
     if effect_of_nearest >= NEGLIGIBLE:
         return f"So the nearest counts against {found.label}. Showing it as the reason is the first flaw."
-    if outcome == 1 and not is_near_tie(nearest.contribution, largest.contribution):
+    if is_near_tie(nearest.contribution, largest.contribution):
+        return "Their contributions are a near tie. With other weights they part, as the next step shows."
+    if outcome == 1:
         return "So the nearest is not the main reason. Showing it as that is the first flaw."
-    if outcome == 2:
-        return "So either would serve as the reason here. With other weights they part, as the next step shows."
-    tie = "Their contributions are a near tie. " * bool(is_near_tie(nearest.contribution, largest.contribution))
-    return f"{tie}The probability also depends on what each one gives to the other classes."
+    return (
+        f"The nearest gives {found.label} less, but the probability doesn't show that here: it also depends on the "
+        "other classes' scores."
+    )
 
 
 def _largest_contributor(model: Model, encoded: EncodedText, found: Explanation) -> Step:
