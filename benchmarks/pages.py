@@ -123,7 +123,7 @@ def changes(model: pnlm.Model) -> Iterable[Row]:
                 if title == "Explain":
                     switch = page.get_by_role("switch", name="Prototypes on their captions (FP)")
                     times["a stage, on Explain"] += [_lap(page, switch, title, selector) for _ in ("on", "off")]
-    yield f"{len(model.map.rows):,} texts, {len(model.head):,} prototypes", "the first time, s", "later, median"
+    yield f"{len(model.bank):,} texts, {len(model.head):,} prototypes", "the first time, s", "later, median"
     for change, (first, *later) in times.items():
         yield change, f"{first:.2f}", f"{median(later):.2f}"
 
