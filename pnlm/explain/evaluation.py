@@ -125,7 +125,7 @@ def scores_in_words(found: Evaluation, multi_label: bool) -> str:
 
 
 def class_cautions(found: Evaluation, row: str = "test row") -> tuple[str, ...]:
-    """Return a sentence on the classes that are never predicted, and one on those that the scores don't cover."""
+    """Return sentences on the classes that are never predicted, that are never found, and that have no row."""
     row = "cross-validated row" if found.folds else row
     missed = sum(found.per_class[label]["rows"] for label in found.never_predicted)
     those = "that class" if len(found.never_predicted) == 1 else "those classes"
@@ -133,7 +133,9 @@ def class_cautions(found: Evaluation, row: str = "test row") -> tuple[str, ...]:
         f"The model never predicts {named(found.never_predicted, 20)}, so it misses {those} on "
         f"{counted(missed, row)}. More training rows of {those} would help."
     )
-    return (never,) * bool(missed) + coverage_note(found.uncovered, row)
+    lost = [label for label, own in found.per_class.items() if own["recall"] == 0 and own["precision"] == 0]
+    wrong = f"The model is right about no {row} of {named(lost, 20)}, though it gives that answer to other rows."
+    return (never,) * bool(missed) + (wrong,) * bool(lost) + coverage_note(found.uncovered, row)
 
 
 def score_notes(model: Model) -> list[str]:

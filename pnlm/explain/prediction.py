@@ -21,7 +21,7 @@ from pnlm.model.model import Model
 PROTOTYPES_SHOWN = 3
 TEXTS_AT_ONCE = 8192
 SLOPES = 2 ** torch.linspace(-2, 4, 25, dtype=torch.double)  # among which `label_probabilities` chooses
-MOST_VALIDATION_ROWS = 1000  # are enough to choose one number
+MOST_VALIDATION_ROWS = 1000  # are enough to choose a slope
 TINY = 1e-12
 
 
@@ -98,24 +98,32 @@ def label_probabilities(model: Model, probabilities: Tensor) -> Tensor:
     """Return each label's own probability, which is above 0.5 just where the label is predicted.
 
     A model's `probabilities` share 100% among a text's labels, and each label has a threshold. This is Platt scaling
-    of the log odds beyond that threshold, with one slope for all labels, which the validation rows choose.
+    of the margin over that threshold. The validation rows give each label one slope above it and one below.
     """
     own, thresholds = probabilities.double(), model.head.thresholds
     if thresholds is not None:
         real, step = thresholds <= 1, 1 + len(model.corpus.validation) // MOST_VALIDATION_ROWS
 
         def margins(shares: Tensor) -> Tensor:
-            return (shares.double().logit(TINY) - thresholds.double().logit(TINY))[:, real]
+            """Return margins from −1 to 1. In log odds, a text's only label would dwarf one that is among three."""
+            return ((shares - thresholds) / (shares + thresholds)).double()[:, real]
 
-        known = margins(model.probabilities(model.held_out["validation"][::step]))
+        known, new = margins(model.probabilities(model.held_out["validation"][::step])), margins(probabilities)
         truth = torch.from_numpy(model.corpus.validation.targets)[::step, real]
-        truth = torch.where(truth, 1 - 1 / (truth.sum() + 2), 1 / ((~truth).sum() + 2)).double()  # Platt's smoothing
-        slope = min(SLOPES, key=lambda slope: float(functional.binary_cross_entropy_with_logits(slope * known, truth)))
+        above, below = (_platt_slopes(side, truth) for side in (known.clamp(min=0), known.clamp(max=0)))
         own = torch.empty_like(own)
-        own[:, real] = (slope * margins(probabilities)).sigmoid()
+        own[:, real] = (new * torch.where(new > 0, above, below)).sigmoid()
         own[:, ~real] = 1 - own[:, real].amax(1, keepdim=True)  # the class that means "no label"
     predicted = decide(probabilities, thresholds)  # which gives a text its likeliest label, even if none passes
     return torch.where(predicted, own.clamp(0.5 + 1e-6, 1 - TINY), own.clamp(TINY, 0.5 - 1e-6))
+
+
+def _platt_slopes(margins: Tensor, truth: Tensor) -> Tensor:
+    """Return each label's slope with the least log loss on the `truth`, which is smoothed as Platt does."""
+    smoothed = torch.where(truth, 1 - 1 / (truth.sum(0) + 2), 1 / ((~truth).sum(0) + 2)).double()
+    logits = SLOPES[:, None, None] * margins
+    losses = functional.binary_cross_entropy_with_logits(logits, smoothed.expand_as(logits), reduction="none")
+    return SLOPES[losses.sum(1).argmin(0)]
 
 
 def _ranked(model: Model, encodings: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:

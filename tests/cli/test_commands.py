@@ -18,7 +18,9 @@ import pnlm
 from pnlm.alignment.stages import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.cli import COMMANDS, main
+from pnlm.corpus.metrics import tally
 from pnlm.data import make_corpus, read_data
+from pnlm.explain.evaluation import class_cautions, evaluation_of
 from pnlm.explain.methods import methods
 from pnlm.training.provenance import data_digest
 
@@ -138,6 +140,12 @@ def test_evaluate_names_cut_texts_and_a_class_that_is_never_predicted(cli, model
     found = json.loads(outcome.out)
     assert (found["cut"], found["never_predicted"], found["per_class"][missed]["precision"]) == (1, [missed], None)
     assert "tokens: 1 text" in outcome.err and f"never predicts '{missed}'" in outcome.err
+
+
+def test_a_class_that_is_predicted_only_by_mistake_is_named():
+    answers, targets = torch.eye(3, dtype=torch.bool)[[0, 0, 1, 2]], torch.eye(3, dtype=torch.bool)[[0, 1, 0, 2]]
+    (caution,) = class_cautions(evaluation_of(tally(answers.double(), answers, targets), ["a", "b", "c"]))
+    assert "right about no test row of 'b'," in caution
 
 
 def test_evaluate_and_audit_measure_a_folders_test_file(cli, model_file, reviews, tmp_path):
