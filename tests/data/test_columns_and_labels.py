@@ -113,3 +113,12 @@ def test_flags_may_be_numbers_in_any_notation():
 def test_a_totals_row_below_numbers_is_no_text(save, files):
     data = read_data(save("a.csv", (files / "minus-one-zero-one.csv").read_bytes() + b"Total,0\n"))
     assert [row.reason for row in data.report.skipped] == ["it is the table's total"]
+
+
+@pytest.mark.parametrize("order", ["{source}\t{label}\t{mark}\t{text}\n", "{mark}\t{text}\t{label}\t{mark}\n"])
+def test_a_mostly_empty_column_is_not_taken_for_the_label(tmp_path, order):
+    marks, labels = ["*", "", "", "?*", "", ""] * 4, CLASSES * 2
+    cells = zip(marks, labels, TEXTS + OTHERS, strict=True)
+    rows = (order.format(source="aa1", mark=mark, label=label, text=text) for mark, label, text in cells)
+    (tmp_path / "a.tsv").write_text("".join(rows))
+    assert read_data(tmp_path / "a.tsv").row_labels == tuple((label,) for label in labels)
