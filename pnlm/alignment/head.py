@@ -14,6 +14,7 @@ class Caption:
     text: Text
     labels: tuple[str, ...]
     row: int | None  # in the bank; None for a text that a user wrote
+    definition: bool = False  # the written text is a codebook's definition of the class
 
     @property
     def written(self) -> bool:
@@ -39,7 +40,7 @@ class Head:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(
-            f"P{number}" + (" (written)" if caption.written else "")
+            f"P{number}" + (" (definition)" if caption.definition else " (written)" if caption.written else "")
             for number, caption in zip(self.numbers.tolist(), self.captions, strict=True)
         )
 

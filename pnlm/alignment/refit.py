@@ -32,9 +32,13 @@ def class_factors(corpus: Corpus, class_weight: str = "auto") -> ClassFactors:
 
     With several labels there are none, since each class has a threshold of its own that does this job.
     """
-    if class_weight == "none" or corpus.multi_label:
+    return () if corpus.multi_label else factors_of_sizes(corpus.train.targets.sum(0).clip(1), class_weight)
+
+
+def factors_of_sizes(sizes: np.ndarray, class_weight: str) -> ClassFactors:
+    """Return the factors of classes that have these numbers of rows."""
+    if class_weight == "none":
         return ()
-    sizes = corpus.train.targets.sum(0).clip(1)
     ratios = sizes.max() / sizes
     if class_weight == "balanced":
         return tuple(ratios.tolist()) if ratios.max() > 1 else ()

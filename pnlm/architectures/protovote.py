@@ -16,6 +16,7 @@ from torch import Tensor
 from pnlm.architectures.base import Architecture, Output, own_class
 
 VOTES_SHOWN = 3  # for each class. No other example has a say
+MEASURED_AT_ONCE = 64  # texts; each needs a copy of its shortlisted voters
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ class ProtoVote(Architecture):
         places = torch.cat([places, nearest_other], dim=1)
 
         columns, mode = voters[places], "donot_use_mm_for_euclid_dist"
-        distances = torch.cdist(encodings, points[places], compute_mode=mode)[:, 0].double()
+        chunks = zip(encodings.split(MEASURED_AT_ONCE), places.split(MEASURED_AT_ONCE), strict=True)
+        distances = torch.cat([torch.cdist(z, points[own], compute_mode=mode) for z, own in chunks])[:, 0].double()
         counted = torch.ones_like(columns, dtype=torch.bool) if removed is None else ~removed.gather(1, columns)
         counted[:, -1] = False
         similarities = self.similarity(distances) * counted

@@ -136,7 +136,7 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """Labelled texts in three splits. Every class has a training row; the other splits may be empty."""
+    """Labelled texts in three splits. Every class has a training row, or else a definition in a codebook."""
 
     name: str
     labels: tuple[str, ...]
@@ -147,14 +147,22 @@ class Corpus:
     notes: tuple[str, ...] = ()  # the data report's warnings, and how the splits were made
     source: SourceTable | None = None
     own_test: bool = False  # the test rows came with the data, and were not drawn from it
+    definitions: tuple[tuple[str, ...], ...] = ()  # each class's, if there is a codebook. Any split may then be empty
 
     @property
     def paired(self) -> bool:
-        return not isinstance(self.train.texts[0], str)
+        return not self.definitions and not isinstance(self.train.texts[0], str)
 
     @property
     def texts(self) -> tuple[Text, ...]:
         return self.train.texts + self.validation.texts + self.test.texts
+
+    @cached_property
+    def unlabelled(self) -> Split:
+        """The rows of the source that have a text but no label. Only a corpus with a codebook has any."""
+        cells = zip(self.source.texts, self.source.splits, strict=True) if self.source and self.definitions else ()
+        texts = {row: text for row, (text, split) in enumerate(cells) if text and not split}
+        return Split(tuple(texts.values()), np.zeros((len(texts), len(self.labels)), dtype=bool), tuple(texts))
 
     @cached_property
     def text_ids(self) -> list[int]:
@@ -181,6 +189,8 @@ class Corpus:
         digest = hashlib.sha256(json.dumps(self.labels).encode())
         for split in map(self.split, SPLITS):
             digest.update(json.dumps(split.texts).encode() + split.targets.tobytes())
+        if self.definitions:
+            digest.update(json.dumps([self.definitions, self.unlabelled.texts]).encode())
         return digest.hexdigest()[:16]
 
     @cached_property

@@ -1,5 +1,6 @@
 """Files, folders, presets and the Hub become one kind of labelled table, with a report."""
 
+from pnlm.data.codebook import CodebookSource, as_table, codebook_corpus, read_codebook
 from pnlm.data.columns import Columns
 from pnlm.data.export import check_table_path, table_bytes, write_table
 from pnlm.data.formats import FORMAT_NAMES

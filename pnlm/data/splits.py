@@ -46,11 +46,11 @@ def make_corpus(data: LabelledData, seed: int, cross_validated: bool = False) ->
     missing = [name for name in ("test", "validation") if not rows.get(name)]
     usual = _SHARE_OF_TWO if len(missing) == 2 else _SHARE_OF_ONE
     shares = {name: _SHARES_WITH_FOLDS[name] if cross_validated else usual for name in missing}
-    rows.update(_draw_held_out(data, rows["train"], shares, seed))
+    rows.update(draw_held_out(data, rows["train"], shares, seed))
     if not all(map(rows.get, missing)):
         _refuse_overlap(data, rows, missing)
     places = {label: place for place, label in enumerate(labels)}
-    train, validation, test = (_split(data, rows[name], places, len(labels)) for name in SPLITS)
+    train, validation, test = (split_of_rows(data, rows[name], places, len(labels)) for name in SPLITS)
     if not cross_validated:
         notes += [note for note in coverage_note(uncovered_classes(labels, test)) if note not in notes]
     notes.append(_describe(rows, missing, seed))
@@ -77,7 +77,7 @@ def measured_rows(data: LabelledData, labels: Sequence[str], multi_label: bool) 
             f"{data.name} has labels that the model doesn't know: {named(unknown)}. The model's are "
             f"{named(labels)}. {remedy}, or choose another label column."
         )
-    return _split(data, rows, {label: known[label_key(label)] for label in used}, len(labels))
+    return split_of_rows(data, rows, {label: known[label_key(label)] for label in used}, len(labels))
 
 
 def _given_splits(data: LabelledData) -> dict[str, list[int]]:
@@ -87,7 +87,7 @@ def _given_splits(data: LabelledData) -> dict[str, list[int]]:
     return dict(rows)
 
 
-def _split(data: LabelledData, rows: list[int], places: Mapping[str, int], classes: int) -> Split:
+def split_of_rows(data: LabelledData, rows: list[int], places: Mapping[str, int], classes: int) -> Split:
     targets = np.zeros((len(rows), classes), dtype=bool)
     for position, row in enumerate(rows):
         for label in data.row_labels[row]:
@@ -95,7 +95,7 @@ def _split(data: LabelledData, rows: list[int], places: Mapping[str, int], class
     return Split(tuple(data.texts[row] for row in rows), targets, tuple(data.source_rows[row] for row in rows))
 
 
-def _draw_held_out(data: LabelledData, train: list[int], wanted: dict[str, float], seed: int) -> dict[str, list[int]]:
+def draw_held_out(data: LabelledData, train: list[int], wanted: dict[str, float], seed: int) -> dict[str, list[int]]:
     """Move each `wanted` split's share of every class out of `train`. Copies of a text move together."""
     if not wanted:
         return {}

@@ -66,6 +66,11 @@ class Editor:
     def __init__(self, model: Model) -> None:
         if model.stage != "refit":
             raise PnlmError(f"Prototypes are edited at the stage refit, not {model.stage}. Use model.at('refit').")
+        if model.corpus.definitions:
+            raise PnlmError(
+                "A model from a codebook follows from its definitions and labels, so its voters aren't edited one by "
+                "one. Reword a definition, add one, or change a label."
+            )
         self._models: tuple[Model, ...] = (model,)
         self._effects: tuple[Effect, ...] = ()
 

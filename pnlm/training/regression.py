@@ -14,6 +14,7 @@ from pnlm.architectures.base import cross_entropy
 INVERSE_PENALTIES = tuple(2.0**power for power in range(-12, 5))  # scikit-learn's C, from the strongest penalty down
 MOST_ROWS = 30_000
 FOLDS = 5
+VARIANCE_FLOOR = 0.3  # of the mean variance; in whitening, it keeps the weakest axes from being blown up
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,11 @@ def principal_axes(centred: Tensor) -> tuple[Tensor, Tensor]:
     """The variances, and their axes as columns."""
     variances, axes = torch.linalg.eigh((centred.T @ centred).double() / len(centred))
     return variances.clamp_min(0).float(), axes.float()
+
+
+def whitening(variances: Tensor, axes: Tensor, power: float) -> Tensor:
+    """Return the layer that evens out the variances along these axes: not at all at a `power` of 0, and fully at 1."""
+    return (axes * (variances + VARIANCE_FLOOR * variances.mean() + 1e-12) ** (-power / 2)).T
 
 
 class _Problem:

@@ -78,15 +78,7 @@ class EncodedCorpus:
     train_in_bf16: bool = False
 
     def __post_init__(self) -> None:
-        """Refuse texts that only rounding tells apart, since every architecture would scale that up and learn it."""
-        means = self.train.means
-        if (means - means[0]).norm(dim=1).max() <= ROUNDING * means[0].norm():
-            raise PnlmError(
-                f"All the training texts look the same to the encoder {self.encoder.name}, so there is nothing to "
-                "learn from. They may differ only in signs that it doesn't know, or only after its first "
-                f"{self.encoder.window} tokens. Choose an encoder for their language, a longer window, or another "
-                "column of texts."
-            )
+        require_different_texts(self.train.means, self.encoder)
 
     @property
     def splits(self) -> tuple[SplitStates, SplitStates, SplitStates]:
@@ -95,6 +87,17 @@ class EncodedCorpus:
     @cached_property
     def regression(self) -> Regression:
         return tuned_regression(self.train.means, self.train.targets, self.validation.means, self.validation.targets)
+
+
+def require_different_texts(means: Tensor, encoder: EncoderSpec) -> None:
+    """Refuse texts that only rounding tells apart, since every architecture would scale that up and learn it."""
+    if (means - means[0]).norm(dim=1).max() <= ROUNDING * means[0].norm():
+        raise PnlmError(
+            f"All the training texts look the same to the encoder {encoder.name}, so there is nothing to "
+            "learn from. They may differ only in signs that it doesn't know, or only after its first "
+            f"{encoder.window} tokens. Choose an encoder for their language, a longer window, or another "
+            "column of texts."
+        )
 
 
 def encode_corpus(

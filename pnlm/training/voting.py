@@ -1,6 +1,7 @@
 """Building a ProtoVote. There is no gradient loop: a regression gives the leaning and the trust, and texts vote."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -19,7 +20,14 @@ from pnlm.model.model import TrainingRecord
 from pnlm.training.assembly import TrainedParts
 from pnlm.training.fine_tuning import ContrastiveHead, fine_tune
 from pnlm.training.plan import Plan
-from pnlm.training.regression import Regression, label_trust, out_of_fold_probabilities, principal_axes, reweighted
+from pnlm.training.regression import (
+    Regression,
+    label_trust,
+    out_of_fold_probabilities,
+    principal_axes,
+    reweighted,
+    whitening,
+)
 from pnlm.training.states import EncodedCorpus
 
 # The validation rows choose among these. More of s or γ than this would make the examples visibly less alike.
@@ -27,12 +35,13 @@ LEANING_WEIGHTS = (0.75, 1.5, 3.0)  # s: what likeness in leaning counts, where 
 TEMPERATURES = (0.05, 0.06, 0.07, 0.085, 0.1, 0.12, 0.14, 0.16, 0.18, 0.2, 0.225, 0.25, 0.3, 0.35, 0.4)  # τ
 TRUST_EXPONENTS = (0.02, 0.07, 0.14, 0.2, 0.3)  # γ
 MOST_VALIDATION_ROWS = 2000  # an even sample is enough to choose three numbers
-WHITENING, VARIANCE_FLOOR = 0.5, 0.3  # see `_meaning_layer`
+WHITENING = 0.5  # of the meaning, so that the few strongest axes don't decide alone which texts are alike
 
 
 def build_vote(
     arch: ProtoVote, plan: Plan, data: EncodedCorpus, record: TrainingRecord, on_progress: OnProgress
 ) -> TrainedParts:
+    """Return the parts of a ProtoVote whose constants were chosen on the validation rows."""
     on_progress(Progress("Checking the labels"))
     # This comes first, since a fine-tuned encoder has seen the labels and would trust them all.
     trust = voter_trust(data.corpus, data.train.means, data.regression, record.class_factors, plan.settings.seed)
@@ -40,8 +49,10 @@ def build_vote(
         data, record = fine_tune(ContrastiveHead(data.train), plan, data, record, on_progress)
     on_progress(Progress("Choosing the voters"))
     corpus, means = data.corpus, data.train.means
-    poolings = [_pooling(data, weight) for weight in LEANING_WEIGHTS]
-    rows, owners = _voters(corpus, poolings[0].of_means(means)[:, 0], trust, plan)
+    fit = data.regression
+    meaning = whitening(*principal_axes(means - fit.centre), WHITENING)
+    poolings = [vote_pooling(fit.centre, meaning, fit.weight, fit.bias, weight) for weight in LEANING_WEIGHTS]
+    rows, owners = choose_voters(corpus, poolings[0].of_means(means)[:, 0], trust, plan.per_class, plan.settings.seed)
 
     def least_loss(pooling: Pooling) -> float:
         to_voters = distances(pooling.of_means(_sample(data.validation.means)), pooling.of_means(means[rows])[:, 0])
@@ -75,7 +86,7 @@ def calibrated(
 def _losses(
     arch: ProtoVote, to_voters: Tensor, trust: Tensor, owners: Tensor, corpus: Corpus
 ) -> dict[ProtoVote, float]:
-    """For each τ and γ, on the sample of the validation rows."""
+    """Return the loss of each τ and γ on a sample of the validation rows."""
     targets = _sample(torch.from_numpy(corpus.validation.targets))
     # A vote at τ is the vote at 1, to the power 1 / τ. So the loudest need finding only once for each γ.
     at_one = replace(arch, temperature=1.0)
@@ -107,36 +118,33 @@ def voter_trust(corpus: Corpus, means: Tensor, regression: Regression, factors: 
 
 
 @torch.no_grad()
-def _pooling(data: EncodedCorpus, leaning_weight: float) -> Pooling:
-    regression, (classes, hidden) = data.regression, data.regression.weight.shape
-    pooling = Pooling(PoolingSpec("leaning", hidden, hidden + classes, leaning_weight=leaning_weight))
-    pooling.centre.copy_(regression.centre)
-    pooling.linear.weight.copy_(torch.cat([_meaning_layer(data.train.means - regression.centre), regression.weight]))
-    pooling.linear.bias[hidden:] = regression.bias
+def vote_pooling(centre: Tensor, meaning: Tensor, weight: Tensor, bias: Tensor, leaning_weight: float) -> Pooling:
+    """Return the pooling that joins a layer for the `meaning` of centred means to a linear classifier of them."""
+    classes, hidden = weight.shape
+    with torch.device("meta"):  # nothing is drawn at random
+        pooling = Pooling(PoolingSpec("leaning", hidden, hidden + classes, leaning_weight=leaning_weight))
+    layer = {"linear.weight": torch.cat([meaning, weight]), "linear.bias": torch.cat([torch.zeros(hidden), bias])}
+    pooling.load_state_dict({"centre": centre, "scale": torch.ones(()), **layer}, assign=True)
     return pooling.requires_grad_(False)
 
 
-def _meaning_layer(centred: Tensor) -> Tensor:
-    """Whitens in part, so that the few strongest axes don't decide alone which texts are alike."""
-    variances, axes = principal_axes(centred)
-    return (axes * (variances + VARIANCE_FLOOR * variances.mean() + 1e-12) ** (-WHITENING / 2)).T
-
-
-def _voters(corpus: Corpus, encodings: Tensor, trust: Tensor, plan: Plan) -> tuple[Tensor, Tensor]:
-    """Their training rows, and their classes. A text votes once for each of its labels, however often it occurs."""
+def choose_voters(
+    corpus: Corpus, encodings: Tensor, trust: Tensor, per_class: Sequence[int], seed: int
+) -> tuple[Tensor, Tensor]:
+    """Return the voters' training rows and classes. A text votes once for each of its labels, despite any copies."""
     chosen, text_ids = [], corpus.train.text_ids
-    for label, count in enumerate(plan.per_class):
+    for label, count in enumerate(per_class):
         members = corpus.train.targets[:, label].nonzero()[0].tolist()
         rows = torch.tensor(sorted({text_ids[row]: row for row in members}.values()))
         if count < len(rows):
-            rows = rows[_covering(encodings[rows], trust[rows, label], count, plan.settings.seed)]
+            rows = rows[_covering(encodings[rows], trust[rows, label], count, seed)]
         chosen += [(row, label) for row in rows.tolist()]
-    rows, owners = torch.tensor(sorted(chosen)).T.contiguous()
+    rows, owners = torch.tensor(sorted(chosen), dtype=torch.long).view(-1, 2).T.contiguous()
     return rows, owners
 
 
 def _covering(encodings: Tensor, trust: Tensor, count: int, seed: int) -> Tensor:
-    """`count` of one class's texts: from each of that many clusters, the one that is most central and trusted."""
+    """Return `count` of one class's texts: from each of that many clusters, the most central and trusted one."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
