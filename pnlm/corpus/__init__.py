@@ -64,6 +64,7 @@ class SourceTable:
     values: Mapping[str, tuple[Any, ...]] | None = None  # the columns that hold more than text, in JSON's types
     objects: Mapping[str, tuple[Any, ...]] | None = None  # JSON's, which `cells` has taken apart as meta.a, meta.b
     index: tuple[Any, ...] = ()  # a DataFrame's, unless it only counts the rows
+    index_types: tuple[str, ...] = ()  # pandas' type of each of its levels, since JSON turns dates into text
     fixed_ids: tuple[str, ...] = ()  # kept when the columns that the ids follow from are left out
 
     def __len__(self) -> int:

@@ -27,6 +27,8 @@ def source_table(data: LabelledData, split_rows: Mapping[str, Sequence[int]]) ->
     objects = _end_to_end([table.objects for table in data.tables], sizes) if as_read else {}
     index = list(chain.from_iterable(table.index for table in data.tables))
     rows = range(sum(sizes))
+    if len(index) != len(rows) or pd.Index(index).equals(pd.Index(rows)):
+        index = []
     return SourceTable(
         {name: tuple(map(as_string, cells)) for name, cells in columns.items()},
         tuple(require_column(first, name) for name in (data.columns.text, data.columns.pair) if name),
@@ -37,7 +39,8 @@ def source_table(data: LabelledData, split_rows: Mapping[str, Sequence[int]]) ->
         id_column=reviewed.added_column(columns, reviewed.ROW_ID),
         values=_as_json((name, cells) for name, cells in columns.items() if set(map(type, cells)) != {str}),
         objects=_as_json(objects.items()),
-        index=tuple(index) if len(index) == len(rows) and not pd.Index(index).equals(pd.Index(rows)) else (),
+        index=tuple(index),
+        index_types=tuple(map(str, pd.Index(index).to_frame().dtypes)) if index else (),
     )
 
 

@@ -178,10 +178,11 @@ def review_frame(model: Model, on_progress: OnProgress = silent) -> pd.DataFrame
     frame = table_frame(table, table.in_source_order).set_axis(np.sort(table.places))
     if len(source.index) != len(source):
         return frame
-    index = pd.Index([tuple(name) if isinstance(name, list) else name for name in source.index])
+    levels = pd.Index([tuple(name) if isinstance(name, list) else name for name in source.index]).to_frame()
+    index = levels.astype(dict(enumerate(source.index_types))).set_index(list(levels)).index
     if not index.is_unique:  # pandas can then line up only tables that have the very same index
         frame = frame.reindex(range(len(source))).assign(row=source.ids)
-    return frame.set_axis(index[frame.index])
+    return frame.set_axis(index[frame.index].set_names([None] * index.nlevels))
 
 
 def table_frame(

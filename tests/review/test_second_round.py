@@ -1,5 +1,6 @@
 """The annotator's loop: correct, download, fix the file, train on it, and correct again."""
 
+import io
 import json
 import random
 import shutil
@@ -13,7 +14,7 @@ import pnlm
 from pnlm.cli import main
 from pnlm.data import make_corpus, read_data, write_table
 from pnlm.data.export import is_formula
-from pnlm.model.file import model_bytes
+from pnlm.model.file import model_bytes, read_model
 from pnlm.review.corrections import Changes, Corrections, corrected_file
 from pnlm.review.decisions import HOST, Reviewer
 from pnlm.review.source import UnlabelledRow, extended
@@ -106,6 +107,23 @@ def test_cells_that_look_like_formulas_come_back_as_they_were(frame, corpus_of, 
     assert not any(is_formula(line.split(",")[1]) for line in lines)
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda table: table.iloc[:, ::-1],
+        lambda table: table.rename(columns=str.upper),
+        lambda table: table.drop(columns="reviewed by"),
+    ],
+    ids=["reordered", "upper case", "without names"],
+)
+def test_a_download_is_still_known_after_its_columns_were_tidied(frame, corpus_of, again, edit):
+    corpus = corpus_of(frame.assign(text=frame.text.replace("^.", "@", regex=True)))
+    ReviewStore(corpus).label(HOST, corpus.source.ids[0], ["negative"])
+    second = again(corpus, edit=edit)
+    assert second.digest == corrections(corpus).corpus().digest and first_row(second) == (("negative",), "relabelled")
+    assert len(again(second).source.cells) == len(again(corpus).source.cells)
+
+
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("answers", [(["a", "b"], ["a"], []), (["a|b"], ["c, d"], [])], ids=["several", "one or none"])
 def test_unfinished_tasks_stay_apart_from_those_with_no_label(frame, tmp_path, again, form, answers):
@@ -142,13 +160,15 @@ def test_the_users_own_columns_are_kept_whatever_they_are_called(frame, corpus_o
     assert third.cells["Split"] == tuple(own["Split"]) and set(third.cells["reviewed by"]) == {"the editor"}
 
 
-@pytest.mark.parametrize("index", [None, "text", ["topic", "id"], "topic"], ids=str)
+@pytest.mark.parametrize("index", [None, "text", ["topic", "sent"], "topic", "sent", "month"], ids=str)
 def test_the_review_of_a_frame_lines_up_with_that_frame(train, frame, index):
-    rows = frame.sample(frac=1, random_state=0)
+    days = pd.date_range("2024-03-01", periods=len(frame), tz="Europe/Paris")
+    rows = frame.assign(sent=days, month=days.tz_localize(None).to_period("M")).sample(frac=1, random_state=0)
     rows = rows.set_index(index, drop=False) if index else rows
-    review = train("protovote", rows, label="stance", text="text").review()
-    usable = rows.assign(seen=review["text"]).dropna()
-    assert len(usable) == 58 and usable.seen.tolist() == usable.text.tolist() and review["row"].is_unique
+    model = train("protovote", rows, label="stance", text="text")
+    for review in (model.review(), read_model(io.BytesIO(model_bytes(model))).review()):
+        usable = rows.assign(seen=review["text"]).dropna()
+        assert len(usable) == 58 and usable.seen.tolist() == usable.text.tolist() and review["row"].is_unique
 
 
 def test_the_command_writes_the_whole_file_here_and_says_what_is_missing_elsewhere(

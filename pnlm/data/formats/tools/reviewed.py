@@ -16,6 +16,7 @@ REVIEW_COLUMNS = ("review outcome", "reviewed by", "reviewed at", "review notes"
 OUTCOME, REVIEWED_BY, REVIEWED_AT, NOTES, SPLIT, ROW_ID = REVIEW_COLUMNS
 # With several labels a text, an empty cell says that none applies, except beside these outcomes.
 LEFT_OUT, UNLABELLED = "left out", "unlabelled"
+_NUMBER = re.compile(r" \((\d+)\)$")
 _REASONS = {LEFT_OUT: "a reviewer left it out", UNLABELLED: "nobody has labelled it"}
 
 
@@ -28,7 +29,7 @@ def read(table: RawTable) -> RawTable:
         cells = {unescaped(name): list(map(unescaped, cells)) for name, cells in table.cells.items()}
         table = replace(table, cells=cells)
     added = added_columns(table.cells)
-    corrected = tuple(name for name in table.cells if name + OLD_SUFFIX in added)
+    corrected = tuple(name for name in table.cells if (name + OLD_SUFFIX).casefold() in map(str.casefold, added))
     return replace(
         table,
         tool=NAME,
@@ -40,23 +41,36 @@ def read(table: RawTable) -> RawTable:
 
 
 def added_columns(names: Iterable[str]) -> list[str]:
-    """Return the columns that Review added to a table, if it did. One of the user's may have a name like ours."""
-    names, added, after_ours = list(names), [], False
-    for name in names:
-        base = _unnumbered(name)
-        after_ours = base == OUTCOME or (after_ours and base in REVIEW_COLUMNS)
-        if after_ours or base == OLD_LABELS or (base.endswith(OLD_SUFFIX) and base.removesuffix(OLD_SUFFIX) in names):
-            added.append(name)
-    return added if {OUTCOME, REVIEWED_BY} <= set(map(_unnumbered, added)) else []
+    """Return the columns that Review added to a table, if it did, in whatever order and case they now are.
+
+    One of the user's may have a name like ours. Ours then has a higher number, as in `reviewed by (2)`.
+    """
+    names = list(names)
+    bases, added = list(map(_base_name, names)), []
+    if not (rounds := bases.count(OUTCOME)) or {REVIEWED_BY, REVIEWED_AT, ROW_ID}.isdisjoint(bases):
+        return []
+    for place, (name, base) in enumerate(zip(names, bases, strict=True)):
+        if base == SPLIT:  # the user's own is filled in where it stands, so ours is known by its neighbours
+            ours = not {NOTES, ROW_ID}.isdisjoint(bases[max(0, place - 1) : place + 2])
+        elif base in REVIEW_COLUMNS:  # an older download had one set of them for each round
+            ours = name in sorted((other for other in names if _base_name(other) == base), key=_number)[-rounds:]
+        else:
+            ours = base == OLD_LABELS or (base.endswith(OLD_SUFFIX) and base.removesuffix(OLD_SUFFIX) in bases)
+        added += [name] * ours
+    return added
 
 
 def added_column(names: Iterable[str], base: str) -> str:
     """Return the name that one of Review's columns has in a table, or "" if the table lacks it."""
-    return next((name for name in reversed(added_columns(names)) if _unnumbered(name) == base), "")
+    return max((name for name in added_columns(names) if _base_name(name) == _base_name(base)), key=_number, default="")
 
 
-def _unnumbered(name: str) -> str:
-    return re.sub(r" \(\d+\)$", "", name)
+def _base_name(name: str) -> str:
+    return _NUMBER.sub("", name).casefold()
+
+
+def _number(name: str) -> int:
+    return int(found[1]) if (found := _NUMBER.search(name)) else 1
 
 
 def _is_escaped(table: RawTable) -> bool:
