@@ -14,7 +14,7 @@ from pnlm.data.label_cells import LabelNotation, label_cells
 from pnlm.data.label_guess import guess_notation
 from pnlm.data.labels import label_key
 from pnlm.data.profiles import as_number
-from pnlm.data.table import Labels, RawTable, Unlabelled, as_string, is_list
+from pnlm.data.table import Labels, RawTable, Unlabelled, as_string
 from pnlm.data.votes import FINAL_SUFFIX, UNNAMED_PREFIX, VOTES_SUFFIX, Votes, votes_cell
 
 NOBODY = Unlabelled("nobody has labelled it")
@@ -79,7 +79,7 @@ def cell_reader(table: RawTable, columns: Sequence[str]) -> Callable[[str], list
 def holds_classes(table: RawTable, question: str) -> bool:
     """Tell the answers that are classes from spans, remarks and questions that most annotators passed over."""
     profile = table.profile(question)
-    unanswered = sum(cell in (NOBODY, NOTHING_CHOSEN, None, "") for cell in table.cells[question] if not is_list(cell))
+    unanswered = sum(cell in (NOBODY, NOTHING_CHOSEN, ()) for cell in table.cells[question])
     return not profile.is_json and (profile.repeats or profile.words < 4) and unanswered < len(table) / 2
 
 
@@ -100,7 +100,9 @@ def with_majorities(
     for question, rows in questions.items():
         counting = list(map(_counting, rows))
         asked = {judgement.about for row in rows for judgement in row} - {""}
-        several = bool(asked) or any(len(labels) > 1 for row in counting for _, labels in row)
+        ticks = Counter(len(labels) for row in counting for _, labels in row)
+        # Where a single class must be chosen, choosing none is a rare slip. Elsewhere it says that none applies.
+        several = bool(asked) or max(ticks, default=0) > 1 or ticks.total() / 4 < ticks[0] < ticks.total()
         cells[question] = [
             _majority(votes, several, asked) if votes else _why_none(row)
             for votes, row in zip(counting, rows, strict=True)
