@@ -1,6 +1,7 @@
 """Each command's JSON has the promised keys, and agrees with the Python calls."""
 
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -300,7 +301,7 @@ def test_the_manual_has_every_option(capsys, command):
     with pytest.raises(SystemExit):
         main([command, "--help"])
     manual = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
-    options = {word.strip("[],") for word in capsys.readouterr().out.split() if word.lstrip("[").startswith("--")}
+    options = set(re.findall(r"--\w[\w-]*", capsys.readouterr().out))
     assert f"pnlm {command}" in manual
     assert {option for option in options if option not in manual} == set()
 
