@@ -73,7 +73,12 @@ def train(
     `window`, `prefix` and `relu`; and for fine-tuning `layers`, `encoder_learning_rate`, `accumulation` and
     `mixed_precision`.
     """
-    given = {"seed": seed, "encoder": encoder and str(encoder), "prototypes": prototypes, "epochs": epochs}
+    given: dict[str, Any] = {
+        "seed": seed,
+        "encoder": encoder and str(encoder),
+        "prototypes": prototypes,
+        "epochs": epochs,
+    }
     given |= {"class_weight": "none" if class_weight is None else class_weight, "folds": folds, **advanced}
     given = {name: value for name, value in given.items() if value is not None}
     chosen = {"fine_tune": bool(fine_tune), **(paper_settings(arch, paper) if paper else {})}

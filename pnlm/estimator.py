@@ -112,7 +112,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
             )
         text, pair, label = *[*frame, ""][:2], unique_names([*frame, "label"])[-1]
         frame[label] = [[names[column] for column in row.nonzero()[0]] for row in targets]
-        no_guesses = dict.fromkeys(("label_separator", "split", "annotator", "votes"), "")
+        no_guesses: dict[str, Any] = dict.fromkeys(("label_separator", "split", "annotator", "votes"), "")
         model = train(frame, text=text, pair=pair, label=label, progress=progress, **no_guesses, **settings)
         columns = {label_key(label): column for column, label in enumerate(model.labels)}
         self._model_columns = [columns.get(label_key(name), -1) for name in names]  # −1: it had no usable row

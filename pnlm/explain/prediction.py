@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress, Progress, silent
-from pnlm.corpus import one_line
+from pnlm.corpus import Text, one_line
 from pnlm.corpus.metrics import decide
 from pnlm.data import Inputs
 from pnlm.explain.explanation import caption_fields
@@ -52,8 +52,8 @@ def prediction_table(
     }
     own = label_probabilities(model, probabilities) if model.corpus.multi_label else probabilities
     columns |= {f"probability_{label}": values for label, values in zip(model.labels, own.T.numpy(), strict=True)}
-    place = {text: row for row, text in enumerate(texts)}
-    rows = np.array([place.get(text, -1) for text in inputs.texts], dtype=int)  # type: ignore[arg-type]
+    place: dict[Text | None, int] = {text: row for row, text in enumerate(texts)}
+    rows = np.array([place.get(text, -1) for text in inputs.texts], dtype=np.int64)
     added = pd.DataFrame({name: _picked(values, rows) for name, values in columns.items()}, dtype=object)
     return pd.concat([_out_of_the_way(inputs.frame.reset_index(drop=True), list(columns)), added], axis=1)
 
@@ -143,7 +143,8 @@ def _ranked(model: Model, encodings: Tensor) -> tuple[Tensor, Tensor, Tensor, Te
 def _prototype_columns(
     model: Model, prototypes: Tensor, contributions: Tensor, totals: Tensor
 ) -> dict[str, np.ndarray]:
-    captions, columns = model.head.captions, {}
+    captions = model.head.captions
+    columns: dict[str, np.ndarray] = {}
     described = {
         "": _cells(list(model.head.names)),
         "_text": _cells([one_line(caption.text) for caption in captions]),

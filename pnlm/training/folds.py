@@ -6,6 +6,7 @@ Each fold is a whole training, with validation rows of its own, so its test rows
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -95,7 +96,8 @@ def _fold(data: EncodedCorpus, states: CachedStates, rows: FoldRows, classes: np
     )
     labels = tuple(whole.labels[index] for index in classes)
     corpus = Corpus(whole.name, labels, whole.multi_label, train, validation, test)
-    return EncodedCorpus(corpus, data.encoder, *(SplitStates(states, split) for split in (train, validation, test)))
+    encoded = partial(SplitStates, states)
+    return EncodedCorpus(corpus, data.encoder, encoded(train), encoded(validation), encoded(test))
 
 
 def _held_at(shown: Progress, on_progress: OnProgress) -> OnProgress:
