@@ -44,7 +44,7 @@ def expect_on_first_screen(found, count):
 def test_the_first_screen_holds_the_answer_and_three_of_each_list(visit, model):
     page = visit(f"/explain?model={model}")
     expect_on_first_screen(page.locator(".pn-columns .pn-row"), 6)
-    expect_on_first_screen(page.locator("h1, .pn-answer, .pn-lead, .pn-sum, .pn-key"), 4)
+    expect_on_first_screen(page.locator("h1, .pn-answer, .pn-lead, .pn-sum, .pn-key"), 4 if model == "vote" else 5)
     sizes = page.locator(".pn-columns *").evaluate_all(
         "all => all.filter(e => e.tagName !== 'I').map(e => parseFloat(getComputedStyle(e).fontSize))"
     )
