@@ -1,5 +1,6 @@
 """Runs a model on one text with some prototypes switched off, and measures what switching off one more would do."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,7 +55,7 @@ class Ablation:
 
 
 def ablate(model: Model, encoded: EncodedText, without: Names = ()) -> Ablation:
-    """Switch off the prototypes that `without` names, in any case, and with or without the "(written)" of a name."""
+    """Switch off the prototypes that `without` names, in any case, and with or without an ending like "(written)"."""
     names = [] if without is None else [without] if isinstance(without, str) else without
     if not isinstance(names, Iterable):
         raise PnlmError(f"without is {names!r}. Give a list of prototypes' names, such as ['P12'].")
@@ -64,7 +65,7 @@ def ablate(model: Model, encoded: EncodedText, without: Names = ()) -> Ablation:
         raise PnlmError(f"This model's prototypes can't be switched off. {reason} Ask without switching any off.")
     known = list(map(short_name, model.head.names))
     columns = {name: column for column, name in enumerate(known)}
-    wanted = [name.upper().strip().removesuffix(" (WRITTEN)") for name in names]
+    wanted = [re.sub(r" \(\w+\)$", "", name.upper().strip()) for name in names]
     for name, short in zip(names, wanted, strict=True):
         if short not in columns:
             raise PnlmError(

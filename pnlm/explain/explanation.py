@@ -59,6 +59,7 @@ class Evidence(_Fields):
     leaning: float | None  # ... from likeness in leaning, from 0 to 1
     gap: float | None = None  # how far the prototype lies from its caption
     effect: float | None = None  # the explained class's probability without it, less the probability with it
+    definition: bool = False  # it is a codebook's definition of its class, and no example
 
     @property
     def caption(self) -> Text:
@@ -222,4 +223,5 @@ def caption_fields(caption: Caption, multi_label: bool) -> dict[str, Any]:
         "text_pair": pair,
         "text_label": list(caption.labels) if multi_label else caption.labels[0],
         "written": caption.written,
+        "definition": caption.definition,
     }

@@ -122,7 +122,7 @@ def stacked_weights(heading: str, panels: Sequence[tuple[str, WeightsPanel, Sequ
         across = {"type": "category", "anchor": y, "visible": False, "range": figure.layout.xaxis.range}
         stack.layout[x.replace("x", "xaxis")] = across
         under = {"xref": x, "yref": f"{y} domain", "y": 0, "yanchor": "top", "showarrow": False}
-        under["font"] = figure.layout.xaxis.tickfont
+        under["font"] = figure.layout.xaxis.tickfont.to_plotly_json()
         glyphs = enumerate(figure.layout.xaxis.ticktext)
         stack.layout.annotations += tuple(under | {"x": column, "text": glyph} for column, glyph in glyphs)
         for name, axis in ((y, figure.layout.yaxis), (bars_y, figure.layout.yaxis2)):

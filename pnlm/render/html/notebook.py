@@ -35,6 +35,7 @@ def model_card(model: Model) -> str:
     scores = [
         (stages_title(group), model.at(group[0]).test_score(), model.stage in group)
         for group in model.distinct_stages()
+        if corpus.test
     ]
     baselines = [
         (title, model.baselines[name].main(corpus.multi_label))
@@ -44,10 +45,11 @@ def model_card(model: Model) -> str:
     facts = {
         "Data": corpus.name,
         "Task": wording.task(corpus),
-        "Rows": ", ".join(f"{len(corpus.split(name)):,} {name}" for name in SPLITS),
+        "Rows": ", ".join(f"{len(corpus.split(name)):,} {name}" for name in SPLITS)
+        + f", {len(corpus.unlabelled):,} without a label" * bool(corpus.definitions),
         "Encoder": model.encoder.title,
         "Prototypes": f"{len(model.head):,}",
-        "Stage": STAGE_TITLES[model.stage] if len(scores) > 1 else "All five are the same",
+        "Stage": STAGE_TITLES[model.stage] if len(model.distinct_stages()) > 1 else "All five are the same",
     }
     return notebook_output(
         "model_card",
