@@ -70,10 +70,9 @@ class ReviewStore:
                 decisions = _decisions(db, data_set)
                 matched = _matched(db, data_set, rows, decisions)
                 for made in (made for made in decisions if reviewer in (None, made.reviewer)):
+                    about: list[SourceRow | None] = [matched.get(made.stored_row)]
                     if made.stored_row is None:
                         about = [row for row in rows.copies(made.text) if row.text == made.text]
-                    else:
-                        about = [matched[made.stored_row]] if made.stored_row in matched else []
                     for row in about or [None]:
                         histories[row].append(self._respelled(made))
         return Ledger((row, sorted(history, key=lambda made: made.id)) for row, history in histories.items())

@@ -15,8 +15,10 @@ from pnlm.common.progress import silent
 from pnlm.model.file import model_bytes, read_model
 from pnlm.review import queues, review_frame
 from pnlm.review.cross_check import cross_check
+from pnlm.review.decisions import HOST
 from pnlm.review.queues import EMPTY, HELD_OUT, Filters, accuracy_by, find_neighbours, grouped
 from pnlm.review.source import UnlabelledRow
+from pnlm.review.store import ReviewStore
 from pnlm.review.table import review_table
 from pnlm.training.states import frozen_means
 
@@ -84,6 +86,17 @@ def test_the_command_gives_the_table_of_the_python_call(train, frame, tmp_path, 
     worst = table.nsmallest(4, "trust")[["row", "split", "text", "label", "suggested", "trust"]]
     assert said == {"rows": 58, "suspects": worst.to_dict("records"), "not_checkable": []}
     assert main(["review", str(path), "--top-k", "0"]) == 2 and "at least 1" in capsys.readouterr().err
+
+
+def test_the_review_demo_leads_to_its_planted_labels_and_its_weak_source(demo, home):
+    table = review_table(pnlm.load("demo-review"))
+    right_labels = {text: demo.given_labels(row) for row, text in enumerate(demo.texts)}
+    planted = np.array([table.given_labels(row) != right_labels[text] for row, text in enumerate(table.texts)])
+    assert planted.sum() == 36 and planted[queues.doubtful(table)[:10]].all()
+    scores = accuracy_by(grouped(table, "source"), ~table.wrong, 9)
+    assert [score.name for score in scores if score.weak] == ["forum"]
+    ReviewStore(table.model.corpus).label(HOST, table.ids[0], [])
+    assert not ReviewStore(demo.model.corpus).ledger().decisions  # although it has the same texts
 
 
 def test_queues_hold_what_they_say_in_their_order(demo):

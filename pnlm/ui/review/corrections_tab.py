@@ -164,7 +164,7 @@ def _history(review: ReviewVisit, ledger: Ledger) -> None:
     st.subheader(f"{counted(len(ledger.decisions), 'decision')}{of_them}, the newest first", anchor=False)
     listing = st.container()
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-        download_table("decisions", partial(_frame, ledger))
+        download_table("decisions", partial(_frame, ledger), "This list")
         page = one_page_of(ledger.decisions[::-1], DECISIONS_PER_PAGE, "decisions_page")
     with listing:
         show("decision_list", review.visit.model.labels, decisions=page, ledger=ledger)
@@ -173,6 +173,12 @@ def _history(review: ReviewVisit, ledger: Ledger) -> None:
 def _frame(ledger: Ledger) -> pd.DataFrame:
     return pd.DataFrame(
         {"text": one_line(made.text), "decision": made.action, "old label": made.given, "label": made.labels}
-        | {"note": made.note, "who": str(made.reviewer), "when": made.decided_at, "outdated": made.outdated}
+        | {
+            "note": made.note,
+            "who": str(made.reviewer),
+            "when": made.decided_at,
+            "outdated": made.outdated,
+            "row": made.row,
+        }
         for made in ledger.decisions
     )

@@ -32,7 +32,7 @@ class Listing:
 
 def _doubtful(review: ReviewVisit, table: ReviewTable) -> Listing:
     rows = queues.doubtful(table)
-    unchecked = np.count_nonzero(np.isnan(table.trust))
+    unchecked = int(np.isnan(table.trust).sum())
     too_rare = f" {counted(unchecked, 'label')} can't be checked, for want of other texts." if unchecked else ""
     if not len(rows):
         agreed = f"Fits that never saw the labels agree with all {len(table) - unchecked:,} that they checked."

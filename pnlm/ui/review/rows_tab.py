@@ -140,7 +140,7 @@ def _picked(pick: str) -> None:
 @access.host_only
 def _add_unlabelled(review: ReviewVisit) -> None:
     with messages():
-        inputs = uploads.uploaded_texts("It needs no label column.", "unlabelled", review.visit.model.corpus.paired)
+        inputs = uploads.uploaded_texts("It needs no label column.", "unlabelled", review.visit.model.corpus)
         if inputs is not None:
             rows = unlabelled_rows(inputs)
             empty = len(inputs.texts) - len(rows)
@@ -182,13 +182,21 @@ def _filter_bar(review: ReviewVisit, table: ReviewTable) -> Filters:
                 groups = list(grouped(table, column.value).categories[:MOST_OPTIONS]) if column.value else []
                 chosen = address.Parameter("value", value.value if column.value and value.value else None, None)
                 _box("Value", groups, chosen, disabled=not column.value, accept_new_options=True)
-    chosen_filters = (parameter.value for parameter in (split, given, predicted, leader, column))
     selection = address.text("rows", scope=version).value
     rows = chosen_rows(version, selection)
     if selection and rows is None:
         st.toast("The rows that this link chose are no longer stored, so all are shown. Choose them again.")
         address.put(rows=None)
-    filters = Filters(search.value.strip() or None, *chosen_filters, value.value or None, rows)
+    filters = Filters(
+        search=search.value.strip() or None,
+        split=split.value,
+        given=given.value,
+        predicted=predicted.value,
+        leader=leader.value,
+        column=column.value,
+        value=value.value or None,
+        rows=rows,
+    )
     _active_filters(table, filters)
     return filters
 
