@@ -19,6 +19,7 @@ from pnlm.explain.encoded import EncodedText, encode_text, encoded_test_row
 from pnlm.explain.examples import disagreeing_rows, opening_row, plain_row
 from pnlm.explain.explanation import Evidence, Explanation, explain
 from pnlm.explain.ranking import contribution_order, is_near_tie, leaders
+from pnlm.explain.rounding import SURE
 from pnlm.model.model import Model
 from pnlm.render.figures.browser import BrowserFigure, browser_figure
 from pnlm.render.figures.map.figure import map_figure
@@ -264,7 +265,9 @@ def cost(material: Material) -> Step:
         else f"The {len(model.head):,} prototypes now share {counted(distinct, 'caption')}. With a text of its own "
         "for each, and the weights learned again"
     )
-    against = ["clearly below", "in a near tie with", "clearly above"][1 + sides[1]]
+    against = ["clearly below", "level with" if refit == trained else "in a near tie with", "clearly above"][
+        1 + sides[1]
+    ]
     mended = f"{remedy}, it is {refit:.1%}, {against} the model as trained."
     tie = ", a near tie that may well be chance" if not sides[0] and aligned != trained else ""
     return Step(
@@ -344,7 +347,8 @@ def bet_row(model: Model) -> int:
         return opening_row(model)
     encodings = model.held_out["test"][rows]
     large, outcomes = leaders(model, encodings).large.tolist(), _bet_outcomes(model, encodings).tolist()
-    return rows[min(range(len(rows)), key=lambda place: (not large[place], outcomes[place] != 1))]
+    sure = (model.probabilities(encodings).amax(1) > SURE).tolist()  # then no switch moves a bar
+    return rows[min(range(len(rows)), key=lambda place: (not large[place], outcomes[place] != 1, sure[place]))]
 
 
 def _larger_effect(of_nearest: Tensor, of_other: Tensor) -> Tensor:
