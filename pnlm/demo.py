@@ -18,7 +18,8 @@ LEADERBOARD = "leaderboard"
 
 # The arguments of `pnlm.train` for each demo.
 DEMO_ARGUMENTS: dict[str, dict[str, Any]] = {f"demo-{arch}": {"data": "demo", "arch": arch} for arch in ARCHITECTURES}
-# Chosen on the validation rows, so that the model shows its lesson plainly.
+# Chosen on the validation rows, so that each model shows its lesson plainly.
+DEMO_ARGUMENTS["demo-protolm"] |= {"seed": 1}
 DEMO_ARGUMENTS["demo-prototex"] |= {"prototypes": 24, "weight_learning_rate": 2e-2}
 DEMO_ARGUMENTS[REVIEW_DEMO] = {
     "data": "assets/planted-reviews.csv",  # the model records this, so it must not be a path of one machine

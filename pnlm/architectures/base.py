@@ -117,6 +117,8 @@ class Architecture(ABC):
 class GradientArchitecture(Architecture):
     """One whose pooling, prototypes and W are learned by gradient descent."""
 
+    starts_from_data: ClassVar[bool] = False  # on a frozen encoder; see `pnlm.training.start`
+    random_start_defaults: ClassVar[dict[str, Any]] = {}  # if so, the settings that it has in fine-tuning
     fewest_steps: ClassVar[int] = 200  # small data gets more epochs, to make this many steps
     noise: ClassVar[float] = 0.0  # see `Pooling.jittered`
     attention_speed: ClassVar[float] = 1.0  # times the learning rate, for the attention's query: it starts at zero

@@ -18,13 +18,13 @@ class ProtoLM(GradientArchitecture):
     name = "protolm"
     title = "Proto-lm"
     pooling_kind = "attention"
-    defaults: ClassVar = {
+    defaults: ClassVar = {"batch_size": 64, "epochs": 6}
+    starts_from_data = True
+    random_start_defaults: ClassVar = {
         "dimensions": 128,
         "learning_rate": 2e-4,
         "prototype_learning_rate": 2e-4,
         "weight_learning_rate": 1e-2,
-        "batch_size": 64,
-        "epochs": 6,
     }
     noise = 0.6
     attention_speed = 50

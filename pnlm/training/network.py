@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from pnlm.architectures import NO_CLASS, GradientArchitecture
-from pnlm.architectures.pooling import Pooling, PoolingSpec, distances, view_count
+from pnlm.architectures import GradientArchitecture
+from pnlm.architectures.pooling import Pooling, distances
 from pnlm.corpus import Corpus
 from pnlm.corpus.metrics import validation_score
 from pnlm.training.plan import Plan
+from pnlm.training.start import data_start, random_start
 from pnlm.training.states import SplitStates
 
 
@@ -67,28 +68,19 @@ class Network(Trainable):
     """An architecture's parameters, while they are being learned."""
 
     owners: Tensor
+    weight_steps: Tensor
 
     def __init__(self, arch: GradientArchitecture, plan: Plan, train: SplitStates) -> None:
         super().__init__(train)
         self.arch, self._settings = arch, plan.settings
-        classes, dimensions = len(plan.per_class), plan.settings.dimensions
-        assert dimensions is not None
-        views = view_count(arch.pooling_kind, classes)
-        self.pooling = Pooling(PoolingSpec(arch.pooling_kind, train.means.shape[1], dimensions, views))
-        self.pooling.start_from(train.means)
-        with torch.no_grad():  # every pooling starts as a mean, so the cached means are enough
-            encodings = torch.cat([self.pooling.of_means(means)[:, 0].clone() for means in train.means.split(1024)])
-        starts = [arch.starting_prototypes(encodings[train.targets[:, c]], n) for c, n in enumerate(plan.per_class)]
-        self.free_prototypes = nn.Parameter(torch.cat(starts))
-        owners = torch.arange(classes).repeat_interleave(torch.tensor(plan.per_class))
-        self.register_buffer("owners", owners if arch.owned else torch.full_like(owners, NO_CLASS), persistent=False)
-        start = arch.starting_weights(self.owners, classes)
-        # Behind a ReLU, a free weight that falls below zero never learns again, and from near zero almost all would.
-        # Under softmax, raising them all by one changes no probability.
-        self.weight_parameter = nn.Parameter(start + 1 if plan.settings.relu and not arch.owned else start)
+        start = (data_start if plan.starts_from_data else random_start)(arch, plan, train)
+        self.pooling, self.free_prototypes = start.pooling, nn.Parameter(start.prototypes)
+        self.weight_parameter = nn.Parameter(start.weights / start.weight_steps)
+        self.register_buffer("owners", start.owners, persistent=False)
+        self.register_buffer("weight_steps", start.weight_steps, persistent=False)
 
     def weights(self) -> Tensor:
-        weights = self.arch.weights(self.weight_parameter, self.owners)
+        weights = self.arch.weights(self.weight_parameter * self.weight_steps, self.owners)
         return weights.relu() if self._settings.relu else weights
 
     def encode(self, states: Tensor, mask: Tensor) -> Tensor:

@@ -18,6 +18,12 @@ from pnlm.training.settings import RATES, Settings
 from pnlm.training.states import POOLED_FROM_MEANS
 
 DEFAULT_PROTOTYPES, DEFAULT_PER_CLASS = 50, (5, 25)  # about this many in all, within these bounds for each class
+# The same for a start from the data. Its prototypes stand for different subjects, so a class needs more of them.
+SPREAD_PROTOTYPES, SPREAD_PER_CLASS = 128, (5, 32)
+SUBJECT_DIMENSIONS = 24  # a start from the data has these, and one more for each class
+# Its learning rates times the number of steps, so that much data doesn't carry it further from the start than little.
+RATES_TIMES_STEPS = {"learning_rate": 2e-2, "prototype_learning_rate": 0.1, "weight_learning_rate": 3.0}
+FEWEST_STEPS_COUNTED = 200  # a very short training must not take large steps
 ROOM_TO_WRITE = 0.01  # of the limit on prototypes, that a vote leaves free for edits
 MOST_DEFAULT_EPOCHS = 100
 TUNING_EPOCHS, TUNING_BATCH_SIZE = 2, 32
@@ -38,6 +44,10 @@ class Plan:
     frozen: Schedule | None  # of gradient descent on the frozen encoder; a vote has none
     fine_tuning: Schedule | None
     notes: tuple[str, ...]
+
+    @property
+    def starts_from_data(self) -> bool:
+        return _starts_from_data(architecture(self.settings.arch), self.settings)
 
     @property
     def needs_tokens(self) -> bool:
@@ -81,8 +91,16 @@ def make_plan(asked: Settings, corpus: Corpus) -> Plan:
         fine_tuning = _schedule(settings, rows, TUNING_EPOCHS, TUNING_BATCH_SIZE)
     if schedule := fine_tuning or frozen:
         settings = _filled(settings, **arch.defaults | {"epochs": schedule.epochs, "batch_size": schedule.batch_size})
+    if frozen and _starts_from_data(arch, settings):
+        steps = frozen.epochs * math.ceil(rows / frozen.batch_size)
+        rates = {
+            name: float(f"{total / max(steps, FEWEST_STEPS_COUNTED):.2g}") for name, total in RATES_TIMES_STEPS.items()
+        }
+        settings = _filled(settings, dimensions=SUBJECT_DIMENSIONS + len(corpus.labels), **rates)
+    elif isinstance(arch, GradientArchitecture):
+        settings = _filled(settings, **arch.random_start_defaults)
 
-    per_class, count_notes = (_prototypes_per_class if frozen else _voters_per_class)(asked.prototypes, arch, corpus)
+    per_class, count_notes = (_prototypes_per_class if frozen else _voters_per_class)(asked, arch, corpus)
     limits.PROTOTYPES.check(sum(per_class), f"A model with {sum(per_class):,} prototypes")
     return Plan(replace(settings, prototypes=sum(per_class)), per_class, frozen, fine_tuning, (*count_notes, *notes))
 
@@ -100,6 +118,11 @@ def require_held_out_rows(corpus: Corpus) -> None:
             "There are too few rows to keep some back for validation and testing. "
             "Give at least four different texts in each of two classes."
         )
+
+
+def _starts_from_data(arch: Architecture, settings: Settings) -> bool:
+    """Say whether training keeps close to the encoder's own space. Fine-tuning changes that space, so it never does."""
+    return isinstance(arch, GradientArchitecture) and arch.starts_from_data and not settings.fine_tune
 
 
 def _filled(settings: Settings, **defaults: Any) -> Settings:
@@ -120,9 +143,9 @@ def _schedule(settings: Settings, rows: int, epochs: int, batch_size: int, fewes
 
 
 def _prototypes_per_class(
-    asked: int | None, arch: Architecture, corpus: Corpus
+    settings: Settings, arch: Architecture, corpus: Corpus
 ) -> tuple[tuple[int, ...], tuple[str, ...]]:
-    classes = len(corpus.labels)
+    asked, classes = settings.prototypes, len(corpus.labels)
     if arch.one_per_class:
         note = f"{arch.title} always has one prototype a class, so it has {classes}, not {asked}."
         return (1,) * classes, () if asked in (None, classes) else (note,)
@@ -133,7 +156,12 @@ def _prototypes_per_class(
         available[label] = len(texts[label] - claimed)
         claimed |= texts[label]
     _require_texts(asked, available)
-    each = math.ceil(asked / classes) if asked else int(np.clip(DEFAULT_PROTOTYPES // classes, *DEFAULT_PER_CLASS))
+    if asked:
+        each = math.ceil(asked / classes)
+    elif _starts_from_data(arch, settings):
+        each = int(np.clip(SPREAD_PROTOTYPES // classes, *SPREAD_PER_CLASS))
+    else:
+        each = int(np.clip(DEFAULT_PROTOTYPES // classes, *DEFAULT_PER_CLASS))
     counts = tuple(available.clip(1, each).tolist())
     note = (
         f"The model has {sum(counts)} prototypes, not {asked}: the total is rounded up to a multiple of the "
@@ -142,9 +170,11 @@ def _prototypes_per_class(
     return counts, () if asked in (None, sum(counts)) else (note,)
 
 
-def _voters_per_class(asked: int | None, arch: Architecture, corpus: Corpus) -> tuple[tuple[int, ...], tuple[str, ...]]:
+def _voters_per_class(
+    settings: Settings, arch: Architecture, corpus: Corpus
+) -> tuple[tuple[int, ...], tuple[str, ...]]:
     """Every text, if there is room. Otherwise the classes get equal parts, and what a small one can't use goes on."""
-    available = np.array([len(texts) for texts in _texts_by_class(corpus)])
+    asked, available = settings.prototypes, np.array([len(texts) for texts in _texts_by_class(corpus)])
     _require_texts(asked, available)
     left = max(asked or int(limits.PROTOTYPES.value * (1 - ROOM_TO_WRITE)), len(available))
     counts = np.zeros_like(available)

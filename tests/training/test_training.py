@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -10,10 +11,13 @@ from pytest import approx
 
 import pnlm
 from pnlm import PnlmError, PnlmWarning
-from pnlm.architectures import ARCHITECTURES
+from pnlm.architectures import ARCHITECTURES, ProtoLM
+from pnlm.architectures.pooling import distances
 from pnlm.model.file import model_bytes
-from pnlm.training import Settings, make_plan, train_model
+from pnlm.training import Settings, make_plan, seeded, train_model
 from pnlm.training.network import Validation
+from pnlm.training.paper import paper_settings
+from pnlm.training.start import CLASS_WEIGHT, data_start
 from tests.support.by_hand import corpus_of
 
 FILES = Path(__file__).parents[1] / "data" / "files"
@@ -31,6 +35,7 @@ def test_the_same_seed_gives_the_same_model(tiny_model, arch, task):
     model = tiny_model(arch, task)
     torch.rand(1)  # whatever the caller has drawn
     again = train_model(model.corpus, Settings(**model.record.settings))
+    again = replace(again, map=model.map, findings=model.findings)  # these come after training
     # Asked for by number, a count of prototypes that was once adjusted needs no note.
     assert model_bytes(replace(again, record=replace(again.record, notes=model.record.notes))) == model_bytes(model)
 
@@ -87,10 +92,37 @@ def test_a_relu_in_every_pass_leaves_nothing_to_clamp(train):
     assert train("prototex", relu=True).heads["trained"].weights.min() >= 0
 
 
-@pytest.mark.parametrize(("classes", "each"), [(2, 20), (5, 10), (30, 4)])
-def test_the_default_count_is_a_total_within_bounds_for_each_class(monkeypatch, classes, each):
-    monkeypatch.setattr("pnlm.training.plan.DEFAULT_PER_CLASS", (4, 20))
-    assert plan_for([30] * classes).per_class == (each,) * classes
+@pytest.mark.parametrize(("classes", "from_data", "at_random"), [(2, 32, 25), (5, 25, 10), (30, 5, 5)])
+def test_the_default_count_is_a_total_within_bounds_for_each_class(classes, from_data, at_random):
+    assert plan_for([40] * classes).per_class == (from_data,) * classes
+    assert plan_for([40] * classes, arch="prototex").per_class == (at_random,) * classes
+
+
+def test_the_papers_settings_keep_the_random_start_and_its_rates():
+    plan = plan_for([200, 200], **paper_settings("protolm", "sst5"))
+    assert not plan.starts_from_data
+    assert (plan.settings.dimensions, plan.settings.learning_rate) == (128, 2e-4)
+
+
+def test_more_steps_are_smaller_steps_unless_a_rate_is_given():
+    short, long = (plan_for([320, 320], epochs=epochs, weight_learning_rate=0.5).settings for epochs in (10, 100))
+    assert short.learning_rate == approx(10 * long.learning_rate)
+    assert short.weight_learning_rate == long.weight_learning_rate == 0.5
+
+
+@pytest.mark.parametrize("dimensions", [4, 40], ids=["few dimensions", "more than the encoder has"])
+def test_a_start_from_the_data_gives_each_subject_a_prototype_and_a_contested_one_less_weight(dimensions):
+    """Each class has a subject of its own, and a second one that it shares with the other."""
+    subjects, labels = torch.tensor([0, 2, 1, 2]).repeat_interleave(30), torch.arange(2).repeat_interleave(60)
+    plan = plan_for([60, 60], prototypes=4, dimensions=dimensions)
+    with seeded(0):
+        means = torch.eye(8)[subjects] + 0.02 * torch.randn(120, 8)
+        start = data_start(ProtoLM(), plan, SimpleNamespace(means=means, targets=labels[:, None] == torch.arange(2)))
+    shown = subjects[distances(start.pooling.of_means(means), start.prototypes).argmin(0)]
+    assert sorted(zip(start.owners.tolist(), shown.tolist(), strict=True)) == [(0, 0), (0, 2), (1, 1), (1, 2)]
+    own = start.weights.amax(0)
+    assert own[shown != 2].min() > 1.5 * own[shown == 2].max()
+    assert start.weights.relu().sum(1).tolist() == approx([CLASS_WEIGHT] * 2)
 
 
 @pytest.mark.parametrize(
