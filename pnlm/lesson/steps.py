@@ -292,11 +292,11 @@ def by_construction(material: Material) -> Step:
     found = explain(model, encoded, top_k=CHOICES, effects=False)
     votes, shown_part = whole_points(found), _listed_part(found)
     options = ["Under half", "Most of it", "All of it"]
-    columns = [(model.arch.title, _gives(found), votes, ("points",))]
+    columns = [(model.arch.title, _gives(found), votes, ["points"])]
     ending = "That is the whole calculation." if not found.rest else ""
     if material.earlier and (material.text or text in cured.corpus.test.row_of) and same_data(model, cured):
         other = explain(cured, material.encoded(cured, text), top_k=CHOICES, effects=False)
-        columns.insert(0, (f"{cured.arch.title}, cured", _gives(other), other.by_contribution, ()))
+        columns.insert(0, (f"{cured.arch.title}, cured", _gives(other), other.by_contribution, []))
         ending += f" {_score_sentence(cured, model) if tested_alike else ''} Which reasons would you rather be given?"
     typical = _typical_part(cured)
     need = (
