@@ -100,7 +100,7 @@ def test_a_click_on_a_row_marks_its_words_in_sight(visit, size):
 
 
 def test_prototypes_that_are_switched_off_stay_off_after_a_reload_and_on_weights(visit):
-    page = visit("/explain?model=vote")
+    page = visit("/explain?model=demo-protovote")
     for count in (1, 2):
         page.get_by_role("button", name="Switch off").first.click()
         expect(page.locator(".pn-off-one")).to_have_count(count)

@@ -196,8 +196,8 @@ def test_the_first_screen_of_weights_holds_the_heatmaps_the_text_and_a_caption(v
     assert page.evaluate(SMALLEST_TYPE) >= 14
 
 
-def test_a_zeroed_cell_tells_what_it_was_and_a_click_or_a_key_shows_a_caption(visit):
-    page, head = visit("weights"), pnlm.load("demo").heads["trained"]
+def test_a_zeroed_cell_tells_what_it_was_and_a_click_or_a_key_shows_a_caption(visit, tiny_model):
+    page, head = visit("weights?model=markup"), tiny_model("protolm", "markup").heads["trained"]
     row, column = divmod(int(head.weights[:, :-1].argmin()), len(head) - 1)
     cells = page.locator(".pn-weights .hm image").nth(1).bounding_box()
     x = cells["x"] + cells["width"] * (column + 0.5) / len(head)
@@ -211,8 +211,8 @@ def test_a_zeroed_cell_tells_what_it_was_and_a_click_or_a_key_shows_a_caption(vi
     expect(page.locator(".pn-chosen .pn-text").first).to_have_text(head.captions[column + 1].text)
 
 
-def test_on_a_phone_a_tap_shows_a_columns_caption_and_a_swipe_scrolls(visit):
-    page, head = visit("weights", **PHONE), pnlm.load("demo").heads["trained"]
+def test_on_a_phone_a_tap_shows_a_columns_caption_and_a_swipe_scrolls(visit, tiny_model):
+    page, head = visit("weights?model=markup", **PHONE), tiny_model("protolm", "markup").heads["trained"]
     cells = page.locator(".pn-cells").first
     cells.tap(position={"x": 4, "y": 20})
     expect(page.locator(".pn-chosen .pn-text").first).to_have_text(head.captions[0].text)
