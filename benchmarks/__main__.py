@@ -18,6 +18,7 @@ NAMES = (
     "giant_files",
     "few_rows",
     "rare_class",
+    "codebook",
     "annotators",
     "fine_tuning",
     "accuracy",

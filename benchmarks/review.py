@@ -28,7 +28,7 @@ from pnlm.model.model import Model
 from pnlm.review.cross_check import cross_check
 from pnlm.review.decisions import HOST
 from pnlm.review.predictions import RowPredictor
-from pnlm.review.source import UnlabelledRow
+from pnlm.review.source import UnlabelledRow, source_of
 from pnlm.review.store import ReviewStore
 from pnlm.training import Settings, train_model
 
@@ -60,8 +60,9 @@ def retraining(folder: Path) -> Iterable[Row]:
             saved = library.add(name, model_bytes(train_model(corpus, Settings("protovote"))))
             store, new = ReviewStore(corpus), list(made_up(10, 4, 12).text)
             store.add_rows([UnlabelledRow(text, {}) for text in new])
-            for number, text in enumerate([*corpus.train.texts[::100][:60], *new]):
-                store.label(HOST, text, (), corpus.labels[:1] if number >= 10 else ())
+            ids = [source_of(corpus)[0].ids[place] for place in corpus.train.source_rows[::100][:60]]
+            for number, row in enumerate([*ids, *(UnlabelledRow(text, {}).id for text in new)]):
+                store.label(HOST, row, corpus.labels[:1] if number >= 10 else ())
             began = time.perf_counter()
             jobs.start_job(jobs.Request("corrected", saved, {}, {}, kind="retraining"))
             while (status := jobs.list_jobs()[0].status).state == "running":
