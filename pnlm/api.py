@@ -4,14 +4,24 @@ import io
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pnlm.common.devices import using_device
 from pnlm.common.errors import warn
 from pnlm.common.keywords import checks_keywords
 from pnlm.common.progress import OnProgress
 from pnlm.common.progress_bar import progress_bar
-from pnlm.data import ReadOptions, Source, make_corpus, open_source, read_data
+from pnlm.data import (
+    CodebookSource,
+    ReadOptions,
+    Source,
+    as_table,
+    codebook_corpus,
+    make_corpus,
+    open_source,
+    read_codebook,
+    read_data,
+)
 from pnlm.encoders import fetch_automatic_encoder, local_folder
 from pnlm.explain.evaluation import class_cautions, own_evaluation
 from pnlm.model import library
@@ -25,9 +35,10 @@ from pnlm.training.settings import python_value
 
 @checks_keywords(*(setting.name for setting in fields(Settings)))
 def train(
-    data: Source,
-    arch: str = "protolm",
+    data: Source | Sequence[str],
+    arch: str | None = None,
     *,
+    classes: CodebookSource | None = None,
     encoder: str | Path | None = None,
     prototypes: int | None = None,
     seed: int = 0,
@@ -61,6 +72,10 @@ def train(
     "balanced", with which every class weighs the same. With `folds`, its scores come from cross-validation, and it
     then learns from more of the rows.
 
+    `classes` is a codebook: a dict from each class to one definition or a list of them, or a file or a DataFrame with
+    the columns `class` and `definition`. The data then needs no labels, and may be a list of texts. The model is a
+    ProtoVote, whose voters are the definitions and the labelled texts. Without one, the default is "protolm".
+
     `text`, `pair`, `label` and `split` name columns. Where several people labelled the data, `annotator` names the
     column that says whose label a row holds, or `votes` lists a column for each of them. `charset` and `separator` say
     how a text file is written, `sheet` which sheet of a workbook to read, and `label_separator` what stands between
@@ -73,6 +88,9 @@ def train(
     `window`, `prefix` and `relu`; and for fine-tuning `layers`, `encoder_learning_rate`, `accumulation` and
     `mixed_precision`.
     """
+    codebook = None if classes is None else read_codebook(classes)
+    if arch is None:
+        arch = "protovote" if codebook else Settings.arch
     given: dict[str, Any] = {
         "seed": seed,
         "encoder": encoder and str(encoder),
@@ -86,16 +104,21 @@ def train(
     columns: dict[str, Any] = {"text": text, "pair": pair, "label": label}
     options = ReadOptions(charset, separator, label_separator, python_value(sheet), split, annotator, votes)  # type: ignore[arg-type]
     with using_device(device), progress_bar(progress, "Trained") as on_progress:
-        labelled = read_data(open_source(data, options), **columns)
-        corpus = make_corpus(labelled, settings.seed, cross_validated=bool(settings.folds))
+        if codebook:
+            corpus = codebook_corpus(open_source(as_table(data), options), codebook, settings.seed, **columns)
+        else:
+            labelled = read_data(open_source(cast(Source, data), options), **columns)
+            corpus = make_corpus(labelled, settings.seed, cross_validated=bool(settings.folds))
         if "encoder" not in chosen | given:
-            settings = replace(settings, encoder=fetch_automatic_encoder(corpus.texts, on_progress))
+            settings = replace(
+                settings, encoder=fetch_automatic_encoder(corpus.texts + corpus.unlabelled.texts, on_progress)
+            )
         model = train_model(corpus, settings, on_progress)
     how_split = corpus.notes[-1]  # the one note that is no warning
     notes = dict.fromkeys((*model.record.notes, *class_cautions(own_evaluation(model))))
     warn(*(note for note in notes if note != how_split))
     asked = {name: getattr(settings, name) for name in ("arch", "fine_tune", *given)}
-    arguments = recorded_arguments(data, asked | {"paper": paper} | columns | asdict(options))
+    arguments = recorded_arguments(data, asked | {"paper": paper} | columns | asdict(options), classes)
     return replace(model, record=replace(model.record, arguments=arguments), with_columns=bool(with_columns))
 
 

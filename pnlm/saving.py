@@ -18,8 +18,9 @@ def save_model(
 ) -> Path | None:
     """Write the model to `path`, with its map. If that replaces another model, return where that one is kept."""
     library.check_replaceable(path)
-    model = model.with_map(on_progress)
-    work_out_findings(model, on_progress)
+    if model.bank:  # a model from a codebook may have no labelled text to draw
+        model = model.with_map(on_progress)
+        work_out_findings(model, on_progress)
     on_progress(Progress("Saving"))
     with library.replacing(path) as kept_at:
         write_model(model, path, model.with_columns if with_columns is None else with_columns)
@@ -30,7 +31,9 @@ def complete_saved_model(version: str, on_progress: OnProgress) -> None:
     """Add the map, and then the findings, to the saved model of this version, whatever it is called by then."""
     if (name := library.name_of(version)) is None:
         return
-    model = read_model(library.path_of(name)).with_map(on_progress)
+    if not (model := read_model(library.path_of(name))).bank:
+        return
+    model = model.with_map(on_progress)
     if library.supplement(version, model_bytes(model)):  # first the map, for whoever is waiting for it
         work_out_findings(model, on_progress)
         library.supplement(version, model_bytes(model))

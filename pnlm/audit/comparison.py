@@ -144,6 +144,8 @@ def compare(first: Model, second: Model, rows: Split | None = None, on_progress:
         places = {label_key(label): place for place, label in enumerate(model.labels)}
         return np.pad(marks, [(0, 0), (0, 1)])[:, [places.get(label_key(label), -1) for label in labels]]
 
+    if rows is None and not first.corpus.test:
+        second.require_test_rows()
     firsts, seconds = (Split(m.corpus.test.texts, by_class(m, m.corpus.test.targets)) for m in (first, second))
     offered = _joined(seconds, firsts) if rows is None else Split(rows.texts, by_class(second, rows.targets))
     splits = (split for model in (first, second) for split in (model.corpus.train, model.corpus.validation))

@@ -99,9 +99,7 @@ def _twins(model: Model, within: float) -> dict[int, str]:
 def lead_counts(model: Model) -> Tensor:
     """Return, for each prototype, the number of test texts to whose answer it contributes most."""
     kept = model.findings.get(f"leads.{model.stage}", len(model.head))
-    return (
-        torch.bincount(leaders(model, model.held_out["test"]).top, minlength=len(model.head)) if kept is None else kept
-    )
+    return torch.bincount(leaders(model, model.sample[1]).top, minlength=len(model.head)) if kept is None else kept
 
 
 def neighbour_distance(model: Model) -> float:

@@ -50,12 +50,12 @@ def audit(
     relevance: bool = False,
     on_progress: OnProgress = silent,
 ) -> dict[str, Audit]:
-    """Audit each stage on `texts`, by default the model's own test rows."""
-    encodings = model.held_out["test"] if texts is None else encodings_of(model, texts, on_progress)
+    """Audit each stage on `texts`, by default the model's own test rows or, without any, its `sample`."""
+    texts, encodings = model.sample if texts is None else (texts, encodings_of(model, texts, on_progress))
     captions = list(dict.fromkeys(caption.text for stage in stages for caption in _checked(model.heads[stage])))
     fresh = model.encode(captions, as_step("Encoding the captions afresh", on_progress))
     fresh_encoding = dict(zip(captions, fresh.encodings, strict=True))
-    judge = RelevanceJudge(model, texts or model.corpus.test.texts, on_progress) if relevance else None
+    judge = RelevanceJudge(model, texts, on_progress) if relevance else None
     audits: dict[str, Audit] = {}
     for done, stage in enumerate(stages):
         on_progress(Progress("Measuring", done / len(stages)))
@@ -86,7 +86,7 @@ def kept_audits(model: Model) -> dict[str, Audit] | None:
             for measure, (value, low, high) in zip(MEASURES, row, strict=True)
             if not math.isnan(value)
         }
-        audits[stage] = _with_caveats(model.at(stage), len(model.corpus.test), values)
+        audits[stage] = _with_caveats(model.at(stage), len(model.sample[0]), values)
     return audits
 
 

@@ -46,6 +46,8 @@ def run(args: argparse.Namespace) -> Result:
 
 def report(model: Model, found: Evaluation, basis: str) -> list[str]:
     """Return the paragraphs that give the scores, each class's scores, and the mistakes."""
+    if not found.rows:
+        return []
     rows = [
         (label, f"{own['rows']:,}", *(_percent(own[name]) for name in ("precision", "recall", "f1")))
         for label, own in found.per_class.items()

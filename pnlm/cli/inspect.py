@@ -67,11 +67,17 @@ def _prototypes(model: Model) -> str:
 def _voters(model: Model, trust: list[float]) -> str:
     """List the voters that are worth a look, since thousands are too many to read."""
     head, columns = model.head, range(len(model.head))
-    leads = leaders(model, model.held_out["validation"]).top.bincount(minlength=len(head)).tolist()
+    judged = model.held_out["validation"] if model.corpus.validation else model.sample[1]
+    kind = "validation texts" if model.corpus.validation else "texts"
+    leads = leaders(model, judged).top.bincount(minlength=len(head)).tolist()
     lists = {
         "lead most": sorted(columns, key=lambda column: -leads[column])[:VOTERS_SHOWN],
-        "least trusted": sorted(columns, key=trust.__getitem__)[:VOTERS_SHOWN],
-        "written": [column for column in columns if head.captions[column].written],
+        "least trusted": sorted(
+            (column for column in columns if not head.captions[column].written), key=trust.__getitem__
+        )[:VOTERS_SHOWN],
+        "definitions" if model.corpus.definitions else "written": [
+            column for column in columns if head.captions[column].written
+        ],
     }
 
     def row(j: int) -> tuple[object, ...]:
@@ -79,7 +85,7 @@ def _voters(model: Model, trust: list[float]) -> str:
 
     header = ("leads", "trust", "class", "caption")
     legend = (
-        f"Leads: of the {len(model.corpus.validation):,} validation texts, those to which it gives most points.\n"
+        f"Leads: of {len(judged):,} {kind}, those to which it gives most points.\n"
         "Trust: how likely its label is, to a classifier that never saw it.\nTo list every voter, add --json."
     )
     return "\n\n".join([*(table((title, *header), map(row, found)) for title, found in lists.items() if found), legend])

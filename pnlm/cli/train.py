@@ -22,7 +22,10 @@ SHARED_WITH_EVALUATE = ("rows", "folds", "interval", "per_class", "confusion", "
 def configure(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
     parser.add_argument("--out", required=True, metavar="MODEL", help="a .pnlm file, or a name to save it under")
-    parser.add_argument("--arch", choices=ARCHITECTURES, default=Settings.arch, help="default: %(default)s")
+    parser.add_argument("--arch", choices=ARCHITECTURES, help=f"default: {Settings.arch}")
+    parser.add_argument(
+        "--classes", metavar="FILE", help="a codebook with the columns class and definition; DATA then needs no labels"
+    )
     parser.add_argument(
         "--encoder",
         metavar="ID",
@@ -68,19 +71,19 @@ def run(args: argparse.Namespace) -> Result:
     helping = silent if args.fine_tune or args.paper else _leave_after_encoding
     on_progress = ProgressLines() if is_first_process() else helping
     path = library.destination(args.out)
-    check_output(path, args.data, args.encoder, reads_model=False)
+    check_output(path, args.data, args.classes, args.encoder, reads_model=False)
     settings = {name: getattr(args, name) for name in asdict(Settings())}
     reading = column_choices(args) | asdict(read_options(args))
-    model = api.train(args.data, **reading, **settings, paper=args.paper, progress=on_progress)
+    model = api.train(args.data, **reading, **settings, classes=args.classes, paper=args.paper, progress=on_progress)
     replaced = save_model(model, path, args.with_columns, on_progress) if is_first_process() else None
     return _scores(model, path, replaced)
 
 
 def _scores(model: Model, path: Path, replaced: Path | None) -> Result:
-    found, scores = own_evaluation(model), {stage: model.at(stage).own_tally().scores for stage in STAGES}
-    shown = {
-        "every stage" if group == STAGES else " = ".join(group): scores[group[0]] for group in model.distinct_stages()
-    }
+    found = own_evaluation(model)
+    scores = {stage: model.at(stage).own_tally().scores for stage in STAGES if found.rows}
+    groups = model.distinct_stages() if scores else []
+    shown = {"every stage" if group == STAGES else " = ".join(group): scores[group[0]] for group in groups}
     rows = [
         (name.replace("_", " "), f"{own.accuracy:.1%}", f"{own.macro_f1:.1%}")
         for name, own in {**shown, **model.baselines}.items()
@@ -88,7 +91,8 @@ def _scores(model: Model, path: Path, replaced: Path | None) -> Result:
     paragraphs = [
         f"Saved {model.arch.title} with {len(model.head):,} prototypes to {path}",
         f"The model that was there is kept as {replaced}" if replaced else "",
-        table((score_basis(found), "accuracy", "macro-F1"), rows),
+        model.corpus.notes[-1] if model.corpus.definitions else "",
+        table((score_basis(found), "accuracy", "macro-F1"), rows) if rows else "",
         *report(model, found, score_basis(found)),
         *class_cautions(found),
         " ".join(score_notes(model)),
@@ -96,7 +100,9 @@ def _scores(model: Model, path: Path, replaced: Path | None) -> Result:
     return Result(
         {
             "labels": model.labels,
-            "scores": {stage: asdict(own) for stage, own in scores.items()},
+            "scores": {
+                stage: asdict(scores[stage]) if scores else {"accuracy": None, "macro_f1": None} for stage in STAGES
+            },
             "baselines": {name: asdict(own) for name, own in model.baselines.items()},
             **{key: value for key, value in found.to_dict().items() if key in SHARED_WITH_EVALUATE},
             "path": str(path),

@@ -19,6 +19,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     model = api.load(args.model).at(args.stage)
+    if args.data is None:
+        model.require_test_rows()
     split = model.corpus.test if args.data is None else rows_to_measure(model, args)
     found = make_leaderboard(model, split, args.rows, ProgressLines())
     titles = {name: method.title for name, method in METHODS.items()}

@@ -15,7 +15,7 @@ from pnlm.corpus.coverage import coverage_note
 from pnlm.corpus.metrics import Tally, decide, tally
 from pnlm.data import LabelledData, Skipped, measured_rows
 from pnlm.data.report import skipped_note
-from pnlm.model.model import Model
+from pnlm.model.model import NO_TEST_ROWS, Model
 
 CLASS_SCORES = ("rows", "precision", "recall", "f1")
 CONFUSION_OF_SEVERAL = "Each true label of a text counts once: as a hit, or against the label predicted instead."
@@ -27,9 +27,9 @@ class Evaluation:
     """The scores of a model on some rows. Its fields are the keys of `pnlm evaluate --json`."""
 
     rows: int
-    accuracy: float
-    macro_f1: float
-    interval: tuple[float, float]  # of the accuracy, at 95%
+    accuracy: float | None  # None, like the next two, for a model from a codebook that has no labelled test row
+    macro_f1: float | None
+    interval: tuple[float, float] | None  # of the accuracy, at 95%
     per_class: dict[str, dict[str, Any]] = field(repr=False)  # the `CLASS_SCORES`; None with nothing to divide by
     confusion: list[list[int]] = field(repr=False)  # a row for each true class, and a column for each answer
     uncovered: tuple[str, ...]  # the classes that have no row
@@ -64,6 +64,9 @@ def evaluation_of(counts: Tally, labels: list[str]) -> Evaluation:
 
 def own_evaluation(model: Model) -> Evaluation:
     """Return the scores of the model's cross-validation or, if it has none, those on its own test rows."""
+    if not model.corpus.test:
+        per_class = {label: dict.fromkeys(CLASS_SCORES) | {"rows": 0} for label in model.labels}
+        return Evaluation(0, None, None, None, per_class, [[0] * len(per_class) for _ in per_class], (), ())
     found = evaluation_of(model.own_tally(), model.labels)
     if model.cross_validation:
         return replace(found, folds=model.cross_validation.folds)
@@ -117,6 +120,8 @@ def score_basis(found: Evaluation) -> str:
 
 def scores_in_words(found: Evaluation, multi_label: bool) -> str:
     """Give the accuracy with its interval, and the macro-F1. With several labels, the macro-F1 comes first."""
+    if found.interval is None:
+        return "there is no accuracy"
     low, high = found.interval
     accuracy = f"{found.accuracy:.1%} (95% interval: {low:.1%} to {high:.1%})"
     if multi_label:
@@ -141,6 +146,9 @@ def class_cautions(found: Evaluation, row: str = "test row") -> tuple[str, ...]:
 def score_notes(model: Model) -> list[str]:
     """Return what a reader should know about a model's own scores, or could do for surer ones."""
     corpus, tested = model.corpus, counted(len(model.corpus.test), "test row")
+    if corpus.definitions:
+        few = f"With only {tested}, these scores are rough. Label more of the random sample on the Review page."
+        return [few] * (len(corpus.test) < FEW_TEST_ROWS) if corpus.test else [NO_TEST_ROWS]
     if model.cross_validation:
         notes = [
             "Each row was scored by a model that was neither trained nor tuned on it. This model was then trained on "

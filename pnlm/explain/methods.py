@@ -44,9 +44,13 @@ def methods(model: Model, with_paths: bool = True) -> Methods:
     arguments = dict(model.record.arguments or {})
     data: str | None = arguments.pop("data")
     arguments["encoder"] = model.encoder.name if with_paths else model.encoder.origin
-    if data is None:
+    if (classes := arguments.get("classes")) and not with_paths:
+        arguments["classes"] = PurePath(classes).name
+    if model.corpus.definitions and not classes:
+        arguments["classes"] = dict(zip(model.labels, map(list, model.corpus.definitions), strict=True))
+    if data is None or (model.corpus.definitions and not classes):
         call = ", ".join(f"{name}={value!r}" for name, value in arguments.items())
-        note = "No command repeats this model, because its data was a table in memory. In Python, call "
+        note = "No command repeats this model, because it was trained from a table in memory. In Python, call "
         return Methods(paragraph, REFERENCES, None, f"{note}pnlm.train(data, {call}) on the same table.")
     data = data if with_paths or data.startswith("hf:") else PurePath(data).name
     words = ["pnlm", "train", "./" * data.startswith("-") + data, "--out", "repeated.pnlm"]
@@ -92,7 +96,13 @@ def _model_sentences(model: Model) -> list[str]:
         f"{encoder.window:,} tokens of each.",
         _ALIGNED_FROM_THE_START if len(model.distinct_stages()) == 1 else _STAGES[model.stage],
     ]
-    if max(record.class_factors, default=1) > 1 and model.head.same_as(model.heads["refit"]):
+    if definitions := sum(map(len, model.corpus.definitions)):
+        sentences.append(
+            f"The prototypes were the {definitions:,} definitions of a codebook, and the labelled training texts. "
+            f"Another {counted(len(model.corpus.unlabelled), 'text')} had no label, and shaped the encoding by "
+            "self-training, but did not vote."
+        )
+    elif max(record.class_factors, default=1) > 1 and model.head.same_as(model.heads["refit"]):
         sentences.append(f"Smaller classes were weighted up, by a factor of at most {max(record.class_factors):.2f}.")
     if record.edits:
         sentences.append(f"After the training, its prototypes were changed in {counted(len(record.edits), 'edit')}.")
@@ -103,17 +113,22 @@ def _data_sentences(model: Model) -> list[str]:
     corpus, record, found = model.corpus, model.record, own_evaluation(model)
     digest = f"; digest {record.data_digest}" if record.data_digest else ""
     seed = f" The seed was {record.settings['seed']}." if "seed" in record.settings else ""
-    baseline, basis = model.baselines["logistic_regression"].main(corpus.multi_label), score_basis(found)
+    baseline, basis = model.baselines.get("logistic_regression"), score_basis(found)
+    scores = f"{basis[0].upper()}{basis[1:]}, {scores_in_words(found, corpus.multi_label)}; the interval is Wilson's."
     folds = "The folds were stratified by class, kept copies of a text together, and had validation rows of their own."
-    return [
+    sentences = [
         f"The data ({corpus.name}{digest}) had {len(corpus.texts):,} labelled {'pairs' if corpus.paired else 'texts'} "
         f"in {len(corpus.labels):,} classes, of which {len(corpus.train):,} were used for training and "
         f"{len(corpus.validation):,} for validation, and {len(corpus.test):,} were kept as test rows.{seed}",
-        f"{basis[0].upper()}{basis[1:]}, {scores_in_words(found, corpus.multi_label)}; the interval is Wilson's.",
+        scores if found.rows else "No accuracy was measured.",
         *[folds] * bool(found.folds),
-        f"A logistic regression on the same encodings has {'a' if corpus.multi_label else 'an'} {model.score_name} of "
-        f"{baseline:.1%}.",
     ]
+    if baseline:
+        sentences.append(
+            f"A logistic regression on the same encodings has {'a' if corpus.multi_label else 'an'} "
+            f"{model.score_name} of {baseline.main(corpus.multi_label):.1%}."
+        )
+    return sentences
 
 
 def _software_sentences(model: Model) -> list[str]:

@@ -92,6 +92,7 @@ def write_lesson(
     path = expanded(out)
     if path.suffix.lower() not in (".html", ".htm"):
         raise PnlmError(f"The lesson is a web page, which a browser won't open as {path.name}. End the name in .html.")
+    model.require_test_rows()
     one = isinstance(texts, str) or (isinstance(texts, tuple) and len(texts) == 2 and model.corpus.paired)
     texts = model.checked([texts] if one else () if texts is None else texts)
     if len(texts) > len(TEXT_STEPS):

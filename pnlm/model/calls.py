@@ -60,7 +60,10 @@ class PublicCalls:
         A blank string, such as LIME makes, gets each class's share of the training labels.
         """
         readable, blank = with_blanks_replaced(texts, self.corpus)
-        found, sizes = self.probabilities(self.encode(readable).encodings).numpy(), self.corpus.train.targets.sum(0)
+        found, sizes = (
+            self.probabilities(self.encode(readable).encodings).numpy(),
+            self.corpus.train.targets.sum(0).clip(1),
+        )
         return np.where(blank[:, None], sizes / sizes.sum(), found)
 
     @checks_keywords()

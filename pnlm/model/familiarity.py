@@ -11,6 +11,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -26,6 +27,7 @@ class Familiarity:
     validation: Tensor
     test: Tensor
     train: Tensor | None = None  # of a frozen encoder, for checking the labels; may be in half precision
+    unlabelled: Tensor | None = None  # only where there is a codebook
 
     def closeness(self, means: Tensor) -> Tensor:
         """Each text's highest cosine to a caption."""
@@ -35,7 +37,8 @@ class Familiarity:
     def threshold(self) -> float:
         references = self._unit_references
         to_others = _cosines(references, references).fill_diagonal_(-1).amax(1)
-        nearest = self.closeness(references).maximum(to_others)
+        # With a codebook the references include the captions' own texts.
+        nearest = self.closeness(references).maximum(to_others) if self.unlabelled is None else to_others
         return float(nearest.quantile(FLAGGED_VALIDATION_SHARE, interpolation="lower"))
 
     def unfamiliar(self, means: Tensor) -> Tensor:
@@ -50,7 +53,11 @@ class Familiarity:
 
     @cached_property
     def _unit_references(self) -> Tensor:
-        return functional.normalize(self.validation[:: math.ceil(len(self.validation) / MOST_REFERENCES)], dim=1)
+        """The validation rows or, since a codebook needs none, all the texts that came with it."""
+        means = self.validation
+        if self.train is not None and self.unlabelled is not None:
+            means = torch.cat([self.train, self.validation, self.test, self.unlabelled])
+        return functional.normalize(means[:: math.ceil(len(means) / MOST_REFERENCES)], dim=1)
 
 
 def _cosines(means: Tensor, unit_vectors: Tensor) -> Tensor:

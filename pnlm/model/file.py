@@ -33,7 +33,7 @@ from pnlm.model.private import table_fields
 SUFFIX = ".pnlm"
 FORMAT_NAME = "pnlm-model"
 # 2 may hold a fine-tuned encoder, 3 a vote of every training text, and 4 the source's table.
-# 5 may lack the map and the table's other columns, and may hold findings.
+# 5 may lack the map and the table's other columns, and may hold findings or a codebook.
 FORMAT_VERSION = 5
 
 DESCRIPTION = "model.json"
@@ -147,7 +147,7 @@ def _write(model: Model, file: BinaryIO) -> None:
         archive.writestr(zipfile.ZipInfo(DESCRIPTION), json.dumps(_description(model)), zipfile.ZIP_DEFLATED)
         archive.writestr(zipfile.ZipInfo(TEXTS), _table(model.corpus), zipfile.ZIP_DEFLATED)
         archive.writestr(zipfile.ZipInfo(TENSORS), save(_tensors(model)))  # floats hardly compress
-        if model.corpus.source_rows:
+        if model.corpus.source_rows or model.corpus.definitions:
             archive.writestr(zipfile.ZipInfo(SOURCE), _source(model), zipfile.ZIP_DEFLATED)
         if model.findings.tensors:
             findings = {name: found.contiguous().clone() for name, found in model.findings.tensors.items()}
@@ -171,6 +171,7 @@ def _description(model: Model) -> dict[str, Any]:
             "labels": corpus.labels,
             "multi_label": corpus.multi_label,
             "own_test": corpus.own_test,
+            "definitions": corpus.definitions,
         },
         "captions": {stage: list(map(_caption, head.captions)) for stage, head in _heads(model).items()},
         "record": asdict(model.record),
@@ -220,7 +221,7 @@ def _tensors(model: Model) -> dict[str, Tensor]:
         for stage, head in model.heads.items():
             groups[stage] |= {"prototypes": head.prototypes, "caption_encodings": head.caption_encodings}
     else:  # the encodings follow from the means, and each voter is a training row or was written
-        groups["means"] = means | {"train": model.bank.means}
+        groups["means"] = means | {"train": model.bank.means, "unlabelled": model.familiarity.unlabelled}
         if written := [column for column, caption in enumerate(model.head.captions) if caption.written]:
             groups["written"] = {
                 "encodings": model.head.prototypes[written],

@@ -57,7 +57,7 @@ def with_blanks_replaced(texts: Any, corpus: Corpus, also_missing: bool = False)
     def is_blank(half: Any) -> bool:
         return not half.strip() if isinstance(half, str) else also_missing and pd.isna(half) is True
 
-    rows, stand_in = listed_rows(texts, corpus.paired, corpus), corpus.train.texts[0]
+    rows, stand_in = listed_rows(texts, corpus.paired, corpus), (corpus.texts or corpus.unlabelled.texts)[0]
     blank = np.array([any(map(is_blank, _halves(row))) for row in rows], dtype=bool)
     rows = [stand_in if replaced else row for row, replaced in zip(rows, blank, strict=True)]
     return checked_texts(rows, corpus.paired), blank

@@ -27,6 +27,11 @@ from pnlm.model.text_map import TextMap, lay_out
 
 GAP_TOLERANCE = 1e-3  # rounding moves an encoding by far less than this
 TEXTS_CHECKED = 4
+LARGEST_SAMPLE = 500  # of the texts that stand in for test rows
+NO_TEST_ROWS = (
+    "This model has no accuracy, because no test row has a label. Label the random sample on the Review page, or give "
+    "labelled rows to `pnlm evaluate`."
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class TrainingRecord:
     baselines: Mapping[str, Scores] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     cut_test_rows: tuple[int, ...] = ()  # those longer than the encoder's window
+    cut_source_rows: tuple[int, ...] = ()  # likewise, with a codebook, where any row may become a test row
     edits: tuple[str, ...] = ()
     cross_validation: CrossValidation | None = None
     versions: Mapping[str, str] | None = None  # of the software that trained it; older models have none
@@ -107,6 +113,8 @@ class Model(PublicCalls):
 
     def with_map(self, on_progress: OnProgress = silent) -> "Model":
         """Return the model with its map. If it has none, lay that out once, and tell `on_progress` of the steps."""
+        if not self.bank:
+            raise PnlmError("The map shows the labelled training texts, and this model has none yet. Label some first.")
         if self.map is None and self.findings.map is None:
             rows = [caption.row for head in self.heads.values() for caption in head.captions if caption.row is not None]
             prototypes, seed = self.heads["trained"].prototypes, int(self.record.settings.get("seed", 0))
@@ -177,8 +185,27 @@ class Model(PublicCalls):
         """Return the most probable of the predicted labels of each row of `probabilities`."""
         return probabilities.masked_fill(~decide(probabilities, self.head.thresholds), -1).argmax(1)
 
+    @property
+    def sample(self) -> tuple[tuple[Text, ...], Tensor]:
+        """Texts to try the model on, and their encodings: its test rows or, if a codebook left it none, other texts."""
+        corpus, unlabelled = self.corpus, self.familiarity.unlabelled
+        if corpus.test or unlabelled is None:
+            return corpus.test.texts, self.held_out["test"]
+        texts = corpus.unlabelled.texts + corpus.validation.texts
+        encodings = torch.cat([self.pooling.of_means(unlabelled[:LARGEST_SAMPLE]), self.held_out["validation"]])
+        if not texts:
+            texts, encodings = corpus.train.texts, self.bank.encodings[:, None]
+        return texts[:LARGEST_SAMPLE], encodings[:LARGEST_SAMPLE]
+
+    def require_test_rows(self) -> None:
+        """Refuse what needs labelled test rows, if the model is from a codebook and has none."""
+        if not self.corpus.test:
+            raise PnlmError(NO_TEST_ROWS)
+
     def measure(self, split: str = "test") -> Scores:
         """Return the scores on the stored rows of `split`, "validation" or "test". This needs no encoder."""
+        if not self.corpus.split(split):
+            raise PnlmError(f"This model has no labelled {split} row. Give labelled rows to `evaluate`.")
         return score(self.decisions(self.held_out[split]), torch.from_numpy(self.corpus.split(split).targets))
 
     @property
@@ -208,6 +235,7 @@ class Model(PublicCalls):
         """Count the answers that the model's scores rest on: those of its folds, or else those to its test rows."""
         if self.cross_validation:
             return self.cross_validation.stages[self.stage]
+        self.require_test_rows()
         probabilities = self.probabilities(self.held_out["test"])
         predicted = decide(probabilities, self.head.thresholds)
         return tally(probabilities, predicted, torch.from_numpy(self.corpus.test.targets))
@@ -239,10 +267,10 @@ class Model(PublicCalls):
     def encoder_change(self) -> str | None:
         """Return a message if the encoder no longer gives the encodings that this model stored."""
         if not self._encoder_check:
-            texts = self.corpus.test.texts
+            texts, encodings = self.sample
             rows = sorted(range(len(texts)), key=lambda row: sum(map(len, parts(texts[row]))))
             rows = rows[:: max(1, len(rows) // (2 * TEXTS_CHECKED))][:TEXTS_CHECKED]  # short ones are quick
-            stored = self.held_out["test"][rows]
+            stored = encodings[rows]
             moved = float((self._encode([texts[row] for row in rows]).encodings - stored).norm(dim=2).max())
             message = (
                 f"The encoder {self.encoder.name} no longer gives the encodings that this model stored: they "

@@ -50,7 +50,7 @@ class _Tensors:
         require(name in self._tensors, f"{name} is missing")
         tensor = self._tensors[name]
         fits = tensor.dim() == len(shape) and all(
-            size > 0 and wanted in (None, size) for wanted, size in zip(shape, tensor.shape, strict=True)
+            size > 0 if wanted is None else size == wanted for wanted, size in zip(shape, tensor.shape, strict=True)
         )
         require(fits and tensor.dtype == dtype, f"the shape of {name} disagrees with the rest")
         require(tensor.isfinite().all(), f"{name} holds numbers that aren't finite")
@@ -84,6 +84,11 @@ def parse_model(
     if source is not None:
         corpus, columns_key = _with_source(corpus, source), source.get("columns_key", "")
         require(columns_key == "" or KEY.fullmatch(columns_key), "the key of its other columns is no digest")
+    if corpus.definitions:
+        require(corpus.source and arch.shares and not (tuned or corpus.multi_label), "its codebook isn't a vote's")
+        require(len(corpus.texts) + len(corpus.unlabelled) >= 2, "its codebook has no texts")
+    else:
+        require(record.baselines.keys() >= {"majority", "logistic_regression"}, "a baseline is missing")
     if folds := record.cross_validation:
         fits = folds.fits(STAGES, len(corpus.labels)) and folds.baselines.keys() == record.baselines.keys()
         require(fits, "its folds' scores disagree with the rest")
@@ -105,6 +110,8 @@ def parse_model(
         heads = dict.fromkeys(STAGES, head)
         if not tuned:
             means["train"] = train_means
+        if corpus.definitions:
+            means["unlabelled"] = tensors.numbers("means.unlabelled", len(corpus.unlabelled), spec.hidden)
     else:
         bank_rows = len(Bank.layout(corpus, spec.views)[0])
         bank = Bank(corpus, tensors.numbers("encodings.train", bank_rows, spec.dimensions), spec.views)
@@ -170,13 +177,14 @@ def _stage(stage: str, stored: list[Any], tensors: _Tensors, bank: Bank) -> Head
 def _voters(stored: list[Any], tensors: _Tensors, bank: Bank, train_means: Tensor) -> tuple[Head, Tensor]:
     """Return the one head of a vote, and its captions' means."""
     captions = [_caption(caption, bank) for caption in stored]
-    rows = [caption.row or 0 for caption in captions]
-    points, means = bank.encodings[rows], train_means[rows]
+    points, means = (torch.empty(len(captions), values.shape[1]) for values in (bank.encodings, train_means))
+    rows = {column: caption.row for column, caption in enumerate(captions) if not caption.written}
+    points[list(rows)], means[list(rows)] = bank.encodings[list(rows.values())], train_means[list(rows.values())]
     if written := [column for column, caption in enumerate(captions) if caption.written]:
         points[written] = tensors.numbers("written.encodings", len(written), points.shape[1])
         means[written] = tensors.numbers("written.means", len(written), means.shape[1])
     head = _head("refit", tensors, bank.corpus, captions, points, points)
-    trust = tensors.numbers("refit.trust", len(rows))
+    trust = tensors.numbers("refit.trust", len(captions))
     require(((trust > 0) & (trust <= 1)).all(), "a voter's trust isn't a probability")
     own = own_class(head.owners, len(bank.corpus.labels))
     require(own.any(1).all() and torch.equal(head.weights.sign(), own.float()), "its weights aren't a vote's")
@@ -202,7 +210,7 @@ def _caption(stored: Any, bank: Bank) -> Caption:
     if type(stored) is int:
         require(0 <= stored < len(bank), "a caption points outside its texts")
         return bank.caption(stored)
-    caption = parsed(Caption, stored | {"row": None})
+    caption = parsed(Caption, stored | {"row": None, "definition": bool(bank.corpus.definitions)})
     require(caption.labels and set(caption.labels) <= set(bank.corpus.labels), "a caption has an unknown class")
     require(isinstance(caption.text, tuple) == bank.corpus.paired, "it mixes pairs and single texts")
     return caption
@@ -211,6 +219,8 @@ def _caption(stored: Any, bank: Bank) -> Caption:
 def _corpus(data: dict[str, Any], rows: list[dict[str, Any]]) -> Corpus:
     labels = parsed(tuple[str, ...], data["labels"])
     require(len(set(labels)) == len(labels) >= 2, "its classes are not two or more different names")
+    definitions = parsed(tuple[tuple[str, ...], ...], data.get("definitions", []))
+    require(len(definitions) in (0, len(labels)) and all(definitions), "its codebook disagrees with its classes")
     splits, known = [], set(range(len(labels)))
     for name in SPLITS:
         own = [row for row in rows if row["split"] == name]
@@ -218,13 +228,14 @@ def _corpus(data: dict[str, Any], rows: list[dict[str, Any]]) -> Corpus:
         for index, row in enumerate(own):
             require(set(row["labels"]) <= known, "a row has an unknown class")
             targets[index, row["labels"]] = True
-        require(own and targets.any(1).all(), f"its {name} rows lack labels")
+        require((own or definitions) and targets.any(1).all(), f"its {name} rows lack labels")
         splits.append(Split(parsed(tuple[Text, ...], [row["text"] for row in own]), targets))
     train, validation, test = splits
-    require(train.targets.any(0).all(), "a class has no training row")
+    require(definitions or train.targets.any(0).all(), "a class has no training row")
     corpus = Corpus(parsed(str, data["name"]), labels, bool(data["multi_label"]), train, validation, test)
-    require(len({type(text) for text in corpus.texts}) == 1, "it mixes pairs and single texts")
-    return replace(corpus, own_test=bool(data.get("own_test")))
+    corpus = replace(corpus, own_test=bool(data.get("own_test")), definitions=definitions)
+    require(all(isinstance(text, tuple) == corpus.paired for text in corpus.texts), "it mixes pairs and single texts")
+    return corpus
 
 
 def _with_source(corpus: Corpus, stored: dict[str, Any]) -> Corpus:
@@ -236,7 +247,10 @@ def _with_source(corpus: Corpus, stored: dict[str, Any]) -> Corpus:
     require(source.label_columns and set(source.label_columns) <= set(source.cells), "its label column is missing")
     in_splits = [(split, labels) for split, labels in zip(source.splits, source.labels, strict=True) if split]
     require(all(split in SPLITS and labels for split, labels in in_splits), "a row of its source has no place")
-    require(min(rows) >= 0 and tuple(source.texts[row] for row in rows) == corpus.texts, "its source has other texts")
+    require(
+        min(rows, default=0) >= 0 and tuple(source.texts[row] for row in rows) == corpus.texts,
+        "its source has other texts",
+    )
     splits, left = {}, iter(rows)
     for name in SPLITS:
         splits[name] = replace(corpus.split(name), source_rows=tuple(islice(left, len(corpus.split(name)))))
@@ -247,6 +261,5 @@ def _record(stored: dict[str, Any]) -> TrainingRecord:
     record: TrainingRecord = parsed(TrainingRecord, stored)
     require(all(math.isfinite(epoch.loss + epoch.validation) for epoch in record.history), "its history isn't finite")
     require(type(record.settings.get("seed", 0)) is int, "its seed is no whole number")
-    require(record.baselines.keys() >= {"majority", "logistic_regression"}, "a baseline is missing")
     require(all(math.isfinite(s.accuracy + s.macro_f1) for s in record.baselines.values()), "a baseline isn't finite")
     return record

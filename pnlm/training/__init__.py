@@ -18,6 +18,7 @@ from pnlm.encoders.advice import encoder_advice
 from pnlm.model.model import Model, TrainingRecord
 from pnlm.training.assembly import TrainedParts, aligned, assemble
 from pnlm.training.bf16 import encode_in_bf16
+from pnlm.training.codebook import train_on_codebook
 from pnlm.training.fine_tuning import checkpoint_path, fine_tune
 from pnlm.training.folds import cross_validate, fold_rows
 from pnlm.training.loop import fit
@@ -40,6 +41,8 @@ def train_model(
 
     With `scores_only`, the model is only to be measured: it has no baselines.
     """
+    if corpus.definitions:
+        return train_on_codebook(corpus, settings, on_progress)
     plan = make_plan(settings, corpus)
     folds = fold_rows(corpus, settings.folds, settings.seed) if settings.folds else []
     on_progress(Progress("Finding the encoder"))

@@ -24,14 +24,19 @@ def data_digest(corpus: Corpus) -> str:
     """Return a digest of the texts and their labels, which is the same whatever their order and their splits."""
     rows = zip(corpus.texts, map(corpus.label_names, corpus.targets), strict=True)
     lines = sorted(json.dumps([text, sorted(labels)]) for text, labels in rows)
+    if corpus.definitions:
+        lines.append(json.dumps([sorted(corpus.unlabelled.texts), corpus.labels, corpus.definitions]))
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
 
 
-def recorded_arguments(data: object, keywords: Mapping[str, Any]) -> dict[str, Any]:
+def recorded_arguments(data: object, keywords: Mapping[str, Any], classes: object = None) -> dict[str, Any]:
     """Return the arguments of `pnlm.train` as plain data. Data that has no name, such as a DataFrame, is None."""
     given = {name: value for name, value in keywords.items() if value is not None and value is not False}
-    name = _data_name(os.fspath(data)) if isinstance(data, str | os.PathLike) else None
-    return json.loads(json.dumps({"data": name, **given}, default=list))
+    sources = {"data": data} if classes is None else {"data": data, "classes": classes}
+    names = {
+        key: _data_name(os.fspath(one)) if isinstance(one, str | os.PathLike) else None for key, one in sources.items()
+    }
+    return json.loads(json.dumps({**names, **given}, default=list))
 
 
 def _data_name(given: str) -> str:
