@@ -1,6 +1,6 @@
 """Scores on test rows, at default settings: python -m benchmarks.accuracy --data FOLDER [--only TABLE ...]
 
-FOLDER holds one folder of splits for each data set: sst2, sst5, ag_news, banking77, hoc, qnli and rte.
+FOLDER holds one folder of splits for each data set: sst2, sst5, ag_news, banking77, hoc, qnli, rte and tweets.
 """
 
 from collections.abc import Iterable, Sequence
@@ -34,9 +34,11 @@ TITLES = {
     "hoc": "HoC (macro-F1)",
     "qnli": "QNLI",
     "rte": "RTE",
+    "tweets": "Tweets",
 }
 FIVE_SETS = ("sst2", "sst5", "ag_news", "banking77", "hoc")
 CALIBRATION_BINS = 10
+SEEDS = 3
 
 
 class Trainer:
@@ -91,6 +93,20 @@ def protovote(trainer: Trainer) -> Iterable[Row]:
         )
 
 
+def protolm(trainer: Trainer) -> Iterable[Row]:
+    """Yield Proto-lm's scores, and how well it shows the first flaw, as means over seeds."""
+    yield "data", "prototypes", *STAGES, "large", "lead at fa", "top-3 share", "relevance"
+    for name in ("sst2", "tweets", "ag_news"):
+        runs = []
+        for seed in range(SEEDS):
+            model = train_model(trainer.corpus(name), Settings(seed=seed), scores_only=True)
+            large = float(leaders(model.at("trained"), model.held_out["test"]).large.double().mean())
+            found, scores = audited(model.at("fa")), [model.at(stage).test_score() for stage in STAGES]
+            runs.append([*scores, large, class_lead(model.at("fa")), found["top3_share"], found["relevance"]])
+        *shares, relevance = torch.tensor(runs).mean(0).tolist()
+        yield TITLES[name], len(model.head), *map(percent, shares), f"{relevance:.2f}"
+
+
 def stages(trainer: Trainer) -> Iterable[Row]:
     return _by_stage(trainer, FIVE_SETS, [name for name, arch in ARCHITECTURES.items() if not arch.shares])
 
@@ -104,7 +120,14 @@ def _by_stage(trainer: Trainer, sets: Sequence[str], archs: Sequence[str]) -> It
     for name, arch in product(sets, archs):
         model = trainer.model(name, arch)
         scores = (percent(model.at(stage).test_score()) for stage in STAGES)
-        yield TITLES[name], model.arch.title, len(model.head), *scores, trainer.regression(name), class_lead(model)
+        yield (
+            TITLES[name],
+            model.arch.title,
+            len(model.head),
+            *scores,
+            trainer.regression(name),
+            percent(class_lead(model)),
+        )
 
 
 def lessons(trainer: Trainer) -> Iterable[Row]:
@@ -144,7 +167,7 @@ def demos(trainer: Trainer) -> Iterable[Row]:
     for name in ARCHITECTURES:
         model = load(f"demo-{name}")
         own = (percent(model.at(stage).test_score()) for stage in ("trained", "fa", "refit"))
-        shown = class_lead(model), f"{audited(model)['relevance']:.2f}", percent(on_sentences(model))
+        shown = percent(class_lead(model)), f"{audited(model)['relevance']:.2f}", percent(on_sentences(model))
         yield f"demo-{name}", *own, trainer.regression("demo"), *shown
 
 
@@ -161,12 +184,12 @@ def calibration_error(model: Model) -> float:
     return float(bins.bincount(confidence - right.double()).abs().sum()) / len(bins)
 
 
-def class_lead(model: Model) -> str:
-    """The part of the test texts that are led by the busiest prototype of their predicted class."""
+def class_lead(model: Model) -> float:
+    """Return the part of the test texts that are led by the busiest prototype of their predicted class."""
     found = leaders(model, model.held_out["test"])
     busiest = sum(int(found.top[found.classes == label].bincount().max()) for label in found.classes.unique())
-    return percent(busiest / len(found.top))
+    return busiest / len(found.top)
 
 
 if __name__ == "__main__":
-    run_tables(__doc__, [protovote, stages, pairs, unfamiliar, demos, lessons], Trainer)
+    run_tables(__doc__, [protovote, protolm, stages, pairs, unfamiliar, demos, lessons], Trainer)

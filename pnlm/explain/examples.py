@@ -3,7 +3,7 @@
 import torch
 
 from pnlm.architectures.protovote import VOTES_SHOWN
-from pnlm.corpus import parts
+from pnlm.corpus import Text, parts
 from pnlm.explain.ranking import Leaders, is_near_tie, leaders
 from pnlm.model.model import Model
 
@@ -59,7 +59,14 @@ def _drawbacks(model: Model, found: Leaders, *others: Model) -> list[tuple[int, 
             wrong[row],
             label == model.corpus.blank_class,
             unfamiliar[row],
+            _is_mostly_signs(test.texts[row]),
             abs(sum(map(len, parts(test.texts[row]))) - READABLE_LENGTH) // 35,
         )
         for row, label in enumerate(found.classes.tolist())
     ]
+
+
+def _is_mostly_signs(text: Text) -> bool:
+    """Say whether fewer than half of a text's characters, spaces aside, are letters."""
+    characters = "".join(" ".join(parts(text)).split())
+    return 2 * sum(map(str.isalpha, characters)) < len(characters)
