@@ -85,7 +85,8 @@ def test_prototypes_are_switched_off_and_on(opened, model):
         off.append(button.get_attribute("data-pick").split()[-1])
         button.click()
         now = trained.explain(TEXT, without=off).probabilities[label]
-        expect(slide.locator(".pn-answer:visible")).to_contain_text(f"→ {now:.1%}")
+        moved = slide.locator(".pn-odds:visible", has_text=label).inner_text().split("→")[1]
+        assert float(moved.strip(" %\n")) == pytest.approx(100 * now, abs=0.051)
     for name in off:
         slide.get_by_role("button", name=f"Switch on {name}").press("Enter")
     expect(slide.locator(".pn-answer:visible")).not_to_contain_text("→")
