@@ -99,7 +99,7 @@ def test_the_address_names_the_texts_and_what_is_switched_off(screen, saved):
     shown = screen("start", model=name, step="2", text1=TEXTS[0], text2=TEXTS[1], without=nearest.name)
     assert TEXTS[1] in shown.words and "Switch" not in shown.words
     now = found.probabilities[found.label] + nearest.effect
-    moved = re.search(rf"{found.label}\D+[\d.]+% → ([\d.]+)%", shown.click("It is a near tie").words)
+    moved = re.search(rf"{found.label}\W+[\d.]+% → ([\d.]+)%", shown.click("It is a near tie").words)
     assert float(moved[1]) == pytest.approx(100 * now, abs=0.051) and "Switch on" in shown.words
     assert TEXTS[0] in shown.click("Back").words and "without" not in shown.app.query_params
 
