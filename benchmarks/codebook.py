@@ -83,13 +83,13 @@ class Draw:
         return [np.mean(answers == truth), f1_score(truth, answers, average="macro"), abs(errors).sum() / len(truth)]
 
     def regression(self, model: Model) -> float:
-        """Return the accuracy of scikit-learn's logistic regression on the model's labels, and standardised means."""
-        train, pile = model.corpus.train, self.means(self.pile)
-        features, test = (
-            (self.means(split) - pile.mean(0)) / (pile - pile.mean(0)).std() for split in (train, self.test)
-        )
-        labels = self.pile.targets.argmax(1)[list(train.source_rows)]
-        return LogisticRegression(max_iter=300).fit(features, labels).score(test, self.test.targets.argmax(1))
+        """Return the accuracy of a logistic regression on the model's labels. The rest of the pile tunes it."""
+        pile, rows, truth = self.means(self.pile), list(model.corpus.train.source_rows), self.pile.targets.argmax(1)
+        pile, test = ((means - pile.mean(0)) / (pile - pile.mean(0)).std() for means in (pile, self.means(self.test)))
+        fits = (LogisticRegression(C=c, max_iter=300).fit(pile[rows], truth[rows]) for c in (0.003, 0.03, 0.3))
+        others = np.setdiff1d(np.arange(len(pile)), rows)
+        best = max(fits, key=lambda fit: fit.score(pile[others], truth[others]))
+        return best.score(test, self.test.targets.argmax(1))
 
 
 def labels(folder: Path) -> Iterable[Row]:

@@ -5,7 +5,6 @@ Gaussian mixture over its scores finds how large each class is, and turns the sc
 closed-form or nearly so, which lets it run again after every label. No guess leaves this module.
 """
 
-import math
 from dataclasses import dataclass
 
 import torch
@@ -17,6 +16,7 @@ DEFINITIONS_WEIGHT, GUESSES_WEIGHT = 6.0, 30.0  # of one class's, all together, 
 HEAVIEST_GUESS = 1.5  # among few texts, the guesses must not outweigh the definitions
 GUESSED_SHARE, GUESSING_ROUNDS = 1 / 3, 2  # of the texts that go to a class, those with the widest margin
 MIXTURE_STEPS, EXTRA_VARIANCE, PRIOR_ROWS = 6, 0.3, 5.0
+SOFTENING = 0.65  # the mixture's logits are divided by the number of classes to this power
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ def fit_leaning(space: Space, targets: Tensor) -> Leaning:
 
     mixing, offset, sizes = _mixture(scores, shares)
     # Classes are not Gaussian, so the mixture is too sure of itself, and the more so the more classes there are.
-    softening = math.log(2 + len(sizes))
+    softening = len(sizes) ** SOFTENING
     mixing, offset = mixing / softening, offset / softening
     weight, intercept = (solution[:-1] @ mixing).T @ layer / length, INTERCEPT * solution[-1] @ mixing
     return Leaning(weight, intercept + offset, (scores @ mixing + offset).softmax(1), sizes)

@@ -123,6 +123,11 @@ def training_distances(bank: Bank, pooling: Pooling, states: Callable[[], SplitS
 
 def frozen_means(model: Model, on_progress: OnProgress) -> Tensor:
     """Return the mean token state of every text, from an encoder that never learned the labels."""
+    if not model.corpus.validation:
+        raise PnlmError(
+            "This model is from a codebook, and has no validation rows to check its labels against. "
+            "`pnlm inspect` lists its least trusted labels."
+        )
     stored = model.familiarity
     if stored.train is not None:
         return torch.cat([stored.train.float(), stored.validation, stored.test])
