@@ -8,17 +8,26 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from pnlm.data.votes import Votes, independent
+from pnlm.corpus import Corpus
+from pnlm.data.votes import Votes, independent, read_votes
 
 ROUNDS = 20
+LIKELIEST_APPLIES = 0.75  # with several labels, the prior of a row's likeliest class
 PRIOR_VOTES = 10  # a skill starts as this many votes of the average annotator, so that a few votes don't decide it
 PRIOR_FLOOR = 0.02  # of each row's prior is spread evenly, so that no model outvotes every annotator
+
+
+def source_votes(corpus: Corpus) -> dict[str, Votes]:
+    """Return the votes on each row of the user's table, by its id. The dict is empty if the table keeps none."""
+    source = corpus.source
+    votes = read_votes(source.cells, source.label_columns, corpus.labels) if source else []
+    return dict(zip(source.ids, votes, strict=True)) if source and votes else {}
 
 
 def consensus(
     votes: Sequence[Votes], probabilities: np.ndarray, classes: Sequence[str], multi_label: bool
 ) -> np.ndarray:
-    """Return the probability of each class for each row. A row of `probabilities` is NaN where the model has none."""
+    """Return the probability of each class for each row. Multi-label classes are decided one by one."""
     people: dict[str, int] = {}
     places = {name: place for place, name in enumerate(classes)}
     cast = [
@@ -28,9 +37,9 @@ def consensus(
     ]
     if not multi_label:
         single = np.array([(row, person, *ticked) for row, person, ticked in cast if len(ticked) == 1], dtype=int)
-        return _posterior(np.nan_to_num(probabilities, nan=1 / len(classes)), *single.reshape(-1, 3).T)
+        return _posterior(probabilities, *single.reshape(-1, 3).T)
     rows, persons = (np.array([vote[part] for vote in cast], dtype=int) for part in (0, 1))
-    applies = np.nan_to_num(probabilities, nan=0.5)
+    applies = probabilities / probabilities.max(1, keepdims=True) * LIKELIEST_APPLIES  # a softmax shares them out
     return np.stack(
         [
             _posterior(np.stack([1 - own, own], 1), rows, persons, np.array([place in vote[2] for vote in cast], int))[

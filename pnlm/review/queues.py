@@ -38,6 +38,15 @@ def least_sure(table: ReviewTable) -> np.ndarray:
     return _ordered(table.labelled, table.confidence)
 
 
+def disputes(table: ReviewTable) -> np.ndarray:
+    """Return the rows on which annotators disagreed: the ties, and then those whose label is least likely."""
+    if not table.disputed.any():
+        return np.flatnonzero(table.disputed)
+    consensus = table.consensus
+    belief = np.where(table.given, consensus, 1).min(1)
+    return _ordered(table.disputed, np.where(table.labelled, belief, consensus.max(1) - 1))
+
+
 def unlabelled(table: ReviewTable) -> np.ndarray:
     return _ordered(~table.labelled, table.confidence)
 

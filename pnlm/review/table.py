@@ -14,9 +14,11 @@ from pnlm.common.errors import PnlmError, warn
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus import SPLITS, Split, Text, first_copies, one_line, parts
 from pnlm.data.table import unique_names
+from pnlm.data.votes import Votes, is_disputed
 from pnlm.encoders import cached_states
 from pnlm.model.model import Model
 from pnlm.review.cross_check import cross_check
+from pnlm.review.disputes import consensus, source_votes
 from pnlm.review.predictions import RowPredictor
 from pnlm.review.source import UnlabelledRow, missing_from_source, source_of, users_columns
 from pnlm.training.states import POOLED_FROM_MEANS, SplitStates, frozen_means
@@ -82,6 +84,30 @@ class ReviewTable:
         """Return the labels that the cross-check would give a row."""
         return self.model.corpus.label_names(self.predictor.check.suggested[row].numpy())
 
+    @cached_property
+    def votes(self) -> list[Votes]:
+        """Return the annotators' votes on each row, of which there are none unless several labelled the data."""
+        by_id = source_votes(self.model.corpus)
+        return [by_id.get(row, {}) for row in self.ids]
+
+    @cached_property
+    def disputed(self) -> np.ndarray:
+        return np.array(list(map(is_disputed, self.votes)))
+
+    @cached_property
+    def consensus(self) -> np.ndarray:
+        """Return each row's class probabilities given both its votes and a model that never saw its label."""
+        corpus, check = self.model.corpus, self.predictor.check
+        unseen = np.concatenate([check.probabilities.numpy(), self.probabilities[len(corpus.targets) :]])
+        return consensus(self.votes, unseen, corpus.labels, corpus.multi_label)
+
+    def consensus_labels(self, row: int) -> tuple[str, ...]:
+        """Return the labels to suggest for a row on which annotators disagreed."""
+        corpus, probabilities = self.model.corpus, self.consensus[row]
+        if corpus.multi_label:
+            return corpus.with_blank(corpus.label_names(probabilities > 0.5))
+        return (corpus.labels[probabilities.argmax()],)
+
     def answered_by(self, edited: Model) -> "ReviewTable":
         """Return the table for an edited copy of its model. The labels needn't be checked again."""
         predictor = replace(self.predictor, model=edited)
@@ -99,13 +125,17 @@ class ReviewTable:
     def options(self, row: int, decided: tuple[str, ...] = ()) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Return the labels that a reviewer would keep, and the likeliest alternative.
 
-        The first are those `decided` on, or else the row's own, or else the model's answer.
+        The first are those `decided` on, or else the row's own, or else the likeliest.
         """
-        given = self.given_labels(row) or self.predicted_labels(row)
-        own = decided or given
-        others = [given, self.predicted_labels(row), self.suggested_labels(row) if self.labelled[row] else own]
+        if self.disputed[row]:
+            likely, probabilities = [self.consensus_labels(row)], self.consensus[row]
+        else:
+            likely, probabilities = [self.predicted_labels(row)], self.probabilities[row]
+            likely += [self.suggested_labels(row)] if self.labelled[row] else []
+        given = self.given_labels(row) or likely[0]
+        own, others = decided or given, [given, *likely]
         if not self.model.corpus.multi_label:
-            others += [(self.model.labels[label],) for label in (-self.probabilities[row]).argsort()[:2]]
+            others += [(self.model.labels[label],) for label in (-probabilities).argsort()[:2]]
         return own, next((labels for labels in others if labels != own), own)
 
     def with_unlabelled(self, rows: Sequence[UnlabelledRow], on_progress: OnProgress = silent) -> "ReviewTable":

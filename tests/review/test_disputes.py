@@ -26,7 +26,7 @@ def test_a_careful_annotator_outweighs_two_careless_ones(multi_label):
     assert (found == truth)[outvoted].mean() > 0.8
 
 
-def test_the_model_breaks_a_tie_and_the_votes_decide_without_it():
+def test_the_model_breaks_a_tie_but_not_an_agreement():
     votes = [{"ann": ("a",), "bo": ("b",)}] * 2 + [{"ann": ("c",), "bo": ("c",)}, {"ann": ("unknown",)}]
-    prior = np.array([[0.7, 0.2, 0.1], [0.2, 0.7, 0.1], [np.nan] * 3, [0.1, 0.8, 0.1]])
+    prior = np.array([[0.7, 0.2, 0.1], [0.2, 0.7, 0.1], [0.4, 0.3, 0.3], [0.1, 0.8, 0.1]])
     assert consensus(votes, prior, CLASSES, False).argmax(1).tolist() == [0, 1, 2, 1]

@@ -8,8 +8,10 @@ import pytest
 from pnlm.common import sharing
 from pnlm.corpus import row_id
 from pnlm.data import make_corpus, read_data
+from pnlm.data.votes import read_votes
 from pnlm.model import library
 from pnlm.model.file import model_bytes
+from pnlm.review.corrections import Corrections, corrected_file
 from pnlm.review.decisions import HOST, Reviewer
 from pnlm.review.store import GuestRights, ReviewStore, set_guest_rights
 from pnlm.study.flags import add_flag
@@ -119,3 +121,43 @@ def test_a_guest_sees_other_columns_and_decides_only_where_the_host_allows(scree
     as_guest()
     shown.click("Keep")
     assert len(store.ledger().decisions) == 1
+
+
+@pytest.fixture(scope="module")
+def voted_model(tiny_encoder, reviews):
+    """Ann and Bo are right, Cy always says mixed, and the first two rows are ties between Ann and Cy."""
+    rows = reviews[reviews.label != "mixed"].head(40).reset_index()
+    votes = {"coder Ann": rows.label, "coder Bo": rows.label.where(rows.index > 1), "coder Cy": "mixed"}
+    return train_model(
+        make_corpus(read_data(pd.DataFrame({"text": rows.text} | votes)), 0), Settings("protovote", tiny_encoder)
+    )
+
+
+def everything(shown):
+    return " ".join([shown.markup, *(str(one.value) for one in (*shown.app.markdown, *shown.app.dataframe))])
+
+
+def test_a_tie_is_settled_among_the_disputes_and_the_download_keeps_every_vote(screen, home, voted_model, tmp_path):
+    name, store = library.add("voted", model_bytes(voted_model)), ReviewStore(voted_model.corpus)
+    assert "coder Cy" in everything(screen("review", model=name, tab="Weak spots"))
+    shown = screen("review", model=name, queue="disputes")
+    assert "disagreed on 40 rows" in shown.markup and "come first: 2" in shown.markup
+    assert all(word in shown.markup for word in ("coder Ann", "coder Cy", "Suggested"))
+    shown.click("It's")
+    (made,) = store.ledger().decisions
+    (tmp_path / "out.csv").write_bytes(corrected_file(Corrections(voted_model.corpus, store), "csv"))
+    again = read_data(tmp_path / "out.csv")
+    votes = dict(
+        zip(again.tables[0].strings("text"), read_votes(again.tables[0].cells, ["label"], again.labels), strict=True)
+    )
+    assert again.row_labels[again.texts.index(made.text)] == made.labels == votes[made.text]["coder Ann"]
+    assert (again.report.rows, sum(map(len, votes.values())), again.report.agreement.disputed) == (39, 118, 40)
+
+
+def test_a_guest_gets_no_annotators_name(screen, home, voted_model, monkeypatch):
+    name = library.add("voted", model_bytes(voted_model))
+    library.set_shared(name, True)
+    monkeypatch.setenv(sharing.PROXY_VARIABLE, "1")
+    for where in ({"queue": "disputes"}, {"queue": "all"}, {"tab": "Weak spots"}):
+        shown = screen("review", model=name, **where)
+        assert not shown.errors and "coder" not in everything(shown)

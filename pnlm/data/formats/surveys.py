@@ -69,7 +69,8 @@ def _read_survey_monkey(rows: Grid, header: int, file: str) -> RawTable:
     questions, parts = ([as_string(cell).strip() for cell in row] for row in rows[header : header + 2])
     if any(parts[:2]):  # a respondent's id, so the second header row was deleted
         return _from_tool(table_below(rows, header, header + 1, file), "SurveyMonkey")
-    names, boxes, question = [], defaultdict(dict), ""
+    names, question = [], ""
+    boxes: dict[str, dict[str, str]] = defaultdict(dict)
     for above, part in zip_longest(questions, parts, fillvalue=""):
         question = above or question
         names.append(above if name_key(part) in _WHOLE_ANSWER else " ".join(f"{question}: {part}".split()))

@@ -10,6 +10,7 @@ import numpy as np
 from pnlm.common import limits
 from pnlm.common.phrasing import counted, listed, percent, quoted
 from pnlm.corpus import Text, one_line
+from pnlm.data.votes import is_disputed
 from pnlm.review import queues
 from pnlm.review.queues import Filters, Neighbours, find_neighbours
 from pnlm.review.source import UnlabelledRow, source_of
@@ -106,6 +107,18 @@ def _disputed(review: ReviewVisit, table: ReviewTable) -> Listing:
     return Listing(table, rows, f"Reviewers disagree on {counted(len(rows), 'row')}. What you decide stands.")
 
 
+def _disputes(review: ReviewVisit, table: ReviewTable) -> Listing:
+    votes = review.votes
+    ties = [row for row in review.store.unlabelled_rows() if is_disputed(votes.get(row.id, {}))]
+    table = _with_unlabelled(review, table, ties[: limits.UNLABELLED.value])
+    rows = queues.disputes(table)
+    tied = np.count_nonzero(~table.labelled[rows])
+    summary = f"Annotators disagreed on {counted(len(rows), 'row')}."
+    if tied:
+        summary += f" The ties, which have no label, come first: {tied:,}."
+    return Listing(table, rows, summary)
+
+
 def _unlabelled(review: ReviewVisit, table: ReviewTable) -> Listing:
     waiting, most = review.store.unlabelled_rows(), limits.UNLABELLED.value
     table = _with_unlabelled(review, table, waiting[:most])
@@ -132,6 +145,7 @@ class ReviewQueue:
 
 QUEUES = {
     "doubtful": ReviewQueue("Doubtful labels", _doubtful),
+    "disputes": ReviewQueue("Annotators disagree", _disputes, lambda review: bool(review.votes)),
     "mistakes": ReviewQueue("Mistakes", _mistakes),
     "unsure": ReviewQueue("Least sure", _least_sure),
     "unlike": ReviewQueue("Unlike anything", _unlike_anything),

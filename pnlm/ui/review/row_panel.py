@@ -1,5 +1,6 @@
 """The panel beside the table shows one row, its examples for and against, and the buttons that decide it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +12,7 @@ import streamlit as st
 from pnlm.alignment.head import Caption
 from pnlm.common.phrasing import listed, percent, quoted, signed
 from pnlm.corpus import Corpus, Text, one_line
+from pnlm.data.votes import Votes
 from pnlm.review.decisions import Decision, Ledger
 from pnlm.review.source import UnlabelledRow
 from pnlm.review.store import LONGEST_NAME, LONGEST_NOTE
@@ -130,6 +132,8 @@ def _row(review: ReviewVisit, cursor: Cursor, row: int) -> None:
         table.model.labels,
         row=view,
         remark=cursor.remarks.get(row),
+        votes=_voters(review.votes.get(row_id, {})),
+        suggestion=_suggestion(table, row) if review.votes and table.disputed[row] else None,
         copies=[row_view(table, copy, ledger, ()) for copy in table.copies(row)],
         decisions=[made for made in ledger.history(row_id) if made in opinions or made.outdated or made.note],
         sides=_sides(table, row),
@@ -148,6 +152,19 @@ def _row(review: ReviewVisit, cursor: Cursor, row: int) -> None:
         )
     else:
         st.caption("You can read these rows. To decide on them too, ask the host to let guests review this model.")
+
+
+def _voters(votes: Votes) -> list[tuple[tuple[str, ...], list[str]]]:
+    """Return each answer with the people who gave it, the commonest first."""
+    people = defaultdict(list)
+    for name, labels in votes.items():
+        people[labels].append(name)
+    return sorted(people.items(), key=lambda answer: -len(answer[1]))
+
+
+def _suggestion(table: ReviewTable, row: int) -> tuple[tuple[str, ...], float | None]:
+    """Return the labels that the votes and the cross-check suggest, and with a single label, its probability."""
+    return table.consensus_labels(row), None if table.model.corpus.multi_label else float(table.consensus[row].max())
 
 
 def _sides(table: ReviewTable, row: int) -> list[ClassExamples]:

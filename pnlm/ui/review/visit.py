@@ -10,8 +10,10 @@ import streamlit as st
 from pnlm.alignment.stages import DEFAULT_STAGE
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress
+from pnlm.data.votes import Votes
 from pnlm.model.library import REVIEW_DEMO
 from pnlm.review.decisions import HOST, Ledger, Reviewer
+from pnlm.review.disputes import source_votes
 from pnlm.review.queues import CLASS, LENGTH
 from pnlm.review.store import LONGEST_NAME, GuestRights, ReviewStore, guest_rights
 from pnlm.review.table import ReviewTable, review_table
@@ -38,6 +40,12 @@ class ReviewVisit:
     @property
     def store(self) -> ReviewStore:
         return self.visit.cached("review store", lambda: ReviewStore(self.visit.model.corpus))
+
+    @property
+    def votes(self) -> dict[str, Votes]:
+        """The annotators' votes by row id. They name people, so a guest gets them only with the other columns."""
+        votes = self.visit.cached("votes", lambda: source_votes(self.visit.model.corpus))
+        return votes if self.rights.see_columns else {}
 
     def ledger(self) -> Ledger:
         """Return the decisions that the visitor may see. A guest sees only their own, so that each is independent."""

@@ -1,9 +1,10 @@
-"""The Weak spots tab shows the model's accuracy for each value of a column."""
+"""The Weak spots tab shows the model's accuracy for each value of a column, and the annotators' agreement."""
 
 import pandas as pd
 import streamlit as st
 
 from pnlm.common.phrasing import counted
+from pnlm.data.votes import vote_agreement
 from pnlm.review.queues import CLASS, HELD_OUT, LENGTH, MOST_VALUES, Filters, GroupScore, accuracy_by, grouped
 from pnlm.review.table import ReviewTable
 from pnlm.ui.review.queues import open_queue
@@ -11,6 +12,7 @@ from pnlm.ui.review.visit import ReviewVisit, checked_rows
 from pnlm.ui.shell import address
 from pnlm.ui.widgets import download_table, plain, show
 from pnlm.ui.widgets.clicks import on_pick
+from pnlm.ui.widgets.data_form import show_agreement
 
 MOST_GROUPS = 100
 ROWS = {HELD_OUT: "Held-out rows", "test": "Test rows", "all": "All rows"}
@@ -19,7 +21,13 @@ ROWS = {HELD_OUT: "Held-out rows", "test": "Test rows", "all": "All rows"}
 def weak_spots_tab(review: ReviewVisit) -> None:
     table = checked_rows(review.visit)
     columns = review.groupable_columns(table)
-    by = address.choice("by", columns, next(name for name in columns if _has_groups(table, name)))
+    agreement = (
+        review.visit.cached("agreement", lambda: vote_agreement(review.votes.values())) if review.votes else None
+    )
+    annotators = [one.name for one in agreement.annotators] if agreement else []
+    by = address.choice(
+        "by", columns, next(name for name in columns if name not in annotators and _has_groups(table, name))
+    )
     among = address.choice("among", ROWS)
     column, which = by.value, among.value
     lead = st.container()
@@ -48,6 +56,10 @@ def weak_spots_tab(review: ReviewVisit) -> None:
             open_queue("mistakes", split=split, column=column, value=scores[int(pick)].name)
 
     on_pick("review_group", open_mistakes)
+    if agreement:
+        st.subheader("How far do the annotators agree?", anchor=False)
+        show_agreement(agreement)
+        st.button("Go through the disputes", on_click=open_queue, args=("disputes",), disabled=not agreement.disputed)
 
 
 def _has_groups(table: ReviewTable, column: str) -> bool:

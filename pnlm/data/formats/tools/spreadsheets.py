@@ -34,6 +34,7 @@ _NO_PERSON = {"predicted", "prediction", "pred", "model", "auto", "suggested", "
 _ITEM = re.compile(r"(item|unit|task|doc|document|text|tweet|sentence|example|post|case)?(id|nr|no|number)?")
 _TIME = re.compile(r"time|timestamp|date|datetime|(created|updated|coded|annotated|submitted)(at|on)")
 _ASIDES = {"confidence", "certainty", "difficulty", "round", "batch", "seconds", "duration", "flag", "unsure"}
+_ASIDES |= {"note", "notes", "comment", "comments", "remark", "remarks", "name", "count", "agreement"}
 _NO_VOTE = {"na", "n/a", "nan", "null", "-", "–", "."}  # as R, Stata and people mark a text that they didn't code
 _KAPPA_OF_ONE_TASK = 0.4
 
@@ -110,8 +111,11 @@ def _guess_vote_columns(table: RawTable) -> list[str]:
         groups = ([one for one in candidates if overlap(classes[one], classes[name])] for name in candidates)
         return max(groups, key=len, default=[])
 
-    personal = alike([name for name in classes if _ONES_OWN_COLUMN.search(names.name_key(name))], min)
-    if len(personal) > 1:
+    personal = [name for name in classes if _ONES_OWN_COLUMN.search(names.name_key(name))]
+    if len(agreeing := alike(personal, min)) > 1:
+        # One who used other classes still votes, and their agreement shows it.
+        lengths = {len(names.words_of(name)) for name in agreeing}
+        personal = [name for name in personal if classes[name] and len(names.words_of(name)) in lengths]
         _refuse_several_questions(table, personal)
         return personal
     if any(names.exact_rank(name, names.LABEL_NAMES) is not None for name in chooser.profiles):
