@@ -207,6 +207,7 @@ def test_a_zeroed_cell_tells_what_it_was_and_a_click_or_a_key_shows_a_caption(vi
     expect(page.locator(".pn-chosen").first).to_contain_text(f"{was} → 0")
     expect(page.locator(".pn-chosen .pn-text").first).to_have_text(head.captions[column].text)
     page.keyboard.press("ArrowRight")
+    expect(page).to_have_url(re.compile(rf"prototype={head.names[column + 1]}\b"))
     page.reload()
     expect(page.locator(".pn-chosen .pn-text").first).to_have_text(head.captions[column + 1].text)
 

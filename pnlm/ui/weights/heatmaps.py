@@ -38,12 +38,14 @@ LARGEST = "Largest contribution"
 
 
 def _by_class(model: Model, terms: Tensor) -> list[Any]:
-    """Return keys that group the columns by class. Each page gets the next largest contributions of every class."""
+    """Return keys that group the columns by class. A page gets each class's next largest and smallest terms."""
     classes = [model.labels.index(model.classes_of(column)[0]) for column in range(len(model.head))]
     share = MOST_COLUMNS if len(classes) <= MOST_COLUMNS else max(1, MOST_COLUMNS // len(set(classes)))
-    pages, seen = [0] * len(classes), Counter[int]()
+    pages, seen, sizes = [0] * len(classes), Counter[int](), Counter(classes)
     for column in terms.abs().argsort(descending=True, stable=True).tolist():
-        pages[column] = seen[classes[column]] // share
+        rank = seen[classes[column]]
+        from_the_end = sizes[classes[column]] - 1 - rank
+        pages[column] = min(2 * rank, 2 * from_the_end + 1) // share  # the largest alone would hide how they differ
         seen[classes[column]] += 1
     return list(zip(pages, classes, strict=True))
 
