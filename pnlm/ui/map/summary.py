@@ -24,9 +24,9 @@ def answer(visit: Visit, scene: MapScene) -> str:
             f"{counted(scene.held_out, 'test text')}."
         )
     return (
-        f"No. {caption} is {_distance(float(head.gaps.max()))} from the prototype it stands for, where a text's "
-        f"nearest neighbour is {_distance(scene.neighbour_distance)} away. Faithful Projection (FP) closes every gap, "
-        f"and {visit.cached('FP change', lambda: stage_change(visit.model, 'trained', 'fp'))}."
+        f"No. {caption} is {_distance(float(head.gaps[scene.opening]))} from the prototype it stands for, where a "
+        f"text's nearest neighbour is {_distance(scene.neighbour_distance)} away. Faithful Projection (FP) closes "
+        f"every gap, and {visit.cached('FP change', lambda: stage_change(visit.model, 'trained', 'fp'))}."
     )
 
 

@@ -82,6 +82,8 @@ def map_scene(
         texts = excerpts(model, near.union(row for row in facts[stage]["rows"] if row >= 0) - texts.keys()) | texts
         texts |= {facts[stage]["rows"][c]: _excerpt(model, staged.head.captions[c]) for c in stars[stage].columns}
     first = stars["trained"]
+    # The widest gap of all is often that of a stray prototype, which the model hardly uses.
+    telling = gaps * trained.head.weights.abs().amax(0)
     return MapScene(
         class_styles(model.labels),
         rows.numpy(),
@@ -93,7 +95,7 @@ def map_scene(
         lines,
         neighbour_distance(model),
         len(model.corpus.test),
-        int(gaps.argmax()) if gaps.any() else first.columns[int(first.sizes.argmax())],
+        int(telling.argmax()) if gaps.any() else first.columns[int(first.sizes.argmax())],
         opening_stage if opening_stage in stages else "trained",
     )
 
