@@ -3,7 +3,6 @@
 import streamlit as st
 
 from pnlm.corpus import parts
-from pnlm.render.figures.map.scene import map_scene
 from pnlm.ui.map.picture import map_with_cards
 from pnlm.ui.map.summary import answer, gap_summary, how_to_read
 from pnlm.ui.shell import address
@@ -12,6 +11,7 @@ from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import heading, messages
 from pnlm.ui.widgets.job_panel import map_is_ready
 from pnlm.ui.widgets.text_input import encode_if_quick, rerun_when_encoded, text_boxes
+from pnlm.views.map import map_scene
 
 QUESTION = "Are the captions really the prototypes?"
 

@@ -21,7 +21,7 @@ SOURCES = {
 LAYERS = """
     common corpus data encoders architectures alignment model training
     explain audit words editing review saving api estimator demo experiments jobs study
-    render lesson ui cli __main__ __init__
+    render views lesson ui cli __main__ __init__
 """.split()  # noqa: SIM905 (a list would hide the layers)
 # The public calls of a model, and of what they return, import on first use what builds on it.
 CONVENIENCES = {"model/calls.py", "explain/explanation.py", "explain/several.py", "audit/report.py"}

@@ -31,6 +31,6 @@ class AuditReport:
         return f"AuditReport({', '.join(f'{key}={value!r}' for key, value in self.to_dict().items())})"
 
     def _repr_html_(self) -> str:
-        from pnlm.render.html.notebook import audit_card
+        from pnlm.views.notebook import audit_card
 
         return audit_card(self.title, self._stage, self._found)

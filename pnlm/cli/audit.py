@@ -8,7 +8,7 @@ from pnlm.audit.report import AuditReport
 from pnlm.cli.common import ProgressLines, Result, add_data, add_model, check_output, table
 from pnlm.cli.evaluate import rows_to_measure
 from pnlm.common.paths import write_file
-from pnlm.render.html import audit_page
+from pnlm.views.documents import audit_page
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

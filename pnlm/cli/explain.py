@@ -12,8 +12,8 @@ from pnlm.corpus import one_line
 from pnlm.explain import wording
 from pnlm.explain.encoded import encode_text
 from pnlm.explain.explanation import Evidence, explain
-from pnlm.render.html import explanation_page
-from pnlm.render.html.reasons import Rankings, Reasons, Vote, reasons
+from pnlm.explain.reasons import Rankings, Reasons, Vote, reasons
+from pnlm.views.documents import explanation_page
 
 Columns = dict[str, Callable[[Evidence], str]]  # each heading, and what a prototype has under it
 

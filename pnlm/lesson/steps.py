@@ -19,16 +19,16 @@ from pnlm.explain.encoded import EncodedText, encode_text, encoded_test_row
 from pnlm.explain.examples import disagreeing_rows, opening_row, plain_row
 from pnlm.explain.explanation import Evidence, Explanation, explain
 from pnlm.explain.ranking import contribution_order, is_near_tie, leaders
+from pnlm.explain.reasons import NEGATIVE_SCORES, caption_of, reasons, whole_points
 from pnlm.explain.rounding import SURE
 from pnlm.model.model import Model
 from pnlm.render.figures.browser import BrowserFigure, browser_figure
-from pnlm.render.figures.map.figure import map_figure
-from pnlm.render.figures.map.scene import map_scene
 from pnlm.render.figures.scores import scores_figure
-from pnlm.render.figures.weights_scene import weights_panels
+from pnlm.render.figures.text_map import map_figure
 from pnlm.render.html import fragment
-from pnlm.render.html.reasons import NEGATIVE_SCORES, caption_of, reasons, whole_points
 from pnlm.render.html.rendering import document
+from pnlm.views.map import map_scene
+from pnlm.views.weights import weights_panels
 
 CHOICES = 3
 MOST_BARS = 18  # of each sign

@@ -34,7 +34,7 @@ class Explanations(list["Explanation"]):
     """A list of explanations, which a notebook draws."""
 
     def _repr_html_(self) -> str | None:
-        from pnlm.render.html.notebook import explanation_cards
+        from pnlm.views.notebook import explanation_cards
 
         return explanation_cards(self)
 
@@ -111,7 +111,7 @@ class PublicCalls:
         of the model without them.
         """
         from pnlm.explain.encoded import encode_text, encode_texts
-        from pnlm.render.html.notebook import drawn_explanation
+        from pnlm.views.notebook import drawn_explanation
 
         without = list(without) if isinstance(without, Iterator) else without  # each text reads it
         explained = partial(drawn_explanation, self, label=label, top_k=top_k, without=without)
@@ -178,9 +178,9 @@ class PublicCalls:
     @checks_keywords()
     def plot_map(self: "Model") -> "Figure":
         """Draw the map of the training texts and the prototypes, as trained, with a button for each later stage."""
-        from pnlm.render.figures.map.standalone import standalone_map
+        from pnlm.views.map import notebook_map
 
-        return standalone_map(self)
+        return notebook_map(self)
 
     @checks_keywords()
     def plot_weights(self: "Model", text: Text | None = None, *, label: str | None = None) -> "Figure":
@@ -188,7 +188,7 @@ class PublicCalls:
 
         Under the weights is what each prototype contributes to `label` for `text`: by default, a test text's answer.
         """
-        from pnlm.render.figures.weights_scene import notebook_weights
+        from pnlm.views.weights import notebook_weights
 
         return notebook_weights(self, text, label)
 
@@ -221,6 +221,6 @@ class PublicCalls:
         vars(self).update(vars(unpickle_model(model_bytes(self, with_columns=True), self.stage, False)))
 
     def _repr_html_(self: "Model") -> str:
-        from pnlm.render.html.notebook import model_card
+        from pnlm.views.notebook import model_card
 
         return model_card(self)

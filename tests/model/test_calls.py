@@ -12,8 +12,8 @@ from pytest import approx
 import pnlm
 from pnlm import PnlmError, PnlmWarning
 from pnlm.audit import audit
-from pnlm.render.figures.map.figure import map_figure
-from pnlm.render.figures.map.scene import map_scene
+from pnlm.render.figures.text_map import map_figure
+from pnlm.views.map import map_scene
 
 
 def test_a_dict_of_frames_keeps_its_splits(train, tables):

@@ -8,7 +8,7 @@ import pytest
 from pnlm import Editor
 from pnlm.audit import MEASURES, audit
 from pnlm.explain.encoded import encode_text
-from pnlm.render.html import audit_page, explanation_page
+from pnlm.views.documents import audit_page, explanation_page
 
 MARKUP = '<img src="x.png"> & </style><script>1</script>'
 

@@ -11,9 +11,8 @@ from pnlm.explain.ranking import leaders
 from pnlm.model import library
 from pnlm.model.file import read_model
 from pnlm.render.figures import voters
-from pnlm.render.figures.map.figure import map_figure
-from pnlm.render.figures.map.scene import DOUBTED_VOTERS, map_scene
-from pnlm.render.figures.map.spots import LONGEST_LINE
+from pnlm.render.figures.text_map import map_figure
+from pnlm.views.map import DOUBTED_VOTERS, LONGEST_LINE, map_scene
 
 
 def sent(shown):

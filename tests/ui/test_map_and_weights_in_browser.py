@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 import pnlm
 from pnlm.common.phrasing import percent, signed
-from pnlm.render.figures.map.scene import map_scene
+from pnlm.views.map import map_scene
 from tests.support.browser import Server, chromium, settle, visitor
 from tests.support.screen import RAW_NUMBER
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from pnlm.corpus import Text, parts
-from pnlm.render.html.notebook import notebook_output
+from pnlm.views.notebook import notebook_output
 from pnlm.words import METHODS
 from pnlm.words.highlights import WordScores
 from pnlm.words.segmentation import Word

@@ -11,12 +11,12 @@ from pnlm.alignment.stages import STAGES, stages_title
 from pnlm.audit import MEASURES, Audit, audit
 from pnlm.audit.run import kept_audits
 from pnlm.corpus import Text
-from pnlm.render.html import audit_page
 from pnlm.ui.shell import access, address
 from pnlm.ui.shell.visit import Visit, model_title
 from pnlm.ui.widgets import download_file, download_table, show
 from pnlm.ui.widgets.background import BackgroundWork
 from pnlm.ui.widgets.text_input import warm_up
+from pnlm.views.documents import audit_page
 
 
 def measures(visit: Visit) -> None:

@@ -14,10 +14,9 @@ from pnlm.explain.ablation import short_name
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import Explanation, explain
 from pnlm.explain.ranking import LARGE, is_near_tie, leaders
+from pnlm.explain.reasons import Rankings, Vote, reasons
 from pnlm.model.model import Model
-from pnlm.render.html import explanation_page
 from pnlm.render.html.highlights import word_pieces
-from pnlm.render.html.reasons import Rankings, Vote, reasons
 from pnlm.study.answers import LONGEST_NAME
 from pnlm.study.flags import LONGEST_NOTE, add_flag
 from pnlm.ui.shell import address
@@ -27,6 +26,7 @@ from pnlm.ui.widgets import download_file, download_table, draft_key, messages, 
 from pnlm.ui.widgets.clicks import on_pick
 from pnlm.ui.widgets.prediction import caution_notes, probabilities, switched_off, switches
 from pnlm.ui.widgets.queues import LONG_TEXT, turn
+from pnlm.views.documents import explanation_page
 from pnlm.words.highlights import HighlightPair, highlight_pair
 
 USUAL_K, LARGEST_K = 3, 20

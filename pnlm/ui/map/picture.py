@@ -9,14 +9,13 @@ from pnlm.common.phrasing import counted
 from pnlm.corpus import one_line
 from pnlm.explain.encoded import EncodedText
 from pnlm.model.model import Model
-from pnlm.render.figures.map.figure import map_figure
-from pnlm.render.figures.map.scene import MOST_LISTED, MapScene, excerpts
-from pnlm.render.figures.map.spots import typed_spot
+from pnlm.render.figures.text_map import MOST_LISTED, MapScene, map_figure
 from pnlm.ui.shell import address
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import download_table
 from pnlm.ui.widgets.component import interactive
 from pnlm.ui.widgets.review_links import open_review
+from pnlm.views.map import excerpts, typed_spot
 
 REST_OF_SCREEN = "clamp(400px, 100vh - 240px, 760px)"
 ZOOMS = (1, 3, 9, 27)

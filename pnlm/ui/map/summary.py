@@ -5,13 +5,11 @@ import streamlit as st
 from pnlm.audit.comparison import stage_change
 from pnlm.common.phrasing import counted, quoted, signed
 from pnlm.corpus import one_line
-from pnlm.render.figures.map.figure import MOST_IN_LEGEND
-from pnlm.render.figures.map.gaps import gap_figure
-from pnlm.render.figures.map.scene import STAGE_TITLES, MapScene
-from pnlm.render.figures.voters import has_many_voters
+from pnlm.render.figures.text_map import MOST_IN_LEGEND, MapScene, gap_figure
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import chart, show
 from pnlm.ui.widgets.prototype_table import download_prototypes
+from pnlm.views.map import STAGE_TITLES, has_many_voters
 
 
 def answer(visit: Visit, scene: MapScene) -> str:

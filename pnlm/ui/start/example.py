@@ -2,7 +2,7 @@
 
 from pnlm.architectures.protovote import VOTES_SHOWN
 from pnlm.explain.explanation import explain
-from pnlm.render.html.reasons import reasons
+from pnlm.explain.reasons import reasons
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import messages, show
 from pnlm.ui.widgets.prediction import caution_notes, probabilities

@@ -14,7 +14,13 @@ from pnlm.explain import wording
 from pnlm.explain.ablation import no_removal_reason, short_name
 from pnlm.explain.explanation import explain
 from pnlm.model.model import Model
-from pnlm.render.figures.weights_scene import (
+from pnlm.ui.shell import address
+from pnlm.ui.shell.visit import Visit
+from pnlm.ui.widgets import one_page_of, plain
+from pnlm.ui.widgets.component import interactive
+from pnlm.ui.widgets.prediction import caution_notes, switched_off, switches
+from pnlm.ui.widgets.text_input import encode_typed, text_boxes
+from pnlm.views.weights import (
     contributions,
     refit_stages,
     relu_stages,
@@ -22,12 +28,6 @@ from pnlm.render.figures.weights_scene import (
     weights_marks,
     weights_panels,
 )
-from pnlm.ui.shell import address
-from pnlm.ui.shell.visit import Visit
-from pnlm.ui.widgets import one_page_of, plain
-from pnlm.ui.widgets.component import interactive
-from pnlm.ui.widgets.prediction import caution_notes, switched_off, switches
-from pnlm.ui.widgets.text_input import encode_typed, text_boxes
 
 MOST_COLUMNS, MOST_ROWS = 36, 4
 SWITCHING = (

@@ -10,15 +10,15 @@ from pnlm.audit import lead_counts
 from pnlm.common.phrasing import counted, percent, quoted
 from pnlm.corpus import one_line
 from pnlm.explain.explanation import explain
+from pnlm.explain.reasons import reasons
 from pnlm.model.model import Model
-from pnlm.render.figures.voters import busiest
 from pnlm.render.figures.weights import trust_figure
-from pnlm.render.figures.weights_scene import class_trusts
-from pnlm.render.html.reasons import reasons
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import chart, show
 from pnlm.ui.widgets.prediction import caution_notes, probabilities, switched_off, switches
 from pnlm.ui.widgets.text_input import encode_typed, text_boxes
+from pnlm.views.map import busiest
+from pnlm.views.weights import class_trusts
 
 MOST_CLASSES, VOTERS_LISTED = 7, 20
 

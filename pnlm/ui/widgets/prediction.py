@@ -6,9 +6,9 @@ from pnlm.explain import wording
 from pnlm.explain.ablation import no_removal_reason, short_name
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import Explanation
+from pnlm.explain.reasons import Removal
 from pnlm.explain.wording import cautions
 from pnlm.model.model import Model
-from pnlm.render.html.reasons import Removal
 from pnlm.ui.shell import address, state
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import show, warn

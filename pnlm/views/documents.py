@@ -8,9 +8,9 @@ from pnlm.editing.editor import Flip
 from pnlm.explain import wording
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import Explanation
+from pnlm.explain.reasons import reasons
 from pnlm.explain.wording import cautions
 from pnlm.model.model import Model
-from pnlm.render.html.reasons import reasons
 from pnlm.render.html.rendering import document
 
 

@@ -1,59 +1,32 @@
-"""From a model to all that its map shows, as plain data."""
+"""Reads a model into all that its map shows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import plotly.graph_objects as go
 import torch
 from torch import Tensor
 
 from pnlm.alignment.head import Caption
 from pnlm.audit import lead_counts, neighbour_distance
+from pnlm.common.errors import PnlmError
+from pnlm.common.progress_bar import progress_bar
 from pnlm.corpus import parts
+from pnlm.explain.encoded import EncodedText
 from pnlm.model.model import Model
-from pnlm.render.figures.map.spots import caption_spots, map_of, prototype_spots, text_spots
-from pnlm.render.figures.voters import busiest, has_many_voters
-from pnlm.render.palette import ClassStyle, class_styles
+from pnlm.model.text_map import TextMap
+from pnlm.render.figures.text_map import Excerpt, MapScene, Stars, standalone_figure
+from pnlm.render.palette import class_styles
 
 STAGE_TITLES = {"trained": "As trained", "fp": "After FP", "refit": "Refit"}
 NEIGHBOURS, MOST_WEIGHTS = 4, 5  # on a card
-MOST_LISTED = 100  # of the texts in a lasso or a search
 LEADING_VOTERS, DOUBTED_VOTERS = 30, 15  # of many voters, only these get a mark of their own
 CHARACTERS_SENT, SHORTEST_EXCERPT = 2_000_000, 240
-
-Excerpt = tuple[list[str], list[int]]  # a text's one or two parts, and its classes
-
-
-@dataclass(frozen=True, eq=False)
-class Stars:
-    """The prototypes that are drawn, at one stage."""
-
-    columns: list[int]
-    names: list[str]
-    classes: list[int]
-    spots: np.ndarray  # (stars, 2)
-    caption_spots: np.ndarray
-    sizes: np.ndarray  # relative to a usual star
-    doubted: list[bool]  # drawn for being trusted least, and not for leading
-
-
-@dataclass(frozen=True, eq=False)
-class MapScene:
-    """All that a map shows. A spot is a point of the picture, as in `spots.py`."""
-
-    styles: dict[str, ClassStyle]
-    rows: np.ndarray  # of the bank: the texts that are drawn
-    spots: np.ndarray  # (rows, 2)
-    classes: np.ndarray
-    texts: dict[int, Excerpt]  # by row. A caption that a user wrote has a negative one
-    stars: dict[str, Stars]  # by stage
-    facts: dict[str, dict[str, Any]]  # by stage: for each thing that is said of prototypes, a list by column
-    lines: bool
-    neighbour_distance: float  # the gap's scale
-    held_out: int  # the texts that `leads` counts among
-    opening: int  # the column that is chosen at first
-    opening_stage: str
+ASPECT = 1.55
+LONGEST_LINE = 0.2  # of the box's height ...
+FEW_PROTOTYPES = 30  # ... and less with more than these, or a thousand lines would hide the map
+MOST_SHOWN_SINGLY = 300
 
 
 def map_scene(
@@ -98,6 +71,13 @@ def map_scene(
         int(telling.argmax()) if gaps.any() else first.columns[int(first.sizes.argmax())],
         opening_stage if opening_stage in stages else "trained",
     )
+
+
+def notebook_map(model: Model) -> go.Figure:
+    """Return the map as a plain Plotly figure, and lay it out first if the model has none."""
+    with progress_bar() as on_progress:
+        scene = map_scene(model.with_map(on_progress))
+    return standalone_figure(scene)
 
 
 def excerpts(model: Model, rows: Iterable[int]) -> dict[int, Excerpt]:
@@ -176,3 +156,52 @@ def _card_facts(model: Model, columns: list[int]) -> dict[str, Any]:
 
 def _short(values: Tensor) -> list[Any]:
     return values.double().round(decimals=6).tolist()
+
+
+def map_of(model: Model) -> TextMap:
+    """Return the model's map. Drawing never lays one out, since that must not happen in the app's server."""
+    if model.map is None:
+        raise PnlmError("This model's map is not laid out yet. Open the Map page, which shows how far it has come.")
+    return model.map
+
+
+def text_spots(model: Model) -> Tensor:
+    return _boxed(model, map_of(model).texts)
+
+
+def caption_spots(model: Model) -> Tensor:
+    return _boxed(model, map_of(model).caption_spots(model.head, model.bank))
+
+
+def prototype_spots(model: Model) -> Tensor:
+    """UMAP puts every point right beside its nearest neighbour, however far off that really is, and so would
+    hide the very gap that the map is for. Each line keeps UMAP's direction, but is as long as its gap, to one scale.
+    """
+    gaps, captions = model.head.gaps, caption_spots(model)
+    if not gaps.any():
+        return captions
+    longest = LONGEST_LINE * min(1.0, (FEW_PROTOTYPES / len(gaps)) ** 0.4)
+    across, up = (_boxed(model, map_of(model).prototypes) - captions).T
+    angles = torch.atan2(up, across)
+    return captions + torch.stack([angles.cos(), angles.sin()], 1) * (longest * gaps / gaps.max())[:, None]
+
+
+def typed_spot(model: Model, encoded: EncodedText) -> list[float]:
+    """Where each label has a view, the text is drawn as encoded for the predicted one."""
+    view = model.pooling.view_of(int(model.top_classes(model.probabilities(encoded.encoding))))
+    return _boxed(model, map_of(model).place(encoded.encoding[:, view], model.bank.encodings))[0].tolist()
+
+
+def _boxed(model: Model, spots: Tensor) -> Tensor:
+    low, high = map_of(model).texts.aminmax(dim=0)
+    return (spots - low) / (high - low).clamp_min(1e-6) * torch.tensor([ASPECT, 1])
+
+
+def has_many_voters(model: Model) -> bool:
+    """Say whether the prototypes are texts, and too many to show one by one."""
+    return len(model.head) > MOST_SHOWN_SINGLY and not model.heads["trained"].gaps.any()
+
+
+def busiest(leads: Tensor) -> list[int]:
+    """Return the columns that lead any text, from the most texts down."""
+    return leads.argsort(descending=True, stable=True)[: int(leads.count_nonzero())].tolist()

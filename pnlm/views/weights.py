@@ -15,12 +15,12 @@ from pnlm.explain.encoded import EncodedText, encode_text, encoded_test_row
 from pnlm.explain.examples import opening_row
 from pnlm.explain.explanation import Explanation, explain, explained_weights
 from pnlm.explain.ranking import contribution_order
+from pnlm.explain.reasons import Removal, removal_in
 from pnlm.explain.rounding import effect_rounding, shown_effect
 from pnlm.model.model import Model
 from pnlm.render.figures.browser import BrowserFigure, browser_figure
 from pnlm.render.figures.style import literal, on_own_paper, short_label, wrapped
 from pnlm.render.figures.weights import DIVERGING, WeightsPanel, stacked_weights, trust_figure, weights_figure
-from pnlm.render.html.reasons import Removal, removal_in
 from pnlm.render.palette import class_styles
 
 FEW_CLASSES = 3  # of more, an answer names only those that are predicted

@@ -14,10 +14,10 @@ from pnlm.explain import wording
 from pnlm.explain.ablation import Names
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import Evidence, Explanation, explain
+from pnlm.explain.reasons import Rankings, Vote, reasons
 from pnlm.model.model import Model
 from pnlm.render.figures.reasons import ListEntry, lists_figure
 from pnlm.render.figures.style import short_label, wrapped
-from pnlm.render.html.reasons import Rankings, Vote, reasons
 from pnlm.render.html.rendering import STYLE, fragment
 from pnlm.render.palette import NEGATIVE, POSITIVE, ClassStyle, class_styles
 
