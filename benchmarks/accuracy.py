@@ -12,7 +12,7 @@ import torch
 
 from benchmarks.common import Row, percent, run_tables
 from pnlm import load
-from pnlm.alignment.stages import STAGES
+from pnlm.alignment import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.audit import audit
 from pnlm.common.progress import silent
@@ -21,10 +21,9 @@ from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, PAIR_ENCODER, describe_encoder
 from pnlm.explain.ranking import leaders
 from pnlm.model.file import model_bytes
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.training import Settings, train_model
-from pnlm.training.baselines import baselines
-from pnlm.training.states import EncodedCorpus, encode_corpus
+from pnlm.training.states import EncodedCorpus, baselines, encode_corpus
 
 TITLES = {
     "sst2": "SST-2",
@@ -48,7 +47,7 @@ class Trainer:
         self._folder = folder
         self._corpora: dict[str, Corpus] = {}
         self._encoded: dict[str, EncodedCorpus] = {}
-        self._models: dict[tuple[str, str], Model] = {}
+        self._models: dict[tuple[str, str], TrainedModel] = {}
 
     def corpus(self, name: str) -> Corpus:
         if name not in self._corpora:
@@ -63,7 +62,7 @@ class Trainer:
             self._encoded[name] = encode_corpus(self.corpus(name), describe_encoder(self.encoder(name)), silent)
         return self._encoded[name]
 
-    def model(self, name: str, arch: str) -> Model:
+    def model(self, name: str, arch: str) -> TrainedModel:
         if (name, arch) not in self._models:
             self._models[name, arch] = train_model(
                 self.corpus(name), Settings(arch, self.encoder(name)), scores_only=True
@@ -108,7 +107,7 @@ def protolm(trainer: Trainer) -> Iterable[Row]:
 
 
 def stages(trainer: Trainer) -> Iterable[Row]:
-    return _by_stage(trainer, FIVE_SETS, [name for name, arch in ARCHITECTURES.items() if not arch.shares])
+    return _by_stage(trainer, FIVE_SETS, [name for name, arch in ARCHITECTURES.items() if not arch.aligned_by_design])
 
 
 def pairs(trainer: Trainer) -> Iterable[Row]:
@@ -160,7 +159,7 @@ def demos(trainer: Trainer) -> Iterable[Row]:
     sentences = trainer.encoded("sst2").test
     positive = sentences.targets[:, trainer.corpus("sst2").labels.index("positive")]
 
-    def on_sentences(model: Model) -> float:
+    def on_sentences(model: TrainedModel) -> float:
         by_class = dict(zip(model.labels, model.probabilities(sentences.encodings(model.pooling)).T, strict=True))
         return float(torch.eq(by_class["positive"] > by_class["negative"], positive).double().mean())
 
@@ -171,12 +170,12 @@ def demos(trainer: Trainer) -> Iterable[Row]:
         yield f"demo-{name}", *own, trainer.regression("demo"), *shown
 
 
-def audited(model: Model) -> dict[str, float]:
+def audited(model: TrainedModel) -> dict[str, float]:
     values = audit(model, [model.stage], relevance=True)[model.stage].values
     return {key: estimate.value for key, estimate in values.items() if estimate is not None}
 
 
-def calibration_error(model: Model) -> float:
+def calibration_error(model: TrainedModel) -> float:
     """How far confidence is from accuracy, over equal ranges of confidence."""
     confidence, answers = model.probabilities(model.held_out["test"]).max(1)
     right = torch.from_numpy(model.corpus.test.targets).gather(1, answers[:, None])[:, 0]
@@ -184,7 +183,7 @@ def calibration_error(model: Model) -> float:
     return float(bins.bincount(confidence - right.double()).abs().sum()) / len(bins)
 
 
-def class_lead(model: Model) -> float:
+def class_lead(model: TrainedModel) -> float:
     """Return the part of the test texts that are led by the busiest prototype of their predicted class."""
     found = leaders(model, model.held_out["test"])
     busiest = sum(int(found.top[found.classes == label].bincount().max()) for label in found.classes.unique())

@@ -21,7 +21,7 @@ from pnlm.corpus import Corpus, Split
 from pnlm.data import codebook_corpus, make_corpus, read_codebook, read_data
 from pnlm.encoders import DEFAULT_ENCODER, CachedStates, cached_states, describe_encoder, fetch, get_encoder
 from pnlm.experiments.context import part_of
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.training import Settings, train_model
 from pnlm.training.codebook import changed_answers, least_sure, updated
 
@@ -59,7 +59,7 @@ class Draw:
     def corpus(self) -> Corpus:
         return codebook_corpus(pd.DataFrame({"text": self.pile.texts}), read_codebook(self.codebook), self.seed)
 
-    def unlabelled_model(self) -> Model:
+    def unlabelled_model(self) -> TrainedModel:
         corpus, definitions = (
             self.corpus(),
             cached_states(describe_encoder(DEFAULT_ENCODER), list(self.codebook.values()), tokens=False),
@@ -69,12 +69,12 @@ class Draw:
         ):  # draws share one encoding
             return train_model(corpus, Settings("protovote", seed=self.seed))
 
-    def labelled(self, model: Model, ids: Sequence[str]) -> Model:
+    def labelled(self, model: TrainedModel, ids: Sequence[str]) -> TrainedModel:
         assert model.corpus.source is not None
         truth = dict(zip(model.corpus.source.ids, self.pile.targets.argmax(1), strict=True))
         return updated(model, {name: self.whole.labels[truth[name]] for name in ids})
 
-    def measures(self, model: Model) -> list[float]:
+    def measures(self, model: TrainedModel) -> list[float]:
         """Return the accuracy, the macro-F1 and the expected calibration error, in ten bins."""
         confidence, places = model.probabilities(model.pooling.of_means(self.means(self.test))).max(1)
         answers = np.array([self.whole.labels.index(label) for label in model.labels])[places]
@@ -82,7 +82,7 @@ class Draw:
         errors = np.bincount((10 * confidence).long().clamp_max(9), confidence.numpy() - (answers == truth))
         return [np.mean(answers == truth), f1_score(truth, answers, average="macro"), abs(errors).sum() / len(truth)]
 
-    def regression(self, model: Model) -> float:
+    def regression(self, model: TrainedModel) -> float:
         """Return the accuracy of a logistic regression on the model's labels. The rest of the pile tunes it."""
         pile, rows, truth = self.means(self.pile), list(model.corpus.train.source_rows), self.pile.targets.argmax(1)
         pile, test = ((means - pile.mean(0)) / (pile - pile.mean(0)).std() for means in (pile, self.means(self.test)))
@@ -167,7 +167,7 @@ def updating(folder: Path) -> Iterable[Row]:
             yield title, f"{count:,}", *(f"{lap:.2f}" for lap in np.diff([*laps, time.process_time()]))
 
 
-def _randomly_labelled(draw: Draw, counts: Sequence[int]) -> list[Model]:
+def _randomly_labelled(draw: Draw, counts: Sequence[int]) -> list[TrainedModel]:
     """Return the model without labels, and then with each of these numbers of them."""
     model = draw.unlabelled_model()
     order = np.random.default_rng(draw.seed).permutation(sorted(least_sure(model))).tolist()

@@ -23,8 +23,7 @@ from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, PAPER_ENCODER, SUGGESTED_ENCODERS, Encoder, describe_encoder
 from pnlm.training import Settings, make_plan
 from pnlm.training.fine_tuning import batches_of
-from pnlm.training.fine_tuning.contrastive import ContrastiveHead
-from pnlm.training.fine_tuning.stepping import MAX_GRADIENT_NORM, Stepper, accelerated
+from pnlm.training.fine_tuning.stepping import MAX_GRADIENT_NORM, ContrastiveHead, Stepper, accelerated
 from pnlm.training.network import Network
 from pnlm.training.plan import TUNING_BATCH_SIZE
 from pnlm.training.states import encode_corpus

@@ -20,8 +20,8 @@ from benchmarks.common import Row, empty_home, run_tables, seconds
 from pnlm.corpus import Split
 from pnlm.data import make_corpus, read_data
 from pnlm.study.design import RANKINGS, Explainer, draw
+from pnlm.study.records import COMPARE
 from pnlm.study.store import create_study
-from pnlm.study.tasks import COMPARE
 from pnlm.training import Settings, train_model
 from tests.support.browser import Server, chromium, settle, visitor
 

@@ -19,7 +19,7 @@ from pnlm.corpus import Text
 from pnlm.data import make_corpus, read_data
 from pnlm.encoders import get_encoder
 from pnlm.model.file import write_model
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.training import Settings, train_model
 
 TEXTS, FILE_ROWS = 200, 3000
@@ -45,7 +45,7 @@ def one_file(folder: Path) -> Iterable[Row]:
         yield name, model.arch.title, f"{len(texts):,}", f"{call:.1f}", f"{command:.1f}", f"{command / call:.2f}"
 
 
-def call_and_command(model: Model, texts: Sequence[Text]) -> tuple[float, float]:
+def call_and_command(model: TrainedModel, texts: Sequence[Text]) -> tuple[float, float]:
     """Return the CPU seconds of `model.predict`, and of `pnlm predict` from loading the model to writing a CSV."""
     with TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as log:
         write_model(model, Path(scratch, "model.pnlm"))

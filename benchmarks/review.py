@@ -24,7 +24,7 @@ from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, cached_states, describe_encoder
 from pnlm.model import library
 from pnlm.model.file import model_bytes
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.review.cross_check import cross_check
 from pnlm.review.decisions import HOST
 from pnlm.review.predictions import RowPredictor
@@ -120,7 +120,7 @@ def _found(flips: Iterable[np.ndarray], orders: Iterable[np.ndarray]) -> str:
     return " / ".join(map(percent, np.mean(shares, axis=0)))
 
 
-def _random_vote(rows: int) -> tuple[Model, Tensor]:
+def _random_vote(rows: int) -> tuple[TrainedModel, Tensor]:
     """Train on means that are drawn around their classes' centres, which spares encoding so many texts."""
     corpus, dice = make_corpus(read_data(made_up(rows, 4, 8)), 0), torch.Generator().manual_seed(0)
     targets = torch.from_numpy(corpus.targets).float()

@@ -17,7 +17,7 @@ from benchmarks.common import Row, empty_home, percent, run_tables, seconds, tim
 from benchmarks.peers import run_peer
 from benchmarks.texts import made_up
 from pnlm import load
-from pnlm.common.stored import read_json, write_json
+from pnlm.common.paths import read_json, write_json
 from pnlm.corpus import Corpus
 from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, EncoderSpec, describe_encoder, fetch, get_encoder

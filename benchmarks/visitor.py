@@ -10,8 +10,8 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
-from pnlm.model.model import Model
-from pnlm.ui.explain.answer import USUAL_K
+from pnlm.model.model import TrainedModel
+from pnlm.ui.explain import USUAL_K
 
 PATIENCE_SECONDS = 60
 _DISTANCES = re.compile(r"distance <b>([\d.]+)</b>")
@@ -31,7 +31,7 @@ class Reply:
         return len(shown) == len(distances) and all(abs(a - b) < 1e-3 for a, b in zip(shown, distances, strict=True))
 
 
-def nearest_distances(model: Model, texts: list[str]) -> list[list[float]]:
+def nearest_distances(model: TrainedModel, texts: list[str]) -> list[list[float]]:
     """What the page should show for each text."""
     return model.distances(model.encode(texts).encodings).topk(USUAL_K, largest=False).values.tolist()
 

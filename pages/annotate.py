@@ -3,14 +3,13 @@
 import streamlit as st
 
 from pnlm.study.store import studies
-from pnlm.ui.annotate.entrance import open_studies, take_part
-from pnlm.ui.annotate.item import add_style
-from pnlm.ui.annotate.new_study import new_study
+from pnlm.ui.annotate import add_style
+from pnlm.ui.annotate.annotator import open_studies, take_part
 from pnlm.ui.annotate.results import flagged_texts, study_results
-from pnlm.ui.annotate.studies import RESULTS_TAB, chosen_study
+from pnlm.ui.annotate.studies import RESULTS_TAB, chosen_study, new_study
 from pnlm.ui.shell import access, address
 from pnlm.ui.shell.page import page, page_without_model
-from pnlm.ui.widgets import tabs, warn
+from pnlm.ui.widgets import show_warning, tabs
 
 if (study := address.place("study")) is not None:
     with page_without_model("annotate"):
@@ -23,7 +22,7 @@ else:
     with page("annotate") as visit:
         add_style()
         st.title("Do the explanations help people?", anchor=False)
-        found = studies(on_damage=warn)
+        found = studies(on_damage=show_warning)
         sections = {
             RESULTS_TAB: lambda: study_results(chosen_study(found)),
             "New study": lambda: new_study(visit, found),

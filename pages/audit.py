@@ -2,9 +2,7 @@
 
 import streamlit as st
 
-from pnlm.ui.audit.compare import compare_models
-from pnlm.ui.audit.measures import measures
-from pnlm.ui.audit.mistakes import mistakes
+from pnlm.ui.audit import compare_models, measures, mistakes
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import tabs
 

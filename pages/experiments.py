@@ -3,8 +3,7 @@
 import streamlit as st
 
 from pnlm.experiments import EXPERIMENTS
-from pnlm.ui.experiments.own_run import own_run
-from pnlm.ui.experiments.results import experiment_done, results
+from pnlm.ui.experiments import experiment_done, own_run, results
 from pnlm.ui.shell import access, address
 from pnlm.ui.shell.page import page_without_model
 from pnlm.ui.widgets import messages

@@ -2,14 +2,11 @@
 
 import streamlit as st
 
-from pnlm.ui.explain.answer import answer
-from pnlm.ui.explain.file_predictions import predict_a_file
-from pnlm.ui.explain.subject import edited_visit, edits_notice, text_row
+from pnlm.ui.explain import answer, edited_visit, edits_notice, predict_a_file, text_row
 from pnlm.ui.shell import access
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import messages, title_row
-from pnlm.ui.widgets.prediction import stage_switches
-from pnlm.ui.widgets.text_input import encode_typed
+from pnlm.ui.widgets.prediction import encode_typed, stage_switches
 
 with page("explain") as saved:
     with st.container(key="explain"):
@@ -30,7 +27,7 @@ with page("explain") as saved:
         st.markdown(
             "Ranking by distance $d_j$ ignores the weights. Ranking by contribution $W_{cj} M_j$ doesn't. "
             "“Why A and not B” uses $(W_{Aj} - W_{Bj}) M_j$, and those terms sum to the difference of the scores."
-            if not model.arch.shares
+            if not model.arch.aligned_by_design
             else "An example's points are its $W_{cj} M_j$, in hundredths of all the classes' scores together. "
             "Its weight $W_{cj}$ is 0 except towards its own class, and $M_j$ is 0 where the example has no say."
         )

@@ -3,14 +3,13 @@
 import streamlit as st
 
 from pnlm.corpus import parts
-from pnlm.ui.map.picture import map_with_cards
-from pnlm.ui.map.summary import answer, gap_summary, how_to_read
+from pnlm.ui.map import answer, gap_summary, how_to_read, map_with_cards
 from pnlm.ui.shell import address
 from pnlm.ui.shell.page import page
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import heading, messages
 from pnlm.ui.widgets.job_panel import map_is_ready
-from pnlm.ui.widgets.text_input import encode_if_quick, rerun_when_encoded, text_boxes
+from pnlm.ui.widgets.prediction import encode_if_quick, rerun_when_encoded, text_boxes
 from pnlm.views.map import map_scene
 
 QUESTION = "Are the captions really the prototypes?"

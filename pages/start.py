@@ -5,10 +5,9 @@ import streamlit as st
 from pnlm.ui.shell import address
 from pnlm.ui.shell.navigation import PAGES, page_named
 from pnlm.ui.shell.page import page
-from pnlm.ui.start.example import live_example
-from pnlm.ui.start.lesson import go_to_step, lesson_download, lesson_step, substitute
+from pnlm.ui.start import go_to_step, lesson_download, lesson_step, live_example, substitute
 from pnlm.ui.widgets import show, title_row
-from pnlm.ui.widgets.text_input import rerun_when_encoded
+from pnlm.ui.widgets.prediction import rerun_when_encoded
 
 LINKS = {
     "map": "Are the captions real?",

@@ -2,23 +2,23 @@
 
 import streamlit as st
 
+from pnlm.ui import weights
 from pnlm.ui.shell.page import page
-from pnlm.ui.weights import heatmaps, voters
 from pnlm.ui.widgets import heading, messages
-from pnlm.ui.widgets.prototype_table import download_prototypes
+from pnlm.ui.widgets.prediction import download_prototypes
 
 with page("weights") as visit:
     model, trust = visit.model, visit.model.head.trust
     question = "Does being unlike something count as evidence?"
     if trust is None:
-        heading(question, heatmaps.answer(visit))
+        heading(question, weights.answer(visit))
         with messages():
-            heatmaps.heatmaps(visit)
+            weights.heatmaps(visit)
     else:
-        heading(question, voters.answer(model, trust))
+        heading(question, weights.voters_answer(model, trust))
         with st.container(gap="xsmall"), messages():
-            voters.one_vote(visit)
-        voters.voters(visit, trust)
+            weights.one_vote(visit)
+        weights.voters(visit, trust)
     download_prototypes(model, ("trained", "fr", "refit") if trust is None else ("trained",), "weights")
     with st.expander("The maths"):
         st.latex(rf"{model.arch.formula} \qquad \text{{score}}_c = \sum_j (W_f)_{{cj}} \, M_j")

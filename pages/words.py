@@ -3,8 +3,7 @@
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import tabs, title_row
 from pnlm.ui.widgets.prediction import stage_switches
-from pnlm.ui.words.leaderboard import leaderboard, stepper
-from pnlm.ui.words.one_text import one_text
+from pnlm.ui.words import leaderboard, one_text, stepper
 
 with page("words") as visit:
     with title_row("Which words mattered, and is that true?"):

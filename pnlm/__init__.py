@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 from pnlm.common.errors import PnlmError, PnlmWarning
 
 if TYPE_CHECKING:
-    from pnlm.api import load, train
+    from pnlm.api import Model, load, train
     from pnlm.editing.editor import Editor
     from pnlm.estimator import PrototypeClassifier
     from pnlm.explain.explanation import Explanation
-    from pnlm.model.model import Model
-    from pnlm.training.importing import import_model
+    from pnlm.importing import import_model
 
 __all__ = [
     "Editor",
@@ -31,9 +30,9 @@ __all__ = [
 _MODULE_OF = {
     "Editor": "editing.editor",
     "Explanation": "explain.explanation",
-    "Model": "model.model",
+    "Model": "api",
     "PrototypeClassifier": "estimator",
-    "import_model": "training.importing",
+    "import_model": "importing",
     "load": "api",
     "train": "api",
 }

@@ -13,11 +13,10 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from pnlm.alignment.stages import DEFAULT_STAGE, check_stage
+from pnlm.alignment import DEFAULT_STAGE, check_stage
 from pnlm.api import train
 from pnlm.common.devices import using_device
-from pnlm.common.errors import PnlmError
-from pnlm.common.keywords import check_keywords, checks_keywords
+from pnlm.common.errors import PnlmError, check_keywords, checks_keywords
 from pnlm.common.phrasing import named
 from pnlm.common.progress import silent
 from pnlm.corpus import Text
@@ -25,7 +24,7 @@ from pnlm.data.labels import label_key
 from pnlm.data.table import unique_names
 from pnlm.explain.prediction import label_probabilities
 from pnlm.model.inputs import listed_rows, with_blanks_replaced
-from pnlm.model.old_pickles import restore_pickled_names
+from pnlm.old_pickles import restore_pickled_names
 
 restore_pickled_names()  # an older pickle of an estimator imports this module first, and then names others
 

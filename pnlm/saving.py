@@ -10,11 +10,11 @@ from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.encoders import local_folder
 from pnlm.model import library
 from pnlm.model.file import model_bytes, read_model, write_model
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 
 
 def save_model(
-    model: Model, path: Path, with_columns: bool | None = None, on_progress: OnProgress = silent
+    model: TrainedModel, path: Path, with_columns: bool | None = None, on_progress: OnProgress = silent
 ) -> Path | None:
     """Write the model to `path`, with its map. If that replaces another model, return where that one is kept."""
     library.check_replaceable(path)
@@ -39,7 +39,7 @@ def complete_saved_model(version: str, on_progress: OnProgress) -> None:
         library.supplement(version, model_bytes(model))
 
 
-def work_out_findings(model: Model, on_progress: OnProgress) -> None:
+def work_out_findings(model: TrainedModel, on_progress: OnProgress) -> None:
     """Work out what the Map and the Audit would take long over. Without the encoder, the audit is left out."""
     keep_map_numbers(model, on_progress)
     if model.encoder.tuned or local_folder(model.encoder.name, model.encoder.revision):

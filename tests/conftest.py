@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import pnlm
+from pnlm.api import public_model
 from pnlm.architectures import ARCHITECTURES
 from pnlm.data import make_corpus, read_data
 from pnlm.training import Settings, train_model
@@ -101,7 +102,8 @@ def tiny_model(family_encoder, tables):
     @functools.cache
     def train(arch="protolm", task="single", family="bert"):
         settings = Settings(arch, family_encoder(family), 4 if task == "markup" else 12, epochs=6, batch_size=16)
-        return train_model(make_corpus(read_data(tables[task]), 0), settings, scores_only=family != "bert").with_map()
+        corpus = make_corpus(read_data(tables[task]), 0)
+        return public_model(train_model(corpus, settings, scores_only=family != "bert").with_map())
 
     return train
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pnlm.alignment.stages import STAGES
+from pnlm.alignment import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.audit import audit
 from pnlm.data import make_corpus, read_data

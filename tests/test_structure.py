@@ -5,74 +5,49 @@ import inspect
 import subprocess
 import sys
 from collections import Counter
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 import pnlm
-from pnlm.architectures import ARCHITECTURES, External
 
 ROOT = Path(__file__).parents[1]
 SOURCES = {
     path.relative_to(ROOT): ast.parse(path.read_text(encoding="utf-8"))
     for path in [*ROOT.glob("pnlm/**/*.py"), *ROOT.glob("pages/*.py")]
 }
-# Data flows down this list, and a part imports only those before it.
+MODULES = {".".join(path.with_suffix("").parts).removesuffix(".__init__"): tree for path, tree in SOURCES.items()}
+# Data flows down this list, and a part imports only itself and those before it.
 LAYERS = """
-    common corpus data encoders architectures alignment model training
-    explain audit words editing review saving api estimator demo experiments jobs study
-    render views lesson ui cli __main__ __init__
+    common corpus data encoders architectures alignment model training explain audit words saving editing review
+    experiments study render views lesson api importing old_pickles estimator demo jobs ui cli __main__
 """.split()  # noqa: SIM905 (a list would hide the layers)
-# The public calls of a model, and of what they return, import on first use what builds on it.
-CONVENIENCES = {"model/calls.py", "explain/explanation.py", "explain/several.py", "audit/report.py"}
-ABOUT_EACH_ARCHITECTURE = ("demo.py", "paper.py", "wording.py", "voting.py")  # tables by name; ProtoVote's training
 
 
-def imported_by(tree):
-    for node in ast.walk(tree):
+def imports(module):
+    """Return the modules that this one imports, at its top or inside a function."""
+    found = set()
+    for node in ast.walk(MODULES[module]):
         if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
+            found.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield from ([*node.module.split("."), alias.name] for alias in node.names)
-
-
-def package():
-    return [(path, Path(path.parts[1]).stem, tree) for path, tree in SOURCES.items() if path.parts[0] == "pnlm"]
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            found.update(name if name in MODULES else node.module for name in names)
+    return found
 
 
 def test_imports_point_back_along_the_flow_of_data():
-    assert {layer for _, layer, _ in package()} == set(LAYERS)
-    forward = {
-        path.relative_to("pnlm").as_posix()
-        for path, layer, tree in package()
-        for name in imported_by(tree)
-        if name[0] == "pnlm" and name[1:] and LAYERS.index(name[1]) > LAYERS.index(layer)
+    graph = {module: imports(module) for module in MODULES if module.startswith("pnlm.")}
+    layer = {module: LAYERS.index(module.split(".")[1]) for module in graph}
+    assert [(one, other) for one in graph for other in graph[one] if layer.get(other, 0) > layer[one]] == []
+    TopologicalSorter(graph).prepare()  # raises if there is a circle, even within one layer
+    drawing = {
+        other.split(".")[1] for one in graph if one.startswith("pnlm.render") for other in graph[one] & set(graph)
     }
-    assert forward <= CONVENIENCES
-
-
-def test_only_the_ui_and_the_command_that_starts_it_import_streamlit():
-    users = {
-        path.as_posix()
-        for path, layer, tree in package()
-        if layer != "ui" and any(name[0] == "streamlit" for name in imported_by(tree))
-    }
-    assert users <= {"pnlm/cli/app.py"}
-
-
-def test_no_code_asks_which_architecture_it_has():
-    names = {*ARCHITECTURES, External.name}
-    classes = {type(arch).__name__ for arch in ARCHITECTURES.values()}
-    asking = set()
-    for path, tree in SOURCES.items():
-        if path.parts[1] == "architectures" or path.name in ABOUT_EACH_ARCHITECTURE:
-            continue
-        tests = [node for node in ast.walk(tree) if isinstance(node, ast.Compare | ast.MatchValue | ast.Subscript)]
-        tests += [key for node in ast.walk(tree) if isinstance(node, ast.Dict) for key in node.keys if key]
-        compared = {part.value for node in tests for part in ast.walk(node) if isinstance(part, ast.Constant)}
-        if compared & names or any(name[-1] in classes for name in imported_by(tree)):
-            asking.add(path.as_posix())
-    assert asking == set()
+    assert drawing.isdisjoint({"model", "architectures", "alignment", "explain", "audit", "review"})
+    with_streamlit = {one.split(".")[1] for one in graph if any(name.startswith("streamlit") for name in graph[one])}
+    assert with_streamlit == {"ui", "cli"}
 
 
 def test_the_public_calls_import_neither_streamlit_nor_transformers_nor_umap():

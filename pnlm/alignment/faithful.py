@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pnlm.alignment.bank import Bank
-from pnlm.alignment.head import Head
+from pnlm.alignment.head import Bank, Head
 from pnlm.alignment.refit import ClassFactors, refitted, with_thresholds
 from pnlm.architectures import Architecture
 

@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pnlm.alignment.bank import Bank, caption_ids
-from pnlm.alignment.head import Head
+from pnlm.alignment.head import Bank, Head, caption_ids
 from pnlm.architectures import Architecture
 from pnlm.architectures.pooling import distances
 from pnlm.corpus import Corpus

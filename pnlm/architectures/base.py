@@ -42,7 +42,8 @@ class Architecture(ABC):
     pooling_kind: ClassVar[PoolingKind] = "mean"
     defaults: ClassVar[dict[str, Any]] = {}  # for the training settings of these names
     owned: ClassVar[bool] = True  # each prototype belongs to one class
-    shares: ClassVar[bool] = False  # prototypes are texts that vote: contributions are shares, and all stages are one
+    aligned_by_design: ClassVar[bool] = False  # each prototype is a text from the start, so all five stages are one
+    contributions_are_shares: ClassVar[bool] = False  # they have no scale, and are read as parts of the probability
     bias: ClassVar[tuple[float, ...]] = ()  # what `logits` adds to each class's score
 
     @property

@@ -1,4 +1,4 @@
-"""ProtoVote: training texts vote for their own class, and the three loudest of each class are the whole decision.
+"""ProtoVote: training texts vote for their own class, and the three largest votes of each class are the whole decision.
 
 z       = [ the text's meaning ; its leaning ]      (the pooling "leaning")
 M_j     = exp(−d_j² / 2τ), or 0 unless j is among the three largest W_cj · M_j of its class
@@ -29,7 +29,8 @@ class ProtoVote(Architecture):
     name = "protovote"
     title = "ProtoVote"
     pooling_kind = "leaning"
-    shares = True
+    aligned_by_design = True
+    contributions_are_shares = True
 
     @property
     def formula(self) -> str:
@@ -45,10 +46,10 @@ class ProtoVote(Architecture):
     def counted(self, similarities: Tensor, weights: Tensor) -> Tensor:
         if self.examples is None:
             return super().counted(similarities, weights)
-        columns = torch.cat([columns for _, columns in self.loudest(similarities, weights)], dim=1)
+        columns = torch.cat([columns for _, columns in self.top_votes(similarities, weights)], dim=1)
         return torch.zeros_like(similarities, dtype=torch.bool).scatter_(1, columns, True)
 
-    def loudest(self, similarities: Tensor, weights: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    def top_votes(self, similarities: Tensor, weights: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         """For each class, its largest contributions and their columns: both (texts, examples)."""
         for row in weights:
             own = row.nonzero()[:, 0]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from pnlm.audit.encodings import encodings_of
+from pnlm.audit.run import encodings_of
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import change, counted, named, signed, signed_points
 from pnlm.common.progress import OnProgress, silent
@@ -15,7 +15,7 @@ from pnlm.common.statistics import Estimate, mean_difference, score_difference
 from pnlm.corpus import Split, Text, copy_key
 from pnlm.corpus.metrics import Scores, class_counts, main_score_name, score
 from pnlm.data.labels import label_key
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 
 NEAR_TIE = "As far as these rows can tell it is a near tie, since such a difference may well be chance."
 
@@ -129,7 +129,9 @@ class Comparison:
         return tuple(self.labels[index] for index in np.flatnonzero(target))
 
 
-def compare(first: Model, second: Model, rows: Split | None = None, on_progress: OnProgress = silent) -> Comparison:
+def compare(
+    first: TrainedModel, second: TrainedModel, rows: Split | None = None, on_progress: OnProgress = silent
+) -> Comparison:
     """Both models on those of the `rows` that neither was trained or tuned on. Targets follow `second.labels`.
 
     By default the rows are the second model's test rows, and then any others among the first's. On given rows the
@@ -140,7 +142,7 @@ def compare(first: Model, second: Model, rows: Split | None = None, on_progress:
     known = set(map(label_key, second.labels))
     labels = (*second.labels, *(label for label in first.labels if label_key(label) not in known))
 
-    def by_class(model: Model, marks: np.ndarray) -> np.ndarray:
+    def by_class(model: TrainedModel, marks: np.ndarray) -> np.ndarray:
         places = {label_key(label): place for place, label in enumerate(model.labels)}
         return np.pad(marks, [(0, 0), (0, 1)])[:, [places.get(label_key(label), -1) for label in labels]]
 
@@ -169,7 +171,7 @@ def compare(first: Model, second: Model, rows: Split | None = None, on_progress:
     )
 
 
-def check_same_task(first: Model, second: Model) -> None:
+def check_same_task(first: TrainedModel, second: TrainedModel) -> None:
     remedy = "so their answers can't be compared. Choose two models that were trained for the same task."
     if first.corpus.paired != second.corpus.paired:
         raise PnlmError(f"One of these models reads pairs of texts and the other single texts, {remedy}")
@@ -184,7 +186,7 @@ def check_same_task(first: Model, second: Model) -> None:
         raise PnlmError(f"These models have different classes ({'; '.join(only)}), {remedy}")
 
 
-def stage_change(model: Model, before: str, after: str) -> str:
+def stage_change(model: TrainedModel, before: str, after: str) -> str:
     """Say how the test score changes between two stages: "accuracy goes from 88.0% to 87.3% on 480 test texts"."""
     corpus = model.corpus
     answers = np.stack([model.at(stage).decisions(model.held_out["test"]).numpy() for stage in (before, after)])

@@ -13,7 +13,7 @@ from pnlm.audit.measures import TOP_K
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus.metrics import confusion_cells
 from pnlm.explain.ranking import leaders
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 
 DOUBTFUL_TRUST = 0.1
 TWIN_DISTANCE = 0.25  # of the usual distance from a text to its nearest prototype
@@ -48,7 +48,9 @@ class PrototypeSummary:
         return tuple(flag for flag, holds in raised.items() if holds)
 
 
-def gallery(model: Model, leader: np.ndarray | None = None, wrong: np.ndarray | None = None) -> list[PrototypeSummary]:
+def gallery(
+    model: TrainedModel, leader: np.ndarray | None = None, wrong: np.ndarray | None = None
+) -> list[PrototypeSummary]:
     """For the rows to count, `leader` has each one's column, and `wrong` marks the mistakes.
 
     By default they are the validation rows.
@@ -82,7 +84,7 @@ def gallery(model: Model, leader: np.ndarray | None = None, wrong: np.ndarray | 
     ]
 
 
-def _twins(model: Model, within: float) -> dict[int, str]:
+def _twins(model: TrainedModel, within: float) -> dict[int, str]:
     if model.arch.one_per_class:  # each is compared with an encoding of its own
         return {}
     head = model.head
@@ -96,13 +98,13 @@ def _twins(model: Model, within: float) -> dict[int, str]:
     return twins
 
 
-def lead_counts(model: Model) -> Tensor:
+def lead_counts(model: TrainedModel) -> Tensor:
     """Return, for each prototype, the number of test texts to whose answer it contributes most."""
     kept = model.findings.get(f"leads.{model.stage}", len(model.head))
     return torch.bincount(leaders(model, model.sample[1]).top, minlength=len(model.head)) if kept is None else kept
 
 
-def neighbour_distance(model: Model) -> float:
+def neighbour_distance(model: TrainedModel) -> float:
     """Return the median distance from a training text to the nearest different one, which gives gaps a scale."""
     if (kept := model.findings.get("neighbour_distance")) is not None:
         return float(kept)
@@ -113,7 +115,7 @@ def neighbour_distance(model: Model) -> float:
     return float(apart[apart.isfinite()].median().nan_to_num())
 
 
-def keep_map_numbers(model: Model, on_progress: OnProgress = silent) -> None:
+def keep_map_numbers(model: TrainedModel, on_progress: OnProgress = silent) -> None:
     """Keep `neighbour_distance` and every stage's `lead_counts` with the model, since they are slow for a large one."""
     on_progress(Progress("Counting the texts that each prototype leads"))
     model.findings.tensors["neighbour_distance"] = torch.tensor(neighbour_distance(model), dtype=torch.double)
@@ -139,14 +141,14 @@ class Confusion:
         return sorted(cells, key=lambda cell: -cell[2])[:most]
 
 
-def confusion(model: Model) -> Confusion:
+def confusion(model: TrainedModel) -> Confusion:
     """With several labels, each true one is a hit, or is set against the top label that isn't true."""
     targets = torch.from_numpy(model.corpus.test.targets)
     probabilities, predicted = model.probabilities(model.held_out["test"]), model.decisions(model.held_out["test"])
     return Confusion(*confusion_cells(probabilities, predicted, targets))
 
 
-def changed_by_fa(model: Model) -> list[int]:
+def changed_by_fa(model: TrainedModel) -> list[int]:
     """The test rows whose prediction at `fa` isn't the one at `trained`."""
     before, after = (model.at(stage).decisions(model.held_out["test"]) for stage in ("trained", "fa"))
     return (before != after).any(1).nonzero()[:, 0].tolist()

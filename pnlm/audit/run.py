@@ -1,4 +1,4 @@
-"""Taking the audit's measures."""
+"""This module takes the audit's measures, on stored encodings where it can."""
 
 import math
 from collections.abc import Sequence
@@ -6,19 +6,23 @@ from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
+from pnlm.alignment import STAGES
 from pnlm.alignment.head import Caption, Head
-from pnlm.alignment.stages import STAGES
-from pnlm.audit.encodings import encodings_of
 from pnlm.audit.measures import MEASURES, TOP_K
-from pnlm.audit.relevance import RelevanceJudge
 from pnlm.common.progress import OnProgress, Progress, as_step, silent
 from pnlm.common.statistics import Estimate, mean_with_interval
-from pnlm.corpus import Text
+from pnlm.corpus import Text, parts
 from pnlm.corpus.metrics import decide
+from pnlm.encoders import DEFAULT_ENCODER, describe_encoder, get_encoder
 from pnlm.explain import wording
 from pnlm.explain.ranking import contribution_order
-from pnlm.model.model import GAP_TOLERANCE, Model
+from pnlm.model.model import GAP_TOLERANCE, TrainedModel
+
+JUDGE = "sentence-transformers/all-MiniLM-L6-v2"
+MOST_TEXTS = 1000  # an even sample; its interval is already far narrower than the effects we look for
+CENTRING_TEXTS = 300
 
 ROUNDING = 1e-12  # a probability must rise by more than this to count as rising
 MOST_CAPTIONS = 2000  # encoding more would take as long as training did
@@ -28,6 +32,51 @@ GAP_CAVEAT = (
     "Where the gap isn't zero, comprehensiveness and sufficiency describe the prototype vectors, "
     "not the captions that a reader sees."
 )
+
+
+def encodings_of(model: TrainedModel, texts: Sequence[Text], on_progress: OnProgress = silent) -> Tensor:
+    """The model's stored encodings of its own test texts, and fresh ones of the others."""
+    encodings, row_of = model.held_out["test"], model.corpus.test.row_of
+    if new := [text for text in dict.fromkeys(texts) if text not in row_of]:
+        row_of = row_of | {text: row for row, text in enumerate(new, len(encodings))}
+        encodings = torch.cat([encodings, model.encode(new, on_progress).encodings])
+    return encodings[[row_of[text] for text in texts]]
+
+
+class RelevanceJudge:
+    def __init__(self, model: TrainedModel, texts: Sequence[Text], on_progress: OnProgress) -> None:
+        on_progress(Progress("Loading a second encoder"))
+        self._encoder = get_encoder(describe_encoder(DEFAULT_ENCODER if model.encoder.name == JUDGE else JUDGE))
+        self._train, self._on_progress = model.corpus.train, on_progress
+        self._known: dict[Text, Tensor] = {}
+        count = min(len(texts), MOST_TEXTS)
+        self._rows = torch.arange(count) * len(texts) // count
+        inputs = self._means([texts[row] for row in self._rows.tolist()])
+        self._draws = torch.randint(2**31, (count,), generator=torch.Generator().manual_seed(0)).tolist()
+        # The middle of the training texts, not of the inputs: one input alone would be centred to nothing.
+        self._centre = self._means(self._train.texts[:: max(1, len(self._train) // CENTRING_TEXTS)]).mean(0)
+        self._inputs = inputs - self._centre
+
+    def cosines(self, head: Head, classes: Tensor, top: Tensor) -> tuple[Tensor, Tensor]:
+        """For each sampled text: with its top caption, and with a random training text of its predicted class."""
+        members = [column.nonzero()[0] for column in self._train.targets.T]
+        random_texts = [
+            self._train.texts[members[label][draw % len(members[label])]]
+            for label, draw in zip(classes[self._rows].tolist(), self._draws, strict=True)
+        ]
+        captions = [head.captions[column].text for column in top[self._rows].tolist()]
+        return self._cosine_with(captions), self._cosine_with(random_texts)
+
+    def _cosine_with(self, texts: Sequence[Text]) -> Tensor:
+        return functional.cosine_similarity(self._inputs, self._means(texts) - self._centre)
+
+    def _means(self, texts: Sequence[Text]) -> Tensor:
+        new, done = [text for text in dict.fromkeys(texts) if text not in self._known], 0
+        for batch in self._encoder.batches([" ".join(parts(text)) for text in new]):
+            self._known.update(zip((new[row] for row in batch.rows), batch.means, strict=True))
+            done += len(batch.rows)
+            self._on_progress(Progress("Judging relevance", done / len(new)))
+        return torch.stack([self._known[text] for text in texts])
 
 
 @dataclass(frozen=True)
@@ -44,7 +93,7 @@ class Audit:
 
 
 def audit(
-    model: Model,
+    model: TrainedModel,
     stages: Sequence[str] = STAGES,
     texts: Sequence[Text] | None = None,
     relevance: bool = False,
@@ -64,7 +113,7 @@ def audit(
     return audits
 
 
-def keep_audits(model: Model, on_progress: OnProgress = silent) -> None:
+def keep_audits(model: TrainedModel, on_progress: OnProgress = silent) -> None:
     """Audit every stage on the model's own test rows, and keep that with the model, unless its encoder has changed."""
     if kept_audits(model) is None and model.encoder_change() is None:
         table = torch.full((len(STAGES), len(MEASURES), 3), math.nan, dtype=torch.double)
@@ -75,7 +124,7 @@ def keep_audits(model: Model, on_progress: OnProgress = silent) -> None:
         model.findings.tensors[KEPT] = table
 
 
-def kept_audits(model: Model) -> dict[str, Audit] | None:
+def kept_audits(model: TrainedModel) -> dict[str, Audit] | None:
     """Return what `keep_audits` found. It holds only while the encoder is the same, which the caller must check."""
     if (table := model.findings.get(KEPT, len(STAGES), len(MEASURES), 3)) is None:
         return None
@@ -90,7 +139,9 @@ def kept_audits(model: Model) -> dict[str, Audit] | None:
     return audits
 
 
-def _audit_stage(model: Model, encodings: Tensor, fresh: dict[Text, Tensor], judge: RelevanceJudge | None) -> Audit:
+def _audit_stage(
+    model: TrainedModel, encodings: Tensor, fresh: dict[Text, Tensor], judge: RelevanceJudge | None
+) -> Audit:
     head = model.head
     shown = head.caption_encodings.clone()
     for column, caption in enumerate(head.captions):
@@ -110,7 +161,7 @@ def _audit_stage(model: Model, encodings: Tensor, fresh: dict[Text, Tensor], jud
     return _with_caveats(model, len(encodings), values)
 
 
-def _with_caveats(model: Model, rows: int, measured: dict[str, Estimate]) -> Audit:
+def _with_caveats(model: TrainedModel, rows: int, measured: dict[str, Estimate]) -> Audit:
     head, has_gap = model.head, measured["gap_max"].value > GAP_TOLERANCE
     values: dict[str, Estimate | None] = dict(measured)
     caveats = dict.fromkeys(("comprehensiveness", "sufficiency"), GAP_CAVEAT) if has_gap else {}
@@ -129,7 +180,7 @@ def _checked(head: Head) -> list[Caption]:
     return [caption for column, caption in enumerate(head.captions) if caption.written or column % every == 0]
 
 
-def _per_text(model: Model, replayed: Model, encodings: Tensor) -> dict[str, Tensor]:
+def _per_text(model: TrainedModel, replayed: TrainedModel, encodings: Tensor) -> dict[str, Tensor]:
     output = model.forward(encodings)
     similarities, probabilities = output.similarities, output.probabilities
     classes, all_weights = model.top_classes(probabilities), model.head.weights.double()

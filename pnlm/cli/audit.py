@@ -2,13 +2,13 @@ import argparse
 from pathlib import Path
 
 from pnlm import api
-from pnlm.alignment.stages import STAGES
+from pnlm.alignment import STAGES
 from pnlm.audit import MEASURES, audit
-from pnlm.audit.report import AuditReport
 from pnlm.cli.common import ProgressLines, Result, add_data, add_model, check_output, table
 from pnlm.cli.evaluate import rows_to_measure
 from pnlm.common.paths import write_file
 from pnlm.views.documents import audit_page
+from pnlm.views.notebook import AuditReport
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

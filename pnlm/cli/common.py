@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pnlm.alignment.stages import DEFAULT_STAGE, STAGES
+from pnlm.alignment import DEFAULT_STAGE, STAGES
 from pnlm.common.errors import PnlmError
 from pnlm.common.paths import check_writable
 from pnlm.common.progress import Progress

@@ -21,7 +21,7 @@ from pnlm.explain.evaluation import (
     scores_in_words,
 )
 from pnlm.model.inputs import labelled_rows
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 
 MOST_CLASSES_IN_MATRIX, MISTAKES_PRINTED, LONGEST_HEADING = 8, 10, 12
 
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> Result:
     return Result(found.to_dict(), "\n\n".join(filter(None, [*report(model, found, basis), *notes])))
 
 
-def report(model: Model, found: Evaluation, basis: str) -> list[str]:
+def report(model: TrainedModel, found: Evaluation, basis: str) -> list[str]:
     """Return the paragraphs that give the scores, each class's scores, and the mistakes."""
     if not found.rows:
         return []
@@ -59,11 +59,11 @@ def report(model: Model, found: Evaluation, basis: str) -> list[str]:
     ]
 
 
-def rows_to_measure(model: Model, args: argparse.Namespace) -> Split:
+def rows_to_measure(model: TrainedModel, args: argparse.Namespace) -> Split:
     return rows_for(model, _read(model, args))
 
 
-def _read(model: Model, args: argparse.Namespace) -> LabelledData:
+def _read(model: TrainedModel, args: argparse.Namespace) -> LabelledData:
     return labelled_rows(model.corpus, args.data, **column_choices(args), **asdict(read_options(args)))
 
 
@@ -71,7 +71,7 @@ def _percent(share: float | None) -> str:
     return "n/a" if share is None else f"{share:.1%}"
 
 
-def _mistakes(model: Model, counts: np.ndarray) -> str:
+def _mistakes(model: TrainedModel, counts: np.ndarray) -> str:
     """Return the confusion matrix or, where that would not fit on a screen, its largest mistakes."""
     labels = model.labels
     if len(labels) <= MOST_CLASSES_IN_MATRIX:

@@ -5,8 +5,7 @@ from pnlm.architectures import ARCHITECTURES
 from pnlm.cli.common import ProgressLines, Result, add_read_options, check_output, read_options
 from pnlm.common.paths import expanded
 from pnlm.experiments import EXPERIMENTS, ExperimentOptions, run_experiment
-from pnlm.experiments.results import read_records, result_files
-from pnlm.experiments.setups import UNFINISHED, setups
+from pnlm.experiments.results import UNFINISHED, read_records, result_files, setups
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

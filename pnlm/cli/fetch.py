@@ -2,7 +2,7 @@
 
 import argparse
 
-from pnlm.audit.relevance import JUDGE
+from pnlm.audit.run import JUDGE
 from pnlm.cli.common import ProgressLines, Result
 from pnlm.encoders import describe_encoder, fetch, get_encoder
 from pnlm.model import library

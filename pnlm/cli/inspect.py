@@ -8,7 +8,7 @@ from pnlm.corpus import one_line
 from pnlm.explain.explanation import caption_fields
 from pnlm.explain.methods import methods
 from pnlm.explain.ranking import leaders
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 
 VOTERS_SHOWN = 10  # in each list
 
@@ -48,14 +48,14 @@ def run(args: argparse.Namespace) -> Result:
     )
 
 
-def _methods(model: Model) -> Result:
+def _methods(model: TrainedModel) -> Result:
     found, record = methods(model), model.record
     paragraphs = [found.paragraph, "\n".join(found.references), found.note, found.command]
     recorded = {"versions": record.versions, "data_digest": record.data_digest or None}
     return Result(asdict(found) | recorded, "\n\n".join(filter(None, paragraphs)))
 
 
-def _prototypes(model: Model) -> str:
+def _prototypes(model: TrainedModel) -> str:
     head = model.head
     rows = [
         (name, f"{gap:.3f}", f"{signed(min(w))} to {signed(max(w))}", ", ".join(caption.labels), one_line(caption.text))
@@ -64,7 +64,7 @@ def _prototypes(model: Model) -> str:
     return table(("prototype", "gap", "weights", "class", "caption"), rows)
 
 
-def _voters(model: Model, trust: list[float]) -> str:
+def _voters(model: TrainedModel, trust: list[float]) -> str:
     """List the voters that are worth a look, since thousands are too many to read."""
     head, columns = model.head, range(len(model.head))
     judged = model.held_out["validation"] if model.corpus.validation else model.sample[1]

@@ -6,7 +6,7 @@ from pnlm.cli.common import Result, check_output
 from pnlm.common.errors import PnlmError
 from pnlm.common.paths import expanded
 from pnlm.common.phrasing import listed
-from pnlm.common.progress_bar import progress_bar
+from pnlm.common.progress import notebook_progress
 from pnlm.lesson.course import write_lesson
 from pnlm.lesson.steps import TEXT_STEPS
 from pnlm.model import library
@@ -37,6 +37,6 @@ def run(args: argparse.Namespace) -> Result:
         raise PnlmError(f"There are {len(args.text)} of --text and {len(args.pair)} of --pair. Give one for each text.")
     file = library.locate(args.model)
     texts = list(zip(args.text, args.pair, strict=True)) if args.pair else args.text
-    with progress_bar() as on_progress:
+    with notebook_progress() as on_progress:
         path = write_lesson(read_model(file), args.out, texts, sorted(file.parent.glob(f"*{SUFFIX}")), on_progress)
     return Result({"path": str(path)}, f"Wrote {path}. Open it in a browser, or print it from there as a worksheet.")

@@ -3,15 +3,15 @@ from dataclasses import asdict
 from pathlib import Path
 
 from pnlm import api
-from pnlm.alignment.stages import STAGES
+from pnlm.alignment import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.cli.common import ProgressLines, Result, add_data, check_output, column_choices, read_options, table
 from pnlm.cli.evaluate import report
-from pnlm.common.processes import is_first_process
+from pnlm.common.devices import is_first_process
 from pnlm.common.progress import Progress, silent
 from pnlm.explain.evaluation import class_cautions, own_evaluation, score_basis, score_notes
 from pnlm.model import library
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.saving import save_model
 from pnlm.training import AFTER_ENCODING, Settings
 from pnlm.training.settings import CLASS_WEIGHTS, PRECISIONS
@@ -79,7 +79,7 @@ def run(args: argparse.Namespace) -> Result:
     return _scores(model, path, replaced)
 
 
-def _scores(model: Model, path: Path, replaced: Path | None) -> Result:
+def _scores(model: TrainedModel, path: Path, replaced: Path | None) -> Result:
     found = own_evaluation(model)
     scores = {stage: model.at(stage).own_tally().scores for stage in STAGES if found.rows}
     groups = model.distinct_stages() if scores else []

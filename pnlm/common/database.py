@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pnlm.common.errors import PnlmError
-from pnlm.common.paths import home, writing_to
-from pnlm.common.stored import parsed
+from pnlm.common.paths import home, parsed, writing_to
 
 SECONDS_TO_WAIT = 15  # for another writer
 

@@ -1,5 +1,6 @@
-"""Where things live on disk, and how a file is replaced without ever being half written."""
+"""This module says where things live on disk, and writes and reads them without ever leaving half a file."""
 
+import json
 import os
 import re
 import socket
@@ -9,11 +10,14 @@ import uuid
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import platformdirs
 import psutil
+from pydantic import TypeAdapter
 
 from pnlm.common.errors import PnlmError
 
@@ -28,6 +32,8 @@ _MACHINE = f"{zlib.crc32(socket.gethostname().encode()):08x}"
 _SCRATCH = re.compile(r"\.[0-9a-f]{32}(?:-(?P<machine>[0-9a-f]{8})-(?P<pid>[0-9]{1,9}))?\.partial")
 
 Value = TypeVar("Value")
+
+_adapter = cache(TypeAdapter)
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
@@ -105,3 +111,16 @@ def check_writable(path: Path) -> None:
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()
+
+
+def parsed(kind: Any, value: Any) -> Any:
+    """JSON's lists and objects as the type `kind`. Raises a ValueError if they don't fit it."""
+    return _adapter(kind).validate_python(value)
+
+
+def read_json(path: Path, kind: Any = dict) -> Any:
+    return parsed(kind, json.loads(when_free(path.read_bytes)))
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_file(path, json.dumps(value, default=asdict).encode() + b"\n")

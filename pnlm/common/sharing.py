@@ -1,4 +1,4 @@
-"""Serving a room: whether visitors are guests, the host's secret, and the address to hand out."""
+"""Random codes that a person may have to read out or type."""
 
 import hmac
 import ipaddress
@@ -12,13 +12,23 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from pnlm.common.codes import random_code
+LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # none that looks like another
+LENGTH = 12
 
 SECRET_VARIABLE, PROXY_VARIABLE, ADDRESS_VARIABLE = "PNLM_HOST_SECRET", "PNLM_BEHIND_PROXY", "PNLM_PUBLIC_URL"
 SECONDS_PER_WRONG_GUESS = 0.5
 # Words in the names of the headers that proxies and tunnels add, such as X-Forwarded-For and CF-Connecting-IP.
 _FORWARDING_WORDS = {"forwarded", "via", "ip", "proxy", "original"}
 _EVERY_INTERFACE = (None, "", "0.0.0.0", "::")
+
+
+def random_code() -> str:
+    return grouped("".join(secrets.choice(LETTERS) for _ in range(LENGTH)))
+
+
+def grouped(letters: str) -> str:
+    return "-".join(letters[start : start + 4] for start in range(0, len(letters), 4))
+
 
 _MADE_UP_SECRET = random_code()
 _host_token = secrets.token_hex(32)

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from pnlm.common.phrasing import named
+
 Text = str | tuple[str, str]  # one text, or a pair
 SPLITS = ("train", "validation", "test")
 NO_LABEL = "(no label)"  # in multi-label data, the class of the rows that carry none
@@ -216,3 +218,13 @@ class Corpus:
     def label_names(self, target: np.ndarray) -> tuple[str, ...]:
         """The names of the classes that are True in one row of targets."""
         return tuple(self.labels[index] for index in np.flatnonzero(target))
+
+
+def uncovered_classes(labels: Sequence[str], rows: Split) -> tuple[str, ...]:
+    return tuple(label for label, count in zip(labels, rows.targets.sum(0), strict=True) if not count)
+
+
+def coverage_note(uncovered: Sequence[str], row: str = "test row") -> tuple[str, ...]:
+    these = "that class" if len(uncovered) == 1 else "those classes"
+    note = f"No {row} is labelled {named(uncovered, 20)}, so the scores don't cover {these}."
+    return (note,) if uncovered else ()

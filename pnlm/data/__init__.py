@@ -5,10 +5,9 @@ from pnlm.data.columns import Columns
 from pnlm.data.export import check_table_path, table_bytes, write_table
 from pnlm.data.formats import FORMAT_NAMES
 from pnlm.data.formats.workbook import sheet_names
-from pnlm.data.inputs import Inputs, read_inputs
+from pnlm.data.hub import PRESETS
 from pnlm.data.labelled import LabelledData, read_data
 from pnlm.data.options import ReadOptions
-from pnlm.data.presets import PRESETS
 from pnlm.data.report import Skipped
-from pnlm.data.sources import RawData, Source, local_files, open_source
+from pnlm.data.sources import Inputs, RawData, Source, local_files, open_source, read_inputs
 from pnlm.data.splits import make_corpus, measured_rows

@@ -14,16 +14,14 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import counted, literal, named
 from pnlm.corpus import SPLITS, Corpus, copy_key
 from pnlm.data import names
-from pnlm.data.columns import ColumnChooser, Columns, find_column, row_texts
-from pnlm.data.label_cells import LabelNotation, label_cells
+from pnlm.data.columns import ColumnChooser, Columns, filled_splits, find_column, row_splits, row_texts
+from pnlm.data.label_notation import LabelNotation, label_cells
 from pnlm.data.labelled import LabelledData
 from pnlm.data.labels import label_key
 from pnlm.data.options import option_named
 from pnlm.data.report import DataReport, Skipped, duplicate_warnings, skipped_note
-from pnlm.data.source_table import source_table
 from pnlm.data.sources import RawData, Source, open_source
-from pnlm.data.split_column import filled_splits, row_splits
-from pnlm.data.splits import draw_held_out, split_of_rows
+from pnlm.data.splits import draw_held_out, source_table, split_of_rows
 from pnlm.data.table import RawTable, as_string, is_list, unique_names
 
 Codebook: TypeAlias = dict[str, tuple[str, ...]]  # each class's definitions

@@ -15,11 +15,10 @@ from pnlm.data.folders import choose_files, is_hidden, read_folder
 from pnlm.data.folders.base import Folder
 from pnlm.data.formats import FORMAT_NAMES, read_file
 from pnlm.data.formats.base import DataFile
+from pnlm.data.formats.typed_tables import read_dataset
 from pnlm.data.formats.workbook import ZIP, broken_workbook
-from pnlm.data.frames import read_dataset
 from pnlm.data.options import ReadOptions
-from pnlm.data.sizes import check_unpacked
-from pnlm.data.table import RawTable
+from pnlm.data.table import RawTable, check_unpacked
 
 _GZIP = b"\x1f\x8b"
 _MOST_SUBFOLDERS = 4

@@ -11,8 +11,7 @@ from pnlm.common import limits
 from pnlm.common.phrasing import literal, rows_named
 from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, exact_rank, is_plainly_a_name, rank
 from pnlm.data.profiles import ColumnProfile, cells_fit, column_profiles, sampling_step, word_count, wordiest
-from pnlm.data.sizes import check_cell_count
-from pnlm.data.table import RawTable, as_string, unique_names
+from pnlm.data.table import RawTable, as_string, check_cell_count, unique_names
 
 HEADER_SEARCH_ROWS = 20
 

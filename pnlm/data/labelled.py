@@ -11,19 +11,24 @@ from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal, named
 from pnlm.corpus import NO_LABEL, SPLITS, Text, both_texts, parts
-from pnlm.data.columns import ColumnChooser, Columns, other_reading, require_column, row_texts
+from pnlm.data.columns import (
+    ColumnChooser,
+    Columns,
+    filled_splits,
+    other_reading,
+    require_column,
+    row_splits,
+    row_texts,
+    unsplit_note,
+)
 from pnlm.data.formats.tools import refuse_links
-from pnlm.data.label_cells import LabelNotation
-from pnlm.data.label_guess import guess_notation
-from pnlm.data.label_order import class_order
-from pnlm.data.labels import label_key, merge_spellings
+from pnlm.data.label_notation import LabelNotation, TableLabels, guess_notation, table_labels
+from pnlm.data.labels import class_order, label_key, merge_spellings
 from pnlm.data.names import TOTAL_NAMES, is_bookkeeping, name_key
 from pnlm.data.options import option_named
 from pnlm.data.profiles import as_number
 from pnlm.data.report import DataReport, Skipped, class_warnings, duplicate_warnings, split_warnings
-from pnlm.data.row_labels import TableLabels, table_labels
 from pnlm.data.sources import RawData, Source, open_source
-from pnlm.data.split_column import filled_splits, row_splits, unsplit_note
 from pnlm.data.table import Labels, RawTable
 from pnlm.data.votes import read_votes, vote_agreement
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pnlm.common.phrasing import counted, listed, literal, named
-from pnlm.corpus import NO_LABEL, SPLITS, Text, copy_key, one_line
-from pnlm.corpus.coverage import coverage_note
+from pnlm.corpus import NO_LABEL, SPLITS, Text, copy_key, coverage_note, one_line
 from pnlm.data.options import option_named
 from pnlm.data.table import Labels
 from pnlm.data.votes import VoteAgreement

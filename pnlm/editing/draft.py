@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Literal
 
 from pnlm.common.errors import PnlmError
-from pnlm.common.paths import home, writing_to
-from pnlm.common.stored import parsed, read_json, write_json
+from pnlm.common.paths import home, parsed, read_json, write_json, writing_to
 from pnlm.corpus import Text
 from pnlm.editing.editor import Editor
 from pnlm.model import library
 from pnlm.model.file import model_bytes
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 
 DRAFT_VERSION = 1
 RULES = 2  # by which an edit is made today; see `_DraftEditor`
@@ -72,7 +71,7 @@ def stored_edits(path: Path) -> tuple[Edit, ...]:
 class ModelDraft:
     """A model's unsaved edits. The file at `path` says which they are, and all the host's tabs share them."""
 
-    def __init__(self, model: Model, path: Path) -> None:
+    def __init__(self, model: TrainedModel, path: Path) -> None:
         self._editor, self._path = _DraftEditor(model), path
         self._made: list[Edit] = []
         self._lock = threading.RLock()

@@ -8,21 +8,21 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from pnlm.alignment.bank import caption_ids
-from pnlm.alignment.head import Caption, Head
+from pnlm.alignment import STAGES
+from pnlm.alignment.head import Caption, Head, caption_ids
 from pnlm.alignment.refit import factor_tensor, refitted, with_thresholds
-from pnlm.alignment.stages import STAGES
 from pnlm.architectures import NO_CLASS, Architecture
 from pnlm.architectures.pooling import exact_distances
 from pnlm.common import limits
-from pnlm.common.errors import PnlmError
-from pnlm.common.keywords import checks_keywords
-from pnlm.common.progress import silent
+from pnlm.common.errors import PnlmError, checks_keywords
+from pnlm.common.paths import expanded
+from pnlm.common.progress import notebook_progress, silent
 from pnlm.corpus import Text, copy_key, one_line
 from pnlm.corpus.metrics import Scores, score, validation_score
 from pnlm.encoders import cached_states
 from pnlm.explain.explanation import class_index
-from pnlm.model.model import Model, check_typed_length
+from pnlm.model.model import TrainedModel, check_typed_length
+from pnlm.saving import save_model
 from pnlm.training.regression import tuned_regression
 from pnlm.training.states import SplitStates, frozen_means, training_distances
 from pnlm.training.voting import calibrated, voter_trust
@@ -63,7 +63,7 @@ class Editor:
     """A series of edits that can be undone. The `model` that it starts from, at `refit`, never changes."""
 
     @checks_keywords()
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: TrainedModel) -> None:
         if model.stage != "refit":
             raise PnlmError(f"Prototypes are edited at the stage refit, not {model.stage}. Use model.at('refit').")
         if model.corpus.definitions:
@@ -71,11 +71,11 @@ class Editor:
                 "A model from a codebook follows from its definitions and labels, so its voters aren't edited one by "
                 "one. Reword a definition, add one, or change a label."
             )
-        self._models: tuple[Model, ...] = (model,)
+        self._models: tuple[TrainedModel, ...] = (model,)
         self._effects: tuple[Effect, ...] = ()
 
     @property
-    def model(self) -> Model:
+    def model(self) -> TrainedModel:
         """The model with every edit so far."""
         return self._models[-1]
 
@@ -209,7 +209,8 @@ class Editor:
     @checks_keywords()
     def save(self, path: str | Path) -> None:
         """Write the edited model to a `.pnlm` file at `path`."""
-        self.model.save(path)
+        with notebook_progress() as on_progress:
+            save_model(self.model, expanded(path), None, on_progress)
 
     def _apply(self, description: str, head: Head, caption_means: Tensor, arch: Architecture | None = None) -> Effect:
         old, encodings, arch = self.model, self.model.held_out["validation"], arch or self.model.arch
@@ -217,11 +218,11 @@ class Editor:
         new = replace(
             old,
             arch=arch,
-            heads={**old.heads, **dict.fromkeys(STAGES if arch.shares else ["refit"], head)},
+            heads={**old.heads, **dict.fromkeys(STAGES if arch.aligned_by_design else ["refit"], head)},
             familiarity=replace(old.familiarity, captions=caption_means),
             record=replace(old.record, edits=(*old.record.edits, description)),
         )
-        if arch.shares and old.map:
+        if arch.aligned_by_design and old.map:
             new = replace(new, map=replace(old.map, prototypes=old.map.caption_spots(head, old.bank)))
         before, after = old.decisions(encodings), new.decisions(encodings)
         split, names = old.corpus.validation, old.corpus.label_names

@@ -8,9 +8,9 @@ from itertools import compress
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from pnlm.common.errors import PnlmError, warn
+from pnlm.common.paths import read_json
 from pnlm.common.phrasing import listed
 from pnlm.common.progress import OnProgress
-from pnlm.common.stored import read_json
 from pnlm.corpus import Text, parts
 from pnlm.encoders.files import fetch, local_folder
 from pnlm.encoders.spec import DEFAULT_ENCODER, EncoderSpec, describe_encoder, unsupported_modules

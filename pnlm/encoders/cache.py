@@ -24,9 +24,9 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from pnlm.common import limits
+from pnlm.common.devices import local_processes, local_rank
 from pnlm.common.errors import PnlmError
 from pnlm.common.paths import home, write_file, writing_to
-from pnlm.common.processes import local_processes, local_rank
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.corpus import Text, parts
 from pnlm.encoders.encoder import Encoder, get_encoder

@@ -15,8 +15,8 @@ from typing import Any, Literal, get_args
 from safetensors import SafetensorError, safe_open
 
 from pnlm.common.errors import PnlmError
+from pnlm.common.paths import read_json
 from pnlm.common.progress import OnProgress, silent
-from pnlm.common.stored import read_json
 from pnlm.encoders.files import CONFIG, MODULES, SENTENCE_CONFIGS, WEIGHTS, add_sentence_configs, fetch, is_folder
 from pnlm.encoders.tuned import TunedEncoder
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from pnlm.alignment.stages import STAGES
+from pnlm.alignment import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.phrasing import signed_points
 from pnlm.common.progress import OnProgress
@@ -23,8 +23,8 @@ from pnlm.experiments.base import (
 )
 from pnlm.experiments.context import Context, Run
 from pnlm.experiments.margins import WHOLE, all_held, means, measured, stored
-from pnlm.model.model import Model
-from pnlm.training.paper import FA_TRAINED_WITH_RELU, PUBLISHED
+from pnlm.model.model import TrainedModel
+from pnlm.training.settings import FA_TRAINED_WITH_RELU, PUBLISHED
 
 PAPERS_WORST_LOSS = 0.0294  # an architecture's mean change, over all of the paper's encoders
 
@@ -38,7 +38,7 @@ def runs(context: Context, data: str) -> Iterator[Run]:
                 yield Run(data, name, seed, relu=True)
 
 
-def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
+def measure(context: Context, run: Run, model: TrainedModel, on_progress: OnProgress) -> Iterator[Row]:
     for stage in STAGES:
         found, main = model.at(stage).measure(), jackknifed_score(model.at(stage))
         scores = {"accuracy": found.accuracy, "macro_f1": found.macro_f1}
@@ -58,7 +58,7 @@ def cells(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def findings(results: pd.DataFrame) -> Iterator[Finding]:
-    results = results[[not ARCHITECTURES[name].shares for name in results.arch]]
+    results = results[[not ARCHITECTURES[name].aligned_by_design for name in results.arch]]
     if not (found := cells(results)):
         return
     by_fa = {
@@ -81,12 +81,12 @@ def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
     changes = []
     for (name, data), cell in found.iterrows():
         arch, paper = ARCHITECTURES[name], PUBLISHED.get(name, {}).get(data)
-        shown = [cell.trained] if arch.shares else [cell.trained, cell.fa, cell.refit]
+        shown = [cell.trained] if arch.aligned_by_design else [cell.trained, cell.fa, cell.refit]
         column = data_title(data) + ("" if metrics[data] == "accuracy" else f" ({metrics[data]})")
         table.setdefault(column, {})[arch.title] = " / ".join(f"{100 * score:.1f}" for score in shown) + (
             f"\npaper: {paper.without_fa:.1f} / {paper.with_fa:.1f}" if paper else ""
         )
-        if not arch.shares:
+        if not arch.aligned_by_design:
             change = {"FA": cell.fa - cell.trained, "Refit": cell.refit - cell.trained}
             change |= {"FA, in the paper": (paper.with_fa - paper.without_fa) / 100} if paper else {}
             changes += [(arch.title, data_title(data), 100 * y, series) for series, y in change.items()]

@@ -13,7 +13,7 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress
 from pnlm.experiments.context import DATA_TITLES, Context, Run
 from pnlm.experiments.margins import Held, jackknife
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.training import Settings
 
 Row = dict[str, Any]  # one tidy observation
@@ -64,7 +64,7 @@ class Experiment:
     sets: tuple[str, ...]
     differences: tuple[str, ...]  # from the source's set-up, whatever the options
     runs: Callable[[Context, str], Iterable[Run]]  # for one data set
-    measure: Callable[[Context, Run, Model, OnProgress], Iterable[Row]]
+    measure: Callable[[Context, Run, TrainedModel, OnProgress], Iterable[Row]]
     findings: Callable[[pd.DataFrame], Iterable[Finding]]
     exhibits: Callable[[pd.DataFrame], Iterable[Exhibit]]
     tests_elsewhere: bool = False  # it needs a second data set
@@ -79,13 +79,15 @@ def by_prototypes(context: Context, data: str, per_class: tuple[int, ...]) -> li
     """Return the runs of an experiment that varies the number of prototypes."""
     name, *others = context.options.archs or (Settings.arch,)
     arch = architecture(name)
-    if others or arch.one_per_class or arch.shares:
-        usable = " or ".join(arch.name for arch in ARCHITECTURES.values() if not (arch.one_per_class or arch.shares))
+    if others or arch.one_per_class or arch.aligned_by_design:
+        usable = " or ".join(
+            arch.name for arch in ARCHITECTURES.values() if not (arch.one_per_class or arch.aligned_by_design)
+        )
         raise PnlmError(f"This experiment varies the prototypes of one architecture, and aligns them. Choose {usable}.")
     return [Run(data, name, seed, count) for seed in seeds(context) for count in context.fitting(data, per_class)]
 
 
-def jackknifed_score(model: Model) -> np.ndarray:
+def jackknifed_score(model: TrainedModel) -> np.ndarray:
     """Return the model's score on its own test rows, and its jackknife."""
     corpus = model.corpus
     return jackknife(model.decisions(model.held_out["test"]), torch.from_numpy(corpus.test.targets), corpus.multi_label)

@@ -1,4 +1,4 @@
-"""Reads an experiment's data sets, and names them by their content, since a file's name proves nothing."""
+"""Every experiment gets a context: the user's choices, data by name, and models."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -15,9 +15,9 @@ from pnlm.corpus import Corpus, Split
 from pnlm.data import PRESETS, LabelledData, RawData, ReadOptions, make_corpus, open_source, read_data
 from pnlm.data.report import skipped_note
 from pnlm.encoders import DEFAULT_ENCODER
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.training import Settings, train_model
-from pnlm.training.paper import paper_settings
+from pnlm.training.settings import paper_settings
 
 DATA_TITLES = {
     "sst2": "SST-2",
@@ -129,7 +129,7 @@ class Context:
         given = {name: value for name, value in chosen.items() if value not in (None, False) or type(value) is int}
         return Settings(run.arch, seed=run.seed, relu=run.relu, **base | given)
 
-    def train(self, run: Run, on_progress: OnProgress) -> Model:
+    def train(self, run: Run, on_progress: OnProgress) -> TrainedModel:
         return train_model(self.corpus(run.data), self.settings(run), on_progress, scores_only=True)
 
     def fitting(self, name: str, per_class: tuple[int, ...]) -> list[int]:

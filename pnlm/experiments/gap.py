@@ -11,8 +11,8 @@ from pnlm.common.statistics import Estimate
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, arch_title, data_title, seeds
 from pnlm.experiments.context import Context, Run
 from pnlm.experiments.margins import all_held, held_if, shift
-from pnlm.model.model import Model
-from pnlm.training.paper import PUBLISHED
+from pnlm.model.model import TrainedModel
+from pnlm.training.settings import PUBLISHED
 
 
 def runs(context: Context, data: str) -> list[Run]:
@@ -20,7 +20,7 @@ def runs(context: Context, data: str) -> list[Run]:
     return [Run(data, name, seed) for seed in seeds(context) for name in names]
 
 
-def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
+def measure(context: Context, run: Run, model: TrainedModel, on_progress: OnProgress) -> Iterator[Row]:
     encodings = model.bank.encodings
     spread = float((encodings - encodings.mean(0)).square().sum(1).mean().sqrt())
     for number, gap in enumerate(model.heads["trained"].gaps.tolist()):

@@ -13,22 +13,22 @@ from pnlm.corpus.metrics import decide, tune_thresholds, validation_score
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, jackknifed_score
 from pnlm.experiments.context import Context, Run
 from pnlm.experiments.margins import WHOLE, jackknife, means, measured, stored
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.training.states import encode_corpus
 
 PER_CLASS = (1, 5, 25, 100)
 NEIGHBOURS = (1, 3, 5, 10, 25, 50, 100)
 SPACES = {"encoder": "k-NN, encoder", "pnlm": "k-NN, PNLM", "aligned": "k-NN, aligned prototypes"}
-STAGE_TITLES = {"trained": "PNLM", "fa": "PNLM with FA", "refit": "PNLM, refitted"}
+SERIES_TITLES = {"trained": "PNLM", "fa": "PNLM with FA", "refit": "PNLM, refitted"}
 
 
 def runs(context: Context, data: str) -> list[Run]:
     return by_prototypes(context, data, PER_CLASS)
 
 
-def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
+def measure(context: Context, run: Run, model: TrainedModel, on_progress: OnProgress) -> Iterator[Row]:
     corpus, aligned = model.corpus, model.heads["fa"]
-    for stage in STAGE_TITLES:
+    for stage in SERIES_TITLES:
         on_test = jackknifed_score(model.at(stage))
         yield {"method": stage, "k": None, "validation": None} | stored("score", on_test, len(corpus.test))
     base = encode_corpus(corpus, model.encoder.untuned, on_progress)
@@ -88,7 +88,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
 
 
 def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
-    titles, metric = STAGE_TITLES | SPACES, f"Test {results.metric.iloc[0]}"
+    titles, metric = SERIES_TITLES | SPACES, f"Test {results.metric.iloc[0]}"
     best = at_best_k(results)[WHOLE].unstack().sort_index()[list(titles)].rename(columns=titles)
     best = best.melt(var_name="series", value_name="y", ignore_index=False)
     most = results[(results.prototypes == results.prototypes.max()) & results.k.notna()]

@@ -6,16 +6,15 @@ from dataclasses import replace
 import pandas as pd
 import torch
 
-from pnlm.alignment.bank import Bank
 from pnlm.alignment.faithful import captioned, distinct_projection, faithful_projection, faithful_retrieval
-from pnlm.alignment.head import Head
+from pnlm.alignment.head import Bank, Head
 from pnlm.alignment.refit import bank_distances, refitted, with_thresholds
 from pnlm.common.phrasing import signed_points
 from pnlm.common.progress import OnProgress, Progress
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, jackknifed_score
 from pnlm.experiments.context import Context, Run, part_of, sample_rows
 from pnlm.experiments.margins import WHOLE, means, measured, stored
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 
 SHARES = (0.01, 0.02, 0.05, 0.1, 0.25, 0.4, 0.5, 0.75, 0.8, 1.0)
 PAPER = {  # prototypes a class: the change in points, for each share
@@ -36,7 +35,7 @@ def runs(context: Context, data: str) -> list[Run]:
     return by_prototypes(context, data, tuple(PAPER))
 
 
-def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
+def measure(context: Context, run: Run, model: TrainedModel, on_progress: OnProgress) -> Iterator[Row]:
     corpus, trained, validation = model.corpus, model.heads["trained"], model.held_out["validation"]
     before = jackknifed_score(model.at("trained"))
 

@@ -13,13 +13,13 @@ from pnlm.encoders import cached_states
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, data_title, each
 from pnlm.experiments.context import Context, Run, sampled
 from pnlm.experiments.margins import all_held, jackknife, means, measured, stored
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.training.states import SplitStates
 
 PER_CLASS = (1, 5, 25, 100, 500)
 TARGETS = ("imdb", "tsatc")
 DEFAULT_ROWS = 2000
-STAGE_TITLES = {"trained": "As trained", "fa": "FA", "refit": "Refit"}
+SERIES_TITLES = {"trained": "As trained", "fa": "FA", "refit": "Refit"}
 
 
 def runs(context: Context, data: str) -> list[Run]:
@@ -31,11 +31,11 @@ def runs(context: Context, data: str) -> list[Run]:
     return [replace(run, targets=digests) for run in by_prototypes(context, data, PER_CLASS)]
 
 
-def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
+def measure(context: Context, run: Run, model: TrainedModel, on_progress: OnProgress) -> Iterator[Row]:
     for target, split in _targets(context, model.corpus).items():
         states = SplitStates(cached_states(model.encoder, split.texts, on_progress), split)
         encodings = states.encodings(model.pooling)
-        for stage in STAGE_TITLES:
+        for stage in SERIES_TITLES:
             scores = jackknife(model.at(stage).decisions(encodings), states.targets, model.corpus.multi_label)
             yield {"target": target, "stage": stage} | stored("score", scores, len(split))
 
@@ -64,7 +64,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
 
 def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
     frame = results.groupby(["target", "test_rows", "stage", "prototypes"], as_index=False, sort=False).score.mean()
-    frame = frame.assign(x=frame.prototypes, y=frame.score, series=frame.stage.map(STAGE_TITLES))
+    frame = frame.assign(x=frame.prototypes, y=frame.score, series=frame.stage.map(SERIES_TITLES))
     metric = f"Test {results.metric.iloc[0]}"
     yield tuple(
         Plot(f"{data_title(str(target))}, {rows:,} texts", "lines", part, "Prototypes", metric, ".1%")

@@ -11,7 +11,7 @@ from pnlm.encoders import DEEP_ENCODER, SHALLOW_ENCODER, get_encoder
 from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, Table, data_title, each, seeds
 from pnlm.experiments.context import Context, Run
 from pnlm.experiments.margins import Measured, all_held, held_if, widened
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.training import Settings
 from pnlm.words import FACTORS, METHODS, make_leaderboard
 from pnlm.words.leaderboard import DEFAULT_ROWS, ERASURE_TITLES, RATE, VIOLATION_TITLES
@@ -28,7 +28,7 @@ def runs(context: Context, data: str) -> list[Run]:
     return [Run(data, name, seed, encoder=encoder) for seed in seeds(context) for name in names for encoder in encoders]
 
 
-def measure(context: Context, run: Run, model: Model, on_progress: OnProgress) -> Iterator[Row]:
+def measure(context: Context, run: Run, model: TrainedModel, on_progress: OnProgress) -> Iterator[Row]:
     found = make_leaderboard(model, model.corpus.test, context.options.rows or DEFAULT_ROWS, on_progress)
     layers = getattr(get_encoder(model.encoder).network.config, "num_hidden_layers", None)
     shared = {"layers": layers, "test_rows": found.rows, "test_score": model.test_score()}

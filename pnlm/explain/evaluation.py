@@ -10,12 +10,11 @@ from pnlm.common.errors import PnlmError, warn
 from pnlm.common.phrasing import counted, named
 from pnlm.common.progress import OnProgress, silent
 from pnlm.common.statistics import proportion_with_interval
-from pnlm.corpus import Split, copy_key
-from pnlm.corpus.coverage import coverage_note
+from pnlm.corpus import Split, copy_key, coverage_note
 from pnlm.corpus.metrics import Tally, decide, tally
 from pnlm.data import LabelledData, Skipped, measured_rows
 from pnlm.data.report import skipped_note
-from pnlm.model.model import NO_TEST_ROWS, Model
+from pnlm.model.model import NO_TEST_ROWS, TrainedModel
 
 CLASS_SCORES = ("rows", "precision", "recall", "f1")
 CONFUSION_OF_SEVERAL = "Each true label of a text counts once: as a hit, or against the label predicted instead."
@@ -62,7 +61,7 @@ def evaluation_of(counts: Tally, labels: list[str]) -> Evaluation:
     )
 
 
-def own_evaluation(model: Model) -> Evaluation:
+def own_evaluation(model: TrainedModel) -> Evaluation:
     """Return the scores of the model's cross-validation or, if it has none, those on its own test rows."""
     if not model.corpus.test:
         per_class = {label: dict.fromkeys(CLASS_SCORES) | {"rows": 0} for label in model.labels}
@@ -73,7 +72,7 @@ def own_evaluation(model: Model) -> Evaluation:
     return replace(found, cut=len(model.record.cut_test_rows))
 
 
-def evaluate(model: Model, data: LabelledData, on_progress: OnProgress = silent) -> Evaluation:
+def evaluate(model: TrainedModel, data: LabelledData, on_progress: OnProgress = silent) -> Evaluation:
     """Score the model on the rows of `data` that it has not seen, and warn of all that the scores leave out."""
     offered, known = rows_for(model, data), seen_texts(model)
     unseen = [row for row, text in enumerate(offered.texts) if copy_key(text) not in known]
@@ -92,13 +91,13 @@ def evaluate(model: Model, data: LabelledData, on_progress: OnProgress = silent)
     return found
 
 
-def seen_texts(*models: Model) -> set[tuple[str, ...]]:
+def seen_texts(*models: TrainedModel) -> set[tuple[str, ...]]:
     """Return the `copy_key` of every text that one of the `models` was trained or tuned on."""
     texts = {text for model in models for text in model.corpus.train.texts + model.corpus.validation.texts}
     return set(map(copy_key, texts))
 
 
-def rows_for(model: Model, data: LabelledData) -> Split:
+def rows_for(model: TrainedModel, data: LabelledData) -> Split:
     """Return the rows of `data` that `model` is measured on. It warns of the others, and of what was guessed."""
     if model.corpus.paired and data.columns.pair is None:
         raise PnlmError("This model reads pairs, but the data has one column of texts. Name the second with --pair.")
@@ -143,7 +142,7 @@ def class_cautions(found: Evaluation, row: str = "test row") -> tuple[str, ...]:
     return (never,) * bool(missed) + (wrong,) * bool(lost) + coverage_note(found.uncovered, row)
 
 
-def score_notes(model: Model) -> list[str]:
+def score_notes(model: TrainedModel) -> list[str]:
     """Return what a reader should know about a model's own scores, or could do for surer ones."""
     corpus, tested = model.corpus, counted(len(model.corpus.test), "test row")
     if corpus.definitions:
@@ -168,7 +167,7 @@ def score_notes(model: Model) -> list[str]:
     return []
 
 
-def _row_cautions(model: Model, found: Evaluation) -> list[str]:
+def _row_cautions(model: TrainedModel, found: Evaluation) -> list[str]:
     cautions = {
         "This is no test: the model was trained or tuned on the text of every row, so these scores flatter it. "
         "Give it new rows, or leave out the data to get its own scores.": found.all_seen,

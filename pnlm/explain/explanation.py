@@ -11,10 +11,9 @@ from pnlm.architectures.protovote import VOTES_SHOWN
 from pnlm.common.errors import PnlmError
 from pnlm.corpus import Text, both_texts
 from pnlm.corpus.metrics import decide
-from pnlm.explain.ablation import Ablation, Names, ablate
-from pnlm.explain.encoded import EncodedText
+from pnlm.explain.encoded import Ablation, EncodedText, Names, ablate
 from pnlm.explain.ranking import contribution_order
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -106,7 +105,7 @@ class Drawer(Protocol):
 
 
 def explain(
-    model: Model,
+    model: TrainedModel,
     encoded: EncodedText,
     label: str | None = None,
     top_k: int = 5,
@@ -147,7 +146,7 @@ def explain(
 
 
 def opposition(
-    model: Model,
+    model: TrainedModel,
     encoded: EncodedText,
     label: str,
     count: int = VOTES_SHOWN,
@@ -168,7 +167,7 @@ def opposition(
 def evidence(ablation: Ablation, weights: Tensor, columns: Sequence[int], target: int | None) -> list[Evidence]:
     """Describe the prototypes in `columns`, with their effects on the class `target` if one is given."""
     model, output, head = ablation.model, ablation.output, ablation.model.head
-    whole_vote = float(output.scores.sum()) if model.arch.shares else None
+    whole_vote = float(output.scores.sum()) if model.arch.contributions_are_shares else None
 
     def of(column: int, effect: float | None) -> Evidence:
         similarity, weight = float(output.similarities[0, column]), float(weights[column])
@@ -200,13 +199,13 @@ def _largest(weights: Tensor, similarities: Tensor, count: int) -> Tensor:
     return contribution_order(weights, similarities)[: min(count, int(weights.count_nonzero()))]
 
 
-def explained_weights(model: Model, label: str, against: str | None = None) -> Tensor:
+def explained_weights(model: TrainedModel, label: str, against: str | None = None) -> Tensor:
     """Return a class's row of W, less the row of the class that is set `against` it, if there is one."""
     weights = model.head.weights[class_index(model, label)].double()
     return weights if against is None else weights - model.head.weights[class_index(model, against)].double()
 
 
-def class_index(model: Model, label: str) -> int:
+def class_index(model: TrainedModel, label: str) -> int:
     """Return the index of the class with this name or, failing that, with this name in another case."""
     for names in (model.labels, [name.casefold() for name in model.labels]):
         for spelling in (str(label), str(label).strip().casefold()):

@@ -8,7 +8,7 @@ from typing import Any
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.phrasing import counted, listed
 from pnlm.explain.evaluation import own_evaluation, score_basis, scores_in_words
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 
 REFERENCES = (
     "Koulogeorge, Xie, Hassanpour and Vosoughi. Bridging the Faithfulness Gap in Prototypical Models.",
@@ -36,7 +36,7 @@ class Methods:
     note: str  # how to use the command, or why there is none
 
 
-def methods(model: Model, with_paths: bool = True) -> Methods:
+def methods(model: TrainedModel, with_paths: bool = True) -> Methods:
     """Describe the training of `model`. Without paths, the command names its data and its encoder by file name only."""
     paragraph = " ".join([*_model_sentences(model), *_data_sentences(model), *_software_sentences(model)])
     if obstacle := _obstacle(model):
@@ -62,7 +62,7 @@ def methods(model: Model, with_paths: bool = True) -> Methods:
     return Methods(paragraph, REFERENCES, shlex.join(words), note)
 
 
-def _obstacle(model: Model) -> str | None:
+def _obstacle(model: TrainedModel) -> str | None:
     """Say why no call of `pnlm.train` gives this model, if none does."""
     record = model.record
     obstacles = {
@@ -86,7 +86,7 @@ def _option(name: str, value: Any) -> list[str]:
     return [f"{option}={word}"] if word.startswith("-") else [option, word]
 
 
-def _model_sentences(model: Model) -> list[str]:
+def _model_sentences(model: TrainedModel) -> list[str]:
     encoder, record = model.encoder, model.record
     kind = model.arch.title if model.arch.name in ARCHITECTURES else "a model that was trained with other code"
     revision = f" (revision {encoder.revision[:7]})" if encoder.revision else ""
@@ -109,7 +109,7 @@ def _model_sentences(model: Model) -> list[str]:
     return sentences
 
 
-def _data_sentences(model: Model) -> list[str]:
+def _data_sentences(model: TrainedModel) -> list[str]:
     corpus, record, found = model.corpus, model.record, own_evaluation(model)
     digest = f"; digest {record.data_digest}" if record.data_digest else ""
     seed = f" The seed was {record.settings['seed']}." if "seed" in record.settings else ""
@@ -131,7 +131,7 @@ def _data_sentences(model: Model) -> list[str]:
     return sentences
 
 
-def _software_sentences(model: Model) -> list[str]:
+def _software_sentences(model: TrainedModel) -> list[str]:
     versions = dict(model.record.versions or {})
     product = f"PNLM Explorer {versions.pop('pnlm', '')}".strip()
     libraries = f" ({listed(f'{name} {number}' for name, number in versions.items())})" if versions else ""

@@ -16,7 +16,7 @@ from pnlm.data import Inputs
 from pnlm.explain.explanation import caption_fields
 from pnlm.explain.ranking import contribution_order
 from pnlm.explain.wording import UNFAMILIAR
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 
 PROTOTYPES_SHOWN = 3
 TEXTS_AT_ONCE = 8192
@@ -26,7 +26,7 @@ TINY = 1e-12
 
 
 def prediction_table(
-    model: Model, inputs: Inputs, on_progress: OnProgress = silent, min_probability: float | None = None
+    model: TrainedModel, inputs: Inputs, on_progress: OnProgress = silent, min_probability: float | None = None
 ) -> pd.DataFrame:
     """Return the input's columns, the prediction, its top prototypes, two warnings, and each class's probability."""
     texts = list(dict.fromkeys(text for text in inputs.texts if text is not None))
@@ -75,7 +75,7 @@ def check_min_probability(least: float | None) -> None:
 
 
 def predictions(
-    model: Model, probabilities: Tensor, min_probability: float | None = None
+    model: TrainedModel, probabilities: Tensor, min_probability: float | None = None
 ) -> list[str | None] | list[list[str] | None]:
     """Return each row's label or, with several labels, a list of them with the most probable first.
 
@@ -94,7 +94,7 @@ def predictions(
     return [labels[row[0]] if count else None for row, count in rows]
 
 
-def label_probabilities(model: Model, probabilities: Tensor) -> Tensor:
+def label_probabilities(model: TrainedModel, probabilities: Tensor) -> Tensor:
     """Return each label's own probability, which is above 0.5 just where the label is predicted.
 
     A model's `probabilities` share 100% among a text's labels, and each label has a threshold. This is Platt scaling
@@ -126,7 +126,7 @@ def _platt_slopes(margins: Tensor, truth: Tensor) -> Tensor:
     return SLOPES[losses.sum(1).argmin(0)]
 
 
-def _ranked(model: Model, encodings: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+def _ranked(model: TrainedModel, encodings: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Return the probabilities, the top class's leading prototypes, their contributions, and the sum of all scores.
 
     A prototype is −1 where fewer have a say than are shown.
@@ -141,7 +141,7 @@ def _ranked(model: Model, encodings: Tensor) -> tuple[Tensor, Tensor, Tensor, Te
 
 
 def _prototype_columns(
-    model: Model, prototypes: Tensor, contributions: Tensor, totals: Tensor
+    model: TrainedModel, prototypes: Tensor, contributions: Tensor, totals: Tensor
 ) -> dict[str, np.ndarray]:
     captions = model.head.captions
     columns: dict[str, np.ndarray] = {}
@@ -151,7 +151,9 @@ def _prototype_columns(
         "_label": _cells([caption_fields(caption, model.corpus.multi_label)["text_label"] for caption in captions]),
     }
     numbers = {"_contribution": contributions}
-    if model.arch.shares:  # a vote's contributions have no scale, so each comes with its share of the probability
+    if (
+        model.arch.contributions_are_shares
+    ):  # a vote's contributions have no scale, so each comes with its share of the probability
         numbers["_share"] = contributions / totals[:, None]
     for rank, own in enumerate(prototypes.T.numpy()):
         columns |= {f"prototype_{rank + 1}{end}": _picked(cells, own) for end, cells in described.items()}

@@ -1,14 +1,19 @@
-"""Ranks prototypes by contribution, and says how far that ranking is from the one by distance."""
+"""This module ranks prototypes by contribution and by distance, and finds test texts on which the two differ."""
 
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from pnlm.model.model import Model
+from pnlm.architectures.protovote import VOTES_SHOWN
+from pnlm.corpus import Text, parts
+from pnlm.model.model import TrainedModel
 
 MOST_SORTED = 256  # prototypes; of more, only the top is looked for, though ties then fall in any order
 NEAR_TIE, LARGE = 0.9, 0.7  # the nearest prototype's contribution, as a part of the top one's
+
+READABLE_LENGTH = 65  # characters
+MOST_CANDIDATES = 700  # for a plain example: with thousands of voters, each test row takes a while
 
 
 def contribution_order(weights: Tensor, similarities: Tensor, count: int | None = None) -> Tensor:
@@ -63,7 +68,7 @@ class Leaders:
         return is_large(self.of_nearest, self.of_top)
 
 
-def leaders(model: Model, encodings: Tensor, count: int = 1) -> Leaders:
+def leaders(model: TrainedModel, encodings: Tensor, count: int = 1) -> Leaders:
     found = []
     for batch in model.batched(encodings):
         columns, output = model.arch.shortlisted(batch, model.head.prototypes, model.head.weights)
@@ -75,3 +80,66 @@ def leaders(model: Model, encodings: Tensor, count: int = 1) -> Leaders:
         nearest, order = columns.gather(1, both)[:, 0], columns.gather(1, order)
         found.append((classes, nearest, to_nearest, order, of_nearest, of_top))
     return Leaders(*map(torch.cat, zip(*found, strict=True)))
+
+
+def opening_row(model: TrainedModel) -> int:
+    """The test row that pages open on: a flaw where there is one to show, or else a clear answer."""
+    telling = [] if model.arch.aligned_by_design else disagreeing_rows(model)
+    return telling[0] if telling else plain_row(model)
+
+
+def disagreeing_rows(model: TrainedModel) -> list[int]:
+    """Return the test rows whose two rankings start with different captions.
+
+    The large disagreements come first, and the near ties last. Among its like, a row that is a good example is earlier.
+    """
+    found, captions = leaders(model, model.held_out["test"]), model.head.captions
+    rows = [row for row in found.disagreeing if captions[found.nearest[row]].text != captions[found.top[row]].text]
+    large, tied = found.large.tolist(), is_near_tie(found.of_nearest, found.of_top).tolist()
+    of_nearest, of_top = found.of_nearest.tolist(), found.of_top.tolist()
+    drawbacks = _drawbacks(model, found)
+
+    def order(row: int) -> tuple[float, ...]:
+        *faults, length = drawbacks[row]
+        return (not large[row], tied[row], *faults, of_nearest[row] > 0, length, of_nearest[row] - of_top[row])
+
+    return sorted(rows, key=order)
+
+
+def plain_row(model: TrainedModel, *others: TrainedModel) -> int:
+    """A test row for a first look: it lies close to a prototype of the class that it gets, here and in the `others`."""
+    candidates = model.held_out["test"][:MOST_CANDIDATES]
+    found = leaders(model, candidates)
+    pairs = zip(found.classes.tolist(), found.nearest.tolist(), strict=True)
+    puzzling = [model.corpus.labels[label] not in model.classes_of(column) for label, column in pairs]
+    shown = (
+        min(VOTES_SHOWN, len(model.head)) if model.arch.contributions_are_shares else 1
+    )  # each of them should be near
+    nearness = model.distances(candidates).kthvalue(shown, 1).values.tolist()
+    drawbacks = _drawbacks(model, found, *others)
+    return min(range(len(puzzling)), key=lambda row: (puzzling[row], *drawbacks[row], nearness[row]))
+
+
+def _drawbacks(model: TrainedModel, found: Leaders, *others: TrainedModel) -> list[tuple[int, ...]]:
+    """What makes each test row a poor example. The worst is a wrong answer, at any stage; the least, its length."""
+    test, unfamiliar = model.corpus.test, model.familiarity.unfamiliar(model.familiarity.test).tolist()
+    stages = [one.at(group[0]) for one in (model, *others) for group in one.distinct_stages()]
+    rows = slice(len(found.classes))
+    answers = torch.stack([stage.top_classes(stage.probabilities(stage.held_out["test"][rows])) for stage in stages], 1)
+    wrong = (~torch.from_numpy(test.targets[rows]).gather(1, answers)).sum(1).tolist()
+    return [
+        (
+            wrong[row],
+            label == model.corpus.blank_class,
+            unfamiliar[row],
+            _is_mostly_signs(test.texts[row]),
+            abs(sum(map(len, parts(test.texts[row]))) - READABLE_LENGTH) // 35,
+        )
+        for row, label in enumerate(found.classes.tolist())
+    ]
+
+
+def _is_mostly_signs(text: Text) -> bool:
+    """Say whether fewer than half of a text's characters, spaces aside, are letters."""
+    characters = "".join(" ".join(parts(text)).split())
+    return 2 * sum(map(str.isalpha, characters)) < len(characters)

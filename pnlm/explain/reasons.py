@@ -8,13 +8,11 @@ from pnlm.architectures.protovote import VOTES_SHOWN
 from pnlm.common.phrasing import listed, points, quoted
 from pnlm.corpus import one_line
 from pnlm.explain import wording
-from pnlm.explain.ablation import Ablation, ablate
-from pnlm.explain.encoded import EncodedText
+from pnlm.explain.encoded import Ablation, EncodedText, ablate
 from pnlm.explain.explanation import Evidence, Explanation, evidence, explain, explained_weights, opposition
 from pnlm.explain.ranking import contribution_order, is_near_tie
-from pnlm.explain.rounding import Rounding, effect_rounding, rounding_for, shown_effect
-from pnlm.explain.wording import vote_points, vote_sentence
-from pnlm.model.model import Model
+from pnlm.explain.wording import Rounding, effect_rounding, rounding_for, shown_effect, vote_points, vote_sentence
+from pnlm.model.model import TrainedModel
 
 NEGATIVE_SCORES = (
     "In this model a prototype gives its own class minus its distance, so every score is below zero and the least "
@@ -64,7 +62,7 @@ class Removal:
 class Reasons(ABC):
     """Holds what two rankings and a vote have in common."""
 
-    model: Model
+    model: TrainedModel
     found: Explanation
     against: str | None
     removal: Removal | None
@@ -215,11 +213,13 @@ class Vote(Reasons):
         return vote_sentence(self.found) or f"No example votes for {self.found.label}."
 
 
-def reasons(model: Model, encoded: EncodedText, found: Explanation, against: str | None = None) -> Rankings | Vote:
+def reasons(
+    model: TrainedModel, encoded: EncodedText, found: Explanation, against: str | None = None
+) -> Rankings | Vote:
     """Prepare `found` for a reader. With a class `against` it, it must explain their difference, except in a vote."""
     ablation = ablate(model, encoded, found.without)
     shared = model, found, against, removal_in(ablation, found)
-    if model.arch.shares:
+    if model.arch.contributions_are_shares:
         count = max(VOTES_SHOWN, len(found.by_contribution))
         opposing = opposition(model, encoded, found.label, count, against, found.without)
         return Vote(*shared, _as_voters(model, found.by_contribution), _as_voters(model, opposing))
@@ -259,6 +259,6 @@ def caption_of(item: Evidence) -> str:
     return quoted(one_line(item.caption))
 
 
-def _as_voters(model: Model, items: list[Evidence]) -> list[Evidence]:
+def _as_voters(model: TrainedModel, items: list[Evidence]) -> list[Evidence]:
     """Give each example the label of this vote alone, since a text with several labels votes once for each."""
     return [replace(item, text_label=model.classes_of(item.id)[0]) for item in items]

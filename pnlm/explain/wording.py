@@ -1,17 +1,20 @@
-"""What a reader is told about an architecture, and about one explanation."""
+"""This module words an architecture and an explanation for a reader, in numbers that add up as they are shown."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 
 from pnlm.architectures import Architecture
 from pnlm.common.phrasing import counted, listed, percent, signed
 from pnlm.corpus import Corpus
-from pnlm.explain.ablation import no_removal_reason
+from pnlm.explain.encoded import no_removal_reason
 from pnlm.explain.explanation import Evidence, Explanation
 from pnlm.explain.ranking import is_near_tie
-from pnlm.explain.rounding import apportioned
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
+
+SURE = 0.99  # beyond this probability, and below its complement, effects need a second decimal
 
 SUMMARIES = {
     "protolm": "Each class has its own prototypes. A near one counts for its class and against the others.",
@@ -22,6 +25,64 @@ SUMMARIES = {
 }
 BASELINE_TITLES = {"logistic_regression": "Logistic regression", "majority": "Always the commonest class"}
 UNFAMILIAR = "unlike all of the model's captions and validation texts, by cosine similarity in the encoder's own space"
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """Counts numbers in whole units of their last shown decimal, in which sums are exact."""
+
+    decimals: int
+
+    def units(self, value: float) -> int:
+        return round(value * 10**self.decimals)
+
+    def signed(self, units: int, exact: float) -> str:
+        """Write `units` with a real minus sign. None are "≈0", unless the `exact` value is zero too."""
+        if not units:
+            return "≈0" if exact else "0"
+        return f"{units / 10**self.decimals:+,.{self.decimals}f}".replace("-", "−")
+
+    def percent(self, probability: float) -> str:
+        return f"{self.units(100 * probability) / 10**self.decimals:.{self.decimals}f}%"
+
+    def terms(self, listed: Sequence[float], rest: float) -> list[int]:
+        """Return the units of each `listed` term and of the `rest`, which together are those of their total.
+
+        The rest takes up the rounding where it can, so that a listed term reads the same wherever it is shown.
+        """
+        units = list(map(self.units, listed))
+        left = self.units(sum(listed) + rest) - sum(units)
+        if left * rest > 0:
+            return [*units, left]
+        return apportioned([value * 10**self.decimals for value in (*listed, rest)])
+
+
+def apportioned(values: Sequence[float]) -> list[int]:
+    """Round each value up or down, the largest remainders up, so that the results add up to the rounded sum."""
+    whole = list(map(math.floor, values))
+    by_remainder = sorted(range(len(values)), key=lambda place: whole[place] - values[place])
+    for place in by_remainder[: round(sum(values)) - sum(whole)]:
+        whole[place] += 1
+    return whole
+
+
+def rounding_for(contributions: Sequence[float]) -> Rounding:
+    """Return two decimals, or up to four where the largest of the `contributions` is small."""
+    largest = max(map(abs, contributions), default=1)
+    return Rounding(2 + (largest < 0.1) + (largest < 0.01))
+
+
+def effect_rounding(whole: Explanation, label: str) -> Rounding:
+    """Return the decimals of percentages and effects. They follow the `whole` model, so no switch changes them."""
+    return Rounding(1 + any(not 1 - SURE < whole.probabilities[name] < SURE for name in (label, *whole.predicted)))
+
+
+def shown_effect(effect: float | None, probability: float, rounding: Rounding) -> str:
+    """Write an effect on `probability` as the difference of the two percentages that are shown, or "" for None."""
+    if effect is None:
+        return ""
+    units = rounding.units(100 * (probability + effect)) - rounding.units(100 * probability)
+    return rounding.signed(units, effect) + " pts" * bool(units)
 
 
 def summary(arch: Architecture) -> str:
@@ -61,7 +122,7 @@ def probability_note(arch: Architecture) -> str:
 
 def no_clamp_reason(arch: Architecture) -> str:
     """Say why FR has nothing to do, if it never has."""
-    if arch.shares:
+    if arch.contributions_are_shares:
         return (
             f"In {arch.title} an example can only vote for its own class, and its weight is positive by construction. "
             "So there is nothing to clamp."
@@ -83,7 +144,7 @@ def effect_key(arch: Architecture, label: str) -> str:
     return f"A prototype's effect is how far the probability of {label} moves without it, in percentage points."
 
 
-def answer_note(model: Model, found: Explanation, new: bool = False) -> str:
+def answer_note(model: TrainedModel, found: Explanation, new: bool = False) -> str:
     """Say if the explained class is not the answer, or is a `new` one, and if it is a near tie. It ends in a space."""
     odds, answer = found.probabilities, found.predicted[0]
     rival = max((label for label in odds if label != answer), key=odds.__getitem__)
@@ -123,7 +184,7 @@ def vote_sentence(explanation: Explanation) -> str | None:
     return f"{opening}{', '.join(said)}."
 
 
-def cautions(model: Model, explanation: Explanation) -> list[str]:
+def cautions(model: TrainedModel, explanation: Explanation) -> list[str]:
     """Return what the reader should know about the text before trusting the answer."""
     cut = f"This text is longer than the encoder's window. Only its first {model.encoder.window} tokens were read."
     unfamiliar = (

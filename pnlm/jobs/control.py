@@ -1,4 +1,4 @@
-"""Starting, watching and stopping jobs."""
+"""This module starts, watches and stops jobs. A job's folder says what was asked for, and how far it has come."""
 
 import os
 import shutil
@@ -8,16 +8,20 @@ import threading
 import time
 import uuid
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, Literal
 
 import psutil
 from filelock import FileLock
 
-import pnlm
-from pnlm.common.paths import tidy_home, writing_to
-from pnlm.common.stored import read_json, write_json
-from pnlm.jobs.status import LOG, PROCESS, REQUEST, SECOND_UPLOAD, STATUS, UPLOADS, Job, Request, Status, jobs_folder
+from pnlm.common.paths import home, read_json, tidy_home, write_json, writing_to
+from pnlm.common.progress import Epoch
+
+REQUEST, STATUS, PROCESS, LOG, UPLOADS = "request.json", "status.json", "process.json", "log.txt", "data"
+SECOND_UPLOAD = "second_upload"  # the setting with the path of what an experiment is tested on, if that was uploaded
+
+Kind = Literal["training", "retraining", "map", "leaderboard", "experiment"]
 
 GRACE_SECONDS = 2
 KILLED = (
@@ -25,6 +29,44 @@ KILLED = (
     "Your saved models are untouched. Start it again. To need less memory, use fewer rows or prototypes "
     "or, in fine-tuning, more accumulation."
 )
+
+
+def jobs_folder() -> Path:
+    return home() / "jobs"
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a job was asked to do."""
+
+    name: str  # for what it makes
+    source: str  # the data or, for a retraining or a leaderboard, the model; for a map, the model's version
+    columns: dict[str, Any]  # read_data's keyword arguments
+    settings: dict[str, Any]
+    multi_label: bool = False
+    kind: Kind = "training"
+    read_options: dict[str, Any] = field(default_factory=dict)  # the fields of ReadOptions
+
+
+@dataclass(frozen=True)
+class Status:
+    """How far a job has come."""
+
+    state: Literal["running", "done", "failed", "cancelled"] = "running"
+    step: str = "Starting"
+    done: float = 0.0
+    step_started: float = 0.0  # by time.monotonic, which all processes share
+    epochs: tuple[Epoch, ...] = ()
+    message: str = ""  # why it failed
+    model: str = ""  # the name that its work got, if it succeeded
+    version: str = ""  # of the model that a training made, which finds it after a renaming
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    request: Request
+    status: Status
 
 
 def start_job(request: Request, copy_source: bool = False) -> str:
@@ -39,7 +81,7 @@ def start_job(request: Request, copy_source: bool = False) -> str:
             request = replace(request, settings=request.settings | kept)
         write_json(folder / REQUEST, request)
         write_json(folder / STATUS, Status())
-        search_path = [str(Path(pnlm.__file__).parent.parent), os.environ.get("PYTHONPATH", "")]
+        search_path = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
         with (folder / LOG).open("wb") as log:
             child = subprocess.Popen(
                 [sys.executable, "-m", "pnlm.jobs.worker", str(folder)],

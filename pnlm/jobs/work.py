@@ -9,11 +9,10 @@ from pnlm.common.progress import OnProgress, Progress
 from pnlm.data import ReadOptions
 from pnlm.experiments import EXPERIMENTS, ExperimentOptions, run_experiment
 from pnlm.experiments.results import own_results
-from pnlm.jobs.control import map_job
-from pnlm.jobs.status import SECOND_UPLOAD, Kind, Request
+from pnlm.jobs.control import SECOND_UPLOAD, Kind, Request, map_job
 from pnlm.model import library
 from pnlm.model.file import model_bytes, read_model
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.review.corrections import retrain
 from pnlm.saving import complete_saved_model
 from pnlm.words import make_leaderboard
@@ -32,7 +31,7 @@ def _retraining(request: Request, on_progress: OnProgress) -> str:
     return _saved(model, request.name, on_progress)
 
 
-def _saved(model: Model, wanted: str, on_progress: OnProgress) -> str:
+def _saved(model: TrainedModel, wanted: str, on_progress: OnProgress) -> str:
     """Save the model so that it can be used at once, and leave its map to a job of its own."""
     on_progress(Progress("Saving"))
     name = library.add(wanted, model_bytes(model))

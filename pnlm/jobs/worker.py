@@ -14,9 +14,9 @@ from typing import Any
 from filelock import FileLock
 
 from pnlm.common.errors import PnlmError
+from pnlm.common.paths import read_json, write_json
 from pnlm.common.progress import Progress
-from pnlm.common.stored import read_json, write_json
-from pnlm.jobs.status import LOG, REQUEST, STATUS, UPLOADS, Request, Status
+from pnlm.jobs.control import LOG, REQUEST, STATUS, UPLOADS, Request, Status
 
 SECONDS_BETWEEN_WRITES = 0.3
 

@@ -20,9 +20,9 @@ from pnlm.explain.encoded import EncodedText, encode_text
 from pnlm.lesson.steps import STEPS, TEXT_STEPS, TITLES, Material, Picture, Step, Switches, data_key, same_data
 from pnlm.model import library
 from pnlm.model.file import read_model
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.render.figures.browser import BrowserFigure, browser_figure, bundle, source
-from pnlm.render.html.rendering import document
+from pnlm.render.html import document
 
 VOTING_DEMO = "demo-protovote"
 FIGURE_STYLES = ("shared.css", "map.css", "weights.css", "toy.css")
@@ -36,12 +36,12 @@ class Lesson:
     two. A `stand_in` is the other, and is asked for only by a step that needs it.
     """
 
-    chosen: Model
-    stand_in: Callable[[], Model]
+    chosen: TrainedModel
+    stand_in: Callable[[], TrainedModel]
     texts: Sequence[Text | None] = ()  # the teacher's, for the `TEXT_STEPS` in turn
-    encode: Callable[[Model, Text], EncodedText] = encode_text
+    encode: Callable[[TrainedModel, Text], EncodedText] = encode_text
 
-    def model(self, number: int) -> Model:
+    def model(self, number: int) -> TrainedModel:
         return (self.chosen if suits(self.chosen, number) else self.stand_in()).at("trained")
 
     def text(self, number: int) -> Text | None:
@@ -55,15 +55,15 @@ class Lesson:
         return STEPS[number - 1](Material(self.model(number), self.text(number), earlier, self.encode))
 
 
-def suits(model: Model, number: int) -> bool:
+def suits(model: TrainedModel, number: int) -> bool:
     """Tell whether a step can be shown on this model."""
-    return model.arch.shares == (number == len(STEPS))
+    return model.arch.aligned_by_design == (number == len(STEPS))
 
 
-def find_stand_in(chosen: Model, files: Iterable[Path]) -> Path:
+def find_stand_in(chosen: TrainedModel, files: Iterable[Path]) -> Path:
     """Return the file of a model for the steps that `chosen` doesn't suit: one of the same data, or else a demo."""
-    demo = library.path_of(library.DEFAULT_MODEL if chosen.arch.shares else VOTING_DEMO)
-    wanted = (not chosen.arch.shares, data_key(chosen))
+    demo = library.path_of(library.DEFAULT_MODEL if chosen.arch.aligned_by_design else VOTING_DEMO)
+    wanted = (not chosen.arch.aligned_by_design, data_key(chosen))
     for path in (demo, *files):
         with suppress(PnlmError, OSError):  # a damaged or deleted file is no stand-in
             if _kind_and_data(path, path.stat().st_mtime_ns, path.stat().st_size) == wanted:
@@ -71,22 +71,22 @@ def find_stand_in(chosen: Model, files: Iterable[Path]) -> Path:
     return demo
 
 
-def missing_stand_in(chosen: Model, stand_in: Model) -> str:
+def missing_stand_in(chosen: TrainedModel, stand_in: TrainedModel) -> str:
     """Say how to get the whole lesson on the chosen model's data, or return "" if it is on that already."""
     if same_data(chosen, stand_in):
         return ""
-    steps = "All steps but the last show" if chosen.arch.shares else "The last step shows"
+    steps = "All steps but the last show" if chosen.arch.aligned_by_design else "The last step shows"
     return f"{steps} a demo. To see your own data there, also train a {stand_in.arch.title} on it, and save that."
 
 
 @lru_cache(maxsize=256)
 def _kind_and_data(path: Path, *version: int) -> tuple[bool, int]:
     model = read_model(path)
-    return model.arch.shares, data_key(model)
+    return model.arch.aligned_by_design, data_key(model)
 
 
 def write_lesson(
-    model: Model, out: str | Path, texts: Any = (), beside: Iterable[Path] = (), on_progress: OnProgress = silent
+    model: TrainedModel, out: str | Path, texts: Any = (), beside: Iterable[Path] = (), on_progress: OnProgress = silent
 ) -> Path:
     """Write the lesson on `model` and `texts`. A stand-in is looked for `beside` it, then among the saved models."""
     path = expanded(out)
@@ -101,7 +101,7 @@ def write_lesson(
             f"Name at most {len(TEXT_STEPS)}."
         )
     other = read_model(find_stand_in(model, [*beside, *map(library.path_of, library.saved_names())]))
-    if model.arch.shares:
+    if model.arch.aligned_by_design:
         other = other.with_map(on_progress)
     else:
         model = model.with_map(on_progress)
@@ -119,7 +119,7 @@ class Slide:
 
     title: str
     step: Step
-    model: Model
+    model: TrainedModel
     before: list[str | Switches | int]
     after: list[str | Switches | int]
 

@@ -14,19 +14,16 @@ from pnlm.audit.comparison import Comparison
 from pnlm.common.phrasing import NEGLIGIBLE, change, counted, percent, signed
 from pnlm.corpus import Text
 from pnlm.explain import wording
-from pnlm.explain.ablation import no_removal_reason, short_name
-from pnlm.explain.encoded import EncodedText, encode_text, encoded_test_row
-from pnlm.explain.examples import disagreeing_rows, opening_row, plain_row
+from pnlm.explain.encoded import EncodedText, encode_text, encoded_test_row, no_removal_reason, short_name
 from pnlm.explain.explanation import Evidence, Explanation, explain
-from pnlm.explain.ranking import contribution_order, is_near_tie, leaders
+from pnlm.explain.ranking import contribution_order, disagreeing_rows, is_near_tie, leaders, opening_row, plain_row
 from pnlm.explain.reasons import NEGATIVE_SCORES, caption_of, reasons, whole_points
-from pnlm.explain.rounding import SURE
-from pnlm.model.model import Model
+from pnlm.explain.wording import SURE
+from pnlm.model.model import TrainedModel
 from pnlm.render.figures.browser import BrowserFigure, browser_figure
-from pnlm.render.figures.scores import scores_figure
+from pnlm.render.figures.charts import scores_figure
 from pnlm.render.figures.text_map import map_figure
-from pnlm.render.html import fragment
-from pnlm.render.html.rendering import document
+from pnlm.render.html import document, fragment
 from pnlm.views.map import map_scene
 from pnlm.views.weights import weights_panels
 
@@ -76,17 +73,17 @@ class Step:
 class Material:
     """Holds what a step is worked out from."""
 
-    model: Model  # as trained
+    model: TrainedModel  # as trained
     text: Text | None = None  # the teacher's; by default the step picks a test text
-    earlier: Model | None = None  # for the last step: the model that the others showed
-    encode: Callable[[Model, Text], EncodedText] = encode_text
+    earlier: TrainedModel | None = None  # for the last step: the model that the others showed
+    encode: Callable[[TrainedModel, Text], EncodedText] = encode_text
 
-    def encoded(self, model: Model, text: Text) -> EncodedText:
+    def encoded(self, model: TrainedModel, text: Text) -> EncodedText:
         """Return a test text's stored encoding, and run the encoder only on any other text."""
         row = model.corpus.test.row_of.get(text)
         return self.encode(model, text) if row is None else encoded_test_row(model, row)
 
-    def example(self, pick_row: Callable[[Model], int]) -> tuple[EncodedText, Explanation]:
+    def example(self, pick_row: Callable[[TrainedModel], int]) -> tuple[EncodedText, Explanation]:
         """Return the step's text, and its explanation with every prototype in the rankings."""
         model = self.model
         encoded = encoded_test_row(model, pick_row(model)) if self.text is None else self.encoded(model, self.text)
@@ -331,16 +328,16 @@ TEXT_STEPS = [1 + STEPS.index(step) for step in (by_example, bet, negative_weigh
 MAP_STEPS = [1 + STEPS.index(step) for step in (captions, cure)]
 
 
-def same_data(one: Model, other: Model) -> bool:
+def same_data(one: TrainedModel, other: TrainedModel) -> bool:
     """Tell whether two models were made from the same texts and classes, however those were split."""
     return data_key(one) == data_key(other)
 
 
-def data_key(model: Model) -> int:
+def data_key(model: TrainedModel) -> int:
     return hash((frozenset(model.corpus.texts), frozenset(model.labels)))
 
 
-def bet_row(model: Model) -> int:
+def bet_row(model: TrainedModel) -> int:
     """Return the test row for the bet: a large disagreement if there is one, and among those a clear outcome."""
     rows = disagreeing_rows(model)
     if not rows or no_removal_reason(model.arch):
@@ -357,7 +354,7 @@ def _larger_effect(of_nearest: Tensor, of_other: Tensor) -> Tensor:
     return (second > first).long().masked_fill(is_near_tie(first, second) | ((first - second).abs() < NEGLIGIBLE), 2)
 
 
-def _bet_outcomes(model: Model, encodings: Tensor) -> Tensor:
+def _bet_outcomes(model: TrainedModel, encodings: Tensor) -> Tensor:
     """Return, for each text, how the bet between its nearest prototype and its largest contributor ends."""
     outcomes, weights = [], model.head.weights.double()
     for batch in model.batched(encodings):
@@ -370,7 +367,7 @@ def _bet_outcomes(model: Model, encodings: Tensor) -> Tensor:
     return torch.cat(outcomes)
 
 
-def _bet_tally(model: Model) -> str:
+def _bet_tally(model: TrainedModel) -> str:
     """Say how the bet ends on all the test texts, since the step's own text was picked."""
     encodings = model.held_out["test"]
     rows = leaders(model, encodings).disagreeing
@@ -401,7 +398,7 @@ def _bet_moral(found: Explanation, effect_of_nearest: float, outcome: int) -> st
     )
 
 
-def _largest_contributor(model: Model, encoded: EncodedText, found: Explanation) -> Step:
+def _largest_contributor(model: TrainedModel, encoded: EncodedText, found: Explanation) -> Step:
     """Ask which prototype counts most. It stands in for the bet where there are no two to switch off."""
     nearest, largest = found.by_distance[0], (found.by_contribution or found.by_distance)[0]
     others = [item for item in found.by_distance if item.id != largest.id][: CHOICES - 1]
@@ -424,13 +421,13 @@ def _largest_contributor(model: Model, encoded: EncodedText, found: Explanation)
     )
 
 
-def _paired(first: Model, second: Model) -> Comparison:
+def _paired(first: TrainedModel, second: TrainedModel) -> Comparison:
     """Compare two models that have the same test rows, on all of them."""
     answers = torch.stack([model.decisions(model.held_out["test"]) for model in (first, second)])
     return Comparison(tuple(first.labels), first.corpus.multi_label, first.corpus.test, answers.numpy(), 0, 0)
 
 
-def _score_sentence(first: Model, second: Model) -> str:
+def _score_sentence(first: TrainedModel, second: TrainedModel) -> str:
     comparison = _paired(first, second)
     one, other = (f"{scores.main(first.corpus.multi_label):.1%}" for scores in comparison.scores)
     gap = "a clear difference" if comparison.main_difference.side_of(0) else "a near tie"
@@ -446,7 +443,7 @@ def _listed_part(found: Explanation) -> float:
     return 1 - found.rest / score if score else 1.0
 
 
-def _typical_part(model: Model) -> float:
+def _typical_part(model: TrainedModel) -> float:
     """Return the median, over the test texts, of the part of the answer's score that its top contributions give."""
     parts = []
     for batch in model.batched(model.held_out["test"]):
@@ -478,5 +475,5 @@ def _input_text(encoded: EncodedText) -> str:
     return fragment("input_text", (), text=encoded.text, title=" ".join(["The text" + "." * bool(cautions), *cautions]))
 
 
-def _cards(model: Model, items: Sequence[Evidence], *numbers: str) -> str:
+def _cards(model: TrainedModel, items: Sequence[Evidence], *numbers: str) -> str:
     return fragment("stack", model.labels, items=items, numbers=numbers, numbered=False)

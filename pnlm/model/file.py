@@ -26,7 +26,7 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.paths import atomic_write
 from pnlm.corpus import SPLITS, Corpus
 from pnlm.encoders.tuned import TunedEncoder
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.model.parsing import DamageError, parse_model, parse_tuned_encoder, require
 from pnlm.model.private import table_fields
 
@@ -49,7 +49,7 @@ _UNREADABLE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, SafetensorError, 
 _INCONSISTENT = (KeyError, IndexError, TypeError, ValueError, AttributeError, RuntimeError, OverflowError)
 
 
-def read_model(source: Path | BinaryIO, name: str | None = None) -> Model:
+def read_model(source: Path | BinaryIO, name: str | None = None) -> TrainedModel:
     """Open a model file, or raise a PnlmError that says why not. `name` is what messages call the file."""
     name = name or (source.name if isinstance(source, Path) else "The file")
     if isinstance(source, Path):
@@ -96,7 +96,7 @@ def is_model_file(path: Path) -> bool:
         return False
 
 
-def _read(description: dict[str, Any], archive: zipfile.ZipFile) -> Model:
+def _read(description: dict[str, Any], archive: zipfile.ZipFile) -> TrainedModel:
     names, tuned = set(archive.namelist()), description.get("tuned")
     needed = {DESCRIPTION, TENSORS, TEXTS, *((ENCODER_WEIGHTS, TOKENIZER) if tuned else ())}
     require(names - {SOURCE, FINDINGS} == needed, "its parts are not a model's")
@@ -129,20 +129,20 @@ def _is_plain_encoder(member: zipfile.ZipInfo) -> bool:
     return member.filename == ENCODER_WEIGHTS and member.compress_type == zipfile.ZIP_STORED
 
 
-def write_model(model: Model, path: Path, with_columns: bool = False) -> None:
+def write_model(model: TrainedModel, path: Path, with_columns: bool = False) -> None:
     """Write the model to `path` as it is. Unless `with_columns`, the data's other columns stay on this machine."""
     with atomic_write(path) as scratch, scratch.open("wb") as file:
         _write(model.outgoing(with_columns), file)
 
 
-def model_bytes(model: Model, with_columns: bool = False) -> bytes:
+def model_bytes(model: TrainedModel, with_columns: bool = False) -> bytes:
     """Return what `write_model` would write."""
     file = io.BytesIO()
     _write(model.outgoing(with_columns), file)
     return file.getvalue()
 
 
-def _write(model: Model, file: BinaryIO) -> None:
+def _write(model: TrainedModel, file: BinaryIO) -> None:
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DESCRIPTION), json.dumps(_description(model)), zipfile.ZIP_DEFLATED)
         archive.writestr(zipfile.ZipInfo(TEXTS), _table(model.corpus), zipfile.ZIP_DEFLATED)
@@ -157,7 +157,7 @@ def _write(model: Model, file: BinaryIO) -> None:
             archive.writestr(zipfile.ZipInfo(ENCODER_WEIGHTS), save(dict(tuned.weights)))
 
 
-def _description(model: Model) -> dict[str, Any]:
+def _description(model: TrainedModel) -> dict[str, Any]:
     corpus = model.corpus
     return {
         "format": FORMAT_NAME,
@@ -178,7 +178,7 @@ def _description(model: Model) -> dict[str, Any]:
     }
 
 
-def _heads(model: Model) -> Mapping[str, Head]:
+def _heads(model: TrainedModel) -> Mapping[str, Head]:
     """Return the stages to store. Where all stages are one vote, that is stored once."""
     return model.heads if model.bank.means is None else {"refit": model.heads["refit"]}
 
@@ -201,13 +201,13 @@ def _table(corpus: Corpus) -> str:
     )
 
 
-def _source(model: Model) -> str:
+def _source(model: TrainedModel) -> str:
     table = model.corpus.source and table_fields(model.corpus.source)
     source = {"table": table, "rows": model.corpus.source_rows, "columns_key": model.columns_key}
     return json.dumps(source, default=str)  # an index may hold dates
 
 
-def _tensors(model: Model) -> dict[str, Tensor]:
+def _tensors(model: TrainedModel) -> dict[str, Tensor]:
     groups: dict[str, dict[str, Any]] = {
         "pooling": model.pooling.state_dict(),
         "map": vars(model.map) if model.map else {},

@@ -1,25 +1,23 @@
-"""A trained model at one stage, and the steps of its prediction. The calls that users make are in `calls.py`."""
+"""A trained model at one stage, and the steps of its prediction."""
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 
-from pnlm.alignment.bank import Bank
-from pnlm.alignment.head import Head
-from pnlm.alignment.stages import DEFAULT_STAGE, STAGES
+from pnlm.alignment import DEFAULT_STAGE, STAGES, check_stage
+from pnlm.alignment.head import Bank, Head
 from pnlm.architectures import NO_CLASS, Architecture, Output
 from pnlm.architectures.pooling import Pooling, distances
 from pnlm.common import limits
-from pnlm.common.errors import PnlmError, warn
+from pnlm.common.errors import PnlmError, checks_keywords, warn
 from pnlm.common.progress import Epoch, OnProgress, Progress, silent
 from pnlm.corpus import Corpus, Text, parts
 from pnlm.corpus.metrics import CrossValidation, Scores, Tally, decide, main_score_name, score, tally
 from pnlm.encoders import EncoderSpec, get_encoder
-from pnlm.model.calls import PublicCalls
 from pnlm.model.familiarity import Familiarity
 from pnlm.model.inputs import checked_texts
 from pnlm.model.private import public_notes, set_columns_aside, with_columns_restored
@@ -75,8 +73,8 @@ class Findings:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(PublicCalls):
-    """A trained model at one of its five stages. It comes from `train`, `load` or `import_model`."""
+class TrainedModel:
+    """A trained model at one of its five stages. `pnlm.Model` adds the calls that users make."""
 
     arch: Architecture
     encoder: EncoderSpec
@@ -111,7 +109,17 @@ class Model(PublicCalls):
     def head(self) -> Head:
         return self.heads[self.stage]
 
-    def with_map(self, on_progress: OnProgress = silent) -> "Model":
+    @property
+    def labels(self) -> list[str]:
+        """The classes, in the order of `predict_proba`'s columns."""
+        return list(self.corpus.labels)
+
+    @checks_keywords()
+    def at(self, stage: str) -> Self:
+        """Return the same model at another `stage`: "trained", "fr", "fp", "fa" or "refit"."""
+        return replace(self, stage=check_stage(stage))
+
+    def with_map(self, on_progress: OnProgress = silent) -> Self:
         """Return the model with its map. If it has none, lay that out once, and tell `on_progress` of the steps."""
         if not self.bank:
             raise PnlmError("The map shows the labelled training texts, and this model has none yet. Label some first.")
@@ -122,18 +130,18 @@ class Model(PublicCalls):
             self.findings.map = lay_out(self.bank.encodings, prototypes, caption_rows, seed, on_progress)
         return replace(self, map=self.map or self.findings.map)
 
-    def outgoing(self, with_columns: bool) -> "Model":
+    def outgoing(self, with_columns: bool) -> Self:
         """Return the model as it may leave this machine. Unless `with_columns`, the data's other columns stay here."""
         if with_columns:
             return self
         corpus, key = set_columns_aside(self.corpus)
         return replace(self._on(corpus), columns_key=key or self.columns_key)
 
-    def incoming(self) -> "Model":
+    def incoming(self) -> Self:
         """Return a model that was just read, with the data's other columns if this machine keeps them."""
         return self._on(with_columns_restored(self.corpus, self.columns_key))
 
-    def _on(self, corpus: Corpus) -> "Model":
+    def _on(self, corpus: Corpus) -> Self:
         """Return the model on the same rows with another table, and with notes that guests and others may read."""
         record = replace(self.record, notes=public_notes(self.record.notes, self.corpus))
         return replace(self, bank=replace(self.bank, corpus=corpus), record=record)

@@ -10,19 +10,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pnlm.alignment.bank import Bank
-from pnlm.alignment.head import Caption, Head
-from pnlm.alignment.stages import STAGES
+from pnlm.alignment import STAGES
+from pnlm.alignment.head import Bank, Caption, Head
 from pnlm.architectures import NO_CLASS, Architecture, saved_architecture
 from pnlm.architectures.base import own_class
 from pnlm.architectures.pooling import Pooling, PoolingKind, PoolingSpec, view_count
-from pnlm.common.stored import parsed
+from pnlm.common.paths import parsed
 from pnlm.corpus import SPLITS, Corpus, SourceTable, Split, Text
 from pnlm.encoders import EncoderSpec
 from pnlm.encoders.spec import EncoderPooling
 from pnlm.encoders.tuned import TunedEncoder, Vocabulary
 from pnlm.model.familiarity import Familiarity
-from pnlm.model.model import Model, TrainingRecord
+from pnlm.model.model import TrainedModel, TrainingRecord
 from pnlm.model.private import KEY
 from pnlm.model.text_map import TextMap
 
@@ -76,7 +75,7 @@ def parse_model(
     rows: list[dict[str, Any]],
     source: dict[str, Any] | None,
     tuned: TunedEncoder | None,
-) -> Model:
+) -> TrainedModel:
     """Return the model that a file's parts describe. `rows` are its labelled texts, and `source` the data's table."""
     encoder, arch = _encoder(description["encoder"], tuned), _architecture(description["arch"])
     tensors, record = _Tensors(stored_tensors), _record(description["record"])
@@ -85,7 +84,10 @@ def parse_model(
         corpus, columns_key = _with_source(corpus, source), source.get("columns_key", "")
         require(columns_key == "" or KEY.fullmatch(columns_key), "the key of its other columns is no digest")
     if corpus.definitions:
-        require(corpus.source and arch.shares and not (tuned or corpus.multi_label), "its codebook isn't a vote's")
+        require(
+            corpus.source and arch.aligned_by_design and not (tuned or corpus.multi_label),
+            "its codebook isn't a vote's",
+        )
         require(len(corpus.texts) + len(corpus.unlabelled) >= 2, "its codebook has no texts")
     else:
         require(record.baselines.keys() >= {"majority", "logistic_regression"}, "a baseline is missing")
@@ -100,7 +102,9 @@ def parse_model(
     pooling, sizes = _pooling(spec, tensors), {name: len(corpus.split(name)) for name in ("validation", "test")}
     means = {name: tensors.numbers(f"means.{name}", size, spec.hidden) for name, size in sizes.items()}
     if spec.kind == "leaning":
-        require(arch.shares and spec.dimensions == spec.hidden + len(corpus.labels), "its leaning isn't a vote's")
+        require(
+            arch.aligned_by_design and spec.dimensions == spec.hidden + len(corpus.labels), "its leaning isn't a vote's"
+        )
         require(0 < spec.leaning_weight < math.inf, "its leaning has no weight")
         train_means = tensors.numbers("means.train", len(corpus.train), spec.hidden)
         bank = Bank(corpus, pooling.of_means(train_means)[:, 0], means=train_means)
@@ -122,7 +126,9 @@ def parse_model(
         if "means.train" in tensors:
             means["train"] = tensors.numbers("means.train", len(corpus.train), spec.hidden, dtype=torch.half)
     text_map, familiarity = _map(tensors, bank, heads["trained"]), Familiarity(caption_means, **means)
-    return Model(arch, encoder, pooling, bank, held_out, heads, text_map, familiarity, record, columns_key=columns_key)
+    return TrainedModel(
+        arch, encoder, pooling, bank, held_out, heads, text_map, familiarity, record, columns_key=columns_key
+    )
 
 
 def _map(tensors: _Tensors, bank: Bank, trained: Head) -> TextMap | None:

@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from pnlm.common.errors import warn
-from pnlm.common.paths import home, write_file, writing_to
+from pnlm.common.paths import home, parsed, read_json, write_file, writing_to
 from pnlm.common.phrasing import literal
-from pnlm.common.stored import parsed, read_json
 from pnlm.corpus import Corpus, SourceTable
 
 COLUMNS_VERSION = 1

@@ -15,8 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pnlm.alignment.bank import Bank
-from pnlm.alignment.head import Head
+from pnlm.alignment.head import Bank, Head
 from pnlm.architectures.pooling import exact_distances
 from pnlm.common.paths import home
 from pnlm.common.progress import OnProgress, Progress, silent

@@ -14,12 +14,12 @@ from pnlm.common.phrasing import counted, listed, named
 from pnlm.common.progress import OnProgress, silent
 from pnlm.corpus import NO_LABEL, SPLITS, Corpus, SourceTable, Split
 from pnlm.data import table_bytes
+from pnlm.data.columns import filled_splits
 from pnlm.data.formats.tools import reviewed
 from pnlm.data.names import split_in_cell
-from pnlm.data.split_column import filled_splits
 from pnlm.data.table import LABEL_SEPARATOR, Labels, as_string, items_of, unique_names
 from pnlm.encoders import borrowing
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.review.source import extended, source_of
 from pnlm.review.store import ReviewStore
 from pnlm.training import Settings, make_plan, train_model
@@ -106,7 +106,7 @@ class Corrections:
         return Split(tuple(self.source.texts[row] for row in rows), targets, tuple(rows))
 
 
-def retrain(model: Model, on_progress: OnProgress = silent) -> Model:
+def retrain(model: TrainedModel, on_progress: OnProgress = silent) -> TrainedModel:
     """Train a new model on the corrected rows, with this model's settings."""
     corrections = Corrections(model.corpus, ReviewStore(model.corpus))
     changes = corrections.changes
@@ -123,7 +123,7 @@ def retrain(model: Model, on_progress: OnProgress = silent) -> Model:
         return train_model(corpus, settings, on_progress)
 
 
-def settings_of(model: Model) -> Settings:
+def settings_of(model: TrainedModel) -> Settings:
     """Return the settings with which the model would be trained again, or refuse one that was imported."""
     if model.arch.name not in ARCHITECTURES:
         raise PnlmError(

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pnlm.alignment.bank import caption_ids
+from pnlm.alignment.head import caption_ids
 from pnlm.architectures import Output
 from pnlm.corpus.metrics import decide
 from pnlm.explain.ranking import contribution_order
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.review.cross_check import CrossCheck
 
 
@@ -27,7 +27,7 @@ class SpeakingExample:
 class RowPredictor:
     """Predicts rows by their number, which is their place among the corpus's texts and then the unlabelled ones."""
 
-    model: Model
+    model: TrainedModel
     check: CrossCheck
     unlabelled: Tensor  # their encodings
 
@@ -70,7 +70,9 @@ class RowPredictor:
             return [SpeakingExample(int(weights.argmax()), None)]
         (columns,), output = listed
         speaking = weights[columns] * output.counted[0]
-        amounts = speaking * output.similarities[0] / (output.scores.sum() if self.model.arch.shares else 1)
+        amounts = (
+            speaking * output.similarities[0] / (output.scores.sum() if self.model.arch.contributions_are_shares else 1)
+        )
         order = self._order(*listed, torch.tensor([label]), count)[0]
         return [SpeakingExample(int(columns[place]), float(amounts[place])) for place in order if speaking[place]]
 

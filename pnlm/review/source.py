@@ -16,7 +16,7 @@ from pnlm.data.labels import label_key
 from pnlm.data.names import name_key
 from pnlm.data.table import LABEL_SEPARATOR, Labels, as_string
 from pnlm.data.votes import VOTES_SUFFIX
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 
 SAMPLE_SIZE = 1000
 LEAST_KAPPA = 0.6  # of two files' labels, for them to answer the same question
@@ -102,7 +102,7 @@ def users_columns(source: SourceTable) -> list[str]:
     return [name for name in source.other_columns if name not in ours]
 
 
-def missing_from_source(model: Model) -> str | None:
+def missing_from_source(model: TrainedModel) -> str | None:
     """Return a message that says what this machine lacks of the table that the model was trained on, if anything."""
     source = model.corpus.source
     if source is None or not model.corpus.source_rows:

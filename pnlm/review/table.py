@@ -16,7 +16,7 @@ from pnlm.corpus import SPLITS, Split, Text, first_copies, one_line, parts
 from pnlm.data.table import unique_names
 from pnlm.data.votes import Votes, is_disputed
 from pnlm.encoders import cached_states
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.review.cross_check import cross_check
 from pnlm.review.disputes import consensus, source_votes
 from pnlm.review.predictions import RowPredictor
@@ -49,7 +49,7 @@ class ReviewTable:
         return len(self.texts)
 
     @property
-    def model(self) -> Model:
+    def model(self) -> TrainedModel:
         return self.predictor.model
 
     @cached_property
@@ -108,7 +108,7 @@ class ReviewTable:
             return corpus.with_blank(corpus.label_names(probabilities > 0.5))
         return (corpus.labels[probabilities.argmax()],)
 
-    def answered_by(self, edited: Model) -> "ReviewTable":
+    def answered_by(self, edited: TrainedModel) -> "ReviewTable":
         """Return the table for an edited copy of its model. The labels needn't be checked again."""
         predictor = replace(self.predictor, model=edited)
         answers: dict[str, Any] = _answers(predictor, _train_and_unseen(edited, len(self)), silent)
@@ -159,7 +159,7 @@ class ReviewTable:
         )
 
 
-def review_table(model: Model, on_progress: OnProgress = silent) -> ReviewTable:
+def review_table(model: TrainedModel, on_progress: OnProgress = silent) -> ReviewTable:
     """Check every label of the model's data, and answer every row without help from its own label."""
     corpus, means = model.corpus, frozen_means(model, on_progress)
     on_progress(Progress("Checking the labels"))
@@ -179,7 +179,7 @@ def review_table(model: Model, on_progress: OnProgress = silent) -> ReviewTable:
     )
 
 
-def _encodings(model: Model, texts: tuple[Text, ...], on_progress: OnProgress) -> Tensor:
+def _encodings(model: TrainedModel, texts: tuple[Text, ...], on_progress: OnProgress) -> Tensor:
     """Encode new texts through the cache, where a restart, a longer queue and a retraining find them again."""
     if change := model.encoder_change():
         raise PnlmError(change)
@@ -188,7 +188,7 @@ def _encodings(model: Model, texts: tuple[Text, ...], on_progress: OnProgress) -
     return SplitStates(cache, Split(texts, np.empty((len(texts), 0), dtype=bool))).encodings(model.pooling)
 
 
-def _train_and_unseen(model: Model, rows: int) -> Sequence[Tensor]:
+def _train_and_unseen(model: TrainedModel, rows: int) -> Sequence[Tensor]:
     return torch.arange(rows).tensor_split([len(model.corpus.train)])
 
 
@@ -200,7 +200,7 @@ def _answers(predictor: RowPredictor, groups: Sequence[Tensor], on_progress: OnP
     return {name: torch.cat([batch[name] for batch in found]).numpy() for name in found[0]}
 
 
-def review_frame(model: Model, on_progress: OnProgress = silent) -> pd.DataFrame:
+def review_frame(model: TrainedModel, on_progress: OnProgress = silent) -> pd.DataFrame:
     """Return the labelled rows in the source's order, under its DataFrame's index or else their positions."""
     table, (source, _) = review_table(model, on_progress), source_of(model.corpus)
     if missing := missing_from_source(model):

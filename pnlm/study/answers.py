@@ -1,4 +1,4 @@
-"""Stores annotators and their answers, and gives each annotator their own order of items and sides."""
+"""An annotator joins a study, and answers its items in an order of their own. A person is their random code."""
 
 import hashlib
 import secrets
@@ -7,16 +7,14 @@ from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from functools import lru_cache
 
-from pnlm.common import codes
+from pnlm.common import sharing
 from pnlm.common.database import bounded, now
 from pnlm.common.errors import PnlmError
 from pnlm.common.limits import Limit
-from pnlm.study.records import STUDIES, Annotator, Answer, Study
+from pnlm.study.records import LONGEST_COMMENT, LONGEST_NAME, STUDIES, Annotator, Answer, Study, choices
 from pnlm.study.store import GONE
-from pnlm.study.tasks import choices
 
 ANNOTATORS = Limit("PNLM_MAX_ANNOTATORS", 500, "annotators a study")
-LONGEST_NAME, LONGEST_COMMENT = 60, 500
 CLOSED = "This study is closed, and takes no more answers. Ask the host to reopen it."
 
 
@@ -24,7 +22,7 @@ def join(study: Study, name: str) -> Annotator:
     name = bounded(" ".join(name.split()), LONGEST_NAME, "The name")
     if not name:
         raise PnlmError("Type a name first. A nickname will do.")
-    row = study.id, name, codes.random_code(), secrets.token_hex(16)
+    row = study.id, name, sharing.random_code(), secrets.token_hex(16)
     with STUDIES.transaction(write=True) as db:
         _check_open(db, study)
         (count,) = db.execute("SELECT count(*) FROM annotators WHERE study = ?", (study.id,)).fetchone()
@@ -34,9 +32,9 @@ def join(study: Study, name: str) -> Annotator:
 
 def find_annotator(study: Study, code: str) -> Annotator | None:
     """Return the annotator with this code, which may be typed in capitals and without its dashes."""
-    letters = "".join(letter for letter in code[:100].lower() if letter in codes.LETTERS)
+    letters = "".join(letter for letter in code[:100].lower() if letter in sharing.LETTERS)
     found = STUDIES.select(
-        Annotator, "SELECT * FROM annotators WHERE study = ? AND code = ?", study.id, codes.grouped(letters)
+        Annotator, "SELECT * FROM annotators WHERE study = ? AND code = ?", study.id, sharing.grouped(letters)
     )
     return found[0] if found else None
 

@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pnlm.alignment.stages import stages_title
+from pnlm.alignment import stages_title
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import counted
 from pnlm.common.progress import OnProgress, Progress, silent
@@ -12,9 +12,8 @@ from pnlm.corpus import Text, parts
 from pnlm.explain import wording
 from pnlm.explain.encoded import encode_text, encoded_test_row
 from pnlm.explain.explanation import Evidence, explain
-from pnlm.model.model import Model
-from pnlm.study.records import Design, Example, Item, Side
-from pnlm.study.tasks import Task
+from pnlm.model.model import TrainedModel
+from pnlm.study.records import Design, Example, Item, Side, Task
 
 RANKINGS = {"distance": "by distance", "contribution": "by contribution"}
 MOST_ITEMS, MOST_CAPTIONS = 500, 5
@@ -27,7 +26,7 @@ class Explainer:
     """A model at a stage, and the ranking that explains it."""
 
     name: str
-    model: Model
+    model: TrainedModel
     ranking: str
 
     @property
@@ -127,7 +126,7 @@ def _example(evidence: Evidence, task: Task, mark_written: bool) -> Example:
     return Example(evidence.caption, labels if task.shows_classes else (), evidence.written and mark_written)
 
 
-def _written_captions(model: Model) -> frozenset[tuple[str, ...]]:
+def _written_captions(model: TrainedModel) -> frozenset[tuple[str, ...]]:
     return frozenset(parts(caption.text) for caption in model.head.captions if caption.written)
 
 

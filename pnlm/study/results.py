@@ -1,4 +1,4 @@
-"""Works out what a study's answers add up to, and gives them as tables, which hold no annotator's code."""
+"""This module sums up a study's answers, and turns them into tables. No table holds an annotator's code."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,10 +15,22 @@ from pnlm.corpus import both_texts, one_line
 from pnlm.data.table import unique_names
 from pnlm.study.answers import annotators_of, answers_to
 from pnlm.study.design import side_titles
-from pnlm.study.flags import Flag
-from pnlm.study.records import Annotator, Answer, Item, Study
-from pnlm.study.store import items_of
-from pnlm.study.tasks import COMPARE, FIRST, NEITHER, RATE, RATINGS, SECOND, SIMULATE, TASKS, Task
+from pnlm.study.records import (
+    COMPARE,
+    FIRST,
+    NEITHER,
+    RATE,
+    RATINGS,
+    SECOND,
+    SIMULATE,
+    TASKS,
+    Annotator,
+    Answer,
+    Item,
+    Study,
+    Task,
+)
+from pnlm.study.store import Flag, items_of
 
 _PREFERENCE = {FIRST: 1.0, NEITHER: 0.5, SECOND: 0.0}
 _ANSWER_COLUMNS = "study task annotator item place text text_pair prediction answer score skipped comment answered_at"

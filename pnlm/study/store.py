@@ -1,4 +1,4 @@
-"""Freezing a study, finding it again, and closing or deleting it."""
+"""One SQLite file holds all studies, and the texts that were flagged on the Explain page."""
 
 import json
 import secrets
@@ -7,11 +7,18 @@ from typing import Any
 
 from pnlm.common.database import OnDamage, bounded, now
 from pnlm.common.errors import PnlmError
+from pnlm.common.limits import Limit
+from pnlm.corpus import Text
+from pnlm.explain.explanation import Explanation
+from pnlm.model.model import check_typed_length
 from pnlm.study.design import Draft
-from pnlm.study.records import STUDIES, Item, Study
+from pnlm.study.records import LONGEST_NAME, STUDIES, Item, Study
 
 LONGEST_TITLE, LONGEST_INSTRUCTIONS = 80, 2000
 GONE = "There is no such study here. It may have been deleted. Check the link, or ask the host for a new one."
+
+FLAGS = Limit("PNLM_MAX_FLAGS", 2000, "flags")
+LONGEST_NOTE = 1000
 
 
 @dataclass(frozen=True)
@@ -77,3 +84,41 @@ def _only(rows: list[Any]) -> Any:
     if not rows:
         raise PnlmError(GONE)
     return rows[0]
+
+
+@dataclass(frozen=True)
+class Flag:
+    id: int
+    model: str
+    stage: str
+    text: Text
+    predicted: tuple[str, ...]
+    captions: tuple[Text, ...]  # those that contributed most
+    name: str
+    note: str
+    flagged_at: str
+
+
+def add_flag(model: str, text: Text, explanation: Explanation, note: str, name: str = "") -> None:
+    """Store a flag. The same flag sent twice is kept once."""
+    check_typed_length(text)
+    note, name = bounded(note, LONGEST_NOTE, "The note"), bounded(name, LONGEST_NAME, "The name")
+    if not note:
+        raise PnlmError("The note is empty. Say in a few words what you noticed.")
+    captions = [evidence.caption for evidence in explanation.by_contribution]
+    with STUDIES.transaction(write=True) as db:
+        db.execute(
+            "INSERT OR IGNORE INTO flags VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (model, explanation.stage, *map(json.dumps, (text, explanation.predicted, captions)), name, note, now()),
+        )
+        FLAGS.check(db.execute("SELECT count(*) FROM flags").fetchone()[0], "One more flag")
+
+
+def flags(on_damage: OnDamage = None) -> list[Flag]:
+    """Return all flags, the newest first."""
+    return STUDIES.select(Flag, "SELECT * FROM flags ORDER BY id DESC", on_damage=on_damage)
+
+
+def delete_flags(ids: list[int]) -> None:
+    with STUDIES.transaction(write=True) as db:
+        db.executemany("DELETE FROM flags WHERE id = ?", [(number,) for number in ids])

@@ -11,18 +11,16 @@ from pnlm.alignment.refit import class_factors
 from pnlm.architectures import GradientArchitecture, architecture
 from pnlm.architectures.pooling import view_count
 from pnlm.common import limits
-from pnlm.common.processes import share_of_cores
+from pnlm.common.devices import share_of_cores
 from pnlm.common.progress import OnProgress, Progress, as_step, silent
 from pnlm.corpus import Corpus
 from pnlm.encoders.advice import encoder_advice
-from pnlm.model.model import Model, TrainingRecord
-from pnlm.training.assembly import TrainedParts, aligned, assemble
-from pnlm.training.bf16 import encode_in_bf16
+from pnlm.model.model import TrainedModel, TrainingRecord
+from pnlm.training.assembly import TrainedParts, aligned, assemble, encode_in_bf16
 from pnlm.training.codebook import train_on_codebook
 from pnlm.training.fine_tuning import checkpoint_path, fine_tune
 from pnlm.training.folds import cross_validate, fold_rows
-from pnlm.training.loop import fit
-from pnlm.training.network import Network
+from pnlm.training.network import Network, fit
 from pnlm.training.plan import Plan, make_plan
 from pnlm.training.settings import Settings
 from pnlm.training.states import EncodedCorpus, encode_corpus
@@ -36,7 +34,7 @@ AFTER_ENCODING = "Preparing to train"  # the step from which a frozen training n
 @share_of_cores()
 def train_model(
     corpus: Corpus, settings: Settings, on_progress: OnProgress = silent, scores_only: bool = False
-) -> Model:
+) -> TrainedModel:
     """Train and align a model, which has no map yet. The same corpus and settings give the same model.
 
     With `scores_only`, the model is only to be measured: it has no baselines.
@@ -59,7 +57,7 @@ def train_model(
     return replace(model, record=replace(model.record, cross_validation=scored))
 
 
-def _train_encoded(plan: Plan, data: EncodedCorpus, on_progress: OnProgress, scores_only: bool) -> Model:
+def _train_encoded(plan: Plan, data: EncodedCorpus, on_progress: OnProgress, scores_only: bool) -> TrainedModel:
     arch, plan = architecture(plan.settings.arch), plan.for_encoder(data.encoder, data.train.means.shape[1])
     factors = class_factors(data.corpus, plan.settings.class_weight)
     record = TrainingRecord(asdict(plan.settings), notes=plan.notes, class_factors=factors)

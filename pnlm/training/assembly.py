@@ -1,27 +1,107 @@
-"""From learned parameters to a whole model: its encodings, five stages and baselines."""
+"""Learned parameters become a whole model, with its encodings, five stages, baselines and provenance.
 
+Training texts may be encoded in bf16, which moves a vector by a few percent. So all that a reader sees is encoded in
+full precision: the captions, the held-out rows and typed texts.
+"""
+
+import hashlib
+import json
+import os
+import platform
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
 
+import torch
 from torch import Tensor
 
-from pnlm.alignment.bank import Bank
 from pnlm.alignment.faithful import (
     captioned,
+    distinct_rows,
     five_stages,
 )
-from pnlm.alignment.head import Head
+from pnlm.alignment.head import Bank, Head
 from pnlm.architectures import Architecture
 from pnlm.architectures.pooling import Pooling
-from pnlm.common.progress import OnProgress, Progress
+from pnlm.common.paths import expanded, home
+from pnlm.common.progress import OnProgress, Progress, as_step
+from pnlm.corpus import Corpus
+from pnlm.encoders import EncoderSpec, cached_states, get_encoder
 from pnlm.encoders.advice import cut_note
 from pnlm.model.familiarity import Familiarity
-from pnlm.model.model import Model, TrainingRecord
-from pnlm.training.baselines import baselines
-from pnlm.training.bf16 import with_exact_captions
+from pnlm.model.model import TrainedModel, TrainingRecord
 from pnlm.training.network import LearnedParameters
-from pnlm.training.provenance import data_digest, versions
-from pnlm.training.states import EncodedCorpus, training_distances
+from pnlm.training.states import EncodedCorpus, SplitStates, baselines, training_distances
+
+LIBRARIES = ("pnlm", "torch", "transformers", "scikit-learn", "scipy", "numpy")
+
+
+def encode_in_bf16(corpus: Corpus, spec: EncoderSpec, on_progress: OnProgress, tokens: bool) -> EncodedCorpus:
+    """Encode the training rows in bf16, and the held-out rows in full precision."""
+    quick = cached_states(replace(spec, precision="bfloat16"), corpus.train.texts, on_progress, tokens=tokens)
+    held_out = corpus.validation.texts + corpus.test.texts
+    exact = cached_states(spec, held_out, as_step("Encoding held-out texts", on_progress), tokens=tokens)
+    train = SplitStates(quick, corpus.train)
+    validation, test = SplitStates(exact, corpus.validation), SplitStates(exact, corpus.test)
+    return EncodedCorpus(corpus, spec, train, validation, test, train_in_bf16=True)
+
+
+@torch.no_grad()
+def with_exact_captions(bank: Bank, learned: LearnedParameters, spec: EncoderSpec) -> Bank:
+    """Return the bank with each row that a stage would use as a caption encoded in full precision.
+
+    Such a row may then be the nearest no longer, so this repeats until no new row is used.
+    """
+    exact = torch.zeros(len(bank), dtype=torch.bool)
+    while True:
+        nearest = bank.nearest(learned.prototypes, learned.owners)[1][:, 0]
+        used = torch.cat([nearest, distinct_rows(learned.prototypes, learned.owners, bank)])
+        rows = used[~exact[used]].unique()
+        if not len(rows):
+            return bank
+        encodings = bank.encodings.clone()
+        for batch in get_encoder(spec).batches([bank.texts[row] for row in rows.tolist()]):
+            these = rows[batch.rows]
+            encodings[these] = learned.pooling(batch.states, batch.mask)[
+                torch.arange(len(these)), bank.row_views[these]
+            ]
+        exact[rows] = True
+        bank = replace(bank, encodings=encodings)
+
+
+def versions() -> dict[str, str]:
+    """Return the versions of the software that decides what a model learns."""
+    return {name: version(name) for name in LIBRARIES} | {"Python": platform.python_version()}
+
+
+def data_digest(corpus: Corpus) -> str:
+    """Return a digest of the texts and their labels, which is the same whatever their order and their splits."""
+    rows = zip(corpus.texts, map(corpus.label_names, corpus.targets), strict=True)
+    lines = sorted(json.dumps([text, sorted(labels)]) for text, labels in rows)
+    if corpus.definitions:
+        lines.append(json.dumps([sorted(corpus.unlabelled.texts), corpus.labels, corpus.definitions]))
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
+
+
+def recorded_arguments(data: object, keywords: Mapping[str, Any], classes: object = None) -> dict[str, Any]:
+    """Return the arguments of `pnlm.train` as plain data. Data that has no name, such as a DataFrame, is None."""
+    given = {name: value for name, value in keywords.items() if value is not None and value is not False}
+    sources = {"data": data} if classes is None else {"data": data, "classes": classes}
+    names = {
+        key: _data_name(os.fspath(one)) if isinstance(one, str | os.PathLike) else None for key, one in sources.items()
+    }
+    return json.loads(json.dumps({**names, **given}, default=list))
+
+
+def _data_name(given: str) -> str:
+    """Return a name for the data that finds it again, and that doesn't tell whose home folder it is in."""
+    path = expanded(given)
+    if path.is_relative_to(home() / "jobs"):  # the app's copy of an upload, which is soon deleted
+        return path.name
+    return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else given
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +131,7 @@ def aligned(
     return TrainedParts(arch, data, pooling, bank, held_out, heads, record)
 
 
-def assemble(trained: TrainedParts, on_progress: OnProgress, scores_only: bool = False) -> Model:
+def assemble(trained: TrainedParts, on_progress: OnProgress, scores_only: bool = False) -> TrainedModel:
     data, bank, heads = trained.data, trained.bank, trained.heads
     on_progress(Progress("Scoring the baselines"))
     cut = cut_note(data.encoder, sum(len(split.cut_rows) for split in data.splits))
@@ -68,4 +148,6 @@ def assemble(trained: TrainedParts, on_progress: OnProgress, scores_only: bool =
     familiarity = Familiarity(
         caption_means, data.validation.means, data.test.means, None if data.encoder.tuned else train_means
     )
-    return Model(trained.arch, data.encoder, trained.pooling, bank, trained.held_out, heads, None, familiarity, record)
+    return TrainedModel(
+        trained.arch, data.encoder, trained.pooling, bank, trained.held_out, heads, None, familiarity, record
+    )

@@ -13,10 +13,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pnlm.alignment.bank import Bank
-from pnlm.alignment.head import Caption, Head
+from pnlm.alignment import STAGES
+from pnlm.alignment.head import Bank, Caption, Head
 from pnlm.alignment.refit import factor_tensor, factors_of_sizes
-from pnlm.alignment.stages import STAGES
 from pnlm.architectures import ProtoVote
 from pnlm.architectures.base import own_class
 from pnlm.architectures.pooling import Pooling
@@ -30,8 +29,8 @@ from pnlm.data import read_codebook
 from pnlm.encoders import EncoderSpec, cached_states, describe_encoder
 from pnlm.encoders.advice import cut_note, encoder_advice
 from pnlm.model.familiarity import Familiarity
-from pnlm.model.model import Model, TrainingRecord
-from pnlm.training.provenance import data_digest, versions
+from pnlm.model.model import TrainedModel, TrainingRecord
+from pnlm.training.assembly import data_digest, versions
 from pnlm.training.regression import label_trust, principal_axes, reweighted, whitening
 from pnlm.training.self_training import Space, fit_leaning
 from pnlm.training.settings import Settings
@@ -57,7 +56,7 @@ class Change:
     after: str
 
 
-def train_on_codebook(corpus: Corpus, settings: Settings, on_progress: OnProgress = silent) -> Model:
+def train_on_codebook(corpus: Corpus, settings: Settings, on_progress: OnProgress = silent) -> TrainedModel:
     """Encode the definitions and the texts of a corpus that has a codebook, and return their vote."""
     _check_settings(settings)
     on_progress(Progress("Finding the encoder"))
@@ -85,10 +84,10 @@ def train_on_codebook(corpus: Corpus, settings: Settings, on_progress: OnProgres
 
 
 def updated(
-    model: Model,
+    model: TrainedModel,
     labels: Mapping[str, str | None] | None = None,
     definitions: Mapping[str, str | Sequence[str]] | None = None,
-) -> Model:
+) -> TrainedModel:
     """Return the model as it is with these `labels`, by row id, and with these classes' `definitions` replaced.
 
     None takes a row's label away. A label for a row of `random_sample` makes a test row, which never votes. Only new
@@ -107,7 +106,7 @@ def updated(
     return _build(corpus, model.encoder, _source_means(model), torch.stack([known[text] for text in texts]), record)
 
 
-def random_sample(model: Model) -> list[str]:
+def random_sample(model: TrainedModel) -> list[str]:
     """Return the ids of the unlabelled rows that are set aside for the test, in a random order.
 
     The sample follows from the texts and the seed alone, so any first part of it gives an unbiased score.
@@ -117,7 +116,7 @@ def random_sample(model: Model) -> list[str]:
     return [pile.source.ids[first[key]] for key in pile.set_aside if key in first and key not in pile.split_of]
 
 
-def least_sure(model: Model) -> list[str]:
+def least_sure(model: TrainedModel) -> list[str]:
     """Return the ids of the rows to label next, with the narrowest lead of one class over another first.
 
     Each text comes once. Those that have a label under another row, or are set aside for the test, don't come.
@@ -130,7 +129,7 @@ def least_sure(model: Model) -> list[str]:
     return [pile.source.ids[row] for row in rows[(best - runner_up).argsort(stable=True)].tolist()]
 
 
-def changed_answers(before: Model, after: Model) -> list[Change]:
+def changed_answers(before: TrainedModel, after: TrainedModel) -> list[Change]:
     """Return the texts to which an `updated` model gives another class than the earlier one, in the data's order."""
     source, rows = _Pile.of(after).source, sorted(_used_rows(after.corpus))
     if _Pile.of(before).source.texts != source.texts:
@@ -151,7 +150,7 @@ class _Pile:
     seed: int
 
     @classmethod
-    def of(cls, model: Model) -> "_Pile":
+    def of(cls, model: TrainedModel) -> "_Pile":
         corpus = _codebook_corpus(model)
         assert corpus.source is not None
         return cls(corpus.source, _used_rows(corpus), model.record.settings["seed"])
@@ -183,7 +182,7 @@ def _check_settings(settings: Settings) -> None:
         )
 
 
-def _codebook_corpus(model: Model) -> Corpus:
+def _codebook_corpus(model: TrainedModel) -> Corpus:
     if not model.corpus.definitions:
         raise PnlmError("This model has no codebook. Train one with --classes, or retrain this one on its corrections.")
     return model.corpus
@@ -200,17 +199,19 @@ def _by_source_row(corpus: Corpus, means: Tensor) -> Tensor:
     return ordered.index_copy_(0, torch.tensor(_used_rows(corpus)), means)
 
 
-def _source_means(model: Model) -> Tensor:
+def _source_means(model: TrainedModel) -> Tensor:
     kept = model.familiarity
     assert kept.train is not None and kept.unlabelled is not None
     return _by_source_row(model.corpus, torch.cat([kept.train, kept.validation, kept.test, kept.unlabelled]))
 
 
-def _probabilities(model: Model, source_rows: Tensor) -> Tensor:
+def _probabilities(model: TrainedModel, source_rows: Tensor) -> Tensor:
     return model.probabilities(model.pooling.of_means(_source_means(model)[source_rows]))
 
 
-def _relabelled(model: Model, labels: Mapping[str, str | None], codebook: Mapping[str, tuple[str, ...]]) -> Corpus:
+def _relabelled(
+    model: TrainedModel, labels: Mapping[str, str | None], codebook: Mapping[str, tuple[str, ...]]
+) -> Corpus:
     """Return the model's corpus with these labels and this codebook. Copies of a text stay in one split."""
     pile, classes = _Pile.of(model), tuple(codebook)
     source, (column,) = pile.source, pile.source.label_columns
@@ -246,7 +247,9 @@ def _relabelled(model: Model, labels: Mapping[str, str | None], codebook: Mappin
 
 
 @torch.no_grad()
-def _build(corpus: Corpus, encoder: EncoderSpec, means: Tensor, definitions: Tensor, record: TrainingRecord) -> Model:
+def _build(
+    corpus: Corpus, encoder: EncoderSpec, means: Tensor, definitions: Tensor, record: TrainingRecord
+) -> TrainedModel:
     """Return the vote. `means` has a row for each of the source's, and `definitions` one for each definition."""
     assert corpus.source is not None
     classes, used = len(corpus.labels), sorted(_used_rows(corpus))
@@ -287,7 +290,7 @@ def _build(corpus: Corpus, encoder: EncoderSpec, means: Tensor, definitions: Ten
     )
     held_out = {"validation": pooling.of_means(validation), "test": pooling.of_means(test)}
     familiarity = Familiarity(torch.cat([definitions, train[rows]]), validation, test, train, unlabelled)
-    return Model(arch, encoder, pooling, bank, held_out, dict.fromkeys(STAGES, head), None, familiarity, record)
+    return TrainedModel(arch, encoder, pooling, bank, held_out, dict.fromkeys(STAGES, head), None, familiarity, record)
 
 
 def _voters(bank: Bank, trust: Tensor, definitions: Tensor, defined: Tensor, seed: int) -> tuple[Head, Tensor]:
@@ -333,7 +336,7 @@ def _calibration(
     # A vote at τ is the vote at 1, to the power 1 / τ. So the three largest of each class need finding only once.
     at_one = ProtoVote(1.0, TRUST_EXPONENT, VOTES_SHOWN)
     similarities = at_one.similarity(torch.cdist(encodings, head.prototypes)) * (rows[:, None] != own_texts)
-    largest = at_one.loudest(similarities, at_one.weights(head.trust, head.owners, classes))
+    largest = at_one.top_votes(similarities, at_one.weights(head.trust, head.owners, classes))
     logits = torch.stack([(votes.log() / TEMPERATURES[:, None, None]).logsumexp(2) for votes, _ in largest], dim=2)
     logs, weights = torch.zeros(len(TEMPERATURES), 1, classes), wanted.sum(1, keepdim=True)
     for _ in range(SCALING_STEPS):  # iterative scaling, for every τ at once

@@ -12,18 +12,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pnlm.alignment.stages import STAGES
+from pnlm.alignment import STAGES
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal
 from pnlm.common.progress import OnProgress, Progress
 from pnlm.corpus import SPLITS, Corpus, Split
 from pnlm.corpus.metrics import CrossValidation, decide, score, tally
 from pnlm.encoders import CachedStates, cached_states
-from pnlm.model.model import Model
-from pnlm.training.baselines import baseline_answers
+from pnlm.model.model import TrainedModel
 from pnlm.training.plan import Plan, make_plan
 from pnlm.training.settings import Settings
-from pnlm.training.states import EncodedCorpus, SplitStates
+from pnlm.training.states import EncodedCorpus, SplitStates, baseline_answers
 
 FoldRows = dict[str, np.ndarray]  # by split, as positions in `Corpus.texts`
 
@@ -62,7 +61,7 @@ def cross_validate(
     data: EncodedCorpus,
     settings: Settings,
     folds: Sequence[FoldRows],
-    train: Callable[[Plan, EncodedCorpus, OnProgress], Model],
+    train: Callable[[Plan, EncodedCorpus, OnProgress], TrainedModel],
     on_progress: OnProgress,
 ) -> CrossValidation:
     """Count the answers that each row gets from the model of its fold, at every stage and from the baselines."""

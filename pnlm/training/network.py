@@ -1,5 +1,7 @@
-"""What gradient descent learns on top of an encoder: the pooling, the prototypes and W."""
+"""Gradient descent learns the pooling, the prototypes and W on top of an encoder's token states."""
 
+import copy
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,11 +11,13 @@ from torch import Tensor, nn
 
 from pnlm.architectures import GradientArchitecture
 from pnlm.architectures.pooling import Pooling, distances
+from pnlm.common.errors import PnlmError
+from pnlm.common.progress import Epoch, OnProgress, Progress
 from pnlm.corpus import Corpus
 from pnlm.corpus.metrics import validation_score
 from pnlm.training.plan import Plan
 from pnlm.training.start import data_start, random_start
-from pnlm.training.states import SplitStates
+from pnlm.training.states import EncodedCorpus, SplitStates
 
 
 class Validation(NamedTuple):
@@ -119,3 +123,37 @@ class Network(Trainable):
         self.requires_grad_(False)
         prototypes, weights = self.free_prototypes.detach().clone(), self.weights().detach().clone()
         return LearnedParameters(self.pooling, prototypes, weights, self.owners)
+
+
+def fit(network: Network, plan: Plan, data: EncodedCorpus, on_progress: OnProgress) -> tuple[tuple[Epoch, ...], int]:
+    """Returns the history and the best epoch."""
+    assert plan.frozen is not None
+    train, pooling, epochs, batch_size = data.train, network.pooling, plan.frozen.epochs, plan.frozen.batch_size
+    optimiser = torch.optim.Adam(network.parameter_groups(), fused=True)
+    steps = epochs * math.ceil(len(train) / batch_size)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: 1 - step / steps)
+    history, best, best_epoch, best_state = [], WORST, 0, network.state_dict()
+    on_progress(Progress("Training"))
+    for number in range(1, epochs + 1):
+        total = 0.0
+        for rows in torch.randperm(len(train)).split(batch_size):
+            loss = network.loss(rows, pooling.jittered(train.pooled(pooling, rows), network.arch.noise))
+            if not loss.isfinite():
+                raise PnlmError(
+                    f"Training broke down in epoch {number}: the loss is no longer a finite number. "
+                    "Try a smaller learning rate."
+                )
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+            network.constrain()
+            total += loss.item() * len(rows)
+        validation = network.validate(data.validation.encodings(pooling), data.corpus)
+        history.append(Epoch(number, total / len(train), validation.score))
+        on_progress(Progress("Training", number / epochs, history[-1]))
+        if validation > best:
+            best, best_epoch, best_state = validation, number, copy.deepcopy(network.state_dict())
+    network.load_state_dict(best_state)
+    network.zero_grad()
+    return tuple(history), best_epoch

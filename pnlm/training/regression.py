@@ -1,4 +1,4 @@
-"""A logistic regression on mean token states: every model's baseline, and ProtoVote's leaning and trust.
+"""A logistic regression on mean token states is every model's baseline, and ProtoVote's leaning.
 
 It is written in torch, since scikit-learn's can't split a target among several labels.
 """

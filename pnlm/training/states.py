@@ -7,16 +7,16 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from pnlm.alignment.bank import Bank
-from pnlm.alignment.head import Head
-from pnlm.alignment.refit import bank_distances, refit_rows
+from pnlm.alignment.head import Bank, Head
+from pnlm.alignment.refit import ClassFactors, bank_distances, factor_tensor, refit_rows
 from pnlm.architectures.pooling import Pooling, distances
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress, Progress
 from pnlm.corpus import SPLITS, Corpus, Split
+from pnlm.corpus.metrics import Scores, decide, score, tune_thresholds
 from pnlm.encoders import CachedStates, Encoder, EncoderSpec, cached_states
-from pnlm.model.model import Model
-from pnlm.training.regression import Regression, tuned_regression
+from pnlm.model.model import TrainedModel
+from pnlm.training.regression import Regression, reweighted, tuned_regression
 
 TOKENS_PER_PASS = 16_384
 POOLED_FROM_MEANS = ("mean", "leaning")  # the mean of the tokens is all that these poolings would work out
@@ -121,7 +121,7 @@ def training_distances(bank: Bank, pooling: Pooling, states: Callable[[], SplitS
     return result
 
 
-def frozen_means(model: Model, on_progress: OnProgress) -> Tensor:
+def frozen_means(model: TrainedModel, on_progress: OnProgress) -> Tensor:
     """Return the mean token state of every text, from an encoder that never learned the labels."""
     if not model.corpus.validation:
         raise PnlmError(
@@ -139,3 +139,16 @@ def frozen_means(model: Model, on_progress: OnProgress) -> Tensor:
             f"To check this model's labels, its texts must go through the frozen encoder. {error}"
         ) from error
     return cache.means[cache.rows(model.corpus.texts)]
+
+
+def baselines(data: EncodedCorpus, factors: ClassFactors = ()) -> dict[str, Scores]:
+    """Return each baseline's test scores."""
+    return {name: score(answers, data.test.targets) for name, answers in baseline_answers(data, factors).items()}
+
+
+def baseline_answers(data: EncodedCorpus, factors: ClassFactors = ()) -> dict[str, Tensor]:
+    """Return each baseline's labels for the test rows. To be a fair rival, the regression gets the class `factors`."""
+    commonest = decide(data.train.targets.sum(0, keepdim=True), None).expand_as(data.test.targets)
+    plain = (data.regression.logits(split.means).softmax(1) for split in (data.validation, data.test))
+    validation, test = (reweighted(found, factor_tensor(factors, len(data.corpus.labels))) for found in plain)
+    return {"majority": commonest, "logistic_regression": decide(test, tune_thresholds(validation, data.corpus))}

@@ -7,10 +7,9 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from pnlm.alignment.bank import Bank
-from pnlm.alignment.head import Head
+from pnlm.alignment import STAGES
+from pnlm.alignment.head import Bank, Head
 from pnlm.alignment.refit import ClassFactors, factor_tensor, with_thresholds
-from pnlm.alignment.stages import STAGES
 from pnlm.architectures import Architecture, ProtoVote
 from pnlm.architectures.base import cross_entropy
 from pnlm.architectures.pooling import Pooling, PoolingSpec, distances
@@ -88,12 +87,12 @@ def _losses(
 ) -> dict[ProtoVote, float]:
     """Return the loss of each τ and γ on a sample of the validation rows."""
     targets = _sample(torch.from_numpy(corpus.validation.targets))
-    # A vote at τ is the vote at 1, to the power 1 / τ. So the loudest need finding only once for each γ.
+    # A vote at τ is the vote at 1, to the power 1 / τ. So the largest need finding only once for each γ.
     at_one = replace(arch, temperature=1.0)
     similarities, losses = at_one.similarity(to_voters), {}
     for exponent in TRUST_EXPONENTS:
         weights = replace(at_one, trust_exponent=exponent).weights(trust, owners, len(corpus.labels))
-        logs = [votes.log() for votes, _ in at_one.loudest(similarities, weights)]
+        logs = [votes.log() for votes, _ in at_one.top_votes(similarities, weights)]
         for temperature in TEMPERATURES:
             loss = cross_entropy(torch.stack([(votes / temperature).logsumexp(1) for votes in logs], dim=1), targets)
             losses[replace(arch, temperature=temperature, trust_exponent=exponent)] = float(loss)

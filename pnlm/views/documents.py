@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pnlm.alignment.stages import STAGE_TITLES, stages_title
+from pnlm.alignment import STAGE_TITLES, stages_title
 from pnlm.audit import MEASURES, Audit, changed_by_fa, confusion, gallery
 from pnlm.editing.editor import Flip
 from pnlm.explain import wording
@@ -10,12 +10,12 @@ from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import Explanation
 from pnlm.explain.reasons import reasons
 from pnlm.explain.wording import cautions
-from pnlm.model.model import Model
-from pnlm.render.html.rendering import document
+from pnlm.model.model import TrainedModel
+from pnlm.render.html import document
 
 
 def explanation_page(
-    model: Model, encoded: EncodedText, explanations: Sequence[Explanation], against: str | None = None
+    model: TrainedModel, encoded: EncodedText, explanations: Sequence[Explanation], against: str | None = None
 ) -> bytes:
     """Return a page with one explanation, or with one for each predicted label."""
     return document(
@@ -30,7 +30,7 @@ def explanation_page(
     )
 
 
-def audit_page(name: str, model: Model, audits: dict[str, Audit]) -> bytes:
+def audit_page(name: str, model: TrainedModel, audits: dict[str, Audit]) -> bytes:
     """Return a page with the measures at every stage, and the mistakes and prototypes at the model's own."""
     return document(
         "audit.html",
@@ -48,7 +48,7 @@ def audit_page(name: str, model: Model, audits: dict[str, Audit]) -> bytes:
     )
 
 
-def fa_flips(model: Model, rows: Sequence[int]) -> list[Flip]:
+def fa_flips(model: TrainedModel, rows: Sequence[int]) -> list[Flip]:
     """Return the answers to some test rows, as trained and after Faithful Alignment."""
     test, answers = model.corpus.test, [model.at(stage).test_answers(rows) for stage in ("trained", "fa")]
     truths = (model.corpus.label_names(test.targets[row]) for row in rows)

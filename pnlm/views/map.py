@@ -11,15 +11,15 @@ from torch import Tensor
 from pnlm.alignment.head import Caption
 from pnlm.audit import lead_counts, neighbour_distance
 from pnlm.common.errors import PnlmError
-from pnlm.common.progress_bar import progress_bar
+from pnlm.common.progress import notebook_progress
 from pnlm.corpus import parts
 from pnlm.explain.encoded import EncodedText
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.model.text_map import TextMap
 from pnlm.render.figures.text_map import Excerpt, MapScene, Stars, standalone_figure
-from pnlm.render.palette import class_styles
+from pnlm.render.style import class_styles
 
-STAGE_TITLES = {"trained": "As trained", "fp": "After FP", "refit": "Refit"}
+BUTTON_TITLES = {"trained": "As trained", "fp": "After FP", "refit": "Refit"}
 NEIGHBOURS, MOST_WEIGHTS = 4, 5  # on a card
 LEADING_VOTERS, DOUBTED_VOTERS = 30, 15  # of many voters, only these get a mark of their own
 CHARACTERS_SENT, SHORTEST_EXCERPT = 2_000_000, 240
@@ -30,7 +30,7 @@ MOST_SHOWN_SINGLY = 300
 
 
 def map_scene(
-    model: Model,
+    model: TrainedModel,
     *,
     lines: bool = True,
     move: bool = True,
@@ -73,14 +73,14 @@ def map_scene(
     )
 
 
-def notebook_map(model: Model) -> go.Figure:
+def notebook_map(model: TrainedModel) -> go.Figure:
     """Return the map as a plain Plotly figure, and lay it out first if the model has none."""
-    with progress_bar() as on_progress:
+    with notebook_progress() as on_progress:
         scene = map_scene(model.with_map(on_progress))
     return standalone_figure(scene)
 
 
-def excerpts(model: Model, rows: Iterable[int]) -> dict[int, Excerpt]:
+def excerpts(model: TrainedModel, rows: Iterable[int]) -> dict[int, Excerpt]:
     """Whole texts, unless the map's would add up to more than a browser takes in at once."""
     length = max(SHORTEST_EXCERPT, CHARACTERS_SENT // len(map_of(model).rows))
     rows, texts = list(rows), model.bank.texts
@@ -94,11 +94,11 @@ def _clipped(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[:length].rsplit(' ', 1)[0]} …"
 
 
-def _excerpt(model: Model, caption: Caption) -> Excerpt:
+def _excerpt(model: TrainedModel, caption: Caption) -> Excerpt:
     return list(parts(caption.text)), [model.corpus.labels.index(label) for label in caption.labels]
 
 
-def _stars(model: Model, leads: Tensor | None) -> Stars:
+def _stars(model: TrainedModel, leads: Tensor | None) -> Stars:
     head, doubted = model.head, []
     columns = list(range(len(head)))
     sizes = torch.ones(len(head)) if leads is None else 0.4 + 0.9 * leads / leads.max()
@@ -119,10 +119,10 @@ def _stars(model: Model, leads: Tensor | None) -> Stars:
     )
 
 
-def _facts(model: Model, leads: Tensor | None) -> dict[str, Any]:
+def _facts(model: TrainedModel, leads: Tensor | None) -> dict[str, Any]:
     head = model.head
     return {
-        "title": STAGE_TITLES[model.stage],
+        "title": BUTTON_TITLES[model.stage],
         "names": head.names,
         "rows": [-1 - column if caption.row is None else caption.row for column, caption in enumerate(head.captions)],
         "gaps": _short(head.gaps),
@@ -131,7 +131,7 @@ def _facts(model: Model, leads: Tensor | None) -> dict[str, Any]:
     }
 
 
-def _card_facts(model: Model, columns: list[int]) -> dict[str, Any]:
+def _card_facts(model: TrainedModel, columns: list[int]) -> dict[str, Any]:
     """By column, for the stars alone: each one's largest weights, and the nearest texts besides its caption."""
     head, weights = model.head, model.head.weights[:, columns].T
     classes = weights.abs().topk(min(MOST_WEIGHTS, weights.shape[1])).indices
@@ -158,22 +158,22 @@ def _short(values: Tensor) -> list[Any]:
     return values.double().round(decimals=6).tolist()
 
 
-def map_of(model: Model) -> TextMap:
+def map_of(model: TrainedModel) -> TextMap:
     """Return the model's map. Drawing never lays one out, since that must not happen in the app's server."""
     if model.map is None:
         raise PnlmError("This model's map is not laid out yet. Open the Map page, which shows how far it has come.")
     return model.map
 
 
-def text_spots(model: Model) -> Tensor:
+def text_spots(model: TrainedModel) -> Tensor:
     return _boxed(model, map_of(model).texts)
 
 
-def caption_spots(model: Model) -> Tensor:
+def caption_spots(model: TrainedModel) -> Tensor:
     return _boxed(model, map_of(model).caption_spots(model.head, model.bank))
 
 
-def prototype_spots(model: Model) -> Tensor:
+def prototype_spots(model: TrainedModel) -> Tensor:
     """UMAP puts every point right beside its nearest neighbour, however far off that really is, and so would
     hide the very gap that the map is for. Each line keeps UMAP's direction, but is as long as its gap, to one scale.
     """
@@ -186,18 +186,18 @@ def prototype_spots(model: Model) -> Tensor:
     return captions + torch.stack([angles.cos(), angles.sin()], 1) * (longest * gaps / gaps.max())[:, None]
 
 
-def typed_spot(model: Model, encoded: EncodedText) -> list[float]:
+def typed_spot(model: TrainedModel, encoded: EncodedText) -> list[float]:
     """Where each label has a view, the text is drawn as encoded for the predicted one."""
     view = model.pooling.view_of(int(model.top_classes(model.probabilities(encoded.encoding))))
     return _boxed(model, map_of(model).place(encoded.encoding[:, view], model.bank.encodings))[0].tolist()
 
 
-def _boxed(model: Model, spots: Tensor) -> Tensor:
+def _boxed(model: TrainedModel, spots: Tensor) -> Tensor:
     low, high = map_of(model).texts.aminmax(dim=0)
     return (spots - low) / (high - low).clamp_min(1e-6) * torch.tensor([ASPECT, 1])
 
 
-def has_many_voters(model: Model) -> bool:
+def has_many_voters(model: TrainedModel) -> bool:
     """Say whether the prototypes are texts, and too many to show one by one."""
     return len(model.head) > MOST_SHOWN_SINGLY and not model.heads["trained"].gaps.any()
 

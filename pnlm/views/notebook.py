@@ -1,4 +1,4 @@
-"""Draws a model, an explanation and an audit in a notebook."""
+"""A model, an explanation and an audit's report draw themselves in a notebook."""
 
 import re
 from collections.abc import Sequence
@@ -7,19 +7,18 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from pnlm.alignment.stages import STAGE_TITLES, stages_title
-from pnlm.audit import MEASURES, Audit
+from pnlm.alignment import STAGE_TITLES, stages_title
+from pnlm.audit.measures import MEASURES
+from pnlm.audit.run import Audit
 from pnlm.corpus import SPLITS
 from pnlm.explain import wording
-from pnlm.explain.ablation import Names
-from pnlm.explain.encoded import EncodedText
+from pnlm.explain.encoded import EncodedText, Names
 from pnlm.explain.explanation import Evidence, Explanation, explain
 from pnlm.explain.reasons import Rankings, Vote, reasons
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.render.figures.reasons import ListEntry, lists_figure
-from pnlm.render.figures.style import short_label, wrapped
-from pnlm.render.html.rendering import STYLE, fragment
-from pnlm.render.palette import NEGATIVE, POSITIVE, ClassStyle, class_styles
+from pnlm.render.html import STYLE, fragment
+from pnlm.render.style import NEGATIVE, POSITIVE, ClassStyle, class_styles, short_label, wrapped
 
 MOST_EXPLANATIONS, MOST_CLASSES = 10, 24  # that are drawn
 CAPTION_WIDTH, CAPTION_LINES = 50, 4  # of a caption in a figure, in characters and lines: the hover has more
@@ -30,7 +29,7 @@ TYPE_SIZE = 15  # pixels
 _NESTED_STYLE = re.sub(r"(\d*\.?\d+)rem", lambda size: f"{float(size[1]) * TYPE_SIZE:g}px", STYLE).replace(":root", "&")
 
 
-def model_card(model: Model) -> str:
+def model_card(model: TrainedModel) -> str:
     corpus = model.corpus
     scores = [
         (stages_title(group), model.at(group[0]).test_score(), model.stage in group)
@@ -67,7 +66,7 @@ def model_card(model: Model) -> str:
 class ExplanationDrawer:
     """Draws the explanations of one text by one model."""
 
-    model: Model
+    model: TrainedModel
     encoded: EncodedText
 
     def figure(self, found: Explanation) -> go.Figure:
@@ -103,7 +102,7 @@ def explanation_cards(explanations: Sequence[Explanation]) -> str | None:
 
 
 def drawn_explanation(
-    model: Model, encoded: EncodedText, label: str | None, top_k: int, without: Names = ()
+    model: TrainedModel, encoded: EncodedText, label: str | None, top_k: int, without: Names = ()
 ) -> Explanation:
     """Return an explanation that can draw itself."""
     found = explain(model, encoded, label, top_k, without=without)
@@ -142,3 +141,30 @@ def _entry(shown: Rankings | Vote, item: Evidence, styles: dict[str, ClassStyle]
         return ListEntry(note, 100 * item.share, amount, styles[labels[0]].colour, hover)
     number = f"gives {amount}" if item.weight else "takes no part"
     return ListEntry(note, item.contribution, number, NEGATIVE if item.contribution < 0 else POSITIVE, hover)
+
+
+class AuditReport:
+    """The keys of `pnlm audit --json` are its attributes. A measure that can't apply is None."""
+
+    def __init__(self, model: TrainedModel, found: Audit) -> None:
+        self.title = f"{model.arch.title} at the stage {model.stage}, on {found.rows:,} texts"
+        self._found, self._stage = found, model.stage
+        vars(self).update(self.to_dict())
+
+    def to_dict(self) -> dict[str, Any]:
+        """As plain data, ready for JSON."""
+        values = self._found.values
+        estimates = {measure.key: values[measure.key] for measure in MEASURES if measure.key in values}
+        return {
+            "rows": self._found.rows,
+            "stage": self._stage,
+            **{key: estimate and estimate.value for key, estimate in estimates.items()},
+            "intervals": {key: list(found.interval) for key, found in estimates.items() if found and found.interval},
+            "caveats": dict(self._found.caveats),
+        }
+
+    def __repr__(self) -> str:
+        return f"AuditReport({', '.join(f'{key}={value!r}' for key, value in self.to_dict().items())})"
+
+    def _repr_html_(self) -> str:
+        return audit_card(self.title, self._stage, self._found)

@@ -10,28 +10,25 @@ from torch import Tensor
 
 from pnlm.common.phrasing import percent, quoted
 from pnlm.corpus import Text, one_line, parts
-from pnlm.explain.ablation import ablate, no_removal_reason, short_name
-from pnlm.explain.encoded import EncodedText, encode_text, encoded_test_row
-from pnlm.explain.examples import opening_row
+from pnlm.explain.encoded import EncodedText, ablate, encode_text, encoded_test_row, no_removal_reason, short_name
 from pnlm.explain.explanation import Explanation, explain, explained_weights
-from pnlm.explain.ranking import contribution_order
+from pnlm.explain.ranking import contribution_order, opening_row
 from pnlm.explain.reasons import Removal, removal_in
-from pnlm.explain.rounding import effect_rounding, shown_effect
-from pnlm.model.model import Model
+from pnlm.explain.wording import effect_rounding, shown_effect
+from pnlm.model.model import TrainedModel
 from pnlm.render.figures.browser import BrowserFigure, browser_figure
-from pnlm.render.figures.style import literal, on_own_paper, short_label, wrapped
 from pnlm.render.figures.weights import DIVERGING, WeightsPanel, stacked_weights, trust_figure, weights_figure
-from pnlm.render.palette import class_styles
+from pnlm.render.style import class_styles, on_own_paper, plotly_text, short_label, wrapped
 
 FEW_CLASSES = 3  # of more, an answer names only those that are predicted
 
 
-def contributions(model: Model, encoded: EncodedText, label: str) -> Tensor:
+def contributions(model: TrainedModel, encoded: EncodedText, label: str) -> Tensor:
     """Return what each prototype adds to the score of `label` for this text."""
     return explained_weights(model, label) * model.similarities(encoded.encoding)[0]
 
 
-def relu_stages(model: Model) -> dict[str, Model]:
+def relu_stages(model: TrainedModel) -> dict[str, TrainedModel]:
     """Return the stages before and after ReLU by their titles, or just one if no weight is negative."""
     trained = model.at("trained")
     if (trained.head.weights < 0).any():
@@ -39,13 +36,13 @@ def relu_stages(model: Model) -> dict[str, Model]:
     return {"with or without ReLU": trained}
 
 
-def refit_stages(model: Model) -> dict[str, Model]:
+def refit_stages(model: TrainedModel) -> dict[str, TrainedModel]:
     """Return the refit by its title, or nothing if it is the same as the model as trained."""
     return {} if model.heads["refit"].same_as(model.heads["trained"]) else {"after the refit": model.at("refit")}
 
 
 def weights_panels(
-    stages: Mapping[str, Model],
+    stages: Mapping[str, TrainedModel],
     rows: Sequence[int],
     columns: Sequence[int],
     encoded: EncodedText,
@@ -81,7 +78,7 @@ def weights_panels(
 
 
 def weights_marks(
-    stages: Sequence[Model], columns: Sequence[int], encoded: EncodedText, label: str, without: Sequence[str]
+    stages: Sequence[TrainedModel], columns: Sequence[int], encoded: EncodedText, label: str, without: Sequence[str]
 ) -> dict[str, Any]:
     """Return what the switches change in each stage's panel: its answer, and each column's effect on `label`."""
     if no_removal_reason(stages[0].arch):
@@ -98,7 +95,7 @@ def weights_marks(
 
 
 def removal_at(
-    model: Model, encoded: EncodedText, label: str, without: Sequence[str]
+    model: TrainedModel, encoded: EncodedText, label: str, without: Sequence[str]
 ) -> tuple[Explanation, Removal | None]:
     """Explain `label` without those of the named prototypes that this stage has, since edits change only the refit."""
     own = set(map(short_name, model.head.names))
@@ -106,7 +103,7 @@ def removal_at(
     return found, removal_in(ablate(model, encoded, found.without), found)
 
 
-def notebook_weights(model: Model, text: Text | None, label: str | None) -> go.Figure:
+def notebook_weights(model: TrainedModel, text: Text | None, label: str | None) -> go.Figure:
     """Return the page's panels as one plain figure, with all the classes and prototypes."""
     if model.head.trust is not None:
         figure = trust_figure(class_trusts(model, model.head.trust))
@@ -121,21 +118,21 @@ def notebook_weights(model: Model, text: Text | None, label: str | None) -> go.F
         for (title, stage), panel in zip(stages.items(), panels, strict=True):
             found = explain(stage, encoded, top_k=1, effects=False)
             answer = ", ".join(
-                f"{short_label(one)} {literal(percent(found.probabilities[one]))}" for one in found.predicted
+                f"{short_label(one)} {plotly_text(percent(found.probabilities[one]))}" for one in found.predicted
             )
             drawn.append((f"<b>W<sub>f</sub> {title}</b>   Answer: {answer}", panel, hovers))
-    subject = literal(quoted(one_line(encoded.text)))
-    return stacked_weights(f"The bars are contributions to <b>{literal(label)}</b>, for<br>{subject}", drawn)
+    subject = plotly_text(quoted(one_line(encoded.text)))
+    return stacked_weights(f"The bars are contributions to <b>{plotly_text(label)}</b>, for<br>{subject}", drawn)
 
 
-def class_trusts(model: Model, trust: Tensor) -> dict[str, np.ndarray]:
+def class_trusts(model: TrainedModel, trust: Tensor) -> dict[str, np.ndarray]:
     """Return the trust in each voter, for each class that has voters."""
     trusts = {label: trust[model.head.owners == index].numpy() for index, label in enumerate(model.labels)}
     return {label: values for label, values in trusts.items() if len(values)}
 
 
 def _panels(
-    stages: Sequence[Model], rows: list[int], columns: list[int], encoded: EncodedText, label: str
+    stages: Sequence[TrainedModel], rows: list[int], columns: list[int], encoded: EncodedText, label: str
 ) -> list[WeightsPanel]:
     """Return a panel for each stage. They share one axis of contributions, and the first one's colour scale."""
     first, styles = stages[0], class_styles(stages[0].labels)
@@ -166,7 +163,7 @@ def _answer(found: Explanation, removal: Removal | None = None) -> list[tuple[in
     ]
 
 
-def _opening_column(model: Model, encoded: EncodedText, label: str, columns: list[int]) -> int:
+def _opening_column(model: TrainedModel, encoded: EncodedText, label: str, columns: list[int]) -> int:
     """Return the column whose loss to ReLU matters most or, if none is lost, the one that contributes most."""
     weights, similarities = explained_weights(model, label)[columns], model.similarities(encoded.encoding)[0, columns]
     if (weights < 0).any():

@@ -10,7 +10,7 @@ from torch import Tensor
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress, silent
 from pnlm.corpus import Text
-from pnlm.model.model import Model, check_typed_length
+from pnlm.model.model import TrainedModel, check_typed_length
 from pnlm.words.methods import method_named
 from pnlm.words.probe import UNCHANGED, Probe
 from pnlm.words.segmentation import Word
@@ -32,7 +32,7 @@ class WordScore(NamedTuple):
 class WordScores(list[WordScore]):
     """Lists the words of one text in their order, each with the score that one method gives it."""
 
-    def __init__(self, model: Model, text: Text, method: str, on_progress: OnProgress = silent) -> None:
+    def __init__(self, model: TrainedModel, text: Text, method: str, on_progress: OnProgress = silent) -> None:
         chosen = method_named(method)
         (text,) = model.checked([text])
         check_typed_length(text)
@@ -68,7 +68,7 @@ class HighlightPair:
     caption: Highlight
 
 
-def highlight_pair(model: Model, text: Text, encoding: Tensor, column: int) -> HighlightPair:
+def highlight_pair(model: TrainedModel, text: Text, encoding: Tensor, column: int) -> HighlightPair:
     """Mark the words that draw the text to a prototype, and those that draw its caption to the text's `encoding`."""
     return HighlightPair(
         _highlight(model, text, model.head.prototypes[column], column),
@@ -76,7 +76,7 @@ def highlight_pair(model: Model, text: Text, encoding: Tensor, column: int) -> H
     )
 
 
-def _highlight(model: Model, text: Text, point: Tensor, column: int) -> Highlight:
+def _highlight(model: TrainedModel, text: Text, point: Tensor, column: int) -> Highlight:
     probe = Probe(model, text, lambda encodings: -(model.encoding_for(column, encodings) - point).norm(dim=1))
     places = [place for place, word in enumerate(probe.words) if not _PUNCTUATION.fullmatch(word.text)]
     places = places or list(range(len(probe.words)))

@@ -12,13 +12,12 @@ from typing import Any
 import numpy as np
 
 from pnlm.common.errors import PnlmError
-from pnlm.common.paths import ASSETS, home
+from pnlm.common.paths import ASSETS, home, read_json, write_json
 from pnlm.common.phrasing import NEGLIGIBLE, counted, listed
 from pnlm.common.progress import OnProgress, Progress, silent
 from pnlm.common.statistics import mean_with_interval
-from pnlm.common.stored import read_json, write_json
 from pnlm.corpus import Split
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.words.methods import FACTORS, METHODS, Method, leave_one_out
 from pnlm.words.probe import REMOVAL_TITLES, REMOVALS, UNCHANGED, Change, Probe, Removal
 from pnlm.words.tracing import UnavailableError
@@ -136,7 +135,7 @@ class Leaderboard:
 
 
 def make_leaderboard(
-    model: Model, split: Split, rows: int = DEFAULT_ROWS, on_progress: OnProgress = silent
+    model: TrainedModel, split: Split, rows: int = DEFAULT_ROWS, on_progress: OnProgress = silent
 ) -> Leaderboard:
     """Test every method on an evenly spaced sample of at most `rows` of the split's texts."""
     if rows < 1:
@@ -182,7 +181,7 @@ def _scores(values: dict[str, dict[int, float]], keys: list[str], unavailable: s
     }
 
 
-def cached_leaderboard(model: Model) -> Leaderboard | None:
+def cached_leaderboard(model: TrainedModel) -> Leaderboard | None:
     """Return the leaderboard that is kept for the model's test rows, if any. Making one takes minutes."""
     for folder in (home() / "leaderboards", SHIPPED):
         with suppress(OSError, ValueError):  # none yet, or a damaged one
@@ -192,11 +191,11 @@ def cached_leaderboard(model: Model) -> Leaderboard | None:
     return None
 
 
-def cache_leaderboard(model: Model, leaderboard: Leaderboard, folder: Path | None = None) -> None:
+def cache_leaderboard(model: TrainedModel, leaderboard: Leaderboard, folder: Path | None = None) -> None:
     write_json((folder or home() / "leaderboards") / _file_name(model), leaderboard)
 
 
-def _file_name(model: Model) -> str:
+def _file_name(model: TrainedModel) -> str:
     """Name a leaderboard's file by the model's content, so that it follows a renamed model."""
     digest = hashlib.sha256(f"{CACHE_VERSION} {model.arch}".encode())
     for tensor in (model.head.prototypes, model.head.weights, model.held_out["test"][:100]):

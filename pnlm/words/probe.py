@@ -14,7 +14,7 @@ from pnlm.corpus import Text
 from pnlm.encoders import get_encoder
 from pnlm.encoders.encoder import CPU
 from pnlm.encoders.tokenizer import was_cut
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.words.segmentation import split_words
 from pnlm.words.tracing import Target, Trace, trace
 
@@ -32,7 +32,7 @@ UNCHANGED: Change = ("cut", frozenset())
 class Probe:
     """Measures how an output y depends on a text's words. By default, y is the predicted class's probability."""
 
-    def __init__(self, model: Model, text: Text, target: Target | None = None) -> None:
+    def __init__(self, model: TrainedModel, text: Text, target: Target | None = None) -> None:
         (self.text,) = model.checked([text])
         self.model, self._encoder = model, get_encoder(model.encoder, CPU)
         (tokens,) = self._encoder.tokenizer([self.text])

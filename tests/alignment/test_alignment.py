@@ -7,7 +7,6 @@ import torch
 from pytest import approx
 
 from pnlm.alignment import faithful as alignment
-from pnlm.alignment.bank import Bank
 from pnlm.alignment.faithful import (
     captioned,
     distinct_projection,
@@ -15,6 +14,7 @@ from pnlm.alignment.faithful import (
     faithful_projection,
     faithful_retrieval,
 )
+from pnlm.alignment.head import Bank
 from pnlm.alignment.refit import refitted
 from pnlm.architectures import NO_CLASS
 from pnlm.architectures.external import External

@@ -132,9 +132,9 @@ def test_protovote_weights_follow_from_trust_for_the_own_class_and_are_zero_else
 @pytest.mark.parametrize(
     ("examples", "removed", "score"),
     [(3, None, 0.8 + 0.5 + 0.4), (3, 1, 0.5 + 0.4 + 0.1), (None, None, 0.1 + 0.8 + 0.5 + 0.4)],
-    ids=["the three loudest", "removing one lets the fourth in", "an older model hears all"],
+    ids=["the three largest", "removing one lets the fourth in", "an older model hears all"],
 )
-def test_protovote_hears_the_loudest_of_each_class_and_not_the_nearest(examples, removed, score):
+def test_protovote_counts_the_largest_votes_of_each_class_and_not_the_nearest(examples, removed, score):
     to_voters = (-tensor([[1, 0.8, 0.5, 0.4, 0.2]]).log()).sqrt()  # at τ = 1/2, these numbers are M
     weights = tensor([[0.1, 1, 1, 1, 0], [0, 0, 0, 0, 1]])
     output = ProtoVote(0.5, examples=examples).forward(to_voters, weights, removed and torch.arange(5)[None] == removed)

@@ -99,7 +99,7 @@ def test_the_top_three_measures_catch_a_score_that_is_spread_thin():
 def test_relevance_catches_captions_that_have_nothing_to_do_with_the_text(
     tiny_model, make_encoder, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("pnlm.audit.relevance.JUDGE", make_encoder(tmp_path, seed=1))
+    monkeypatch.setattr("pnlm.audit.run.JUDGE", make_encoder(tmp_path, seed=1))
     model = tiny_model("protovote")
     model = with_head(model, weights=model.head.weights.sign())
     captions = model.head.captions
@@ -113,7 +113,7 @@ def test_relevance_catches_captions_that_have_nothing_to_do_with_the_text(
 def test_trained_models_keep_what_their_stage_promises(any_model):
     for stage, found in audit(any_model).items():
         passed = {m.key for m in MEASURES if found.values.get(m.key) and m.holds(found.values[m.key].value)}
-        projected = stage in ("fp", "fa", "refit") or any_model.arch.shares
+        projected = stage in ("fp", "fa", "refit") or any_model.arch.aligned_by_design
         assert ("gap_max" in passed) == projected
         assert not projected or {"replay_agreement", "replay_distance"} <= passed
         if stage in ("fr", "fa", "refit") and any_model.arch.owned and not wording.no_removal_reason(any_model.arch):

@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score
 from pnlm import PnlmError
 from pnlm.audit.comparison import ClassScores, Disagreement, compare, stage_change
 from pnlm.corpus import Corpus
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from tests.support.by_hand import model_of, split
 
 TRAIN = {"0": "a", "10": "b"}
@@ -108,7 +108,7 @@ def test_models_of_different_tasks_are_refused(tiny_model):
 @pytest.mark.parametrize("task", ["single", "pairs", "multi"])
 def test_two_architectures_are_compared_on_their_stored_test_rows(tiny_model, task, monkeypatch):
     first, second = tiny_model("protopatient", task), tiny_model("protovote", task)
-    monkeypatch.delattr(Model, "encode")
+    monkeypatch.delattr(TrainedModel, "encode")
     found = compare(first, second)
     assert found.scores == (first.measure(), second.measure())
     assert found.main_difference.value == approx(second.test_score() - first.test_score())

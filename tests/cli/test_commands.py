@@ -16,14 +16,14 @@ from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_fscore_support
 
 import pnlm
-from pnlm.alignment.stages import STAGES
+from pnlm.alignment import STAGES
 from pnlm.architectures import ARCHITECTURES
 from pnlm.cli import COMMANDS, main
 from pnlm.corpus.metrics import tally
 from pnlm.data import make_corpus, read_data
 from pnlm.explain.evaluation import class_cautions, evaluation_of
 from pnlm.explain.methods import methods
-from pnlm.training.provenance import data_digest
+from pnlm.training.assembly import data_digest
 
 ROOT = Path(__file__).parents[2]
 FILES = ROOT / "tests" / "data" / "files"
@@ -244,7 +244,7 @@ def test_audit(cli, model_file, tiny_model, tmp_path, arch):
 
 
 def test_audit_judges_relevance_when_asked(cli, model_file, make_encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr("pnlm.audit.relevance.JUDGE", make_encoder(tmp_path, seed=1))
+    monkeypatch.setattr("pnlm.audit.run.JUDGE", make_encoder(tmp_path, seed=1))
     found = cli.json("audit", model_file(), "--relevance")
     assert all(-1 <= found[key] <= 1 for key in ("relevance", "relevance_random"))
 

@@ -12,8 +12,7 @@ from pnlm.common.errors import PnlmError
 from pnlm.data import make_corpus, read_data
 from pnlm.experiments import EXPERIMENTS
 from pnlm.experiments.context import Context
-from pnlm.experiments.results import SHIPPED, observations, read_records
-from pnlm.experiments.setups import setups
+from pnlm.experiments.results import SHIPPED, observations, read_records, setups
 from pnlm.training import Settings, train_model
 from pnlm.words import METHODS
 

@@ -121,7 +121,9 @@ def test_every_command_reads_the_column_that_the_model_was_trained_on(cli, train
     file, data, out = tmp_path / "model.pnlm", tmp_path / "new.csv", tmp_path / "out.jsonl"
     model = train("protovote", reviews[["text", "label"]].head(36).rename(columns={"text": "body"}))
     model.save(file)
-    rows = pd.DataFrame({"text": [*reviews.text[60:80]], "Body": [*reviews.text[40:60]], "label": [*reviews.label[40:60]]})
+    rows = pd.DataFrame(
+        {"text": [*reviews.text[60:80]], "Body": [*reviews.text[40:60]], "label": [*reviews.label[40:60]]}
+    )
     rows.to_csv(data, index=False)
     assert "Read the texts of 'Body'" in cli.text("predict", file, data, "--out", out)
     expected = model.predict_proba(rows.Body)
@@ -145,4 +147,6 @@ def test_a_second_run_reads_the_same_texts_and_not_the_captions(cli, model_file,
 def test_a_file_of_empty_texts_comes_back(cli, model_file, tmp_path):
     (tmp_path / "new.csv").write_text("id,text\n1,\n2, \n")
     for kind in (("protovote", "single"), ("protolm", "multi")):
-        assert "Empty: 2." in cli.text("predict", model_file(*kind), tmp_path / "new.csv", "--out", tmp_path / "out.csv")
+        assert "Empty: 2." in cli.text(
+            "predict", model_file(*kind), tmp_path / "new.csv", "--out", tmp_path / "out.csv"
+        )

@@ -7,8 +7,7 @@ import pytest
 
 from pnlm.common import paths
 from pnlm.common.errors import PnlmError
-from pnlm.common.paths import atomic_write, tidy_home, write_file
-from pnlm.common.stored import read_json, write_json
+from pnlm.common.paths import atomic_write, read_json, tidy_home, write_file, write_json
 
 
 def refuse(monkeypatch, method, times):

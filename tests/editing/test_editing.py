@@ -29,12 +29,14 @@ def assert_faithful(model):
     found = audit(model, ["refit"])["refit"].values
     assert found["gap_max"].value < 1e-3
     assert found["negative_weights"].value == 0
-    several_votes = model.arch.shares and model.corpus.multi_label  # a text votes once for each of its labels
+    several_votes = (
+        model.arch.aligned_by_design and model.corpus.multi_label
+    )  # a text votes once for each of its labels
     copies = zip(model.head.captions, (model.head.owners * several_votes).tolist(), strict=True)
     assert len({(caption.text, owner) for caption, owner in copies}) == len(set(model.head.names)) == len(model.head)
     captions = model.encode([caption.text for caption in model.head.captions])
     assert torch.allclose(model.familiarity.captions, captions.means, atol=1e-4)
-    assert (model.distinct_stages()[0][-1] == "refit") == model.arch.shares
+    assert (model.distinct_stages()[0][-1] == "refit") == model.arch.aligned_by_design
 
 
 def test_every_edit_keeps_the_laws_is_saved_and_can_be_undone(any_model, tmp_path):

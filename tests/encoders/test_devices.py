@@ -9,8 +9,7 @@ from pnlm import PnlmError, PnlmWarning
 from pnlm.architectures.pooling import Pooling, PoolingSpec
 from pnlm.cli import main
 from pnlm.common import devices
-from pnlm.common.devices import DEVICE_VARIABLE, chosen_device, is_out_of_memory, using_device
-from pnlm.common.processes import share_of_cores
+from pnlm.common.devices import DEVICE_VARIABLE, chosen_device, is_out_of_memory, share_of_cores, using_device
 from pnlm.encoders import Encoder, describe_encoder, encoder
 from pnlm.encoders.encoder import load_network
 from tests.support.gpu import simulated_gpu

@@ -9,9 +9,8 @@ from pnlm.common.errors import PnlmError
 from pnlm.data import make_corpus, read_data
 from pnlm.experiments import EXPERIMENTS
 from pnlm.experiments.context import PAPER_DIGESTS, source_name
-from pnlm.experiments.results import SHIPPED, read_records, records_bytes
-from pnlm.experiments.setups import setups
-from pnlm.render.figures.experiments import exhibit_figures
+from pnlm.experiments.results import SHIPPED, read_records, records_bytes, setups
+from pnlm.render.figures.charts import exhibit_figures
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

@@ -12,7 +12,7 @@ from pnlm.cli import explain as command
 from pnlm.explain.encoded import encode_text, encoded_test_row
 from pnlm.explain.explanation import explain
 from pnlm.explain.reasons import reasons
-from pnlm.ui.explain.answer import rankings_frame
+from pnlm.ui.explain import rankings_frame
 from pnlm.views.documents import explanation_page
 from tests.support.by_hand import model_of
 

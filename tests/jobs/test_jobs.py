@@ -12,9 +12,9 @@ from filelock import FileLock
 
 import pnlm
 from pnlm import jobs
+from pnlm.common.paths import read_json, write_json
 from pnlm.common.progress import Progress
-from pnlm.common.stored import read_json, write_json
-from pnlm.jobs.status import PROCESS, STATUS, UPLOADS, jobs_folder
+from pnlm.jobs.control import PROCESS, STATUS, UPLOADS, jobs_folder
 from pnlm.jobs.worker import StatusFile
 from pnlm.model import library
 

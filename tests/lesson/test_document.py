@@ -134,7 +134,7 @@ def test_a_stored_model_gets_its_lesson_without_its_encoder(version, tmp_path, h
     model = read_model(Path(__file__).parents[1] / f"fixtures/version-{version}.pnlm")
     with pytest.warns(pnlm.PnlmWarning, match="a demo. To see your own data there"):
         model.lesson(tmp_path / "a.html")
-    step = Lesson(model, lambda: model).step(len(STEPS) if model.arch.shares else 1)
+    step = Lesson(model, lambda: model).step(len(STEPS) if model.arch.aligned_by_design else 1)
     assert step.before[1] in (tmp_path / "a.html").read_text(encoding="utf-8")
 
 

@@ -197,8 +197,8 @@ def test_on_the_demos_the_lesson_ends_on_examples_that_share_words_with_the_text
 def test_a_guest_is_offered_the_lesson_of_the_demo_in_place_of_a_private_models(screen, saved, monkeypatch):
     name, model = saved()
     offered = []
-    monkeypatch.setattr("pnlm.ui.start.lesson.download_file", lambda label, content, file: offered.append(content()))
-    monkeypatch.setattr("pnlm.ui.start.lesson.lesson_page", lambda lesson: lesson.chosen.corpus.name)
+    monkeypatch.setattr("pnlm.ui.start.download_file", lambda label, content, file: offered.append(content()))
+    monkeypatch.setattr("pnlm.ui.start.lesson_page", lambda lesson: lesson.chosen.corpus.name)
     screen("start", model=name, step="8").app.button("option_8_0").click().run()
     monkeypatch.setenv(sharing.PROXY_VARIABLE, "1")
     screen("start", model=name, step="8").app.button("option_8_0").click().run()

@@ -78,8 +78,8 @@ def test_every_kind_of_model_draws_its_own_numbers(tiny_model, arch, task):
     found = model.explain(model.corpus.test.texts[0])
     assert f"{model.test_score():.1%}" in model._repr_html_()
     assert f"<b>{found.by_contribution[0].name}</b>" in found._repr_html_()
-    bars = found.plot().data[0 if model.arch.shares else 1]
-    if model.arch.shares:
+    bars = found.plot().data[0 if model.arch.contributions_are_shares else 1]
+    if model.arch.contributions_are_shares:
         assert sum(bars.x) == approx(100 * found.probabilities[found.label], abs=1)
         assert sum(trace.customdata.sum() for trace in model.plot_weights().data) == len(model.head)
     else:

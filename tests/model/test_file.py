@@ -14,7 +14,7 @@ from safetensors.torch import load, save
 
 import pnlm
 from pnlm import PnlmError
-from pnlm.alignment.stages import STAGES
+from pnlm.alignment import STAGES
 from pnlm.audit import confusion, gallery
 from pnlm.audit.run import kept_audits
 from pnlm.explain.encoded import encoded_test_row

@@ -5,7 +5,7 @@ import torch
 from pytest import approx
 
 import pnlm
-from pnlm.alignment.stages import STAGES
+from pnlm.alignment import STAGES
 from pnlm.explain.encoded import encode_text
 from pnlm.explain.explanation import explain
 from pnlm.model.file import model_bytes
@@ -42,13 +42,13 @@ def test_the_stages_are_the_papers(any_model):
     assert torch.equal(fr.prototypes, trained.prototypes) and torch.equal(fr.weights, trained.weights.relu())
     assert torch.equal(fp.prototypes, trained.caption_encodings) and torch.equal(fp.weights, trained.weights)
     assert torch.equal(fa.prototypes, fp.prototypes) and torch.equal(fa.weights, fr.weights)
-    assert (any_model.distinct_stages() == [STAGES]) == any_model.arch.shares
+    assert (any_model.distinct_stages() == [STAGES]) == any_model.arch.aligned_by_design
 
 
 def test_at_refit_no_two_captions_are_the_same_text(any_model):
     texts, owners = [caption.text for caption in any_model.head.captions], any_model.head.owners.tolist()
     # In a vote, a text with several labels votes once for each.
-    assert len(set(zip(texts, owners, strict=True) if any_model.arch.shares else texts)) == len(texts)
+    assert len(set(zip(texts, owners, strict=True) if any_model.arch.aligned_by_design else texts)) == len(texts)
     assert set(texts) <= set(any_model.corpus.train.texts)
 
 
@@ -110,10 +110,13 @@ def test_on_the_map_a_projected_prototype_sits_exactly_on_its_text(any_model):
         head = any_model.heads[stage]
         spots = text_map.texts[[text_map.rows.tolist().index(caption.row) for caption in head.captions]]
         assert torch.equal(text_map.place(head.prototypes, any_model.bank.encodings), spots)
-    assert torch.equal(text_map.prototypes, spots) == any_model.arch.shares
+    assert torch.equal(text_map.prototypes, spots) == any_model.arch.aligned_by_design
 
 
 def test_only_several_labels_have_thresholds_and_every_stage_has_its_own(any_model):
     assert {head.thresholds is not None for head in any_model.heads.values()} == {any_model.corpus.multi_label}
     if any_model.corpus.multi_label:
-        assert torch.equal(any_model.heads["trained"].thresholds, any_model.head.thresholds) == any_model.arch.shares
+        assert (
+            torch.equal(any_model.heads["trained"].thresholds, any_model.head.thresholds)
+            == any_model.arch.aligned_by_design
+        )

@@ -16,12 +16,12 @@ import torch
 from pytest import approx
 
 import pnlm
-from pnlm import PnlmError
-from pnlm.alignment.stages import STAGES
+from pnlm import PnlmError, old_pickles
+from pnlm.alignment import STAGES
 from pnlm.audit import audit, lead_counts, neighbour_distance
 from pnlm.audit.run import kept_audits
 from pnlm.cli import main
-from pnlm.model import library, old_pickles
+from pnlm.model import library
 from pnlm.model.file import model_bytes, read_model
 from pnlm.model.model import Findings
 from pnlm.saving import complete_saved_model

@@ -112,7 +112,7 @@ def test_a_retraining_learns_the_corrections_and_they_can_still_be_undone(home, 
     after = read_model(io.BytesIO(model_bytes(retrain(model))))
     assert labels_by_text(after.corpus) == expected and set(encoded) == {NEW, frame.text[3]}
     assert (after.arch.name, after.record.settings["seed"]) == (arch, 3) and "1 test row" in after.record.notes[0]
-    if after.arch.shares:
+    if after.arch.aligned_by_design:
         assert len(after.head) == len(after.corpus.train) and after.predict([NEW]) == ["negative"]
 
     store = ReviewStore(after.corpus)

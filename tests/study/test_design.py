@@ -9,10 +9,10 @@ from pnlm import PnlmError
 from pnlm.architectures import ARCHITECTURES
 from pnlm.explain.encoded import encoded_test_row
 from pnlm.explain.explanation import explain
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.study.design import TRIES_AT_LEAST, TRIES_PER_ITEM, Explainer, draw, side_titles
+from pnlm.study.records import COMPARE, RATE, SIMULATE, instructions
 from pnlm.study.store import create_study, items_of
-from pnlm.study.tasks import COMPARE, RATE, SIMULATE, instructions
 
 
 def rankings(model):
@@ -26,7 +26,7 @@ def captions(side):
 @pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_items_are_the_models_own_explanations_and_need_no_encoder(demo, arch, monkeypatch):
     model = demo(f"demo-{arch}")
-    monkeypatch.delattr(Model, "encode")
+    monkeypatch.delattr(TrainedModel, "encode")
     for source in rankings(model):
         for item in draw(RATE, [source], size=5, captions=1).items:
             found = explain(model, encoded_test_row(model, model.corpus.test.texts.index(item.text)))

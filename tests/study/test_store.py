@@ -21,10 +21,9 @@ from pnlm.study.answers import (
     record,
     turns,
 )
-from pnlm.study.flags import add_flag, delete_flags, flags
 from pnlm.study.records import STUDIES
 from pnlm.study.results import results_of
-from pnlm.study.store import delete_study, find_study, set_open, studies
+from pnlm.study.store import add_flag, delete_flags, delete_study, find_study, flags, set_open, studies
 
 
 def test_looking_writes_nothing(home):

@@ -2,8 +2,7 @@
 
 import pytest
 
-from pnlm.study.records import Design
-from pnlm.study.tasks import answer_keys
+from pnlm.study.records import Design, answer_keys
 
 
 @pytest.mark.parametrize(

@@ -3,15 +3,15 @@
 import numpy as np
 import torch
 
-from pnlm.alignment.bank import Bank
+from pnlm.alignment import STAGES
 from pnlm.alignment.faithful import captioned
-from pnlm.alignment.stages import STAGES
+from pnlm.alignment.head import Bank
 from pnlm.architectures.pooling import Pooling, PoolingSpec
 from pnlm.architectures.protolm import ProtoLM
 from pnlm.corpus import Corpus, Split
 from pnlm.encoders import EncoderSpec
 from pnlm.model.familiarity import Familiarity
-from pnlm.model.model import EncodedBatch, Model, TrainingRecord
+from pnlm.model.model import EncodedBatch, TrainedModel, TrainingRecord
 
 LABELS = ("a", "b", "c")
 TRAIN = {"0": "a", "3": "a", "4": "b", "8": "b"}
@@ -48,7 +48,7 @@ def means_of(texts):
     return torch.cat([points(texts), torch.ones(len(texts), 1)], dim=1)
 
 
-class NumberLineModel(Model):
+class NumberLineModel(TrainedModel):
     def _encode(self, texts, on_progress=None):
         return EncodedBatch(points(texts)[:, None], means_of(texts), torch.zeros(len(texts), dtype=torch.bool))
 

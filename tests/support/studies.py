@@ -7,8 +7,8 @@ import pytest
 import pnlm
 from pnlm.study.answers import record, turns
 from pnlm.study.design import RANKINGS, Explainer, draw
+from pnlm.study.records import TASKS
 from pnlm.study.store import create_study
-from pnlm.study.tasks import TASKS
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,7 @@ def largest_gap(model):
     return (afresh(model, [caption.text for caption in head.captions], views) - head.prototypes).norm(dim=1).max()
 
 
-@pytest.mark.parametrize("arch", [name for name, arch in ARCHITECTURES.items() if not arch.shares])
+@pytest.mark.parametrize("arch", [name for name, arch in ARCHITECTURES.items() if not arch.aligned_by_design])
 def test_the_training_rows_are_approximate_but_all_that_is_shown_is_exact(train, tmp_path, arch):
     train(arch, mixed_precision="bf16").save(tmp_path / "bf16.pnlm")
     model = pnlm.load(tmp_path / "bf16.pnlm")

@@ -26,9 +26,9 @@ from pnlm.encoders import get_encoder
 from pnlm.encoders.spec import fingerprint
 from pnlm.model.file import model_bytes, read_model
 from pnlm.training import Settings, make_plan, train_model
-from pnlm.training.estimate import estimate_seconds
 from pnlm.training.fine_tuning.stepping import Stepper
-from pnlm.training.paper import paper_settings
+from pnlm.training.plan import estimate_seconds
+from pnlm.training.settings import paper_settings
 from tests.support.encoders import FAMILIES
 
 ROOT = Path(__file__).parents[2]

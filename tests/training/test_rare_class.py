@@ -44,7 +44,7 @@ def test_a_rare_class_is_predicted_at_the_refit_and_the_papers_stages_are_untouc
     assert odds.mean() > plain_odds.mean()
     assert set(model.predict([text.replace("bad", "good") for text in FRESH])) == {"common"}
     assert (model.head.weights >= 0).all() and not model.head.gaps.any()
-    if not model.arch.shares:
+    if not model.arch.aligned_by_design:
         assert all(model.heads[stage].same_as(plain.heads[stage]) for stage in ("trained", "fr", "fp", "fa"))
 
     # Each stored model keeps its own factors, whatever the default is when it is opened.

@@ -16,7 +16,7 @@ from pnlm.architectures.pooling import distances
 from pnlm.model.file import model_bytes
 from pnlm.training import Settings, make_plan, seeded, train_model
 from pnlm.training.network import Validation
-from pnlm.training.paper import paper_settings
+from pnlm.training.settings import paper_settings
 from pnlm.training.start import CLASS_WEIGHT, data_start
 from tests.support.by_hand import corpus_of
 
@@ -49,7 +49,7 @@ def test_another_seed_gives_another_model_and_the_callers_random_numbers_are_lef
 
 
 @pytest.mark.parametrize("task", ["single", "pairs", "multi"])
-@pytest.mark.parametrize("arch", [name for name, arch in ARCHITECTURES.items() if not arch.shares])
+@pytest.mark.parametrize("arch", [name for name, arch in ARCHITECTURES.items() if not arch.aligned_by_design])
 def test_the_epoch_that_is_kept_is_the_best_on_the_validation_rows(tiny_model, arch, task):
     model = tiny_model(arch, task)
     history, best = model.record.history, model.record.best_epoch
@@ -176,5 +176,7 @@ def test_a_class_of_one_row_trains_with_a_warning(tiny_encoder, arch):
 def test_a_dozen_rows_are_enough(train, tmp_path, arch, file):
     train(arch, FILES / file, prototypes=None).save(tmp_path / "small.pnlm")
     model = pnlm.load(tmp_path / "small.pnlm")
-    assert model.head.distinct_captions == (len(model.corpus.train) if model.arch.shares else len(model.head))
+    assert model.head.distinct_captions == (
+        len(model.corpus.train) if model.arch.aligned_by_design else len(model.head)
+    )
     assert set(model.explain("A quiet room.").predicted) <= set(model.labels)

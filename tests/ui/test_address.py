@@ -78,8 +78,8 @@ def changed(control):
 def test_every_control_survives_opening_its_address_afresh(page, saved, make_study, monkeypatch):
     names = [saved(arch)[0] for arch in ("protolm", "prototex", "protovote")]
     monkeypatch.setattr("pnlm.ui.shell.access.visible_models", library.saved_names)
-    monkeypatch.setattr("pnlm.ui.weights.heatmaps.MOST_COLUMNS", 8)  # so that there are pages
-    monkeypatch.setattr("pnlm.ui.weights.heatmaps.MOST_ROWS", 1)  # and classes that are left out
+    monkeypatch.setattr("pnlm.ui.weights.MOST_COLUMNS", 8)  # so that there are pages
+    monkeypatch.setattr("pnlm.ui.weights.MOST_ROWS", 1)  # and classes that are left out
     if page == "annotate":
         make_study(size=2), make_study("rate", size=2)
     shown = Opened(page, model=names[0], text=TEXT)
@@ -125,13 +125,14 @@ def test_one_module_alone_touches_the_address():
 def small_app():
     import streamlit as st
 
-    from pnlm.ui.shell import address, state
+    from pnlm.ui import shell
+    from pnlm.ui.shell import address
 
     address.read(st.session_state.get("page", "first"))
-    address.show(state.DEFAULTS)
+    address.show(shell.DEFAULTS)
     st.selectbox("Size", ["small", "large"], **address.choice("size", ["small", "large"]).bind())
     st.session_state["found"] = (
-        address.several("off", ["P1", "P2", "a,b"], scope=state.get("model")).value,
+        address.several("off", ["P1", "P2", "a,b"], scope=shell.get("model")).value,
         address.number("k", 1, 5, 3).value,
         address.text("search", longest=4).value,
     )

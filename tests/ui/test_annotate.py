@@ -11,9 +11,8 @@ from pnlm.model import library
 from pnlm.model.file import model_bytes
 from pnlm.study.answers import annotators_of, answers_by, answers_to, join, turns
 from pnlm.study.design import Explainer, draw
-from pnlm.study.flags import flags
-from pnlm.study.store import create_study, item_of, items_of, set_open, studies
-from pnlm.study.tasks import SIMULATE
+from pnlm.study.records import SIMULATE
+from pnlm.study.store import create_study, flags, item_of, items_of, set_open, studies
 from pnlm.ui.shell import page as shell
 from tests.support.screen import Screen
 

@@ -11,9 +11,8 @@ from pnlm.explain.encoded import encoded_test_row
 from pnlm.explain.explanation import explain
 from pnlm.study.answers import annotators_of, answers_by, answers_to, turns
 from pnlm.study.design import Explainer, draw
-from pnlm.study.flags import add_flag, flags
-from pnlm.study.store import create_study, item_of, studies
-from pnlm.study.tasks import SIMULATE, choices
+from pnlm.study.records import SIMULATE, choices
+from pnlm.study.store import add_flag, create_study, flags, item_of, studies
 from tests.support.browser import Server, chromium, settle, visitor
 
 SIZE = 6

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pnlm.render.figures.scores import confusion_figure
+from pnlm.render.figures.charts import confusion_figure
 
 
 def test_among_many_classes_one_mistake_has_its_number_and_a_plain_colour():

@@ -8,7 +8,7 @@ import pytest
 from pnlm.encoders import DEFAULT_ENCODER, cached_states, describe_encoder
 from pnlm.encoders.cache import cache_bytes
 from pnlm.model import library
-from pnlm.training.paper import paper_settings
+from pnlm.training.settings import paper_settings
 
 FILES = Path(__file__).parents[1] / "data" / "files"
 

@@ -18,10 +18,10 @@ TEXT = "A slow start, but worth it."
 def test_every_page_answers_for_every_kind_of_model(screen, saved, arch, task):
     name, model = saved(arch, task)
     expected = {
-        "start": "point" if model.arch.shares else "By contribution",
+        "start": "point" if model.arch.contributions_are_shares else "By contribution",
         "map": "Faithful Projection",
         "weights": "Faithful Retrieval",
-        "explain": "Against" if model.arch.shares else "By contribution",
+        "explain": "Against" if model.arch.contributions_are_shares else "By contribution",
         "words": "With and without the top word",
         "models": f"{model.test_score():.1%} with faithful explanations",
         "review": "Against it, for",

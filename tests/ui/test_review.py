@@ -14,7 +14,7 @@ from pnlm.model.file import model_bytes
 from pnlm.review.corrections import Corrections, corrected_file
 from pnlm.review.decisions import HOST, Reviewer
 from pnlm.review.store import GuestRights, ReviewStore, set_guest_rights
-from pnlm.study.flags import add_flag
+from pnlm.study.store import add_flag
 from pnlm.training import Settings, train_model
 from pnlm.ui.review.queues import QUEUES
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from pnlm.alignment.stages import STAGES
+from pnlm.alignment import STAGES
 from pnlm.explain.encoded import encoded_test_row
-from pnlm.explain.examples import opening_row
 from pnlm.explain.explanation import explain
+from pnlm.explain.ranking import opening_row
 from pnlm.model import library
 from pnlm.model.file import read_model
 

@@ -9,7 +9,7 @@ import pytest
 from pnlm.common.phrasing import percent
 from pnlm.explain.ranking import leaders
 from pnlm.render.figures.weights import trust_figure
-from pnlm.ui.weights import heatmaps
+from pnlm.ui import weights
 
 TEXT = "A slow start, but worth it."
 
@@ -77,7 +77,7 @@ def test_each_panel_gives_the_answer_and_the_effects_without_the_prototypes_that
 
 
 def test_each_page_of_many_prototypes_has_some_of_every_class(screen, saved, monkeypatch):
-    monkeypatch.setattr(heatmaps, "MOST_COLUMNS", 6)
+    monkeypatch.setattr(weights, "MOST_COLUMNS", 6)
     name, model = saved()
     shown = screen("weights", model=name)
     pages = [scenes(shown)[0]["names"]]
@@ -89,8 +89,8 @@ def test_each_page_of_many_prototypes_has_some_of_every_class(screen, saved, mon
 
 
 def test_a_large_matrix_opens_on_the_part_that_matters_to_the_text(screen, saved, monkeypatch):
-    monkeypatch.setattr(heatmaps, "MOST_COLUMNS", 5)
-    monkeypatch.setattr(heatmaps, "MOST_ROWS", 1)
+    monkeypatch.setattr(weights, "MOST_COLUMNS", 5)
+    monkeypatch.setattr(weights, "MOST_ROWS", 1)
     name, model = saved()
     found = model.at("trained").explain(TEXT, top_k=len(model.head))
     shown = screen("weights", model=name, text=TEXT)

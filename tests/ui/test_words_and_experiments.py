@@ -8,11 +8,10 @@ from pnlm import jobs
 from pnlm.common import limits, sharing
 from pnlm.common.progress import silent
 from pnlm.experiments import EXPERIMENTS
-from pnlm.experiments.results import SHIPPED, own_results, read_records
-from pnlm.experiments.setups import setups
+from pnlm.experiments.results import SHIPPED, own_results, read_records, setups
 from pnlm.jobs.work import WORK
 from pnlm.model import library
-from pnlm.ui.widgets.queues import Allowance
+from pnlm.ui.widgets.background import Allowance
 from pnlm.words import METHODS, Probe, judge
 from pnlm.words.leaderboard import cached_leaderboard
 
@@ -58,7 +57,7 @@ def test_a_text_that_cannot_be_read_gets_a_message(screen, saved, text, message)
 
 
 def test_a_long_text_is_cut_and_its_slow_methods_wait_to_be_asked(screen, saved, monkeypatch):
-    monkeypatch.setattr("pnlm.ui.words.analysis.LONG_TEXT", 30)
+    monkeypatch.setattr("pnlm.ui.words.LONG_TEXT", 30)
     shown = screen("words", model=saved()[0], text="good food " * 100)
     assert "first 62 words" in shown.warnings[0] and shown.words.count("Not run") == 2
     assert shown.click("Run the slow methods too").words.count("said “") == len(METHODS)
@@ -109,9 +108,7 @@ def test_a_shipped_experiment_shows_each_claim_with_its_verdict(screen, home, na
 
 @pytest.mark.usefixtures("jobs_run_at_once")
 def test_a_small_experiment_runs_on_the_users_data(screen, home, tiny_encoder, tables, tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "pnlm.ui.experiments.own_run.choose_encoder", lambda: tiny_encoder
-    )  # AppTest can't type an option
+    monkeypatch.setattr("pnlm.ui.experiments.choose_encoder", lambda: tiny_encoder)  # AppTest can't type an option
     tables["single"].to_csv(tmp_path / "<b>mine.csv", index=False)
     shown = screen("experiments", experiment="Gap")
     state = {"data_kind": "On this machine", "training_path": str(tmp_path / "<b>mine.csv")}

@@ -6,11 +6,10 @@ from statistics import mode
 
 from pnlm.common import limits
 from pnlm.common.phrasing import counted
-from pnlm.data.charset import decode
 from pnlm.data.folders.base import Folder, is_data
+from pnlm.data.formats.base import decode
 from pnlm.data.names import name_key, split_named
-from pnlm.data.sizes import check_stretches, check_unpacked
-from pnlm.data.table import RawTable, Unlabelled
+from pnlm.data.table import RawTable, Unlabelled, check_stretches, check_unpacked
 
 _SUFFIXES = (".txt", ".text", ".md", ".eml")
 _NO_CLASS = {"unsup", "unsupervised", "unlabeled", "unlabelled"}

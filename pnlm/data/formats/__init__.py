@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from pnlm.common.errors import PnlmError
-from pnlm.data.formats import delimited, fasttext, json_records, parquet, workbook
+from pnlm.data.formats import delimited, fasttext, json_records, typed_tables, workbook
 from pnlm.data.formats.base import DataFile
 from pnlm.data.table import RawTable
 
@@ -21,7 +21,7 @@ class FileFormat:
 # The first that recognises a file reads it. Binary formats come before those that ask for a file's text.
 FORMATS = (
     FileFormat("XLSX", (".xlsx", ".xls"), workbook.recognises, workbook.read),
-    FileFormat("Parquet", (".parquet",), parquet.recognises, parquet.read),
+    FileFormat("Parquet", (".parquet",), typed_tables.is_parquet, typed_tables.read_parquet),
     FileFormat("JSON, JSON Lines", json_records.SUFFIXES, json_records.recognises, json_records.read),
     FileFormat("fastText", (".train", ".valid", ".test"), fasttext.recognises, fasttext.read),
     FileFormat("CSV, TSV, TXT", (".csv", ".tsv", ".tab", ".txt"), lambda file: True, delimited.read),

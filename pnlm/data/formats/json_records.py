@@ -1,4 +1,4 @@
-"""JSON and JSON Lines, with one record for each row."""
+"""This module reads JSON and JSON Lines, with a record or a pair such as [text, label] for each row."""
 
 import json
 import re
@@ -9,18 +9,35 @@ from typing import Any
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import named
-from pnlm.data.formats import pairs
 from pnlm.data.formats.base import DataFile
 from pnlm.data.grid import table_from_grid
-from pnlm.data.names import split_named
-from pnlm.data.sizes import check_cell_count
-from pnlm.data.table import RawTable, noting_unread, unique_names
+from pnlm.data.names import is_plainly_a_name, split_named
+from pnlm.data.table import RawTable, check_cell_count, noting_unread, unique_names
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 _BETWEEN_VALUES = re.compile(r"(?:[\s,]+|//.*)*")
 _HALF_AN_EMOJI = re.compile(  # an escaped surrogate without its partner, as in a tweet that was cut short
     r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE
 )
+
+
+def _are_pairs(records: Sequence[Any]) -> bool:
+    return bool(records) and all(isinstance(record, list) and len(record) == 2 for record in records)
+
+
+def _pairs_as_records(pairs: Sequence[list[Any]]) -> list[dict[str, Any]] | None:
+    """Where each text is paired with an object, the two are one record."""
+    if all(isinstance(second, dict) for _, second in pairs):
+        return [{"text": text, **second} for text, second in pairs]
+    return None
+
+
+def _read_pairs(pairs: Sequence[list[Any]], numbers: Sequence[int], file: str) -> RawTable:
+    """A program wrote this, so the first pair is a header only if both its parts are plainly names."""
+    if all(isinstance(cell, str) and is_plainly_a_name(cell) for cell in pairs[0]):
+        return table_from_grid(pairs, file)
+    cells = dict(zip(("column 1", "column 2"), zip(*pairs, strict=True), strict=True))
+    return RawTable(file, cells, numbers, has_header=False, format="JSON pairs")
 
 
 def recognises(file: DataFile) -> bool:
@@ -122,9 +139,9 @@ def _as_records(document: dict[str, Any]) -> list[Any]:
 
 def _from_records(records: list[Any], numbers: Sequence[int], file: str) -> RawTable:
     limits.ROWS.check(len(records), file)
-    if pairs.recognises(records):
-        merged = pairs.as_records(records)
-        return _from_records(merged, numbers, file) if merged else pairs.read(records, numbers, file)
+    if _are_pairs(records):
+        merged = _pairs_as_records(records)
+        return _from_records(merged, numbers, file) if merged else _read_pairs(records, numbers, file)
     if records and all(isinstance(record, list) for record in records):
         return table_from_grid(records, file)
     if not any(isinstance(record, dict) for record in records):

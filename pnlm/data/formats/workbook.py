@@ -15,8 +15,7 @@ from pnlm.data.formats.surveys import read_sheet
 from pnlm.data.grid import HEADER_SEARCH_ROWS, Grid
 from pnlm.data.names import split_named
 from pnlm.data.options import option_named
-from pnlm.data.sizes import check_cell_count, check_unpacked
-from pnlm.data.table import RawTable, noting_unread
+from pnlm.data.table import RawTable, check_cell_count, check_unpacked, noting_unread
 
 FORMAT = "XLSX"
 ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how the two kinds of workbook start

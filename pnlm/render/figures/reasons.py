@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import plotly.graph_objects as go
 
-from pnlm.render.figures.style import on_own_paper, styled
+from pnlm.render.style import on_own_paper, styled
 
 LINE, BAR, BETWEEN = 18, 14, 14  # pixels, which are also the units of the y axis
 SIDES = {"x": [0, 0.47], "x2": [0.53, 1]}

@@ -8,8 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from pnlm.render.figures.browser import BrowserFigure, browser_figure
-from pnlm.render.figures.style import OUTLINE, literal, on_own_paper, styled, wrapped
-from pnlm.render.palette import ACCENT, GREY, POSITIVE, ClassStyle
+from pnlm.render.style import ACCENT, GREY, OUTLINE, POSITIVE, ClassStyle, on_own_paper, plotly_text, styled, wrapped
 
 MOST_LISTED = 100  # of the texts in a lasso or a search
 MOST_IN_LEGEND = 5
@@ -87,7 +86,7 @@ def text_traces(scene: MapScene) -> list[dict[str, Any]]:
     return [
         _points(
             scene.spots[scene.classes == index],
-            literal(label),
+            plotly_text(label),
             customdata=scene.rows[scene.classes == index],
             showlegend=len(scene.styles) <= MOST_IN_LEGEND,
             marker={"color": style.colour, "symbol": style.symbol, "size": size, "opacity": 0.5},
@@ -182,7 +181,7 @@ def _about_row(scene: MapScene, row: int) -> str:
     (first, *second), classes = scene.texts[row]
     labels = list(scene.styles)
     text = (first, second[0]) if second else first
-    return f"{wrapped(text)}<br><i>{literal(', '.join(labels[index] for index in classes))}</i>"
+    return f"{wrapped(text)}<br><i>{plotly_text(', '.join(labels[index] for index in classes))}</i>"
 
 
 def _hovers(texts: list[str]) -> dict[str, Any]:

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from pnlm.render.figures.style import OUTLINE, literal, on_own_paper, styled
-from pnlm.render.palette import GREY, NEGATIVE, POSITIVE, ClassStyle, faint
+from pnlm.render.style import GREY, NEGATIVE, OUTLINE, POSITIVE, ClassStyle, faint, on_own_paper, plotly_text, styled
 
 # Zero is nearly clear, so that it takes the page's own colour in either theme. Any other weight is tinted.
 DIVERGING = [
@@ -86,7 +85,7 @@ def weights_figure(panel: WeightsPanel) -> go.Figure:
             "range": [rows - 0.5, -0.5],
             "ticklabelstandoff": 5,
             "tickvals": list(range(rows)),
-            "ticktext": ["<br>".join(map(literal, lines)) for lines in ticks],
+            "ticktext": ["<br>".join(map(plotly_text, lines)) for lines in ticks],
             "tickfont": {"size": 14 if max(map(len, ticks)) > 1 or rows > MOST_TALL_ROWS else 16},
         },
         yaxis2=plain_axis
@@ -129,7 +128,7 @@ def stacked_weights(heading: str, panels: Sequence[tuple[str, WeightsPanel, Sequ
             domain = np.interp(axis.domain, (0, 1), (bottom, top))
             stack.layout[name.replace("y", "yaxis")] = axis.update(anchor=x, domain=domain)
         heatmap, bars = figure.data
-        heatmap.update(x=hovers, y=list(map(literal, panel.labels)), xaxis=x, yaxis=y, showscale=True)
+        heatmap.update(x=hovers, y=list(map(plotly_text, panel.labels)), xaxis=x, yaxis=y, showscale=True)
         heatmap.update(colorbar={"y": top, "lenmode": "pixels", "len": 150}, hovertemplate=WEIGHT_HOVER)
         stack.add_traces([heatmap, bars.update(x=hovers, xaxis=x, yaxis=bars_y, hovertemplate=CONTRIBUTION_HOVER)])
         stack.layout[y.replace("y", "yaxis")].type = "category"
@@ -161,7 +160,7 @@ def trust_figure(trusts: Mapping[str, np.ndarray]) -> go.Figure:
         barmode="stack",
         bargap=0.5,
         legend={"traceorder": "normal"},
-        annotations=[above | {"y": row - 0.25, "text": literal(label)} for row, label in enumerate(trusts)],
+        annotations=[above | {"y": row - 0.25, "text": plotly_text(label)} for row, label in enumerate(trusts)],
         margin={"l": 14, "r": 20},
         xaxis={"title_text": "Share of the class's voters", "tickformat": ".0%", "range": [0, 1], "dtick": 0.25},
         yaxis={"visible": False, "range": [len(trusts) - 0.6, -0.8]},

@@ -17,10 +17,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from pnlm.common.devices import is_out_of_memory
+from pnlm.common.devices import is_first_process, is_out_of_memory
 from pnlm.common.errors import PnlmError
 from pnlm.common.paths import atomic_write, check_writable, home
-from pnlm.common.processes import is_first_process
 from pnlm.common.progress import Epoch, OnProgress, Progress, as_step
 from pnlm.corpus import Corpus, Text
 from pnlm.encoders import Encoder
@@ -28,8 +27,7 @@ from pnlm.encoders.cache import check_room
 from pnlm.encoders.spec import fingerprint
 from pnlm.encoders.tuned import tuned_copy
 from pnlm.model.model import TrainingRecord
-from pnlm.training.fine_tuning.contrastive import ContrastiveHead
-from pnlm.training.fine_tuning.stepping import Stepper, accelerated, in_process_group
+from pnlm.training.fine_tuning.stepping import ContrastiveHead, Stepper, accelerated, in_process_group
 from pnlm.training.network import WORST, Trainable, Validation
 from pnlm.training.plan import Plan
 from pnlm.training.settings import Settings

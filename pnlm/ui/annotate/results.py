@@ -6,18 +6,17 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
-from pnlm.alignment.stages import stages_title
+from pnlm.alignment import stages_title
 from pnlm.common.phrasing import counted, fixed
 from pnlm.corpus import one_line
-from pnlm.render.figures.scores import tally_figure
+from pnlm.render.figures.charts import tally_figure
 from pnlm.study.design import left_out, side_titles
-from pnlm.study.flags import Flag, delete_flags, flags
-from pnlm.study.records import Study
+from pnlm.study.records import COMPARE, Study
 from pnlm.study.results import Results, answers_frame, flags_frame, progress_frame, results_of
-from pnlm.study.tasks import COMPARE
-from pnlm.ui.annotate.item import show_item
+from pnlm.study.store import Flag, delete_flags, flags
+from pnlm.ui.annotate import show_item
 from pnlm.ui.shell import access
-from pnlm.ui.widgets import chart, download_table, messages, one_page_of, plain, show, warn
+from pnlm.ui.widgets import chart, download_table, messages, one_page_of, plain, show, show_warning
 
 REFRESH_SECONDS = 10
 ITEMS_PER_PAGE, NOTES_PER_PAGE = 3, 10
@@ -54,7 +53,7 @@ def study_results(study: Study) -> None:
 
 
 def flagged_texts() -> None:
-    found = flags(on_damage=warn)
+    found = flags(on_damage=show_warning)
     if not found:
         show("lead", sentence="No flags yet. Anyone can flag a text on the Explain page, with a note on what they saw.")
         return

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from pnlm.alignment.stages import STAGE_TITLES
+from pnlm.alignment import STAGE_TITLES
 from pnlm.corpus import SPLITS
 from pnlm.explain import wording
 from pnlm.explain.evaluation import (
@@ -18,10 +18,10 @@ from pnlm.explain.evaluation import (
 )
 from pnlm.explain.methods import methods
 from pnlm.model.library import is_demo
-from pnlm.render.figures.scores import confusion_figure, history_figure, scores_figure
+from pnlm.render.figures.charts import confusion_figure, history_figure, scores_figure
 from pnlm.ui.shell import access
 from pnlm.ui.shell.visit import Visit, model_title
-from pnlm.ui.widgets import chart, download_table, plain, show, warn
+from pnlm.ui.widgets import chart, download_table, plain, show, show_warning
 from pnlm.ui.widgets.data_form import DEMO_CREDIT
 
 MOST_CLASSES_IN_ORDER = 6  # of more, the weakest come first, and the matrix gets the page's whole width
@@ -42,10 +42,10 @@ def score_sentence(visit: Visit) -> str:
 def model_card(visit: Visit) -> None:
     model, found = visit.model, _evaluation(visit)
     if model.known_encoder_change:
-        warn(model.known_encoder_change)
+        show_warning(model.known_encoder_change)
     cautions = class_cautions(found)
     for caution in cautions:
-        warn(caution)
+        show_warning(caution)
     left, right = st.columns(2, gap="medium")
     with left:
         _scores(visit)

@@ -11,10 +11,11 @@ from pnlm.editing.draft import draft_path
 from pnlm.encoders.cache import cache_bytes, clear_cache
 from pnlm.model import library
 from pnlm.model.file import SUFFIX, model_bytes, read_model
-from pnlm.model.model import Model
-from pnlm.ui.shell import access, state
+from pnlm.model.model import TrainedModel
+from pnlm.ui import shell
+from pnlm.ui.shell import access
 from pnlm.ui.shell.visit import Visit, model_title
-from pnlm.ui.widgets import download_file, messages, one_page_of, plain, warn
+from pnlm.ui.widgets import download_file, messages, one_page_of, plain, show_warning
 
 MODELS_PER_PAGE = 10
 
@@ -40,9 +41,9 @@ def manage(visit: Visit) -> None:
         )
 
 
-def _download(model: Model, file_name: str) -> None:
+def _download(model: TrainedModel, file_name: str) -> None:
     corpus, with_columns = model.corpus, False
-    warn(
+    show_warning(
         f"This file holds all {len(corpus.texts):,} of its training, validation and test texts, word for word"
         f"{', and any skipped rows' if corpus.source else ''}. Give it only to people who may read them."
     )
@@ -88,7 +89,7 @@ def cache_line() -> None:
 
 
 def open_model(name: str) -> None:
-    state.put(model=name)
+    shell.put(model=name)
     st.session_state["show_model_card"] = True
 
 
@@ -104,7 +105,7 @@ def _rename(name: str) -> None:
     with st.form("rename", border=False), messages():
         new_name = st.text_input("New name", name)
         if st.form_submit_button("Save the name", type="primary"):
-            state.put(model=library.rename(name, new_name))
+            shell.put(model=library.rename(name, new_name))
             st.rerun()
 
 
@@ -117,7 +118,7 @@ def _delete(name: str) -> None:
             unsaved_edits = draft_path(library.version_of(name))
             library.delete(name)
             unsaved_edits.unlink(missing_ok=True)
-            state.put(model=library.DEFAULT_MODEL)
+            shell.put(model=library.DEFAULT_MODEL)
             st.rerun()
         if st.button("Keep it"):
             st.rerun()
@@ -131,7 +132,7 @@ def training_done(job: jobs.Job) -> None:
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.success(plain(f"“{name}” is trained and saved."), icon=":material/check:")
-        if name == state.get("model"):
+        if name == shell.get("model"):
             jobs.dismiss(job.id)  # it has been seen
             return
         if name in library.saved_names():

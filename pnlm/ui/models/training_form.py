@@ -16,10 +16,9 @@ from pnlm.encoders.advice import automatic_encoder, cut_forecast, encoder_advice
 from pnlm.encoders.cache import GIGABYTE, disk_size, lack_of_room
 from pnlm.model import library
 from pnlm.training import Settings, make_plan
-from pnlm.training.estimate import estimate_cache_bytes, estimate_seconds
-from pnlm.training.plan import Plan
-from pnlm.ui.shell.state import session_cached
-from pnlm.ui.widgets import messages, plain, warn
+from pnlm.training.plan import Plan, estimate_cache_bytes, estimate_seconds
+from pnlm.ui.shell import session_cached
+from pnlm.ui.widgets import messages, plain, show_warning
 from pnlm.ui.widgets.data_form import choose_data
 from pnlm.ui.widgets.settings_form import choose_settings
 
@@ -69,7 +68,7 @@ def training_form(active: bool) -> None:
         forecast = partial(cut_forecast, settings.encoder, chosen.data.texts, settings.window)
         with notes:
             for note in session_cached("cut_forecast", asked, forecast):
-                warn(note)
+                show_warning(note)
     elif active:
         notes.caption(
             "This encoder isn't on this machine yet. Training will download it, and count the texts that it cuts."
@@ -79,7 +78,7 @@ def training_form(active: bool) -> None:
 def _room_needed(corpus: Corpus, settings: Settings, plan: Plan) -> None:
     needed = session_cached("room_needed", (corpus, settings), lambda: estimate_cache_bytes(corpus, plan))
     if shortage := lack_of_room(needed, tokens=plan.needs_tokens):
-        warn(shortage)
+        show_warning(shortage)
     elif needed >= GIGABYTE:
         st.info(f"The encoded texts will take about {disk_size(needed)} of disk.", icon=":material/hard_drive:")
 

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from pnlm import jobs
-from pnlm.alignment.stages import DEFAULT_STAGE
+from pnlm.alignment import DEFAULT_STAGE
 from pnlm.audit.comparison import compare
 from pnlm.common.phrasing import counted
 from pnlm.corpus import one_line
@@ -15,13 +15,14 @@ from pnlm.review.corrections import Corrections, corrected_file, settings_of
 from pnlm.review.decisions import Ledger
 from pnlm.review.source import missing_from_source
 from pnlm.review.store import GuestRights, set_guest_rights
+from pnlm.ui import shell
 from pnlm.ui.review.queues import open_queue
 from pnlm.ui.review.visit import ReviewVisit, awaited, rights_of_guests, show_problem
-from pnlm.ui.shell import access, state
+from pnlm.ui.shell import access
 from pnlm.ui.shell.visit import Visit, model_title, open_visit
-from pnlm.ui.widgets import download_file, download_table, messages, one_page_of, plain, show, warn
-from pnlm.ui.widgets.clicks import on_pick
+from pnlm.ui.widgets import download_file, download_table, messages, one_page_of, plain, show, show_warning
 from pnlm.ui.widgets.comparison import show_comparison
+from pnlm.ui.widgets.components import on_pick
 from pnlm.ui.widgets.job_panel import job_panels, start_job
 
 DECISIONS_PER_PAGE, ENDING = 25, " corrected"
@@ -107,7 +108,7 @@ def _before_and_after(visit: Visit, job: jobs.Job, before: Visit, after: Visit) 
         title = f"Before: {model_title(before.name)}. After: {after.name}."
         st.markdown(f"**{plain(title)}**", width="stretch")
         if visit.name != after.name:
-            st.button("Go on with the new model", type="primary", on_click=partial(state.put, model=after.name))
+            st.button("Go on with the new model", type="primary", on_click=partial(shell.put, model=after.name))
         st.button("Dismiss", key=f"dismiss_{job.id}", on_click=access.host_only(jobs.dismiss), args=(job.id,))
     st.caption(plain(f"{after.model.record.notes[0]} Both are scored on the new model's test rows and labels."))
     work = partial(compare, before.model, after.model, after.model.corpus.test)
@@ -118,7 +119,7 @@ def _download(review: ReviewVisit) -> None:
     corpus, store = review.visit.model.corpus, review.store
     with st.popover("Download the corrected data", icon=":material/download:"):
         if missing := missing_from_source(review.visit.model):
-            warn(missing)
+            show_warning(missing)
         else:
             st.caption("It has your own columns and row order, with the old label beside the new.")
         keep = st.checkbox("Keep the rows that were left out, with no label", True)

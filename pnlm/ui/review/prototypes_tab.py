@@ -17,15 +17,16 @@ from pnlm.editing.draft import Edit
 from pnlm.editing.editor import Editor
 from pnlm.explain.ranking import leaders
 from pnlm.model import library
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.review.table import ReviewTable
+from pnlm.ui import shell
 from pnlm.ui.review.visit import checked_rows
-from pnlm.ui.shell import access, address, state
+from pnlm.ui.shell import access, address
 from pnlm.ui.shell.access import host_only
+from pnlm.ui.shell.address import open_review
 from pnlm.ui.shell.visit import Visit
-from pnlm.ui.widgets import download_table, messages, one_page_of, plain, show, warn
+from pnlm.ui.widgets import download_table, messages, one_page_of, plain, show, show_warning
 from pnlm.ui.widgets.edits import draft_of, editor_of, with_edits
-from pnlm.ui.widgets.review_links import open_review
 
 CARDS_PER_PAGE = 12
 ORDERS: dict[str, Callable[[PrototypeSummary], tuple[float, ...]]] = {
@@ -140,7 +141,7 @@ def _counted_leads(saved: Visit, shown: Visit) -> Leads:
     try:
         table = checked_rows(saved)
     except PnlmError as error:  # the prototypes can be read and edited all the same
-        warn(f"Only the validation rows are counted. {error}")
+        show_warning(f"Only the validation rows are counted. {error}")
         return Leads(gallery(model), leaders(model, model.held_out["validation"]).top.numpy())
     quick = len(table) * len(model.head) <= MOST_RECOUNTED_UNASKED
     if shown is saved or quick or st.session_state.get("recounted") == shown.key:
@@ -152,7 +153,7 @@ def _counted_leads(saved: Visit, shown: Visit) -> Leads:
     return shown.cached("prototypes, as counted before", lambda: _carried_over(table, model))
 
 
-def _saved_columns(saved: Model, edited: Model) -> dict[int, int]:
+def _saved_columns(saved: TrainedModel, edited: TrainedModel) -> dict[int, int]:
     """Map the column of each unedited prototype in the saved model to its column in the edited one."""
     old, new = (model.heads["refit"] for model in (saved, edited))
     now = {prototype: column for column, prototype in enumerate(zip(new.names, new.captions, strict=True))}
@@ -168,7 +169,7 @@ def _count(table: ReviewTable) -> Leads:
     return Leads(gallery(table.model, table.leader, table.wrong), table.leader)
 
 
-def _carried_over(table: ReviewTable, edited: Model) -> Leads:
+def _carried_over(table: ReviewTable, edited: TrainedModel) -> Leads:
     columns = _saved_columns(table.model, edited)
     leader = np.array([columns.get(column, NOBODY) for column in table.leader.tolist()])
     return Leads(gallery(edited, leader[leader != NOBODY], table.wrong[leader != NOBODY]), leader)
@@ -179,7 +180,7 @@ def _toolbar(visit: Visit) -> Editor | None:
     try:
         editor = editor_of(visit)
     except PnlmError as error:
-        warn(f"Your unsaved edits are kept, but they can't be restored now. {error}")
+        show_warning(f"Your unsaved edits are kept, but they can't be restored now. {error}")
         _discard_button(visit)
         return None
     model, edited = editor.model, bool(editor.effects)
@@ -221,7 +222,7 @@ def _card_buttons(visit: Visit, item: PrototypeSummary) -> None:
 
 def _add(visit: Visit, edit: Edit) -> None:
     draft_of(visit).add(edit)
-    state.put(stage="refit")  # so that Explain shows the edit
+    shell.put(stage="refit")  # so that Explain shows the edit
     st.session_state["announce_effect"] = True
 
 
@@ -314,5 +315,5 @@ def _save(visit: Visit) -> None:
         if st.form_submit_button("Save", type="primary"):
             saved = draft_of(visit).save_as(name)
             st.session_state["edits_saved_as"] = saved
-            state.put(model=saved)
+            shell.put(model=saved)
             st.rerun()

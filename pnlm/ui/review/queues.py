@@ -15,10 +15,10 @@ from pnlm.review import queues
 from pnlm.review.queues import Filters, Neighbours, find_neighbours
 from pnlm.review.source import UnlabelledRow, source_of
 from pnlm.review.table import ReviewTable
-from pnlm.study.flags import flags
+from pnlm.study.store import flags
 from pnlm.ui.review.visit import ReviewVisit, awaited
 from pnlm.ui.shell import address
-from pnlm.ui.widgets import warn
+from pnlm.ui.widgets import show_warning
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ def _changed_by_alignment(review: ReviewVisit, table: ReviewTable) -> Listing:
 
 def _flagged(review: ReviewVisit, table: ReviewTable) -> Listing:
     known, notes = set(table.texts), defaultdict[Text, str](str)
-    for flag in flags(on_damage=warn):
+    for flag in flags(on_damage=show_warning):
         fits = isinstance(flag.text, tuple) == table.model.corpus.paired
         if flag.text in known or (flag.model == review.visit.name and fits):
             notes[flag.text] += f"{flag.name or 'A visitor'} flagged it: {quoted(flag.note, 300)}. "

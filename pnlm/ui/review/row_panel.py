@@ -173,7 +173,7 @@ def _sides(table: ReviewTable, row: int) -> list[ClassExamples]:
     own, offered = (np.isin(model.labels, labels) for labels in table.options(row))
     label = int(np.where(own, probabilities, np.inf).argmin())
     rival = int((probabilities + 2 * ~own + 2 * (offered & ~own) - 8 * (np.arange(len(own)) == label)).argmax())
-    written = percent if model.arch.shares else signed
+    written = percent if model.arch.contributions_are_shares else signed
     return [
         ClassExamples(
             model.labels[side],

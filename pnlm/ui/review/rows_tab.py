@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from pnlm.alignment.stages import DEFAULT_STAGE
+from pnlm.alignment import DEFAULT_STAGE
 from pnlm.common.phrasing import counted, quoted
 from pnlm.corpus import SPLITS, one_line
 from pnlm.review.queues import HELD_OUT, Filters, grouped
@@ -19,13 +19,11 @@ from pnlm.review.table import ReviewTable, table_frame
 from pnlm.ui.review.queues import QUEUES, Listing
 from pnlm.ui.review.row_panel import Cursor, row_panel, row_view
 from pnlm.ui.review.visit import ReviewVisit, checked_rows, show_problem
-from pnlm.ui.shell import access, address
-from pnlm.ui.shell.state import session_cached
+from pnlm.ui.shell import access, address, session_cached
+from pnlm.ui.shell.address import chosen_rows
 from pnlm.ui.shell.visit import show_text
 from pnlm.ui.widgets import download_table, messages, plain, show, uploads
-from pnlm.ui.widgets.clicks import on_pick
-from pnlm.ui.widgets.keys import keyboard_keys
-from pnlm.ui.widgets.review_links import chosen_rows
+from pnlm.ui.widgets.components import keyboard_keys, on_pick
 
 ROWS_PER_PAGE = 20
 SORTS = ("trust", "-trust", "probability", "-probability")

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import streamlit as st
 
-from pnlm.alignment.stages import DEFAULT_STAGE
+from pnlm.alignment import DEFAULT_STAGE
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import OnProgress
 from pnlm.data.votes import Votes

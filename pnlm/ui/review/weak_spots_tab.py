@@ -11,7 +11,7 @@ from pnlm.ui.review.queues import open_queue
 from pnlm.ui.review.visit import ReviewVisit, checked_rows
 from pnlm.ui.shell import address
 from pnlm.ui.widgets import download_table, plain, show
-from pnlm.ui.widgets.clicks import on_pick
+from pnlm.ui.widgets.components import on_pick
 from pnlm.ui.widgets.data_form import show_agreement
 
 MOST_GROUPS = 100

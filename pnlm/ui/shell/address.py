@@ -10,16 +10,22 @@ value whose `scope`, such as the model, has changed since its control last asked
 text follow the visitor from page to page: `state` keeps those, and they are mirrored here too.
 """
 
-from collections.abc import Callable, Collection, Iterable
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
 
 import streamlit as st
 
-from pnlm.ui.shell import state
+from pnlm.common.paths import home, read_json, write_json
+from pnlm.model.library import version_of
+from pnlm.ui import shell
 from pnlm.ui.shell.navigation import page_named
+
+MOST_SELECTIONS = 200  # anyone can make one, so only the newest are kept
 
 Value = TypeVar("Value")
 Number = TypeVar("Number", bound=float | None)
@@ -167,12 +173,12 @@ def read(page: str) -> set[str]:
     if same_page and same_place and _fingerprint(asked) in stay.written:
         return set()
     st.session_state[_STAY] = _Stay(page)
-    own = {name: got for name, got in asked.items() if name not in state.DEFAULTS}
+    own = {name: got for name, got in asked.items() if name not in shell.DEFAULTS}
     from_menu = not own and same_place and not same_page
     if own != known.values and not from_menu:
         views[page] = _View(own)
-    news = {name: got[-1] for name, got in asked.items() if name in state.DEFAULTS}
-    state.put(**news)
+    news = {name: got[-1] for name, got in asked.items() if name in shell.DEFAULTS}
+    shell.put(**news)
     return set(news)
 
 
@@ -195,10 +201,10 @@ def _parameter(name: str, default: Value, scope: object, parse: Callable[[list[s
 
 def _write() -> None:
     stay = _stay()
-    shared = {name: value for name, usual in stay.defaults.items() if (value := state.get(name)) and value != usual}
-    if state.too_long_for_address():
+    shared = {name: value for name, usual in stay.defaults.items() if (value := shell.get(name)) and value != usual}
+    if shell.too_long_for_address():
         shared = {name: value for name, value in shared.items() if name not in ("text", "pair")}
-    own = {name: got for name, got in _view().values.items() if len(_encoded({name: got})) <= state.LONGEST_IN_ADDRESS}
+    own = {name: got for name, got in _view().values.items() if len(_encoded({name: got})) <= shell.LONGEST_IN_ADDRESS}
     wanted = _query(shared) | own
     stay.written.add(_fingerprint(wanted))
     if wanted != _asked():
@@ -231,3 +237,29 @@ def _stay() -> _Stay:
 
 def _view() -> _View:
     return st.session_state[_VIEWS][_stay().page]
+
+
+def open_review(rows: Sequence[int] | None = None, **filters: str | int) -> None:
+    """Open Review on the rows that pass its `filters`, or on `rows`, which are places among the corpus's texts."""
+    go_to("review", queue="all", rows=_kept(list(rows)) if rows else None, **filters)
+
+
+def chosen_rows(model_version: str, name: str) -> tuple[int, ...] | None:
+    """Return the rows that `open_review` was given, by their name in the address."""
+    with suppress(OSError, ValueError):
+        return read_json(_path(model_version, name), tuple[int, ...]) if name.isalnum() else None
+    return None
+
+
+def _kept(rows: list[int]) -> str:
+    """Write rows to a file, since they can be too many for an address, and return their name."""
+    name = hashlib.sha256(repr(rows).encode()).hexdigest()[:12]
+    write_json(path := _path(version_of(str(shell.get("model"))), name), rows)
+    with suppress(OSError):  # another visitor is tidying too
+        for old in sorted(path.parent.glob("*.json"), key=lambda file: file.stat().st_mtime)[:-MOST_SELECTIONS]:
+            old.unlink()
+    return name
+
+
+def _path(model_version: str, name: str) -> Path:
+    return home() / "selections" / f"{model_version}-{name}.json"

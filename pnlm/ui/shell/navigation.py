@@ -1,4 +1,4 @@
-"""The pages, and their addresses."""
+"""This module lists the pages with their addresses, and makes the menu."""
 
 from typing import Any
 

@@ -6,7 +6,8 @@ import segno
 import streamlit as st
 
 from pnlm.common import sharing
-from pnlm.ui.shell import access, state
+from pnlm.ui import shell
+from pnlm.ui.shell import access
 
 LOCK_CHECK_SECONDS = 3
 REFUSED_MODEL = "refused_model"  # what a guest asked for in vain, and gets on unlocking
@@ -37,7 +38,7 @@ def sharing_panel() -> None:
                 if access.unlock(guess):
                     st.session_state["invite_now"] = not returning
                     st.session_state[_TOLD] = False
-                    state.put(model=st.session_state.pop(REFUSED_MODEL, state.get("model")))
+                    shell.put(model=st.session_state.pop(REFUSED_MODEL, shell.get("model")))
                     st.rerun()
                 st.error("That isn't the secret. Look in the terminal where the server was started.")
     if st.session_state.pop("invite_now", False):

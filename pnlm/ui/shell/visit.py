@@ -9,11 +9,12 @@ import streamlit as st
 
 from pnlm.architectures import ARCHITECTURES
 from pnlm.corpus import Text, both_texts
-from pnlm.explain.examples import opening_row
+from pnlm.explain.ranking import opening_row
 from pnlm.model import library
 from pnlm.model.file import read_model
-from pnlm.model.model import Model
-from pnlm.ui.shell import access, state
+from pnlm.model.model import TrainedModel
+from pnlm.ui import shell
+from pnlm.ui.shell import access
 
 Value = TypeVar("Value")
 
@@ -24,7 +25,7 @@ class Visit:
 
     name: str
     version: str  # changes when the model is replaced, but not with its name, nor when its map is added
-    model: Model  # at the visitor's stage
+    model: TrainedModel  # at the visitor's stage
 
     @property
     def key(self) -> str:
@@ -40,10 +41,10 @@ class Visit:
     @property
     def typed(self) -> Text | None:
         """Return what the visitor typed, if they did."""
-        text = state.get("text")
+        text = shell.get("text")
         if text is None or not self.model.corpus.paired:
             return text
-        return text, state.get("pair") or ""
+        return text, shell.get("pair") or ""
 
     @property
     def text(self) -> Text:
@@ -72,11 +73,11 @@ def model_title(name: str) -> str:
 def show_text(text: Text) -> None:
     """Make this the text on every page."""
     first, second = both_texts(text)
-    state.put(text=first, pair=second)
+    shell.put(text=first, pair=second)
 
 
 @st.cache_resource(max_entries=8, show_spinner="Opening the model…")
-def _loaded(path: str, version: str, size: int) -> Model:
+def _loaded(path: str, version: str, size: int) -> TrainedModel:
     """Read a model. Its file grows, within one version, when its map or its findings are added."""
     return read_model(Path(path))
 

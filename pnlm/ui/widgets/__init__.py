@@ -61,7 +61,7 @@ def messages() -> Iterator[None]:
         st.error(plain(str(error)), icon=":material/error:")
 
 
-def warn(text: str) -> None:
+def show_warning(text: str) -> None:
     st.warning(plain(text), icon=":material/warning:")
 
 

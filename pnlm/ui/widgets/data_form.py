@@ -12,9 +12,9 @@ from pnlm.common.paths import expanded
 from pnlm.common.phrasing import counted
 from pnlm.data import PRESETS, Columns, LabelledData, RawData, ReadOptions, open_source, read_data
 from pnlm.data.votes import VoteAgreement
-from pnlm.jobs.status import Kind, Request
-from pnlm.ui.shell.state import session_cached
-from pnlm.ui.widgets import download_table, lasting, plain, show, uploads, warn
+from pnlm.jobs.control import Kind, Request
+from pnlm.ui.shell import session_cached
+from pnlm.ui.widgets import download_table, lasting, plain, show, show_warning, uploads
 from pnlm.ui.widgets.job_panel import start_job
 
 DEMO, UPLOAD, FOLDER, HUB = "Demo reviews", "Upload", "On this machine", "Hugging Face Hub"
@@ -161,7 +161,7 @@ def _show_report(data: LabelledData) -> None:
     if report.agreement:
         show_agreement(report.agreement)
     for warning in report.warnings:
-        warn(warning)
+        show_warning(warning)
     if report.skipped:
         with st.expander(f"Rows skipped: {len(report.skipped):,}", icon=":material/block:"):
             skipped = pd.DataFrame(map(asdict, report.skipped))

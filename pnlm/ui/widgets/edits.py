@@ -11,7 +11,7 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import counted
 from pnlm.editing.draft import ModelDraft, draft_path, stored_edits
 from pnlm.editing.editor import Editor
-from pnlm.model.model import Model
+from pnlm.model.model import TrainedModel
 from pnlm.ui.shell import access
 from pnlm.ui.shell.visit import Visit
 
@@ -37,7 +37,7 @@ def with_edits(visit: Visit, editor: Editor) -> Visit:
 def edits_caption(visit: Visit) -> None:
     """Say in the sidebar where edits apply, so that no page leaves one out in silence."""
     model = visit.model
-    if model.record.edits and not model.arch.shares:
+    if model.record.edits and not model.arch.aligned_by_design:
         st.caption(f":material/edit_note: {counted(len(model.record.edits), 'edit')}, at the stage refit only.")
     with suppress(PnlmError):  # the pages that use them say what is wrong
         if access.is_host() and (unsaved := stored_edits(draft_path(visit.version))):
@@ -46,5 +46,5 @@ def edits_caption(visit: Visit) -> None:
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)
-def _draft(path: Path, _model: Model) -> ModelDraft:
+def _draft(path: Path, _model: TrainedModel) -> ModelDraft:
     return ModelDraft(_model, path)

@@ -9,8 +9,8 @@ from pnlm import jobs
 from pnlm.common.errors import PnlmError
 from pnlm.common.progress import Progress
 from pnlm.corpus.metrics import main_score_name
-from pnlm.jobs.status import Kind
-from pnlm.render.figures.scores import history_figure
+from pnlm.jobs.control import Kind
+from pnlm.render.figures.charts import history_figure
 from pnlm.ui.shell import access
 from pnlm.ui.shell.visit import Visit, open_visit
 from pnlm.ui.widgets import chart, messages, plain

@@ -9,9 +9,8 @@ from pnlm.encoders import DEFAULT_ENCODER, SUGGESTED_ENCODERS
 from pnlm.experiments.base import data_title
 from pnlm.explain import wording
 from pnlm.training import Settings
-from pnlm.training.paper import PUBLISHED, paper_settings
 from pnlm.training.plan import idle_settings
-from pnlm.training.settings import CLASS_WEIGHTS, PRECISIONS
+from pnlm.training.settings import CLASS_WEIGHTS, PRECISIONS, PUBLISHED, paper_settings
 from pnlm.ui.widgets import lasting
 
 FROZEN, TOP_LAYERS, ALL_LAYERS = "Frozen", "Top layers", "All layers"
@@ -31,7 +30,11 @@ def choose_settings(automatic: str) -> tuple[Settings, str | None]:
             "Prototypes, in all",
             min_value=1,
             value=None,
-            placeholder="one a class" if arch.one_per_class else "every text" if arch.shares else "automatic",
+            placeholder="one a class"
+            if arch.one_per_class
+            else "every text"
+            if arch.aligned_by_design
+            else "automatic",
             disabled=arch.one_per_class,
             **lasting("prototypes"),
         )
@@ -166,5 +169,5 @@ def _fill_in(arch: Architecture) -> None:
 
 def _recommendation(name: str) -> str:
     arch = ARCHITECTURES[name]
-    badge = ":green-badge[recommended for real use]" if arch.shares else ":gray-badge[for study]"
+    badge = ":green-badge[recommended for real use]" if arch.aligned_by_design else ":gray-badge[for study]"
     return f"**{arch.title}** {badge}"

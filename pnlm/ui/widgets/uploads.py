@@ -16,8 +16,8 @@ from pnlm.corpus import Corpus
 from pnlm.data import FORMAT_NAMES, Inputs, ReadOptions, open_source, sheet_names
 from pnlm.data.options import field_title
 from pnlm.model.inputs import inputs_for
-from pnlm.ui.shell.state import session_cached
-from pnlm.ui.widgets import lasting, plain, warn
+from pnlm.ui.shell import session_cached
+from pnlm.ui.widgets import lasting, plain, show_warning
 
 CHARSETS = ("utf-8", "utf-16", "windows-1252", "windows-1250", "windows-1251", "mac_roman", "shift_jis", "gb18030")
 _READ_FIELDS = {
@@ -72,7 +72,7 @@ def uploaded_texts(label: str, key: str, corpus: Corpus) -> Inputs | None:
         lambda: inputs_for(corpus, tables, columns["text"], columns.get("pair")),
     )
     for warning in inputs.warnings:
-        warn(warning)
+        show_warning(warning)
     return inputs
 
 

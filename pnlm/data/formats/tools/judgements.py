@@ -10,8 +10,7 @@ from typing import Any
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import listed, literal
 from pnlm.data.columns import ColumnChooser
-from pnlm.data.label_cells import LabelNotation, label_cells
-from pnlm.data.label_guess import guess_notation
+from pnlm.data.label_notation import LabelNotation, guess_notation, label_cells
 from pnlm.data.labels import label_key
 from pnlm.data.profiles import as_number
 from pnlm.data.table import Labels, RawTable, Unlabelled, as_string

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
-from pnlm.render.palette import ClassStyle
+from pnlm.render.style import ClassStyle
 
 _IMPORT = re.compile(r'^import .* from "\./(.+)";\n', re.MULTILINE)
 

@@ -1,1 +1,0 @@
-"""Holds the parts of the Start page."""
