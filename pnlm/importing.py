@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from pnlm.alignment.refit import class_factors
-from pnlm.api import Model
+from pnlm.api import Model, public_model
 from pnlm.architectures import NO_CLASS, Architecture, External, architecture
 from pnlm.architectures.pooling import Pooling, PoolingSpec, view_count
 from pnlm.common import limits

@@ -105,8 +105,8 @@ def annotate(study: Study, annotator: Annotator) -> None:
                 show_instructions(study)
                 st.markdown("To go on from another device, open the same link and give this resume code:")
                 st.code(annotator.code, language=None)
-            leave = f"I am not {plain(annotator.name)}"
-            st.button(leave, key="leave", type="tertiary", on_click=leave, args=(study, annotator))
+            not_me = f"I am not {plain(annotator.name)}"
+            st.button(not_me, key="leave", type="tertiary", on_click=leave, args=(study, annotator))
             with st.container(key="keys_hint"):
                 st.caption("Press M to write a comment, and Enter to leave the box.", text_alignment="right")
     keyboard_keys(M="comment", L="choices")
