@@ -20,7 +20,7 @@ from pnlm.data.labelled import LabelledData
 from pnlm.data.labels import label_key
 from pnlm.data.options import option_named
 from pnlm.data.report import DataReport, Skipped, duplicate_warnings, skipped_note
-from pnlm.data.sources import RawData, Source, open_source
+from pnlm.data.sources import RawData, Source, local_files, open_source
 from pnlm.data.splits import draw_held_out, source_table, split_of_rows
 from pnlm.data.table import RawTable, as_string, is_list, unique_names
 
@@ -29,7 +29,7 @@ CodebookSource: TypeAlias = str | Path | pd.DataFrame | Mapping[str, str | Seque
 
 FEWEST_TO_DRAW_A_TEST, TEST_SHARE = 300, 0.15  # fewer labels are all needed for learning
 _LABEL_NAMES = ("label", "labels", "class")  # such a column is the label, whatever it holds
-_ANSWER_WORDS = {"prediction", "predicted", "suggested", "suggestion"}  # such a column holds a model's guesses
+_ANSWER_WORDS = {"prediction", "predicted", "suggested", "prototype"}  # such a column holds a model's guesses
 
 
 def read_codebook(classes: CodebookSource) -> Codebook:
@@ -74,6 +74,8 @@ def _entries(classes: CodebookSource) -> list[tuple[str, str]]:
             f"A codebook can't be read from a {type(classes).__name__}. Give a dict from each class to its "
             "definition, or a file or a DataFrame with the columns 'class' and 'definition'."
         )
+    if not isinstance(classes, pd.DataFrame) and not local_files(os.fspath(classes)):
+        raise PnlmError(f"There is no codebook {literal(os.fspath(classes))}. Give the path of its file.")
     table = open_source(classes).parts[0]
     columns = [find_column(table, name) for name in ("class", "definition")]
     if not all(columns):

@@ -62,7 +62,8 @@ def train_on_codebook(corpus: Corpus, settings: Settings, on_progress: OnProgres
     on_progress(Progress("Finding the encoder"))
     spec = describe_encoder(settings.encoder, settings.prefix, settings.window, on_progress)
     texts, definitions = corpus.texts + corpus.unlabelled.texts, [text for own in corpus.definitions for text in own]
-    states, written = (cached_states(spec, part, on_progress, tokens=False) for part in (texts, definitions))
+    states = cached_states(spec, texts, on_progress, tokens=False)
+    written = cached_states(spec, definitions, tokens=False)  # apart, so that a rewording finds the texts in the cache
     places, rows = torch.tensor(_used_rows(corpus)), states.rows(texts)
     require_different_texts(states.means, spec)
     on_progress(Progress("Choosing the voters"))

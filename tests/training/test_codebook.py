@@ -107,7 +107,7 @@ def test_a_rewording_names_the_texts_that_changed_class(model):
 
 def test_a_file_with_a_few_labels_gives_the_model_that_those_labels_would(model, tiny_encoder):
     after = updated(model, true_labels(model, least_sure(model)[:5]))
-    frame = pd.DataFrame({"text": list(TRUTH), "topic": "x", "prediction": "blame"})
+    frame = pd.DataFrame({"text": list(TRUTH), "topic": "x", "prediction": "blame", "prototype_1_label": "blame"})
     frame["mood"] = [cell.upper() for cell in after.corpus.source.cells["label"]]
     codebook = pd.DataFrame(CLASSES.items(), columns=["Class", "Definition"]).explode("Definition")
     trained = pnlm.train(frame, classes=codebook, encoder=tiny_encoder)
@@ -143,6 +143,7 @@ def test_a_small_class_is_not_blown_up_to_the_size_of_the_others():
         ({"classes": {"a": "good", "b": " "}}, "a definition of 'b' is empty"),
         ({"classes": {"a": "good", "b": []}}, "a definition of 'b' is empty"),
         ({"classes": {"a": "good", "b": "Good"}}, "have the same definition"),
+        ({"classes": "missing.csv"}, "no codebook 'missing.csv'"),
         ({"classes": ["a", "b"]}, "can't be read from a list"),
         ({"classes": pd.DataFrame({"code": ["a"], "meaning": ["good"]})}, "the columns 'class' and 'definition'"),
         ({"data": pd.DataFrame({"text": FRESH, "label": ["", "prase", ""]})}, "row 2 .* 'prase' is not one of"),
