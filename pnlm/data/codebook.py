@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import pandas as pd
 
@@ -22,7 +22,7 @@ from pnlm.data.options import option_named
 from pnlm.data.report import DataReport, Skipped, duplicate_warnings, skipped_note
 from pnlm.data.sources import RawData, Source, local_files, open_source
 from pnlm.data.splits import draw_held_out, source_table, split_of_rows
-from pnlm.data.table import RawTable, as_string, is_list, unique_names
+from pnlm.data.table import RawTable, as_string, is_list, items_of, unique_names
 
 Codebook: TypeAlias = dict[str, tuple[str, ...]]  # each class's definitions
 CodebookSource: TypeAlias = str | Path | pd.DataFrame | Mapping[str, str | Sequence[str]]
@@ -68,7 +68,7 @@ def _entries(classes: CodebookSource) -> list[tuple[str, str]]:
             raise PnlmError(
                 f"The definition of {literal(str(odd[0]))} is no text. Give a string, or a list of strings."
             )
-        return [(as_string(name), text.strip()) for name, text in entries]
+        return [(as_string(name), str(text).strip()) for name, text in entries]
     if not isinstance(classes, str | os.PathLike | pd.DataFrame):
         raise PnlmError(
             f"A codebook can't be read from a {type(classes).__name__}. Give a dict from each class to its "
@@ -99,11 +99,11 @@ def as_table(data: "Source | Iterable[str]") -> Source:
     if isinstance(data, pd.Series):
         return data.to_frame("text")
     if is_list(data):
-        texts = list(data)
+        texts = items_of(data)
         if not all(isinstance(text, str) for text in texts):
             raise PnlmError("With a codebook, a list holds one string for each text. Give labels in a DataFrame.")
         return pd.DataFrame({"text": texts})
-    return data  # type: ignore[return-value]
+    return cast(Source, data)
 
 
 def codebook_corpus(

@@ -243,8 +243,8 @@ def _relabelled(
         return Split(tuple(source.texts[row] for row in rows), targets, rows)
 
     train, validation, test = map(split, SPLITS)
-    parts = {"train": train, "validation": validation, "test": test}
-    return replace(model.corpus, labels=classes, definitions=tuple(codebook.values()), source=source, notes=(), **parts)
+    name, own_test, definitions = model.corpus.name, model.corpus.own_test, tuple(codebook.values())
+    return Corpus(name, classes, False, train, validation, test, (), source, own_test, definitions)
 
 
 @torch.no_grad()
