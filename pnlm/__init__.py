@@ -1,4 +1,4 @@
-"""Prototype-based text classifiers whose explanations can be checked, and made true.
+"""PNLM Explorer trains prototype-based text classifiers whose explanations can be checked, and made true.
 
 The names in `__all__` are public. Every submodule is the explorer's own, and may change.
 """
@@ -39,12 +39,12 @@ _MODULE_OF = {
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that commands which need no torch don't wait for it."""
+    """Import a public name on its first use, so that commands which need no torch don't wait for it."""
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'pnlm' has no attribute '{name}'")
     return getattr(import_module(f"pnlm.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    """What a notebook offers to complete."""
+    """List the names that a notebook offers to complete."""
     return sorted({*globals(), *__all__})

@@ -1,4 +1,4 @@
-"""The Python calls are `train`, `load`, and those of the `Model` that they return."""
+"""Python users call `train` or `load`, and then the methods of the `Model` that these return."""
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ from pnlm.common.devices import using_device
 from pnlm.common.errors import checks_keywords, warn
 from pnlm.common.paths import expanded
 from pnlm.common.progress import OnProgress, notebook_progress
-from pnlm.corpus import Text
+from pnlm.corpus import Corpus, Text
 from pnlm.data import (
     CodebookSource,
     ReadOptions,
@@ -27,7 +27,10 @@ from pnlm.data import (
     read_data,
 )
 from pnlm.encoders import fetch_automatic_encoder, local_folder
-from pnlm.explain.evaluation import class_cautions, own_evaluation
+from pnlm.explain.encoded import encode_text, encode_texts
+from pnlm.explain.evaluation import Evaluation, class_cautions, evaluate, own_evaluation, rows_for
+from pnlm.explain.explanation import Explanation
+from pnlm.explain.prediction import predictions
 from pnlm.model import library
 from pnlm.model.file import model_bytes, read_model
 from pnlm.model.inputs import labelled_rows, one_text_or_list, with_blanks_replaced
@@ -39,40 +42,134 @@ from pnlm.training.settings import paper_settings, python_value
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-    from pnlm.explain.evaluation import Evaluation
-    from pnlm.explain.explanation import Explanation
-    from pnlm.render.html.highlights import ColouredWords
-    from pnlm.views.notebook import AuditReport
+    from pnlm.views.notebook import AuditReport, ColouredWords
 
 READING_KEYWORDS = ("text", "pair", "label", *(option.name for option in fields(ReadOptions)))
 
 
-class Explanations(list["Explanation"]):
-    """A list of explanations, which a notebook draws."""
+@checks_keywords(*(setting.name for setting in fields(Settings)))
+def train(
+    data: Source | Sequence[str],
+    arch: str | None = None,
+    *,
+    classes: CodebookSource | None = None,
+    encoder: str | Path | None = None,
+    prototypes: int | None = None,
+    seed: int = 0,
+    epochs: int | None = None,
+    class_weight: str | None = "auto",
+    folds: int | None = None,
+    fine_tune: bool = False,
+    paper: str | None = None,
+    device: str | None = None,
+    text: str | None = None,
+    pair: str | None = None,
+    label: str | Sequence[str] | None = None,
+    charset: str | None = None,
+    separator: str | None = None,
+    label_separator: str | None = None,
+    sheet: str | int | None = None,
+    split: str | None = None,
+    annotator: str | None = None,
+    votes: Sequence[str] | None = None,
+    with_columns: bool = False,
+    progress: OnProgress | None = None,
+    **advanced: Any,
+) -> "Model":
+    """Train a model on `data`: a file, a folder, a preset, a DataFrame, a dict of them by split, or a `Dataset`.
 
-    def _repr_html_(self) -> str | None:
-        from pnlm.views.notebook import explanation_cards
+    `arch` is "protolm", "prototex", "protopatient" or "protovote". `encoder` is a Hub id or a folder. `prototypes` is
+    their number in all, and `epochs` the number of passes over the data; both follow from the data if not given.
+    `seed` decides the splits and the training. `fine_tune` trains the encoder too. `paper` names a data set, such as
+    "sst2", whose settings in the paper fill in what isn't given here. `device` is where the encoder runs: "auto",
+    "cpu", "cuda" or "mps". `class_weight` says how far a rare class is made up for: "auto", "none" (or None), or
+    "balanced", with which every class weighs the same. With `folds`, its scores come from cross-validation, and it
+    then learns from more of the rows.
 
-        return explanation_cards(self)
+    `classes` is a codebook: a dict from each class to one definition or a list of them, or a file or a DataFrame with
+    the columns `class` and `definition`. The data then needs no labels, and may be a list of texts. The model is a
+    ProtoVote, whose voters are the definitions and the labelled texts. Without one, the default is "protolm".
+
+    `text`, `pair`, `label` and `split` name columns. Where several people labelled the data, `annotator` names the
+    column that says whose label a row holds, or `votes` lists a column for each of them. `charset` and `separator` say
+    how a text file is written, `sheet` which sheet of a workbook to read, and `label_separator` what stands between
+    the labels of one cell. All are guessed otherwise. `progress` is called with each step's name and the part of it
+    that is done; without it, a notebook shows a bar.
+
+    With `with_columns`, the model's file also carries the columns of `data` that are neither text nor label.
+
+    `advanced` takes `batch_size`, `learning_rate`, `prototype_learning_rate`, `weight_learning_rate`, `dimensions`,
+    `window`, `prefix` and `relu`; and for fine-tuning `layers`, `encoder_learning_rate`, `accumulation` and
+    `mixed_precision`.
+    """
+    codebook = None if classes is None else read_codebook(classes)
+    if arch is None:
+        arch = "protovote" if codebook else Settings.arch
+    given = _without_none(
+        seed=seed,
+        encoder=encoder and str(encoder),
+        prototypes=prototypes,
+        epochs=epochs,
+        class_weight="none" if class_weight is None else class_weight,
+        folds=folds,
+        **advanced,
+    )
+    from_paper = paper_settings(arch, paper) if paper else {}
+    chosen = {"fine_tune": bool(fine_tune), **from_paper, **given}
+    settings = Settings(arch, **chosen)
+    columns: dict[str, Any] = {"text": text, "pair": pair, "label": label}
+    options = ReadOptions(charset, separator, label_separator, python_value(sheet), split, annotator, votes)  # type: ignore[arg-type]
+
+    with using_device(device), notebook_progress(progress, "Trained") as on_progress:
+        if codebook:
+            corpus = codebook_corpus(open_source(as_table(data), options), codebook, settings.seed, **columns)
+        else:
+            labelled = read_data(open_source(cast(Source, data), options), **columns)
+            corpus = make_corpus(labelled, settings.seed, cross_validated=bool(settings.folds))
+        if "encoder" not in chosen:
+            suited = fetch_automatic_encoder(corpus.texts + corpus.unlabelled.texts, on_progress)
+            settings = replace(settings, encoder=suited)
+        model = train_model(corpus, settings, on_progress)
+    _warn_of_notes(model, corpus)
+
+    # The model records this call, so that `pnlm inspect` can give the command that repeats it.
+    asked = {name: getattr(settings, name) for name in ("arch", "fine_tune", *given)}
+    arguments = recorded_arguments(data, {**asked, "paper": paper, **columns, **asdict(options)}, classes)
+    record = replace(model.record, arguments=arguments)
+    return public_model(replace(model, record=record, with_columns=bool(with_columns)))
+
+
+@checks_keywords()
+def load(model: str | Path) -> "Model":
+    """Open `model` at the stage `refit`. It is a `.pnlm` file, the name of a saved model, or a demo.
+
+    Warns if the encoder has changed. An encoder that has yet to be downloaded is checked on first use.
+    """
+    loaded = read_model(library.locate(model))
+    if loaded.encoder.tuned or local_folder(loaded.encoder.name, loaded.encoder.revision):
+        loaded.warn_if_encoder_changed()
+    return public_model(loaded)
 
 
 class Model(TrainedModel):
-    """A trained model at one of its five stages. It comes from `train`, `load` or `import_model`."""
+    """A model predicts, explains and audits at one of its five stages.
 
-    # Each call imports what it needs, so that a prediction doesn't wait for Plotly, Captum and the rest.
+    It comes from `train`, `load` or `import_model`. Its parts, and `at`, which chooses the stage, are those of
+    `TrainedModel`.
+    """
+
+    # Slow imports stand inside the calls, so that a prediction doesn't wait for Plotly, Captum and the rest.
 
     @checks_keywords()
     def predict_proba(self, texts: Iterable[Text]) -> np.ndarray:
         """Return the probabilities: a row for each of the `texts`, and a column for each class.
 
-        They are a list, an array, a column, or a table that has a column of texts. A pair is a tuple of two strings.
-        A blank string, such as LIME makes, gets each class's share of the training labels.
+        The texts are a list, an array, a column, or a table that has a column of texts. A pair is a tuple of two
+        strings. A blank string, such as LIME makes, gets each class's share of the training labels.
         """
         readable, blank = with_blanks_replaced(texts, self.corpus)
-        found, sizes = (
-            self.probabilities(self.encode(readable).encodings).numpy(),
-            self.corpus.train.targets.sum(0).clip(1),
-        )
+        found = self.probabilities(self.encode(readable).encodings).numpy()
+        sizes = self.corpus.train.targets.sum(0).clip(1)
         return np.where(blank[:, None], sizes / sizes.sum(), found)
 
     @checks_keywords()
@@ -81,14 +178,12 @@ class Model(TrainedModel):
 
         A label that is less probable than `min_probability` is left out, and a text that has none left gets None.
         """
-        from pnlm.explain.prediction import predictions
-
-        found = predictions(self, self.probabilities(self.encode(self.checked(texts)).encodings), min_probability)
-        order = self.labels.index
-        return [sorted(answer, key=order) if isinstance(answer, list) else answer for answer in found]
+        probabilities = self.probabilities(self.encode(self.checked(texts)).encodings)
+        answers = predictions(self, probabilities, min_probability)
+        return [sorted(answer, key=self.labels.index) if isinstance(answer, list) else answer for answer in answers]
 
     @overload
-    def explain(
+    def explain(  # type: ignore[overload-overlap]  # a string is also an iterable of strings
         self,
         text: Text,
         pair: str | None = None,
@@ -96,12 +191,12 @@ class Model(TrainedModel):
         label: str | None = None,
         top_k: int = 5,
         without: Iterable[str] = (),
-    ) -> "Explanation": ...
+    ) -> Explanation: ...
 
     @overload
     def explain(
         self, text: Iterable[Text], *, label: str | None = None, top_k: int = 5, without: Iterable[str] = ()
-    ) -> "Sequence[Explanation]": ...
+    ) -> Sequence[Explanation]: ...
 
     @checks_keywords()
     def explain(
@@ -119,7 +214,6 @@ class Model(TrainedModel):
         also be given as `pair`. `without` names prototypes to switch off, such as ["P12"]; every number is then that
         of the model without them.
         """
-        from pnlm.explain.encoded import encode_text, encode_texts
         from pnlm.views.notebook import drawn_explanation
 
         without = list(without) if isinstance(without, Iterator) else without  # each text reads it
@@ -132,7 +226,7 @@ class Model(TrainedModel):
     @checks_keywords()
     def words(self, text: Text, method: str = "LeaveOneOut") -> "ColouredWords":
         """Return each word of `text` with the score that `method` gives it. A notebook draws them in colour."""
-        from pnlm.render.html.highlights import ColouredWords
+        from pnlm.views.notebook import ColouredWords
 
         with notebook_progress() as on_progress:
             return ColouredWords(self, text, method, on_progress)
@@ -146,14 +240,12 @@ class Model(TrainedModel):
             write_lesson(self, out, text, on_progress=on_progress)
 
     @checks_keywords(*READING_KEYWORDS)
-    def evaluate(self, data: Source | None = None, **reading: Any) -> "Evaluation":
+    def evaluate(self, data: Source | None = None, **reading: Any) -> Evaluation:
         """Return the scores on those rows of the labelled `data`, or of its test split, that the model has not seen.
 
         Without data, they are those of its own test rows or folds. `reading` takes the keywords with which `train`
         reads data, such as `text` and `label`.
         """
-        from pnlm.explain.evaluation import evaluate, own_evaluation
-
         if data is None:
             return own_evaluation(self)
         with notebook_progress() as on_progress:
@@ -166,7 +258,6 @@ class Model(TrainedModel):
         `relevance` also judges the captions with a second encoder. `reading` is as in `evaluate`.
         """
         from pnlm.audit import audit
-        from pnlm.explain.evaluation import rows_for
         from pnlm.views.notebook import AuditReport
 
         texts = None if data is None else rows_for(self, labelled_rows(self.corpus, data, **reading)).texts
@@ -229,110 +320,17 @@ class Model(TrainedModel):
         return model_card(self)
 
 
-@checks_keywords(*(setting.name for setting in fields(Settings)))
-def train(
-    data: Source | Sequence[str],
-    arch: str | None = None,
-    *,
-    classes: CodebookSource | None = None,
-    encoder: str | Path | None = None,
-    prototypes: int | None = None,
-    seed: int = 0,
-    epochs: int | None = None,
-    class_weight: str | None = "auto",
-    folds: int | None = None,
-    fine_tune: bool = False,
-    paper: str | None = None,
-    device: str | None = None,
-    text: str | None = None,
-    pair: str | None = None,
-    label: str | Sequence[str] | None = None,
-    charset: str | None = None,
-    separator: str | None = None,
-    label_separator: str | None = None,
-    sheet: str | int | None = None,
-    split: str | None = None,
-    annotator: str | None = None,
-    votes: Sequence[str] | None = None,
-    with_columns: bool = False,
-    progress: OnProgress | None = None,
-    **advanced: Any,
-) -> Model:
-    """Train a model on `data`: a file, a folder, a preset, a DataFrame, a dict of them by split, or a `Dataset`.
+class Explanations(list[Explanation]):
+    """Several texts give this list of explanations, which a notebook draws as cards."""
 
-    `arch` is "protolm", "prototex", "protopatient" or "protovote". `encoder` is a Hub id or a folder. `prototypes` is
-    their number in all, and `epochs` the number of passes over the data; both follow from the data if not given.
-    `seed` decides the splits and the training. `fine_tune` trains the encoder too. `paper` names a data set, such as
-    "sst2", whose settings in the paper fill in what isn't given here. `device` is where the encoder runs: "auto",
-    "cpu", "cuda" or "mps". `class_weight` says how far a rare class is made up for: "auto", "none" (or None), or
-    "balanced", with which every class weighs the same. With `folds`, its scores come from cross-validation, and it
-    then learns from more of the rows.
+    def _repr_html_(self) -> str | None:
+        from pnlm.views.notebook import explanation_cards
 
-    `classes` is a codebook: a dict from each class to one definition or a list of them, or a file or a DataFrame with
-    the columns `class` and `definition`. The data then needs no labels, and may be a list of texts. The model is a
-    ProtoVote, whose voters are the definitions and the labelled texts. Without one, the default is "protolm".
-
-    `text`, `pair`, `label` and `split` name columns. Where several people labelled the data, `annotator` names the
-    column that says whose label a row holds, or `votes` lists a column for each of them. `charset` and `separator` say
-    how a text file is written, `sheet` which sheet of a workbook to read, and `label_separator` what stands between
-    the labels of one cell. All are guessed otherwise. `progress` is called with each step's name and the part of it
-    that is done; without it, a notebook shows a bar.
-
-    With `with_columns`, the model's file also carries the columns of `data` that are neither text nor label.
-
-    `advanced` takes `batch_size`, `learning_rate`, `prototype_learning_rate`, `weight_learning_rate`, `dimensions`,
-    `window`, `prefix` and `relu`; and for fine-tuning `layers`, `encoder_learning_rate`, `accumulation` and
-    `mixed_precision`.
-    """
-    codebook = None if classes is None else read_codebook(classes)
-    if arch is None:
-        arch = "protovote" if codebook else Settings.arch
-    given: dict[str, Any] = {
-        "seed": seed,
-        "encoder": encoder and str(encoder),
-        "prototypes": prototypes,
-        "epochs": epochs,
-    }
-    given |= {"class_weight": "none" if class_weight is None else class_weight, "folds": folds, **advanced}
-    given = {name: value for name, value in given.items() if value is not None}
-    chosen = {"fine_tune": bool(fine_tune), **(paper_settings(arch, paper) if paper else {})}
-    settings = Settings(arch, **chosen | given)
-    columns: dict[str, Any] = {"text": text, "pair": pair, "label": label}
-    options = ReadOptions(charset, separator, label_separator, python_value(sheet), split, annotator, votes)  # type: ignore[arg-type]
-    with using_device(device), notebook_progress(progress, "Trained") as on_progress:
-        if codebook:
-            corpus = codebook_corpus(open_source(as_table(data), options), codebook, settings.seed, **columns)
-        else:
-            labelled = read_data(open_source(cast(Source, data), options), **columns)
-            corpus = make_corpus(labelled, settings.seed, cross_validated=bool(settings.folds))
-        if "encoder" not in chosen | given:
-            settings = replace(
-                settings, encoder=fetch_automatic_encoder(corpus.texts + corpus.unlabelled.texts, on_progress)
-            )
-        model = train_model(corpus, settings, on_progress)
-    how_split = corpus.notes[-1]  # the one note that is no warning
-    notes = dict.fromkeys((*model.record.notes, *class_cautions(own_evaluation(model))))
-    warn(*(note for note in notes if note != how_split))
-    asked = {name: getattr(settings, name) for name in ("arch", "fine_tune", *given)}
-    arguments = recorded_arguments(data, asked | {"paper": paper} | columns | asdict(options), classes)
-    record = replace(model.record, arguments=arguments)
-    return public_model(replace(model, record=record, with_columns=bool(with_columns)))
-
-
-@checks_keywords()
-def load(model: str | Path) -> Model:
-    """Open `model` at the stage `refit`. It is a `.pnlm` file, the name of a saved model, or a demo.
-
-    Warns if the encoder has changed. An encoder that has yet to be downloaded is checked on first use.
-    """
-    loaded = read_model(library.locate(model))
-    if loaded.encoder.tuned or local_folder(loaded.encoder.name, loaded.encoder.revision):
-        loaded.warn_if_encoder_changed()
-    return public_model(loaded)
+        return explanation_cards(self)
 
 
 def public_model(trained: TrainedModel) -> Model:
-    """Return a trained model with the calls that users make."""
+    """Return the trained model as a `Model`, which has the calls that users make."""
     return Model(**{part.name: getattr(trained, part.name) for part in fields(trained)})
 
 
@@ -340,3 +338,14 @@ def unpickle_model(content: bytes, stage: str, with_columns: bool) -> Model:
     """Return the model in a pickle. Pickles name this function, so it must keep its name and its module."""
     model = read_model(io.BytesIO(content), "The pickled model")
     return public_model(replace(model.at(stage), with_columns=with_columns))
+
+
+def _without_none(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _warn_of_notes(model: TrainedModel, corpus: Corpus) -> None:
+    """Raise each note of the training as a warning, and each caution about the classes that the model misses."""
+    how_split = corpus.notes[-1]  # the one note that is no warning
+    notes = dict.fromkeys((*model.record.notes, *class_cautions(own_evaluation(model))))
+    warn(*(note for note in notes if note != how_split))

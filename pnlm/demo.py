@@ -1,4 +1,4 @@
-"""Rebuilds the demo models and the shipped leaderboard of word methods.
+"""This script rebuilds the demo models and the shipped leaderboard of word methods.
 
 Run it from the root of a checkout: `python -m pnlm.demo [NAME ...]`.
 """
@@ -45,6 +45,7 @@ def rebuild_leaderboard() -> None:
 
 
 def main() -> None:
+    """Rebuild the demos that the command line names, or else all of them."""
     known = [*DEMO_ARGUMENTS, LEADERBOARD]
     parser = argparse.ArgumentParser(prog="python -m pnlm.demo", description="Rebuild what ships with the explorer.")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of {', '.join(known)}; default: all")

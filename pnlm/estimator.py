@@ -1,4 +1,4 @@
-"""A prototype model as a scikit-learn estimator."""
+"""`PrototypeClassifier` offers a prototype model as a scikit-learn estimator."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -30,7 +30,7 @@ restore_pickled_names()  # an older pickle of an estimator imports this module f
 
 
 class SampleError(PnlmError, ValueError):
-    """A mistake in X, y or a parameter, for which scikit-learn's own estimators raise a ValueError."""
+    """This error reports a mistake in X, y or a parameter. It is a ValueError, as in scikit-learn's estimators."""
 
 
 @contextmanager
@@ -43,7 +43,7 @@ def _value_errors() -> Iterator[None]:
 
 
 class PrototypeClassifier(ClassifierMixin, BaseEstimator):
-    """Classifies texts, or pairs of texts. After `fit`, `model_` is the `pnlm.Model`, which explains its answers.
+    """This estimator classifies texts or pairs. After `fit`, its `model_` is a `pnlm.Model`, which explains answers.
 
     The parameters are those of `pnlm.train`, and two more: the `stage` at which it answers, and `verbose`, which
     shows a progress bar in a notebook.
@@ -148,7 +148,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _text_columns(texts: Any) -> pd.DataFrame:
-    """Return one column, or two for pairs. As in scikit-learn, every column is an input, so none is guessed."""
+    """Return X as one column, or two for pairs. As in scikit-learn, every column is an input, so none is guessed."""
     is_frame = isinstance(texts, pd.DataFrame)
     rows = listed_rows(texts.to_numpy() if is_frame else texts, paired=False)
     rows = [row if isinstance(row, list | tuple) else [row] for row in rows]

@@ -1,4 +1,4 @@
-"""Keeping older pickles of an estimator loadable.
+"""Older pickles of an estimator stay loadable through the table of names here.
 
 A model now pickles as the bytes of its file. An older pickle holds the model's parts instead, and names the module and
 the class of each. When one of those classes moves or is renamed, change its import here and leave the strings alone.

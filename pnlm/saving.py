@@ -1,4 +1,4 @@
-"""Saving a model for its users: with its map, and with what the pages would otherwise take long to work out."""
+"""A model is saved with its map, and with what the pages would otherwise take long to work out."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -20,7 +20,7 @@ def save_model(
     library.check_replaceable(path)
     if model.bank:  # a model from a codebook may have no labelled text to draw
         model = model.with_map(on_progress)
-        work_out_findings(model, on_progress)
+        _work_out_findings(model, on_progress)
     on_progress(Progress("Saving"))
     with library.replacing(path) as kept_at:
         write_model(model, path, model.with_columns if with_columns is None else with_columns)
@@ -35,11 +35,11 @@ def complete_saved_model(version: str, on_progress: OnProgress) -> None:
         return
     model = model.with_map(on_progress)
     if library.supplement(version, model_bytes(model)):  # first the map, for whoever is waiting for it
-        work_out_findings(model, on_progress)
+        _work_out_findings(model, on_progress)
         library.supplement(version, model_bytes(model))
 
 
-def work_out_findings(model: TrainedModel, on_progress: OnProgress) -> None:
+def _work_out_findings(model: TrainedModel, on_progress: OnProgress) -> None:
     """Work out what the Map and the Audit would take long over. Without the encoder, the audit is left out."""
     keep_map_numbers(model, on_progress)
     if model.encoder.tuned or local_folder(model.encoder.name, model.encoder.revision):

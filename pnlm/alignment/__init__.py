@@ -15,11 +15,12 @@ _SHORT_TITLES = {"trained": "Trained", "fr": "FR", "fp": "FP", "fa": "FA", "refi
 
 
 def check_stage(stage: str) -> str:
+    """Return the name of a stage, or refuse an unknown one."""
     if stage not in STAGES:
         raise PnlmError(f"There is no stage '{stage}'. Choose one of {', '.join(STAGES)}.")
     return stage
 
 
 def stages_title(stages: tuple[str, ...]) -> str:
-    """A short heading for stages that are one and the same model."""
+    """Return a short heading for stages that are one and the same model."""
     return "Every stage" if stages == STAGES else " = ".join(_SHORT_TITLES[stage] for stage in stages)

@@ -1,4 +1,4 @@
-"""Faithful Alignment. Each function returns a new head, and changes none."""
+"""These are the steps of Faithful Alignment. Each function returns a new head, and changes none."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -40,34 +40,29 @@ def five_stages(
 
 
 def captioned(prototypes: Tensor, weights: Tensor, owners: Tensor, bank: Bank) -> Head:
-    """Eq. 2: caption each prototype with the nearest training text."""
+    """Return a head in which each prototype is captioned with its nearest training text (Eq. 2)."""
     rows = bank.nearest(prototypes, owners)[1][:, 0]
     captions = tuple(map(bank.caption, rows.tolist()))
     return Head(prototypes, weights, owners, torch.arange(len(owners)), captions, bank.encodings[rows])
 
 
 def faithful_retrieval(head: Head) -> Head:
-    """FR, Eq. 4: W ← ReLU(W). (Its other half, ranking by contribution, is in `explain`.)"""
+    """Set every negative weight to zero (FR, Eq. 4). FR's other half, ranking by contribution, is in `explain`."""
     return replace(head, weights=head.weights.relu())
 
 
 def faithful_projection(head: Head) -> Head:
-    """FP, Eq. 5: p_j ← S_i, the encoding of its caption."""
+    """Move each prototype p_j onto S_i, the encoding of its caption (FP, Eq. 5)."""
     return replace(head, prototypes=head.caption_encodings)
 
 
 def distinct_projection(head: Head, bank: Bank) -> Head:
-    """FP with no text used twice."""
-    return projected_onto(head, distinct_rows(head.prototypes, head.owners, bank), bank)
-
-
-def projected_onto(head: Head, rows: Tensor, bank: Bank) -> Head:
-    captions = tuple(map(bank.caption, rows.tolist()))
-    return faithful_projection(replace(head, captions=captions, caption_encodings=bank.encodings[rows]))
+    """Move the prototypes onto training texts as FP does, but use no text twice."""
+    return _projected_onto(head, distinct_rows(head.prototypes, head.owners, bank), bank)
 
 
 def distinct_rows(prototypes: Tensor, owners: Tensor, bank: Bank) -> Tensor:
-    """A row of the bank for each prototype, all different texts, with the least distance in total.
+    """Return a row of the bank for each prototype: all different texts, with the least distance in total.
 
     Only where two classes have no text but one that they share does a prototype get a used text.
     """
@@ -87,3 +82,8 @@ def distinct_rows(prototypes: Tensor, owners: Tensor, bank: Bank) -> Tensor:
             rank = (columns == torch.from_numpy(given)[:, None]).int().argmax(1, keepdim=True)
             return rows.gather(1, rank)[:, 0]
         depth *= 4
+
+
+def _projected_onto(head: Head, rows: Tensor, bank: Bank) -> Head:
+    captions = tuple(map(bank.caption, rows.tolist()))
+    return faithful_projection(replace(head, captions=captions, caption_encodings=bank.encodings[rows]))

@@ -11,6 +11,8 @@ from pnlm.corpus import Corpus, Text, copy_key
 
 @dataclass(frozen=True)
 class Caption:
+    """A caption is the text that stands for a prototype in an explanation."""
+
     text: Text
     labels: tuple[str, ...]
     row: int | None  # in the bank; None for a text that a user wrote
@@ -23,7 +25,7 @@ class Caption:
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """The prototypes, their captions and W, at one stage."""
+    """A head holds the prototypes, their captions and the weights W, at one stage."""
 
     prototypes: Tensor  # (prototypes, dimensions)
     weights: Tensor  # (classes, prototypes)
@@ -39,6 +41,7 @@ class Head:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        """Return each prototype's name, such as "P12" or "P50 (written)"."""
         return tuple(
             f"P{number}" + (" (definition)" if caption.definition else " (written)" if caption.written else "")
             for number, caption in zip(self.numbers.tolist(), self.captions, strict=True)
@@ -46,7 +49,7 @@ class Head:
 
     @cached_property
     def gaps(self) -> Tensor:
-        """The faithfulness gap of each prototype: how far it lies from its caption."""
+        """Return the faithfulness gap of each prototype, which is how far it lies from its caption."""
         return (self.prototypes - self.caption_encodings).norm(dim=1)
 
     @property
@@ -54,6 +57,7 @@ class Head:
         return len({caption.text for caption in self.captions})
 
     def same_as(self, other: "Head") -> bool:
+        """Say whether two heads have the same prototypes and weights."""
         return self is other or (
             torch.equal(self.prototypes, other.prototypes) and torch.equal(self.weights, other.weights)
         )
@@ -61,7 +65,7 @@ class Head:
 
 @dataclass(frozen=True, eq=False)
 class Bank:
-    """The training encodings S_i: a row for each text, or for each text and label where labels have views."""
+    """The bank holds the training encodings S_i: a row for each text, or for each text and label with views."""
 
     corpus: Corpus
     encodings: Tensor  # (rows, dimensions)
@@ -73,7 +77,7 @@ class Bank:
 
     @staticmethod
     def layout(corpus: Corpus, views: int) -> tuple[Tensor, Tensor]:
-        """For each row, its row of the training split and its view. A text keeps only its own labels' views."""
+        """Return each bank row's row in the training split, and its view. A text keeps only its own labels' views."""
         kept = torch.from_numpy(corpus.train.targets) if views > 1 else torch.ones(len(corpus.train), 1)
         text_rows, row_views = kept.nonzero().T
         return text_rows, row_views
@@ -88,11 +92,12 @@ class Bank:
 
     @property
     def has_every_view(self) -> bool:
+        """Say whether the bank can give every training text's distance to every prototype."""
         return self.views == 1
 
     @cached_property
     def targets(self) -> Tensor:
-        """(rows, classes): the classes whose prototypes each row may caption."""
+        """Return a mask, (rows, classes), of the classes whose prototypes each row may caption."""
         if self.has_every_view:
             return torch.from_numpy(self.corpus.train.targets)
         return self.row_views[:, None] == torch.arange(self.views)
@@ -111,7 +116,7 @@ class Bank:
         return Caption(self.texts[row], self.corpus.label_names(target), row)
 
     def nearest(self, points: Tensor, owners: Tensor | None = None, count: int = 1) -> tuple[Tensor, Tensor]:
-        """For each point, the distances to its nearest rows, and those rows: both (points, count).
+        """Return each point's distances to its nearest rows, and those rows, both as (points, count).
 
         A point with an owner searches that class alone; where the class runs out, distances are infinite.
         """
@@ -125,7 +130,7 @@ class Bank:
         return torch.cat([part.values for part in found]), torch.cat([part.indices for part in found])
 
     def neighbours(self, points: Tensor, views: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """Like `nearest`, among all the rows that are in each point's view."""
+        """Return what `nearest` does, but search all the rows that are in each point's view."""
         return self.nearest(points, None if self.has_every_view else views, count)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Learning W again, with W ≥ 0 and everything else frozen, so that it is accurate and many prototypes get to lead."""
+"""The refit learns W ≥ 0 again with all else frozen, so that it is accurate and many prototypes get to lead."""
 
 import math
 from dataclasses import replace
@@ -24,30 +24,6 @@ ABOUT_EVEN = 1.5  # times as many rows; up to this, there is nothing to make up 
 PULL_TO_ONE = 1e-2  # keeps a class's scale finite where the training rows can all be told apart
 
 ClassFactors = tuple[float, ...]  # one for each class, or none at all where class sizes are left as they are
-
-
-def class_factors(corpus: Corpus, class_weight: str = "auto") -> ClassFactors:
-    """Return how much more than the largest class each class counts, to make up for its fewer training rows.
-
-    With several labels there are none, since each class has a threshold of its own that does this job.
-    """
-    return () if corpus.multi_label else factors_of_sizes(corpus.train.targets.sum(0).clip(1), class_weight)
-
-
-def factors_of_sizes(sizes: np.ndarray, class_weight: str) -> ClassFactors:
-    """Return the factors of classes that have these numbers of rows."""
-    if class_weight == "none":
-        return ()
-    ratios = sizes.max() / sizes
-    if class_weight == "balanced":
-        return tuple(ratios.tolist()) if ratios.max() > 1 else ()
-    ratios[sizes < FEWEST_ROWS] = 1
-    return tuple(np.sqrt(ratios).tolist()) if ratios.max() > ABOUT_EVEN else ()
-
-
-def factor_tensor(factors: ClassFactors, classes: int) -> Tensor:
-    """Return the factors as (classes,), with a 1 for each class where there are none."""
-    return torch.tensor(factors or (1.0,) * classes)
 
 
 def refitted(
@@ -112,6 +88,49 @@ def refitted(
     return with_thresholds(replace(head, weights=best), arch, corpus, validation_encodings)
 
 
+def class_factors(corpus: Corpus, class_weight: str = "auto") -> ClassFactors:
+    """Return how much more than the largest class each class counts, to make up for its fewer training rows.
+
+    With several labels there are none, since each class has a threshold of its own that does this job.
+    """
+    return () if corpus.multi_label else factors_of_sizes(corpus.train.targets.sum(0).clip(1), class_weight)
+
+
+def factors_of_sizes(sizes: np.ndarray, class_weight: str) -> ClassFactors:
+    """Return the factors of classes that have these numbers of rows."""
+    if class_weight == "none":
+        return ()
+    ratios = sizes.max() / sizes
+    if class_weight == "balanced":
+        return tuple(ratios.tolist()) if ratios.max() > 1 else ()
+    ratios[sizes < FEWEST_ROWS] = 1
+    return tuple(np.sqrt(ratios).tolist()) if ratios.max() > ABOUT_EVEN else ()
+
+
+def factor_tensor(factors: ClassFactors, classes: int) -> Tensor:
+    """Return the factors as (classes,), with a 1 for each class where there are none."""
+    return torch.tensor(factors or (1.0,) * classes)
+
+
+def refit_rows(corpus: Corpus, head: Head) -> Tensor:
+    """Return the training rows that a refit learns from: all, or an even sample of very many."""
+    count = min(len(corpus.train), max(1, MOST_SIMILARITIES // len(head)))
+    return torch.arange(count) * len(corpus.train) // count
+
+
+def bank_distances(bank: Bank, head: Head) -> Tensor:
+    """Return the training distances that `refitted` needs, from a bank that has every view."""
+    return distances(bank.encodings[refit_rows(bank.corpus, head), None], head.prototypes)
+
+
+def with_thresholds(head: Head, arch: Architecture, corpus: Corpus, validation_encodings: Tensor) -> Head:
+    """Return the head with its multi-label thresholds tuned anew. They fit only one set of prototypes and weights."""
+    if not corpus.multi_label:
+        return head
+    output = arch.forward(distances(validation_encodings, head.prototypes).double(), head.weights.double())
+    return replace(head, thresholds=tune_thresholds(output.probabilities, corpus))
+
+
 def _with_factors(
     weights: Tensor, arch: Architecture, to_prototypes: Tensor, itself: Tensor, targets: Tensor, factors: ClassFactors
 ) -> Tensor:
@@ -139,12 +158,12 @@ def _with_factors(
 
 
 def _largest(weights: Tensor, count: int) -> Tensor:
-    """True for the `count` largest weights of each class."""
+    """Mark the `count` largest weights of each class."""
     return torch.zeros_like(weights, dtype=torch.bool).scatter(1, weights.topk(count).indices, True)
 
 
 def _concentration(similarities: Tensor, weights: Tensor, free: Tensor, targets: Tensor) -> Tensor:
-    """The chance that two texts of a class are led by the same prototype, in a form that has a gradient."""
+    """Return the chance that two texts of a class are led by the same prototype, in a form that has a gradient."""
     total = torch.zeros(())
     for row, own, members in zip(weights, free, targets.T, strict=True):
         if own.sum() > 1 and members.any():
@@ -152,24 +171,6 @@ def _concentration(similarities: Tensor, weights: Tensor, free: Tensor, targets:
             scale = LEAD_SOFTNESS * contributions.abs().amax(1, keepdim=True).clamp_min(1e-9)
             total = total + (contributions / scale).softmax(1).mean(0).square().sum()
     return total / len(weights)
-
-
-def refit_rows(corpus: Corpus, head: Head) -> Tensor:
-    count = min(len(corpus.train), max(1, MOST_SIMILARITIES // len(head)))
-    return torch.arange(count) * len(corpus.train) // count
-
-
-def bank_distances(bank: Bank, head: Head) -> Tensor:
-    """The training distances for `refitted`, from a bank that has every view."""
-    return distances(bank.encodings[refit_rows(bank.corpus, head), None], head.prototypes)
-
-
-def with_thresholds(head: Head, arch: Architecture, corpus: Corpus, validation_encodings: Tensor) -> Head:
-    """Multi-label thresholds belong to one set of prototypes and weights, so every change tunes them anew."""
-    if not corpus.multi_label:
-        return head
-    output = arch.forward(distances(validation_encodings, head.prototypes).double(), head.weights.double())
-    return replace(head, thresholds=tune_thresholds(output.probabilities, corpus))
 
 
 def _own_prototype(corpus: Corpus, rows: Tensor, head: Head) -> Tensor:

@@ -1,4 +1,4 @@
-"""One file for each architecture, over the interface in `base`. A new one needs a line in this table."""
+"""Each architecture is one file over the interface in `base`. A new one needs a line in the table here."""
 
 from typing import Any
 
@@ -28,12 +28,12 @@ ARCHITECTURES: dict[str, GradientArchitecture | ProtoVote] = {
 
 
 def architecture(name: str) -> GradientArchitecture | ProtoVote:
-    """An architecture to train."""
+    """Return the trainable architecture of this name."""
     if name not in ARCHITECTURES:
         raise PnlmError(f"There is no architecture '{name}'. Choose one of {', '.join(ARCHITECTURES)}.")
     return ARCHITECTURES[name]
 
 
 def saved_architecture(name: str, fields: dict[str, Any]) -> Architecture:
-    """The architecture that a model file describes."""
+    """Return the architecture that a model file describes."""
     return (External if name == External.name else type(architecture(name)))(**fields)

@@ -1,4 +1,4 @@
-"""The interface of an architecture. Code outside this package asks what one does, never which it is."""
+"""Every architecture has this interface. Code outside this package asks what one does, never which it is."""
 
 import math
 from abc import ABC, abstractmethod
@@ -19,7 +19,7 @@ SMALLEST_OWN_WEIGHT = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """What an architecture makes of some texts, step by step."""
+    """An output holds each step from some texts' distances to their scores."""
 
     distances: Tensor  # d: (texts, prototypes)
     counted: Tensor  # (texts, prototypes) of bool: False where a prototype has no say on a text
@@ -29,46 +29,52 @@ class Output:
 
     @cached_property
     def probabilities(self) -> Tensor:
-        """(texts, classes). On demand, since the scores of only some classes have none."""
+        """Return (texts, classes). They are worked out on demand, since the scores of only some classes have none."""
         return self.arch.probabilities(self.scores)
 
 
 @dataclass(frozen=True)
 class Architecture(ABC):
-    """Dataclass fields are the numbers that a saved model needs, such as ε. The rest is fixed."""
+    """An architecture turns distances to prototypes into class probabilities.
+
+    Its dataclass fields are the numbers that a saved model needs, such as ε. The rest is fixed.
+    """
 
     name: ClassVar[str]
     title: ClassVar[str]
     pooling_kind: ClassVar[PoolingKind] = "mean"
     defaults: ClassVar[dict[str, Any]] = {}  # for the training settings of these names
     owned: ClassVar[bool] = True  # each prototype belongs to one class
-    aligned_by_design: ClassVar[bool] = False  # each prototype is a text from the start, so all five stages are one
+    aligned_by_design: ClassVar[bool] = False  # prototypes are texts and W ≥ 0 from the start, so all stages are one
     contributions_are_shares: ClassVar[bool] = False  # they have no scale, and are read as parts of the probability
     bias: ClassVar[tuple[float, ...]] = ()  # what `logits` adds to each class's score
 
     @property
     @abstractmethod
     def formula(self) -> str:
-        """The similarity, in LaTeX."""
+        """Return the formula of the similarity, in LaTeX."""
 
     @property
     def one_per_class(self) -> bool:
-        """Each class reads the text in its own way, and so has exactly one prototype."""
+        """Say whether each class reads the text in its own way, and so has exactly one prototype."""
         return self.pooling_kind == "label_attention"
 
     @property
     def rewards_distance(self) -> bool:
-        """M grows with d, so being far from a prototype is what counts."""
+        """Say whether the similarity M grows with the distance d, so that being far from a prototype counts."""
         near, far = self.similarity(torch.tensor([0.1, 1.0]))
         return bool(far > near)
 
     @property
     def negative_similarity(self) -> bool:
-        """M is below 0, so taking a prototype away raises the score."""
+        """Say whether the similarity M is below 0, so that taking a prototype away raises the score."""
         return bool(self.similarity(torch.ones(())) < 0)
 
     def forward(self, distances: Tensor, weights: Tensor, removed: Tensor | None = None) -> Output:
-        """Eq. 1, from d and W to the probabilities. `removed` marks the prototypes that each text does without."""
+        """Score texts by Eq. 1, from their distances d and the weights W.
+
+        `removed` marks the prototypes that each text does without.
+        """
         similarities = self.similarity(distances)
         if removed is not None:
             similarities = similarities.masked_fill(removed, 0)
@@ -91,10 +97,10 @@ class Architecture(ABC):
 
     @abstractmethod
     def similarity(self, distances: Tensor) -> Tensor:
-        """M, from d."""
+        """Return the similarity M for each distance d."""
 
     def counted(self, similarities: Tensor, weights: Tensor) -> Tensor:
-        """Which prototypes have a say on each text. Usually all."""
+        """Mark the prototypes that have a say on each text. Usually they all do."""
         return similarities.new_ones((), dtype=torch.bool).expand_as(similarities)
 
     def probabilities(self, scores: Tensor) -> Tensor:
@@ -107,7 +113,7 @@ class Architecture(ABC):
         return cross_entropy(self.logits(output.scores), targets)
 
     def refit_bounds(self, owners: Tensor, classes: int) -> tuple[Tensor, Tensor]:
-        """The least and the most that each entry of a refitted W may be."""
+        """Return the least and the most that each entry of a refitted W may be."""
         if not self.owned:
             return free_bounds(classes, len(owners))
         own = own_class(owners, classes)
@@ -116,7 +122,7 @@ class Architecture(ABC):
 
 @dataclass(frozen=True)
 class GradientArchitecture(Architecture):
-    """One whose pooling, prototypes and W are learned by gradient descent."""
+    """This kind of architecture learns its pooling, its prototypes and W by gradient descent."""
 
     starts_from_data: ClassVar[bool] = False  # on a frozen encoder; see `pnlm.training.start`
     random_start_defaults: ClassVar[dict[str, Any]] = {}  # if so, the settings that it has in fine-tuning
@@ -125,36 +131,37 @@ class GradientArchitecture(Architecture):
     attention_speed: ClassVar[float] = 1.0  # times the learning rate, for the attention's query: it starts at zero
 
     def loss(self, output: Output, targets: Tensor, owners: Tensor) -> Tensor:
-        """For one batch. `targets` is (texts, classes) of bool, and `owners` holds each prototype's class."""
+        """Return the loss of one batch. `targets` is (texts, classes) of bool, and `owners` each prototype's class."""
         return self.classification_loss(output, targets)
 
     def starting_prototypes(self, encodings: Tensor, count: int) -> Tensor:
-        """`count` prototypes for one class: near, but not on, some of its encodings."""
+        """Return `count` prototypes for one class, which lie near some of its encodings but not on them."""
         chosen = encodings[torch.randperm(len(encodings))[:count]]
         return chosen + torch.randn_like(chosen) * 0.1 / math.sqrt(encodings.shape[1])
 
     def starting_weights(self, owners: Tensor, classes: int) -> Tensor:
-        """The parameter that `weights` turns into W."""
+        """Return the first value of the parameter that `weights` turns into W."""
         return own_class(owners, classes).float()
 
     def weights(self, parameter: Tensor, owners: Tensor) -> Tensor:
-        """W: (classes, prototypes)."""
+        """Return the weights W, (classes, prototypes), that follow from the learned parameter."""
         return parameter
 
     def constrained(self, parameter: Tensor, owners: Tensor) -> Tensor:
-        """The parameter, put back within its bounds after a step of the optimiser."""
+        """Return the parameter put back within its bounds, after a step of the optimiser."""
         return parameter
 
 
 def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
-    """With the target split evenly among a text's labels."""
+    """Return the mean cross entropy, with each text's target split evenly among its labels."""
     return functional.cross_entropy(logits, (targets / targets.sum(1, True)).to(logits.dtype))
 
 
 def free_bounds(classes: int, prototypes: int) -> tuple[Tensor, Tensor]:
+    """Return bounds that let every weight be any number from 0 up."""
     return torch.zeros(classes, prototypes), torch.full((classes, prototypes), torch.inf)
 
 
 def own_class(owners: Tensor, classes: int) -> Tensor:
-    """(classes, prototypes): True where the prototype belongs to the class."""
+    """Return a mask, (classes, prototypes), that is True where the prototype belongs to the class."""
     return torch.arange(classes)[:, None] == owners

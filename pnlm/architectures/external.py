@@ -1,4 +1,4 @@
-"""The architecture of a model that was trained elsewhere: a named similarity under a softmax."""
+"""A model that was trained elsewhere is described by a named similarity under a softmax."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ SIMILARITIES: dict[str, tuple[Callable[[Tensor, float], Tensor], str]] = {
 
 @dataclass(frozen=True)
 class External(Architecture):
+    """An imported model has this architecture. `kind` names one of the `SIMILARITIES`."""
+
     kind: str = "inverse"
     epsilon: float = 0.1
     has_owners: bool = False
@@ -51,7 +53,7 @@ class External(Architecture):
         return scores + scores.new_tensor(self.bias) if self.bias else scores
 
     def refit_bounds(self, owners: Tensor, classes: int) -> tuple[Tensor, Tensor]:
-        """Where M is a distance, being far from a class's prototype is evidence for the others."""
+        """Leave every weight free where M is a distance: being far from one class is evidence for the others."""
         if self.rewards_distance:
             return free_bounds(classes, len(owners))
         return super().refit_bounds(owners, classes)

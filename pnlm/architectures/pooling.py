@@ -1,4 +1,4 @@
-"""From token states to the encoding z, and from z to its distance to each prototype."""
+"""The pooling turns token states into the encoding z, whose distance to each prototype is then measured."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -14,6 +14,8 @@ PoolingKind = Literal["mean", "first", "attention", "label_attention", "leaning"
 
 @dataclass(frozen=True)
 class PoolingSpec:
+    """The spec gives a pooling's kind and its sizes, as a model file stores them."""
+
     kind: PoolingKind
     hidden: int
     dimensions: int
@@ -24,7 +26,7 @@ class PoolingSpec:
 
 
 class Pooling(nn.Module):
-    """A weighted sum of the tokens, centred and scaled, then a linear layer.
+    """The pooling takes a weighted sum of the tokens, centres and scales it, and applies a linear layer.
 
     Under "leaning", the layer's first `hidden` outputs are a text's meaning, and the rest a classifier's logits, whose
     softmax q is its leaning. Then z = [meaning at unit length ; √(s · q)], which has the same length for every text.
@@ -55,7 +57,7 @@ class Pooling(nn.Module):
             nn.init.normal_(self.linear.weight, std=(2 * self.spec.hidden * self.spec.dimensions) ** -0.5)
 
     def token_weights(self, states: Tensor, mask: Tensor) -> Tensor:
-        """α: (batch, views, tokens). Each row sums to 1, and is 0 at padding."""
+        """Return the tokens' weights α: (batch, views, tokens). Each row sums to 1, and is 0 at padding."""
         if self.spec.kind == "attention":  # α = softmax(w · tanh(A h + b))
             logits = self._apply_standardised(self.attention, states).tanh() @ self.query.T
         elif self.spec.kind == "label_attention":  # α_c = softmax(w_c · linear(h))
@@ -67,14 +69,14 @@ class Pooling(nn.Module):
         return logits.masked_fill(~mask[..., None], -torch.inf).softmax(1).transpose(1, 2)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        """(batch, tokens, hidden) → (batch, views, dimensions)"""
+        """Pool the states, (batch, tokens, hidden), into encodings, (batch, views, dimensions)."""
         weights = self.token_weights(states, mask)
         if self.spec.views > states.shape[1]:  # the same result either way; this order is less work
             return self.finished(weights @ self.values(states))
         return self.finished(self.values(weights @ states))
 
     def view_of(self, index: int) -> int:
-        """The view in which a class, or a prototype, is measured. Where classes have views, prototype j is class j."""
+        """Return the view in which a class or a prototype is measured. With several views, prototype j is class j."""
         return index if self.spec.views > 1 else 0
 
     def of_means(self, means: Tensor) -> Tensor:
@@ -82,7 +84,7 @@ class Pooling(nn.Module):
         return self(means[:, None], torch.ones(len(means), 1, dtype=torch.bool))
 
     def likeness(self, encoding: Tensor, prototype: Tensor) -> tuple[float, float] | tuple[None, None]:
-        """Under "leaning", the two parts of z · p: in meaning, from −1 to 1, and in leaning, from 0 to 1."""
+        """Return the two parts of z · p under "leaning": in meaning, from −1 to 1, and in leaning, from 0 to 1."""
         if self.spec.kind != "leaning":
             return None, None
         meaning, leaning = (encoding * prototype).tensor_split([self.spec.hidden])
@@ -93,10 +95,11 @@ class Pooling(nn.Module):
         return self.spec.kind in ("attention", "label_attention")
 
     def values(self, states: Tensor) -> Tensor:
-        """What α weighs: the states, in prototype space."""
+        """Return the states in prototype space, which are the values that α weighs."""
         return self._apply_standardised(self.linear, states)
 
     def finished(self, encodings: Tensor) -> Tensor:
+        """Turn the linear layer's output into encodings, which may be scaled to a fixed length."""
         if self.spec.kind == "leaning":
             meaning, logits = encodings.tensor_split([self.spec.hidden], dim=-1)
             roots = (logits.log_softmax(-1).clamp_min(-40) / 2).exp()  # √q, with a gradient where q is all but 0
@@ -104,24 +107,25 @@ class Pooling(nn.Module):
         return functional.normalize(encodings, dim=-1) if self.spec.unit_length else encodings
 
     def jittered(self, encodings: Tensor, noise: float) -> Tensor:
-        """The encodings, with Gaussian noise put through the linear layer: in training, it curbs overfitting.
+        """Add Gaussian noise, put through the linear layer, to the encodings. In training, it curbs overfitting.
 
         At 1, the noise is as large as the differences between texts.
         """
         return encodings + noise * (torch.randn(len(encodings), 1, self.spec.hidden) @ self.linear.weight.T)
 
     def _apply_standardised(self, layer: nn.Linear, states: Tensor) -> Tensor:
-        """layer((states − centre) / scale), folded into the layer to spare a pass over every token."""
+        """Return layer((states − centre) / scale). Both are folded into the layer, to spare a pass over the tokens."""
         weight = layer.weight / self.scale
         return functional.linear(states, weight, layer.bias - weight @ self.centre)
 
 
 def view_count(kind: PoolingKind, classes: int) -> int:
+    """Return how many encodings this kind of pooling gives each text."""
     return classes if kind == "label_attention" else 1
 
 
 def distances(encodings: Tensor, prototypes: Tensor, exact: bool = True) -> Tensor:
-    """d_j = ‖z − p_j‖: (texts, views, dimensions) and (prototypes, dimensions) → (texts, prototypes).
+    """Return d_j = ‖z − p_j‖ as (texts, prototypes), for encodings that are (texts, views, dimensions).
 
     With a view for each label, prototype j is measured in view j. The inexact way is a matrix product:
     faster, but a vector's distance to itself isn't quite 0.
@@ -134,7 +138,7 @@ def distances(encodings: Tensor, prototypes: Tensor, exact: bool = True) -> Tens
 
 
 def exact_distances(points: Tensor, others: Tensor) -> Tensor:
-    """(points, others). Right to the last digit or so, and 0 between equal vectors."""
+    """Return the distances, (points, others). They are right to the last digit or so, and 0 between equal vectors."""
     if len(points) < FEWEST_FOR_PRODUCT or points.requires_grad or others.requires_grad:
         return torch.cdist(points, others, compute_mode="donot_use_mm_for_euclid_dist")
     # A matrix product is many times faster. In double precision, it errs only where two vectors all but coincide.

@@ -1,4 +1,4 @@
-"""Proto-lm (Xie et al. 2023): token attention, prototypes that belong to classes, inverse distance."""
+"""Proto-lm (Xie et al. 2023) attends to tokens, gives each class its own prototypes, and uses inverse distance."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -53,7 +53,7 @@ class ProtoLM(GradientArchitecture):
 
 
 def _mean_of_largest(values: Tensor, among: Tensor, k: int) -> Tensor:
-    """The mean over rows of each row's k largest values in `among`, or of as many as it has."""
+    """Return the mean over rows of each row's k largest values in `among`, or of as many as it has."""
     largest = values.masked_fill(~among, -torch.inf).topk(k, dim=1).values
     found = largest.isfinite()
     return (largest.where(found, 0).sum(1) / found.sum(1).clamp_min(1)).mean()

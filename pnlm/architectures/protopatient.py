@@ -1,4 +1,4 @@
-"""ProtoPatient (van Aken et al. 2022): one attention vector and one prototype for each label."""
+"""ProtoPatient (van Aken et al. 2022) has one attention vector and one prototype for each label."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -36,7 +36,7 @@ class ProtoPatient(GradientArchitecture):
         return scores.sigmoid()
 
     def classification_loss(self, output: Output, targets: Tensor) -> Tensor:
-        """Binary cross entropy (Eq. 16). Prototype j is class j, so an uncounted one drops that term."""
+        """Return the binary cross entropy (Eq. 16). Prototype j is class j, so an uncounted one drops that term."""
         scores = output.scores
         terms = functional.binary_cross_entropy_with_logits(scores, targets.to(scores.dtype), reduction="none")
         return (terms * output.counted).sum(1).mean()

@@ -1,4 +1,4 @@
-"""ProtoTEx (Das et al. 2022): prototypes of no class, whose raw distances feed a free linear layer."""
+"""ProtoTEx (Das et al. 2022) has prototypes of no class, whose raw distances feed a free linear layer."""
 
 from dataclasses import dataclass
 from typing import ClassVar

@@ -50,7 +50,7 @@ class ProtoVote(Architecture):
         return torch.zeros_like(similarities, dtype=torch.bool).scatter_(1, columns, True)
 
     def top_votes(self, similarities: Tensor, weights: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-        """For each class, its largest contributions and their columns: both (texts, examples)."""
+        """Yield each class's largest contributions and their columns, both as (texts, examples)."""
         for row in weights:
             own = row.nonzero()[:, 0]
             votes, places = (similarities.detach()[:, own] * row[own]).topk(min(self.examples or len(own), len(own)))
@@ -84,5 +84,5 @@ class ProtoVote(Architecture):
         return columns, Output(distances, counted, similarities, scores, self)
 
     def logits(self, scores: Tensor) -> Tensor:
-        """A softmax of these is each class's share of the vote."""
+        """Return the logarithms of the scores, whose softmax is each class's share of the vote."""
         return scores.clamp_min(torch.finfo(scores.dtype).tiny).log()

@@ -1,4 +1,4 @@
-"""Whether a model's example-based explanations are true, measured on held-out texts."""
+"""The audit measures, on held-out texts, whether a model's example-based explanations are true."""
 
 from pnlm.audit.gallery import (
     Confusion,

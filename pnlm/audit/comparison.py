@@ -1,4 +1,4 @@
-"""Two models on the same rows, which neither has seen, against the same labels."""
+"""Two models are compared on the same rows, which neither has seen, and against the same labels."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from pnlm.common.statistics import Estimate, mean_difference, score_difference
 from pnlm.corpus import Split, Text, copy_key
 from pnlm.corpus.metrics import Scores, class_counts, main_score_name, score
 from pnlm.data.labels import label_key
+from pnlm.explain.evaluation import seen_texts
 from pnlm.model.model import TrainedModel
 
 NEAR_TIE = "As far as these rows can tell it is a near tie, since such a difference may well be chance."
@@ -22,7 +23,7 @@ NEAR_TIE = "As far as these rows can tell it is a near tie, since such a differe
 
 @dataclass(frozen=True)
 class ClassScores:
-    """Each score is the first model's, then the second's. It is None where there is nothing to divide by."""
+    """These are one class's scores: the first model's, then the second's. One with nothing to divide by is None."""
 
     rows: int
     precision: tuple[float | None, ...]
@@ -36,7 +37,7 @@ class ClassScores:
 
 @dataclass(frozen=True)
 class Disagreement:
-    """A row to which the two models give different answers."""
+    """A disagreement is a row to which the two models give different answers."""
 
     text: Text
     truth: tuple[str, ...]
@@ -44,13 +45,13 @@ class Disagreement:
 
     @property
     def winner(self) -> int | None:
-        """0 if the first model is right, 1 if the second is."""
+        """Return 0 if the first model is right, 1 if the second is, and None if neither is."""
         return self.answers.index(self.truth) if self.truth in self.answers else None
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """What two models answer to the same rows. Every difference is the second's score less the first's."""
+    """A comparison holds two models' answers to the same rows. Every difference is the second's less the first's."""
 
     labels: tuple[str, ...]
     multi_label: bool
@@ -113,11 +114,11 @@ class Comparison:
         outcome = f"So “{names[side > 0]}” is better." if side else NEAR_TIE
         return (
             f"{opening}, the {score_name} is {first} for “{names[0]}” and {second} for “{names[1]}”, a difference of "
-            f"{difference_in_words(difference)}. {outcome}"
+            f"{_difference_in_words(difference)}. {outcome}"
         )
 
     def notes(self, names: tuple[str, str]) -> list[str]:
-        """What a reader must know to trust the verdict."""
+        """Return what a reader must know to trust the verdict."""
         notes = {
             f"Left out: {counted(self.seen, 'row')} whose text one of the models was trained or tuned on.": self.seen,
             f"The two models' data differ on the label of {counted(self.relabelled, 'row')}. Both models are scored "
@@ -132,7 +133,7 @@ class Comparison:
 def compare(
     first: TrainedModel, second: TrainedModel, rows: Split | None = None, on_progress: OnProgress = silent
 ) -> Comparison:
-    """Both models on those of the `rows` that neither was trained or tuned on. Targets follow `second.labels`.
+    """Compare two models on those `rows` that neither was trained or tuned on. Targets follow `second.labels`.
 
     By default the rows are the second model's test rows, and then any others among the first's. On given rows the
     classes may differ, as they do once corrections have merged one away.
@@ -150,8 +151,7 @@ def compare(
         second.require_test_rows()
     firsts, seconds = (Split(m.corpus.test.texts, by_class(m, m.corpus.test.targets)) for m in (first, second))
     offered = _joined(seconds, firsts) if rows is None else Split(rows.texts, by_class(second, rows.targets))
-    splits = (split for model in (first, second) for split in (model.corpus.train, model.corpus.validation))
-    seen = set(map(copy_key, {text for split in splits for text in split.texts}))
+    seen = seen_texts(first, second)
     unseen = _selected(offered, [row for row, text in enumerate(offered.texts) if copy_key(text) not in seen])
     if not len(unseen):
         which = "test row of these two models" if rows is None else "one of these rows"
@@ -160,7 +160,7 @@ def compare(
             "fair. Give `pnlm compare` a file of new labelled rows, or train both models on the same splits."
         )
     answers = [model.decisions(encodings_of(model, unseen.texts, on_progress)).numpy() for model in (first, second)]
-    changed = (_tally(unseen) & _tally(seconds)) - _tally(firsts)
+    changed = (_row_counts(unseen) & _row_counts(seconds)) - _row_counts(firsts)
     return Comparison(
         labels,
         second.corpus.multi_label,
@@ -172,6 +172,7 @@ def compare(
 
 
 def check_same_task(first: TrainedModel, second: TrainedModel) -> None:
+    """Refuse two models unless they read the same kind of text and have the same classes."""
     remedy = "so their answers can't be compared. Choose two models that were trained for the same task."
     if first.corpus.paired != second.corpus.paired:
         raise PnlmError(f"One of these models reads pairs of texts and the other single texts, {remedy}")
@@ -198,7 +199,7 @@ def stage_change(model: TrainedModel, before: str, after: str) -> str:
     )
 
 
-def difference_in_words(difference: Estimate) -> str:
+def _difference_in_words(difference: Estimate) -> str:
     """Return a difference and its interval in points. An interval that leaves out zero never seems to touch it."""
 
     def in_points(value: float) -> str:
@@ -210,7 +211,7 @@ def difference_in_words(difference: Estimate) -> str:
 
 
 def _joined(main: Split, other: Split) -> Split:
-    """The rows of `main`, and then those of `other` whose text is new."""
+    """Return the rows of `main`, and then those of `other` whose text is new."""
     known = set(map(copy_key, main.texts))
     added = _selected(other, [row for row, text in enumerate(other.texts) if copy_key(text) not in known])
     return Split(main.texts + added.texts, np.vstack([main.targets, added.targets]))
@@ -220,6 +221,6 @@ def _selected(split: Split, rows: list[int]) -> Split:
     return Split(tuple(split.texts[row] for row in rows), split.targets[rows])
 
 
-def _tally(split: Split) -> Counter[tuple[Text, bytes]]:
-    """Counted, since one text may stand in several rows, with different labels."""
+def _row_counts(split: Split) -> Counter[tuple[Text, bytes]]:
+    """Count the rows of each text and labelling, since one text may stand in several rows, with different labels."""
     return Counter((text, target.tobytes()) for text, target in zip(split.texts, split.targets, strict=True))

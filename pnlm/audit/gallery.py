@@ -1,4 +1,4 @@
-"""Where a model goes wrong: by class, by text, and by prototype. All from stored encodings."""
+"""Stored encodings show where a model goes wrong: by class, by text, and by prototype."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ TEXTS_MEASURED, NEIGHBOURS_SEARCHED = 300, 4  # enough for the median distance b
 
 @dataclass(frozen=True)
 class PrototypeSummary:
-    """One prototype, and what it does to some rows."""
+    """A summary describes one prototype, and what it does to some rows."""
 
     column: int
     name: str
@@ -39,6 +39,7 @@ class PrototypeSummary:
 
     @property
     def flags(self) -> tuple[str, ...]:
+        """Return the reasons, if any, to look at this prototype."""
         raised = {
             "often wrong": self.often_wrong,
             "doubtful label": self.trust is not None and self.trust < DOUBTFUL_TRUST,
@@ -51,9 +52,9 @@ class PrototypeSummary:
 def gallery(
     model: TrainedModel, leader: np.ndarray | None = None, wrong: np.ndarray | None = None
 ) -> list[PrototypeSummary]:
-    """For the rows to count, `leader` has each one's column, and `wrong` marks the mistakes.
+    """Return a summary of each prototype, by default with its counts on the validation rows.
 
-    By default they are the validation rows.
+    To count other rows, give `leader`, the column that leads each of them, and `wrong`, which marks the mistakes.
     """
     head, targets = model.head, torch.from_numpy(model.corpus.validation.targets)
     found = leaders(model, model.held_out["validation"], TOP_K)
@@ -84,20 +85,6 @@ def gallery(
     ]
 
 
-def _twins(model: TrainedModel, within: float) -> dict[int, str]:
-    if model.arch.one_per_class:  # each is compared with an encoding of its own
-        return {}
-    head = model.head
-    twins: dict[int, str] = {}
-    for columns in model.batched(torch.arange(len(head))):
-        earlier = torch.arange(int(columns[-1]) + 1)
-        apart = distances(head.prototypes[columns, None], head.prototypes[: len(earlier)])
-        least, nearest = apart.masked_fill(earlier >= columns[:, None], torch.inf).min(1)
-        close = least <= within
-        twins |= {j: head.names[k] for j, k in zip(columns[close].tolist(), nearest[close].tolist(), strict=True)}
-    return twins
-
-
 def lead_counts(model: TrainedModel) -> Tensor:
     """Return, for each prototype, the number of test texts to whose answer it contributes most."""
     kept = model.findings.get(f"leads.{model.stage}", len(model.head))
@@ -126,7 +113,7 @@ def keep_map_numbers(model: TrainedModel, on_progress: OnProgress = silent) -> N
 
 @dataclass(frozen=True, eq=False)
 class Confusion:
-    """Test rows by true and predicted class."""
+    """A confusion matrix sorts the test rows by true and predicted class."""
 
     cells: Tensor  # (entries, 3): test row, true class, predicted class
     counts: Tensor  # (classes, classes)
@@ -135,20 +122,38 @@ class Confusion:
         return self.cells[(self.cells[:, 1] == true) & (self.cells[:, 2] == predicted), 0].tolist()
 
     def commonest_mistakes(self, most: int) -> list[tuple[int, int, int]]:
-        """Each is a true class, a predicted one, and a count."""
+        """Return the `most` frequent mistakes, each as a true class, a predicted one, and a count."""
         errors = self.counts.clone().fill_diagonal_(0)
         cells = [(true, predicted, int(errors[true, predicted])) for true, predicted in errors.nonzero().tolist()]
         return sorted(cells, key=lambda cell: -cell[2])[:most]
 
 
 def confusion(model: TrainedModel) -> Confusion:
-    """With several labels, each true one is a hit, or is set against the top label that isn't true."""
+    """Return the confusion matrix of the test rows.
+
+    With several labels, each true one is a hit, or is set against the top label that isn't true.
+    """
     targets = torch.from_numpy(model.corpus.test.targets)
     probabilities, predicted = model.probabilities(model.held_out["test"]), model.decisions(model.held_out["test"])
     return Confusion(*confusion_cells(probabilities, predicted, targets))
 
 
 def changed_by_fa(model: TrainedModel) -> list[int]:
-    """The test rows whose prediction at `fa` isn't the one at `trained`."""
+    """Return the test rows whose prediction at `fa` isn't the one at `trained`."""
     before, after = (model.at(stage).decisions(model.held_out["test"]) for stage in ("trained", "fa"))
     return (before != after).any(1).nonzero()[:, 0].tolist()
+
+
+def _twins(model: TrainedModel, within: float) -> dict[int, str]:
+    """Return, by column, the name of the nearest earlier prototype, where that lies `within` this distance."""
+    if model.arch.one_per_class:  # each is compared with an encoding of its own
+        return {}
+    head = model.head
+    twins: dict[int, str] = {}
+    for columns in model.batched(torch.arange(len(head))):
+        earlier = torch.arange(int(columns[-1]) + 1)
+        apart = distances(head.prototypes[columns, None], head.prototypes[: len(earlier)])
+        least, nearest = apart.masked_fill(earlier >= columns[:, None], torch.inf).min(1)
+        close = least <= within
+        twins |= {j: head.names[k] for j, k in zip(columns[close].tolist(), nearest[close].tolist(), strict=True)}
+    return twins

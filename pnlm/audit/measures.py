@@ -1,4 +1,4 @@
-"""The audit's measures: what each is called, what it asks, and what a faithful model gives."""
+"""This table says what each of the audit's measures is called, what it asks, and what a faithful model gives."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,7 +10,7 @@ TOP_K = 3
 
 @dataclass(frozen=True)
 class Measure:
-    """How one of the audit's numbers is named, shown and judged."""
+    """A measure says how one of the audit's numbers is named, shown and judged."""
 
     key: str
     title: str
@@ -20,9 +20,11 @@ class Measure:
     passes: tuple[float, float] | None = None  # the range that a faithful model must lie in, if there is one
 
     def holds(self, value: float) -> bool | None:
+        """Say whether a faithful model may have this value, or return None if the measure sets no bounds."""
         return None if self.passes is None else self.passes[0] <= value <= self.passes[1]
 
     def show(self, value: float) -> str:
+        """Write the value for a reader."""
         if self.form == "share" and (0 < value < 0.0005 or 0.9995 <= value < 1):  # it would read as none, or all
             return "<0.1%" if value < 0.5 else ">99.9%"
         return fixed(value, {"share": ".1%", "number": ".3f", "count": ",.0f"}[self.form])

@@ -1,1 +1,1 @@
-"""Removing, swapping and writing prototypes, and what each edit does to the model."""
+"""Prototypes can be removed, swapped and written, and each edit reports what it does to the model."""

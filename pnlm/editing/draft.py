@@ -1,4 +1,4 @@
-"""Edits that are not yet saved as a model. Each is written down at once, and made again after a restart."""
+"""A draft holds edits not yet saved as a model. Each is written down at once, and made again after a restart."""
 
 import threading
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ RULES = 2  # by which an edit is made today; see `_DraftEditor`
 
 @dataclass(frozen=True)
 class Edit:
-    """One call of an `Editor`: the method's name, and its arguments."""
+    """An edit is one call of an `Editor`: the method's name, and its arguments."""
 
     action: Literal["remove", "swap", "write", "refit"]
     arguments: tuple[Text, ...] = ()
@@ -29,7 +29,7 @@ class Edit:
 
 
 class _DraftEditor(Editor):
-    """Makes each stored edit by the rules that it was first made by, so that it gives the model that it gave then.
+    """This editor makes each stored edit by the rules of its time, so that it gives the model that it gave then.
 
     Under the first rules, a caption could be another's retweet, and a swapped voter kept its old trust.
     """
@@ -52,11 +52,12 @@ class _DraftEditor(Editor):
 
 
 def draft_path(model_version: str) -> Path:
-    """By the version of the model's file, which stays through a renaming, and changes when the model is replaced."""
+    """Return the file of a model's unsaved edits. Its version stays through a renaming, but not a replacement."""
     return home() / "edits" / f"{model_version}.json"
 
 
 def stored_edits(path: Path) -> tuple[Edit, ...]:
+    """Return the edits in the file at `path`, or none if there is no such file."""
     try:
         stored = read_json(path)
         if stored["version"] > DRAFT_VERSION:
@@ -69,7 +70,7 @@ def stored_edits(path: Path) -> tuple[Edit, ...]:
 
 
 class ModelDraft:
-    """A model's unsaved edits. The file at `path` says which they are, and all the host's tabs share them."""
+    """A draft keeps a model's unsaved edits in the file at `path`, and all the host's tabs share them."""
 
     def __init__(self, model: TrainedModel, path: Path) -> None:
         self._editor, self._path = _DraftEditor(model), path
@@ -77,7 +78,7 @@ class ModelDraft:
         self._lock = threading.RLock()
 
     def editor(self) -> Editor:
-        """With every stored edit made, and no other. It is a copy, which no other tab can change."""
+        """Return an editor with every stored edit made, and no other. It is a copy, which no other tab can change."""
         with self._lock:
             stored = list(stored_edits(self._path))
             while self._made != stored[: len(self._made)]:
@@ -102,7 +103,7 @@ class ModelDraft:
             self._store(())
 
     def save_as(self, name: str) -> str:
-        """Keep the edited model among the saved ones, and start afresh. Returns the name that it got."""
+        """Add the edited model to the saved ones, start afresh, and return the name that the model got."""
         with self._lock:
             editor = self.editor()
             if not editor.effects:

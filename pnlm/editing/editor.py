@@ -1,4 +1,4 @@
-"""Editing the prototypes of a model at `refit`. Every edit keeps the gap at zero and W non-negative."""
+"""An `Editor` changes the prototypes of a model at `refit`. Every edit keeps the gap at zero and W non-negative."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ CANDIDATES_TRIED = 30
 
 @dataclass(frozen=True)
 class Flip:
-    """A validation text whose prediction an edit changed."""
+    """A flip is a held-out text whose prediction was changed by an edit, or by alignment."""
 
     text: Text
     truth: tuple[str, ...]
@@ -42,7 +42,7 @@ class Flip:
 
 @dataclass(frozen=True)
 class Effect:
-    """What an edit did on the validation rows. The test rows are kept for the final score."""
+    """An effect says what an edit did on the validation rows. The test rows are kept for the final score."""
 
     description: str
     before: Scores
@@ -52,7 +52,7 @@ class Effect:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A training text that a prototype could be swapped for."""
+    """A candidate is a training text that a prototype could be swapped for."""
 
     text: Text
     distance: float  # from the prototype as it is
@@ -60,7 +60,7 @@ class Candidate:
 
 
 class Editor:
-    """A series of edits that can be undone. The `model` that it starts from, at `refit`, never changes."""
+    """An editor makes edits that can be undone. The `model` that it starts from, at `refit`, never changes."""
 
     @checks_keywords()
     def __init__(self, model: TrainedModel) -> None:
@@ -76,11 +76,12 @@ class Editor:
 
     @property
     def model(self) -> TrainedModel:
-        """The model with every edit so far."""
+        """Return the model with every edit so far."""
         return self._models[-1]
 
     @property
     def effects(self) -> tuple[Effect, ...]:
+        """Return what each edit so far did, the oldest first."""
         return self._effects
 
     @checks_keywords()
@@ -99,9 +100,9 @@ class Editor:
 
     @checks_keywords()
     def candidates(self, prototype: int | str, count: int = 8, containing: str = "") -> list[Candidate]:
-        """Up to `count` training texts near `prototype` that could take its place, the best on validation rows first.
+        """Return up to `count` training texts near `prototype` that could take its place, the best first.
 
-        `containing` keeps only the texts that hold these words.
+        They are ranked by their scores on the validation rows. `containing` keeps only the texts that hold these words.
         """
         model, index = self.model, self._column(prototype)
         head, own = model.head, slice(index, index + 1)
@@ -213,6 +214,7 @@ class Editor:
             save_model(self.model, expanded(path), None, on_progress)
 
     def _apply(self, description: str, head: Head, caption_means: Tensor, arch: Architecture | None = None) -> Effect:
+        """Make a model with this head the present one, and return what that does on the validation rows."""
         old, encodings, arch = self.model, self.model.held_out["validation"], arch or self.model.arch
         head = with_thresholds(head, arch, old.corpus, encodings)
         new = replace(
@@ -243,6 +245,7 @@ class Editor:
         return numbers.index(number)
 
     def _new_text(self, text: Text, replacing: int | None = None) -> Text:
+        """Return the checked text, or refuse one that is already a caption."""
         (text,) = self.model.checked([text])
         check_typed_length(text)
         if name := self._taken(replacing).get(copy_key(text)):
@@ -280,7 +283,7 @@ class Editor:
         return voter_trust(corpus, train, regression, record.class_factors, record.settings.get("seed", 0))
 
     def _swap_scorer(self, index: int) -> Callable[[int], float]:
-        """From a row of the bank to the validation score with that row as this prototype."""
+        """Return a function that gives the validation score with a row of the bank in this prototype's place."""
         model, encodings = self.model, self.model.held_out["validation"]
         points = model.encoding_for(index, encodings)
         before, weights = model.forward(encodings), model.head.weights.double()
@@ -302,12 +305,14 @@ class Editor:
 
 
 def _columns(head: Head, columns: list[int]) -> Head:
+    """Return a head that has only the prototypes in these `columns`."""
     points, captions = head.prototypes[columns], tuple(head.captions[column] for column in columns)
     weights, trust = head.weights[:, columns], None if head.trust is None else head.trust[columns]
     return Head(points, weights, head.owners[columns], head.numbers[columns], captions, points, trust=trust)
 
 
 def _with_caption(head: Head, index: int, caption: Caption, encoding: Tensor) -> Head:
+    """Return the head with one prototype moved onto a new caption."""
     points = head.prototypes.index_copy(0, torch.tensor([index]), encoding[None])
     captions = (*head.captions[:index], caption, *head.captions[index + 1 :])
     return replace(head, prototypes=points, captions=captions, caption_encodings=points)

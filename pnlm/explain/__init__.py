@@ -1,1 +1,1 @@
-"""What a model says of texts: explanations, predictions for a table, and examples worth showing."""
+"""This package gives what a model says of texts: explanations, predictions, scores, and examples worth showing."""

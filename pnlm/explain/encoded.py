@@ -19,7 +19,7 @@ Names = str | Iterable[str] | None  # of prototypes: one, several or none
 
 @dataclass(frozen=True, eq=False)
 class EncodedText:
-    """A text as the encoder and the pooling saw it. It serves every stage."""
+    """An encoded text is what the encoder and the pooling made of one text. It serves every stage."""
 
     text: Text
     encoding: Tensor  # (1, views, dimensions)
@@ -32,6 +32,7 @@ def encode_text(model: TrainedModel, text: Text) -> EncodedText:
 
 
 def encode_texts(model: TrainedModel, texts: Iterable[Text]) -> list[EncodedText]:
+    """Check and encode texts that a user gave, and flag those that are cut or unfamiliar."""
     texts = model.checked(texts)
     for text in texts:
         check_typed_length(text)
@@ -52,7 +53,7 @@ def encoded_test_row(model: TrainedModel, row: int) -> EncodedText:
 
 @dataclass(frozen=True, eq=False)
 class Ablation:
-    """Holds Eq. 1 for one text, with the similarity of each prototype in `columns` set to 0."""
+    """An ablation scores one text by Eq. 1, with the similarity of each prototype in `columns` set to 0."""
 
     model: TrainedModel
     encoded: EncodedText

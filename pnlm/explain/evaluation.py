@@ -1,4 +1,4 @@
-"""A model's scores, with what they rest on and what they leave out."""
+"""A model's scores are worked out here, with the words for what they rest on and what they leave out."""
 
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -23,7 +23,7 @@ FEW_TEST_ROWS = 200  # with fewer, the interval of an accuracy of 85% is over 10
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The scores of a model on some rows. Its fields are the keys of `pnlm evaluate --json`."""
+    """An evaluation holds a model's scores on some rows. Its fields are the keys of `pnlm evaluate --json`."""
 
     rows: int
     accuracy: float | None  # None, like the next two, for a model from a codebook that has no labelled test row
@@ -44,34 +44,6 @@ class Evaluation:
         return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
 
 
-def evaluation_of(counts: Tally, labels: list[str]) -> Evaluation:
-    """Return the scores that follow from the `counts` of a model with these `labels`."""
-    classes, scores = dict(zip(labels, counts.classes, strict=True)), counts.scores
-    interval = proportion_with_interval(counts.right, counts.rows).interval
-    assert interval is not None
-    return Evaluation(
-        counts.rows,
-        scores.accuracy,
-        scores.macro_f1,
-        interval,
-        {label: {name: getattr(own, name) for name in CLASS_SCORES} for label, own in classes.items()},
-        list(map(list, counts.confusion)),
-        tuple(label for label, own in classes.items() if not own.rows),
-        tuple(label for label, own in classes.items() if own.rows and not own.predicted),
-    )
-
-
-def own_evaluation(model: TrainedModel) -> Evaluation:
-    """Return the scores of the model's cross-validation or, if it has none, those on its own test rows."""
-    if not model.corpus.test:
-        per_class = {label: dict.fromkeys(CLASS_SCORES) | {"rows": 0} for label in model.labels}
-        return Evaluation(0, None, None, None, per_class, [[0] * len(per_class) for _ in per_class], (), ())
-    found = evaluation_of(model.own_tally(), model.labels)
-    if model.cross_validation:
-        return replace(found, folds=model.cross_validation.folds)
-    return replace(found, cut=len(model.record.cut_test_rows))
-
-
 def evaluate(model: TrainedModel, data: LabelledData, on_progress: OnProgress = silent) -> Evaluation:
     """Score the model on the rows of `data` that it has not seen, and warn of all that the scores leave out."""
     offered, known = rows_for(model, data), seen_texts(model)
@@ -89,6 +61,34 @@ def evaluate(model: TrainedModel, data: LabelledData, on_progress: OnProgress = 
     )
     warn(*_row_cautions(model, found), *class_cautions(found, "scored row"))
     return found
+
+
+def own_evaluation(model: TrainedModel) -> Evaluation:
+    """Return the scores of the model's cross-validation or, if it has none, those on its own test rows."""
+    if not model.corpus.test:
+        per_class = {label: dict.fromkeys(CLASS_SCORES) | {"rows": 0} for label in model.labels}
+        return Evaluation(0, None, None, None, per_class, [[0] * len(per_class) for _ in per_class], (), ())
+    found = evaluation_of(model.own_tally(), model.labels)
+    if model.cross_validation:
+        return replace(found, folds=model.cross_validation.folds)
+    return replace(found, cut=len(model.record.cut_test_rows))
+
+
+def evaluation_of(counts: Tally, labels: list[str]) -> Evaluation:
+    """Return the scores that follow from the `counts` of a model with these `labels`."""
+    classes, scores = dict(zip(labels, counts.classes, strict=True)), counts.scores
+    interval = proportion_with_interval(counts.right, counts.rows).interval
+    assert interval is not None
+    return Evaluation(
+        counts.rows,
+        scores.accuracy,
+        scores.macro_f1,
+        interval,
+        {label: {name: getattr(own, name) for name in CLASS_SCORES} for label, own in classes.items()},
+        list(map(list, counts.confusion)),
+        tuple(label for label, own in classes.items() if not own.rows),
+        tuple(label for label, own in classes.items() if own.rows and not own.predicted),
+    )
 
 
 def seen_texts(*models: TrainedModel) -> set[tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""Explains why a text got its label, with the prototypes ranked by distance, and ranked by contribution."""
+"""An explanation says why a text got its label, with the prototypes ranked by distance and by contribution."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class _Fields(Mapping[str, Any]):
-    """Lets a dataclass be read like the command's JSON too: `explanation["label"]`."""
+    """This mixin lets a dataclass be read like the command's JSON too: `explanation["label"]`."""
 
     def __getitem__(self, key: str) -> Any:
         if key not in list(self):
@@ -40,7 +40,7 @@ class _Fields(Mapping[str, Any]):
 
 @dataclass(frozen=True)
 class Evidence(_Fields):
-    """Describes one prototype's part in one class's score."""
+    """A piece of evidence describes one prototype's part in one class's score."""
 
     id: int  # its column in W
     name: str
@@ -67,7 +67,7 @@ class Evidence(_Fields):
 
 @dataclass(frozen=True)
 class Explanation(_Fields):
-    """Says why one text gets one class's score. Its fields can also be read as keys."""
+    """An explanation says why one text gets one class's score. Its fields can also be read as keys."""
 
     label: str  # the class that is explained
     predicted: list[str]  # the model's answer, the most probable label first
@@ -97,7 +97,7 @@ class Explanation(_Fields):
 
 
 class Drawer(Protocol):
-    """Draws an explanation in a notebook, so that this module needs to know nothing of figures or HTML."""
+    """A drawer shows an explanation in a notebook, so that this module needs to know nothing of figures or HTML."""
 
     def figure(self, found: Explanation) -> "Figure": ...
 
@@ -194,11 +194,6 @@ def evidence(ablation: Ablation, weights: Tensor, columns: Sequence[int], target
     return list(map(of, columns, [None] * len(columns) if target is None else ablation.effects(columns, target)))
 
 
-def _largest(weights: Tensor, similarities: Tensor, count: int) -> Tensor:
-    """Return the columns of the `count` largest contributions, leaving out those with no weight."""
-    return contribution_order(weights, similarities)[: min(count, int(weights.count_nonzero()))]
-
-
 def explained_weights(model: TrainedModel, label: str, against: str | None = None) -> Tensor:
     """Return a class's row of W, less the row of the class that is set `against` it, if there is one."""
     weights = model.head.weights[class_index(model, label)].double()
@@ -216,6 +211,7 @@ def class_index(model: TrainedModel, label: str) -> int:
 
 
 def caption_fields(caption: Caption, multi_label: bool) -> dict[str, Any]:
+    """Return the fields of `Evidence` that describe a caption."""
     text, pair = both_texts(caption.text)
     return {
         "text": text,
@@ -224,3 +220,8 @@ def caption_fields(caption: Caption, multi_label: bool) -> dict[str, Any]:
         "written": caption.written,
         "definition": caption.definition,
     }
+
+
+def _largest(weights: Tensor, similarities: Tensor, count: int) -> Tensor:
+    """Return the columns of the `count` largest contributions, leaving out those with no weight."""
+    return contribution_order(weights, similarities)[: min(count, int(weights.count_nonzero()))]

@@ -1,4 +1,4 @@
-"""A paragraph for a methods section, and the command that repeats a training."""
+"""A model can describe itself in a paragraph for a methods section, and give the command that repeats it."""
 
 import shlex
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ _ALIGNED_FROM_THE_START = f"Its prototypes are texts and none of its weights is 
 
 @dataclass(frozen=True)
 class Methods:
-    """How a model was made, for a reader of a paper and for a colleague who wants the same model."""
+    """The methods say how a model was made, to a paper's reader and to a colleague who wants the same model."""
 
     paragraph: str
     references: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""Predictions for a whole table: every input row comes back, in order."""
+"""Predictions are made for a whole table at once, and every input row comes back, in order."""
 
 from numbers import Real
 
@@ -55,10 +55,13 @@ def prediction_table(
     place: dict[Text | None, int] = {text: row for row, text in enumerate(texts)}
     rows = np.array([place.get(text, -1) for text in inputs.texts], dtype=np.int64)
     added = pd.DataFrame({name: _picked(values, rows) for name, values in columns.items()}, dtype=object)
-    return pd.concat([_out_of_the_way(inputs.frame.reset_index(drop=True), list(columns)), added], axis=1)
+    return pd.concat(
+        [_with_clashing_columns_renamed(inputs.frame.reset_index(drop=True), list(columns)), added], axis=1
+    )
 
 
 def prediction_summary(predictions: pd.DataFrame) -> str:
+    """Say how many rows a `prediction_table` has, and how many are empty, unanswered, unfamiliar or cut."""
     answered = predictions["probability"].notna()
     counts = {
         "Empty": (~answered).sum(),
@@ -143,6 +146,7 @@ def _ranked(model: TrainedModel, encodings: Tensor) -> tuple[Tensor, Tensor, Ten
 def _prototype_columns(
     model: TrainedModel, prototypes: Tensor, contributions: Tensor, totals: Tensor
 ) -> dict[str, np.ndarray]:
+    """Return the table's columns for each leading prototype: its name, caption, label and contribution."""
     captions = model.head.captions
     columns: dict[str, np.ndarray] = {}
     described = {
@@ -151,9 +155,7 @@ def _prototype_columns(
         "_label": _cells([caption_fields(caption, model.corpus.multi_label)["text_label"] for caption in captions]),
     }
     numbers = {"_contribution": contributions}
-    if (
-        model.arch.contributions_are_shares
-    ):  # a vote's contributions have no scale, so each comes with its share of the probability
+    if model.arch.contributions_are_shares:  # they have no scale, so each comes with its share of the probability
         numbers["_share"] = contributions / totals[:, None]
     for rank, own in enumerate(prototypes.T.numpy()):
         columns |= {f"prototype_{rank + 1}{end}": _picked(cells, own) for end, cells in described.items()}
@@ -164,6 +166,7 @@ def _prototype_columns(
 
 
 def _cells(values: list) -> np.ndarray:
+    """Return the values as a column, in which a list stays one cell."""
     return np.fromiter(values, dtype=object, count=len(values))
 
 
@@ -172,7 +175,7 @@ def _picked(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.append(values.astype(object), _cells([None]))[rows]
 
 
-def _out_of_the_way(frame: pd.DataFrame, ours: list[str]) -> pd.DataFrame:
+def _with_clashing_columns_renamed(frame: pd.DataFrame, ours: list[str]) -> pd.DataFrame:
     """Rename the input's columns that are named like ours, such as an earlier `prediction`, to `input_…`."""
     renamed: dict[str, str] = {}
     for name in filter(frame.columns.__contains__, ours):

@@ -1,4 +1,4 @@
-"""This module ranks prototypes by contribution and by distance, and finds test texts on which the two differ."""
+"""Prototypes are ranked by contribution and by distance, and the test texts on which the two differ are found."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ MOST_CANDIDATES = 700  # for a plain example: with thousands of voters, each tes
 
 
 def contribution_order(weights: Tensor, similarities: Tensor, count: int | None = None) -> Tensor:
-    """Eq. 3, along the last axis: all, or the first `count`.
+    """Rank the prototypes along the last axis by contribution (Eq. 3), and return all or the first `count`.
 
     Zero weights go last: where M is negative, they would otherwise win.
     """
@@ -29,23 +29,17 @@ def contribution_order(weights: Tensor, similarities: Tensor, count: int | None 
 
 def is_large(of_nearest: Tensor | float, of_top: Tensor | float) -> Tensor:
     """Say whether the nearest prototype gives under 70% of the top one's contribution, for one text or for many."""
-    return _likeness(of_nearest, of_top) < LARGE
+    return _size_ratio(of_nearest, of_top) < LARGE
 
 
 def is_near_tie(of_nearest: Tensor | float, of_top: Tensor | float) -> Tensor:
     """Say whether two contributions are within 10% of each other, for one text or for many."""
-    return _likeness(of_nearest, of_top) >= NEAR_TIE
-
-
-def _likeness(one: Tensor | float, other: Tensor | float) -> Tensor:
-    """Return the smaller in size of two contributions as a part of the larger. It is negative for opposite signs."""
-    one, other = torch.as_tensor(one, dtype=torch.float64), torch.as_tensor(other, dtype=torch.float64)
-    return torch.where(one.abs() < other.abs(), one / other, other / one).where(one != other, 1.0)
+    return _size_ratio(of_nearest, of_top) >= NEAR_TIE
 
 
 @dataclass(frozen=True, eq=False)
 class Leaders:
-    """Holds, for each of some texts, its top class, its nearest prototype, and those that contribute most."""
+    """The leaders of some texts are each one's top class, nearest prototype, and largest contributors."""
 
     classes: Tensor
     nearest: Tensor
@@ -60,6 +54,7 @@ class Leaders:
 
     @property
     def disagreeing(self) -> list[int]:
+        """Return the texts whose nearest prototype is not the one that contributes most."""
         return (self.nearest != self.top).nonzero()[:, 0].tolist()
 
     @property
@@ -69,6 +64,7 @@ class Leaders:
 
 
 def leaders(model: TrainedModel, encodings: Tensor, count: int = 1) -> Leaders:
+    """Find each text's nearest prototype, and the `count` that contribute most to its answer."""
     found = []
     for batch in model.batched(encodings):
         columns, output = model.arch.shortlisted(batch, model.head.prototypes, model.head.weights)
@@ -83,7 +79,7 @@ def leaders(model: TrainedModel, encodings: Tensor, count: int = 1) -> Leaders:
 
 
 def opening_row(model: TrainedModel) -> int:
-    """The test row that pages open on: a flaw where there is one to show, or else a clear answer."""
+    """Return the test row that pages open on: a flaw where there is one to show, or else a clear answer."""
     telling = [] if model.arch.aligned_by_design else disagreeing_rows(model)
     return telling[0] if telling else plain_row(model)
 
@@ -107,25 +103,36 @@ def disagreeing_rows(model: TrainedModel) -> list[int]:
 
 
 def plain_row(model: TrainedModel, *others: TrainedModel) -> int:
-    """A test row for a first look: it lies close to a prototype of the class that it gets, here and in the `others`."""
+    """Return a test row for a first look. It lies close to a prototype of its answer, and the `others` get it right."""
     candidates = model.held_out["test"][:MOST_CANDIDATES]
     found = leaders(model, candidates)
     pairs = zip(found.classes.tolist(), found.nearest.tolist(), strict=True)
     puzzling = [model.corpus.labels[label] not in model.classes_of(column) for label, column in pairs]
-    shown = (
-        min(VOTES_SHOWN, len(model.head)) if model.arch.contributions_are_shares else 1
-    )  # each of them should be near
-    nearness = model.distances(candidates).kthvalue(shown, 1).values.tolist()
+    nearness = found.to_nearest.tolist()
+    if model.arch.contributions_are_shares:  # a vote shows several examples, and each of them should be near
+        nearness = model.distances(candidates).kthvalue(min(VOTES_SHOWN, len(model.head)), 1).values.tolist()
     drawbacks = _drawbacks(model, found, *others)
     return min(range(len(puzzling)), key=lambda row: (puzzling[row], *drawbacks[row], nearness[row]))
 
 
+def _size_ratio(one: Tensor | float, other: Tensor | float) -> Tensor:
+    """Return the smaller in size of two contributions as a part of the larger. It is negative for opposite signs."""
+    one, other = torch.as_tensor(one, dtype=torch.float64), torch.as_tensor(other, dtype=torch.float64)
+    return torch.where(one.abs() < other.abs(), one / other, other / one).where(one != other, 1.0)
+
+
 def _drawbacks(model: TrainedModel, found: Leaders, *others: TrainedModel) -> list[tuple[int, ...]]:
-    """What makes each test row a poor example. The worst is a wrong answer, at any stage; the least, its length."""
+    """Return what makes each test row a poor example, from the worst (a wrong answer at any stage) to its length."""
     test, unfamiliar = model.corpus.test, model.familiarity.unfamiliar(model.familiarity.test).tolist()
     stages = [one.at(group[0]) for one in (model, *others) for group in one.distinct_stages()]
     rows = slice(len(found.classes))
-    answers = torch.stack([stage.top_classes(stage.probabilities(stage.held_out["test"][rows])) for stage in stages], 1)
+
+    def top_classes(stage: TrainedModel) -> Tensor:
+        if stage.head is model.head:
+            return found.classes
+        return stage.top_classes(stage.probabilities(stage.held_out["test"][rows]))
+
+    answers = torch.stack(list(map(top_classes, stages)), 1)
     wrong = (~torch.from_numpy(test.targets[rows]).gather(1, answers)).sum(1).tolist()
     return [
         (

@@ -1,4 +1,4 @@
-"""Words and rounds one explanation, as two rankings or as a vote. The pages, files, notebook and command share it."""
+"""The pages, files, notebook and command share this wording of an explanation, as two rankings or as a vote."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ NEGATIVE_SCORES = (
 
 @dataclass(frozen=True)
 class Removal:
-    """Compares the answer with every prototype on to the answer with some of them off."""
+    """A removal compares the answer with every prototype on to the answer with some of them off."""
 
     before: Explanation
     after: Explanation
@@ -45,6 +45,7 @@ class Removal:
 
     @property
     def sentence(self) -> str:
+        """Say what switching the prototypes off does to the answer."""
         was, now = self.before.predicted, self.after.predicted
         changes = [self._move(label) for label in self.followed if not (self.flipped and label in (*was, *now))]
         if self.flipped:
@@ -60,7 +61,7 @@ class Removal:
 
 @dataclass(frozen=True)
 class Reasons(ABC):
-    """Holds what two rankings and a vote have in common."""
+    """Reasons are an explanation in a reader's words and numbers. This base serves both rankings and a vote."""
 
     model: TrainedModel
     found: Explanation
@@ -83,6 +84,7 @@ class Reasons(ABC):
 
     @property
     def headline(self) -> str:
+        """Sum up the explanation in a sentence or two."""
         new = self.removal is not None and self.found.label not in self.removal.before.predicted
         return wording.answer_note(self.model, self.found, new) + self._leaders()
 
@@ -99,7 +101,7 @@ class Reasons(ABC):
 
 @dataclass(frozen=True)
 class Rankings(Reasons):
-    """Sets the prototypes by distance beside the prototypes by contribution."""
+    """Rankings set the prototypes by distance beside the prototypes by contribution."""
 
     distance_places: dict[int, int]  # by prototype, from 1
     contribution_places: dict[int, int]  # without those that take no part
@@ -191,7 +193,7 @@ class Rankings(Reasons):
 
 @dataclass(frozen=True)
 class Vote(Reasons):
-    """Sets a class's examples beside the best of those against it."""
+    """A vote sets a class's examples beside the best of those against it."""
 
     supporting: list[Evidence]
     opposing: list[Evidence]
@@ -256,6 +258,7 @@ def whole_points(found: Explanation) -> list[Evidence]:
 
 
 def caption_of(item: Evidence) -> str:
+    """Return a prototype's caption in quotation marks, on one line."""
     return quoted(one_line(item.caption))
 
 

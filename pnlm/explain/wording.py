@@ -1,4 +1,4 @@
-"""This module words an architecture and an explanation for a reader, in numbers that add up as they are shown."""
+"""These functions put an architecture and an explanation into words, with numbers that add up as they are shown."""
 
 import math
 from collections.abc import Sequence
@@ -27,69 +27,12 @@ BASELINE_TITLES = {"logistic_regression": "Logistic regression", "majority": "Al
 UNFAMILIAR = "unlike all of the model's captions and validation texts, by cosine similarity in the encoder's own space"
 
 
-@dataclass(frozen=True)
-class Rounding:
-    """Counts numbers in whole units of their last shown decimal, in which sums are exact."""
-
-    decimals: int
-
-    def units(self, value: float) -> int:
-        return round(value * 10**self.decimals)
-
-    def signed(self, units: int, exact: float) -> str:
-        """Write `units` with a real minus sign. None are "≈0", unless the `exact` value is zero too."""
-        if not units:
-            return "≈0" if exact else "0"
-        return f"{units / 10**self.decimals:+,.{self.decimals}f}".replace("-", "−")
-
-    def percent(self, probability: float) -> str:
-        return f"{self.units(100 * probability) / 10**self.decimals:.{self.decimals}f}%"
-
-    def terms(self, listed: Sequence[float], rest: float) -> list[int]:
-        """Return the units of each `listed` term and of the `rest`, which together are those of their total.
-
-        The rest takes up the rounding where it can, so that a listed term reads the same wherever it is shown.
-        """
-        units = list(map(self.units, listed))
-        left = self.units(sum(listed) + rest) - sum(units)
-        if left * rest > 0:
-            return [*units, left]
-        return apportioned([value * 10**self.decimals for value in (*listed, rest)])
-
-
-def apportioned(values: Sequence[float]) -> list[int]:
-    """Round each value up or down, the largest remainders up, so that the results add up to the rounded sum."""
-    whole = list(map(math.floor, values))
-    by_remainder = sorted(range(len(values)), key=lambda place: whole[place] - values[place])
-    for place in by_remainder[: round(sum(values)) - sum(whole)]:
-        whole[place] += 1
-    return whole
-
-
-def rounding_for(contributions: Sequence[float]) -> Rounding:
-    """Return two decimals, or up to four where the largest of the `contributions` is small."""
-    largest = max(map(abs, contributions), default=1)
-    return Rounding(2 + (largest < 0.1) + (largest < 0.01))
-
-
-def effect_rounding(whole: Explanation, label: str) -> Rounding:
-    """Return the decimals of percentages and effects. They follow the `whole` model, so no switch changes them."""
-    return Rounding(1 + any(not 1 - SURE < whole.probabilities[name] < SURE for name in (label, *whole.predicted)))
-
-
-def shown_effect(effect: float | None, probability: float, rounding: Rounding) -> str:
-    """Write an effect on `probability` as the difference of the two percentages that are shown, or "" for None."""
-    if effect is None:
-        return ""
-    units = rounding.units(100 * (probability + effect)) - rounding.units(100 * probability)
-    return rounding.signed(units, effect) + " pts" * bool(units)
-
-
 def summary(arch: Architecture) -> str:
     return SUMMARIES.get(arch.name, "")
 
 
 def task(corpus: Corpus) -> str:
+    """Say whether the data holds single texts or pairs, and one label for each or several."""
     labels = "several labels" if corpus.multi_label else "one label"
     return f"{'Pairs' if corpus.paired else 'Single texts'}, {labels} each"
 
@@ -122,7 +65,7 @@ def probability_note(arch: Architecture) -> str:
 
 def no_clamp_reason(arch: Architecture) -> str:
     """Say why FR has nothing to do, if it never has."""
-    if arch.contributions_are_shares:
+    if arch.aligned_by_design:
         return (
             f"In {arch.title} an example can only vote for its own class, and its weight is positive by construction. "
             "So there is nothing to clamp."
@@ -161,10 +104,11 @@ def answer_note(model: TrainedModel, found: Explanation, new: bool = False) -> s
 def class_points(examples: Sequence[Evidence], probability: float) -> list[int]:
     """Return the points of some examples of one class, and last those of its others. They sum to its percentage."""
     exact = [100 * (item.share or 0) for item in examples]
-    return apportioned([*exact, max(0, 100 * probability - sum(exact))])
+    return _apportioned([*exact, max(0, 100 * probability - sum(exact))])
 
 
 def vote_points(explanation: Explanation) -> list[int]:
+    """Return the `class_points` of the explained class."""
     return class_points(explanation.by_contribution, explanation.probabilities[explanation.label])
 
 
@@ -176,7 +120,8 @@ def vote_sentence(explanation: Explanation) -> str | None:
     opening = f"{sum(points)}% {explanation.label}: "
     if not shown[0]:
         return f"{opening}no example gives it a whole point."
-    said, more = [f"{counted(shown[0], 'point')} from this example"], [value for value in shown[1:3] if value]
+    first = "definition" if explanation.by_contribution[0].definition else "example"
+    said, more = [f"{counted(shown[0], 'point')} from this {first}"], [value for value in shown[1:3] if value]
     if more:
         said.append(f"{' and '.join(map(str, more))} from {'these' if more[1:] else 'the next'}")
     if left := sum(points) - sum(shown[:3]):
@@ -192,3 +137,61 @@ def cautions(model: TrainedModel, explanation: Explanation) -> list[str]:
         "The answer has little to go on."
     )
     return [cut] * explanation.cut + [unfamiliar] * explanation.unfamiliar
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """A rounding counts numbers in whole units of their last shown decimal, in which sums are exact."""
+
+    decimals: int
+
+    def units(self, value: float) -> int:
+        return round(value * 10**self.decimals)
+
+    def signed(self, units: int, exact: float) -> str:
+        """Write `units` with a real minus sign. Zero units are "≈0", unless the `exact` value is zero too."""
+        if not units:
+            return "≈0" if exact else "0"
+        return f"{units / 10**self.decimals:+,.{self.decimals}f}".replace("-", "−")
+
+    def percent(self, probability: float) -> str:
+        return f"{self.units(100 * probability) / 10**self.decimals:.{self.decimals}f}%"
+
+    def terms(self, listed: Sequence[float], rest: float) -> list[int]:
+        """Return the units of each `listed` term and of the `rest`, which together are those of their total.
+
+        The rest takes up the rounding where it can, so that a listed term reads the same wherever it is shown.
+        """
+        units = list(map(self.units, listed))
+        left = self.units(sum(listed) + rest) - sum(units)
+        if left * rest > 0:
+            return [*units, left]
+        return _apportioned([value * 10**self.decimals for value in (*listed, rest)])
+
+
+def rounding_for(contributions: Sequence[float]) -> Rounding:
+    """Return two decimals, or up to four where the largest of the `contributions` is small."""
+    largest = max(map(abs, contributions), default=1)
+    return Rounding(2 + (largest < 0.1) + (largest < 0.01))
+
+
+def effect_rounding(whole: Explanation, label: str) -> Rounding:
+    """Return the decimals of percentages and effects. They follow the `whole` model, so no switch changes them."""
+    return Rounding(1 + any(not 1 - SURE < whole.probabilities[name] < SURE for name in (label, *whole.predicted)))
+
+
+def shown_effect(effect: float | None, probability: float, rounding: Rounding) -> str:
+    """Write an effect on `probability` as the difference of the two percentages that are shown, or "" for None."""
+    if effect is None:
+        return ""
+    units = rounding.units(100 * (probability + effect)) - rounding.units(100 * probability)
+    return rounding.signed(units, effect) + " pts" * bool(units)
+
+
+def _apportioned(values: Sequence[float]) -> list[int]:
+    """Round each value up or down, the largest remainders up, so that the results add up to the rounded sum."""
+    whole = list(map(math.floor, values))
+    by_remainder = sorted(range(len(values)), key=lambda place: whole[place] - values[place])
+    for place in by_remainder[: round(sum(values)) - sum(whole)]:
+        whole[place] += 1
+    return whole

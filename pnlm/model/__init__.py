@@ -1,1 +1,1 @@
-"""A trained model: its calls, its map, its file, and the library of saved ones."""
+"""This package holds the trained model, its map, its file, and the library of saved models."""

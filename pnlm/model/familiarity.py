@@ -1,4 +1,4 @@
-"""Tells when a text is unlike every caption and validation text.
+"""A text is flagged as unfamiliar when it is unlike every caption and every validation text.
 
 This works in the encoder's own space. Prototype space keeps only what separates the classes, so a text
 about something else entirely can land right beside a prototype there.
@@ -21,7 +21,7 @@ MOST_REFERENCES = 2000  # validation rows; past this, an even sample
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """Mean token states, (texts, hidden), of the captions at `refit` and of the held-out rows."""
+    """The mean token states, (texts, hidden), of the captions at `refit` and of the data show what is familiar."""
 
     captions: Tensor
     validation: Tensor
@@ -30,11 +30,12 @@ class Familiarity:
     unlabelled: Tensor | None = None  # only where there is a codebook
 
     def closeness(self, means: Tensor) -> Tensor:
-        """Each text's highest cosine to a caption."""
+        """Return each text's highest cosine similarity to a caption."""
         return _cosines(means, self._unit_captions).amax(1)
 
     @cached_property
     def threshold(self) -> float:
+        """Return the cosine below which a text is flagged. It would flag a fixed share of the reference texts."""
         references = self._unit_references
         to_others = _cosines(references, references).fill_diagonal_(-1).amax(1)
         # With a codebook the references include the captions' own texts.
@@ -53,7 +54,7 @@ class Familiarity:
 
     @cached_property
     def _unit_references(self) -> Tensor:
-        """The validation rows or, since a codebook needs none, all the texts that came with it."""
+        """Return the validation rows at unit length or, since a codebook needs none, all of the model's texts."""
         means = self.validation
         if self.train is not None and self.unlabelled is not None:
             means = torch.cat([self.train, self.validation, self.test, self.unlabelled])

@@ -1,4 +1,4 @@
-"""Writing and opening the `.pnlm` file, a zip of JSON, safetensors and a table of texts. Nothing in it can run.
+"""A model is stored as a `.pnlm` file: a zip of JSON, safetensors and a table of texts. Nothing in it can run.
 
 The same model always gives the same bytes. docs/model-file.md describes the format.
 """
@@ -96,6 +96,19 @@ def is_model_file(path: Path) -> bool:
         return False
 
 
+def write_model(model: TrainedModel, path: Path, with_columns: bool = False) -> None:
+    """Write the model to `path` as it is. Unless `with_columns`, the data's other columns stay on this machine."""
+    with atomic_write(path) as scratch, scratch.open("wb") as file:
+        _write(model.outgoing(with_columns), file)
+
+
+def model_bytes(model: TrainedModel, with_columns: bool = False) -> bytes:
+    """Return what `write_model` would write."""
+    file = io.BytesIO()
+    _write(model.outgoing(with_columns), file)
+    return file.getvalue()
+
+
 def _read(description: dict[str, Any], archive: zipfile.ZipFile) -> TrainedModel:
     names, tuned = set(archive.namelist()), description.get("tuned")
     needed = {DESCRIPTION, TENSORS, TEXTS, *((ENCODER_WEIGHTS, TOKENIZER) if tuned else ())}
@@ -129,19 +142,6 @@ def _is_plain_encoder(member: zipfile.ZipInfo) -> bool:
     return member.filename == ENCODER_WEIGHTS and member.compress_type == zipfile.ZIP_STORED
 
 
-def write_model(model: TrainedModel, path: Path, with_columns: bool = False) -> None:
-    """Write the model to `path` as it is. Unless `with_columns`, the data's other columns stay on this machine."""
-    with atomic_write(path) as scratch, scratch.open("wb") as file:
-        _write(model.outgoing(with_columns), file)
-
-
-def model_bytes(model: TrainedModel, with_columns: bool = False) -> bytes:
-    """Return what `write_model` would write."""
-    file = io.BytesIO()
-    _write(model.outgoing(with_columns), file)
-    return file.getvalue()
-
-
 def _write(model: TrainedModel, file: BinaryIO) -> None:
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DESCRIPTION), json.dumps(_description(model)), zipfile.ZIP_DEFLATED)
@@ -158,6 +158,7 @@ def _write(model: TrainedModel, file: BinaryIO) -> None:
 
 
 def _description(model: TrainedModel) -> dict[str, Any]:
+    """Return what `model.json` holds: all of the model but its tensors and its texts."""
     corpus = model.corpus
     return {
         "format": FORMAT_NAME,
@@ -179,7 +180,7 @@ def _description(model: TrainedModel) -> dict[str, Any]:
 
 
 def _heads(model: TrainedModel) -> Mapping[str, Head]:
-    """Return the stages to store. Where all stages are one vote, that is stored once."""
+    """Return the stages to store. A vote whose encodings follow from its means stores its one head once."""
     return model.heads if model.bank.means is None else {"refit": model.heads["refit"]}
 
 
@@ -190,10 +191,12 @@ def _tuned(tuned: TunedEncoder | None) -> dict[str, Any] | None:
 
 
 def _caption(caption: Caption) -> int | dict[str, Any]:
+    """Return a caption as it is stored: its row in the bank, or else its written text and labels."""
     return {"text": caption.text, "labels": caption.labels} if caption.row is None else caption.row
 
 
 def _table(corpus: Corpus) -> str:
+    """Return the labelled texts as JSON lines."""
     return "".join(
         json.dumps({"split": name, "text": text, "labels": np.flatnonzero(target).tolist()}) + "\n"
         for name in SPLITS
@@ -202,12 +205,14 @@ def _table(corpus: Corpus) -> str:
 
 
 def _source(model: TrainedModel) -> str:
+    """Return the data's own table as JSON, with the row of it that each labelled text came from."""
     table = model.corpus.source and table_fields(model.corpus.source)
     source = {"table": table, "rows": model.corpus.source_rows, "columns_key": model.columns_key}
     return json.dumps(source, default=str)  # an index may hold dates
 
 
 def _tensors(model: TrainedModel) -> dict[str, Tensor]:
+    """Return the model's tensors by their names in the file, such as "refit.weights"."""
     groups: dict[str, dict[str, Any]] = {
         "pooling": model.pooling.state_dict(),
         "map": vars(model.map) if model.map else {},

@@ -1,4 +1,4 @@
-"""Turns whatever a caller gives a model, such as a list, a table or a file, into the texts that it reads."""
+"""Whatever a caller gives a model, such as a list, a table or a file, is turned here into the texts that it reads."""
 
 import os
 import re
@@ -22,21 +22,6 @@ from pnlm.data.table import RawTable
 _EARLIER_CAPTIONS = re.compile(r"(input_)*prototype_\d+_text")  # in a file of predictions
 
 
-def checked_text(text: Any, paired: bool) -> Text:
-    """Return one text, or one pair, without the spaces around it."""
-    given = [""] * (1 + paired) if text is None else _halves(text)
-    if not all(isinstance(part, str) for part in given):
-        raise PnlmError(f"{text!r:.60} is not a text. Give a string, or two strings for a pair.")
-    halves = tuple(part.strip() for part in given)
-    if paired and len(halves) != 2:
-        raise PnlmError("This model reads pairs of texts. Give the second one too (--pair, or a tuple).")
-    if not paired and len(halves) != 1:
-        raise PnlmError("This model reads single texts, not pairs. Leave out the second text.")
-    if not all(halves):
-        raise PnlmError(f"{'One of the two texts' if paired else 'The text'} is empty. Type a few words.")
-    return (halves[0], halves[1]) if paired else halves[0]
-
-
 def checked_texts(texts: Any, paired: bool, corpus: Corpus | None = None) -> list[Text]:
     """Return the texts of a list, an array or a table, or refuse the first that can't be read.
 
@@ -45,7 +30,7 @@ def checked_texts(texts: Any, paired: bool, corpus: Corpus | None = None) -> lis
     rows, checked = listed_rows(texts, paired, corpus), []
     for position, row in enumerate(rows):
         try:
-            checked.append(checked_text(row, paired))
+            checked.append(_checked_text(row, paired))
         except PnlmError as error:
             raise PnlmError(f"At position {position}: {error}" if len(rows) > 1 else str(error)) from None
     return checked
@@ -109,8 +94,23 @@ def labelled_rows(
     tables.warn()
     text, pair = _text_columns(corpus, tables.parts[0], text, pair)
     if label is None and corpus.source:
-        label = _found(tables.parts[0], corpus.source.label_columns, taken=(text, pair)) or None
+        label = _columns_named(tables.parts[0], corpus.source.label_columns, taken=(text, pair)) or None
     return read_data(tables, text=text, pair=pair, label=label)
+
+
+def _checked_text(text: Any, paired: bool) -> Text:
+    """Return one text, or one pair, without the spaces around it."""
+    given = [""] * (1 + paired) if text is None else _halves(text)
+    if not all(isinstance(part, str) for part in given):
+        raise PnlmError(f"{text!r:.60} is not a text. Give a string, or two strings for a pair.")
+    halves = tuple(part.strip() for part in given)
+    if paired and len(halves) != 2:
+        raise PnlmError("This model reads pairs of texts. Give the second one too (--pair, or a tuple).")
+    if not paired and len(halves) != 1:
+        raise PnlmError("This model reads single texts, not pairs. Leave out the second text.")
+    if not all(halves):
+        raise PnlmError(f"{'One of the two texts' if paired else 'The text'} is empty. Type a few words.")
+    return (halves[0], halves[1]) if paired else halves[0]
 
 
 def _halves(text: Any) -> Sequence[Any]:
@@ -163,16 +163,16 @@ def _text_columns(
         return text, pair
     trained = corpus.source.text_columns
     if text is not None or pair is not None:
-        first, second = (_found(table, names, taken=(text, pair)) for names in (trained[:1], trained[1:]))
+        first, second = (_columns_named(table, names, taken=(text, pair)) for names in (trained[:1], trained[1:]))
         return text or next(iter(first), None), next(iter(second), None) if pair is None else pair
-    if not (found := _found(table, trained)):
+    if not (found := _columns_named(table, trained)):
         return None, None
     # A column that the model's own data lacked may be a second text, which must not be dropped in silence.
     no_pair = "" if table.cells.keys() <= corpus.source.cells.keys() else None
     return found[0], found[1] if corpus.paired else no_pair
 
 
-def _found(table: RawTable, names: Sequence[str], taken: Sequence[str | None] = ()) -> list[str]:
+def _columns_named(table: RawTable, names: Sequence[str], taken: Sequence[str | None] = ()) -> list[str]:
     """Return what `table` calls these columns, or nothing unless it has them all and none is `taken`."""
     found = [column for name in names if (column := find_column(table, name))]
     free = not {find_column(table, name) for name in taken if name} & set(found)

@@ -1,4 +1,4 @@
-"""Models by name: the demos, and the user's own in PNLM_HOME."""
+"""The library finds models by name. It holds the demos, and the user's own models in PNLM_HOME."""
 
 import os
 import re
@@ -37,12 +37,13 @@ def models_folder() -> Path:
 
 
 def saved_names() -> list[str]:
-    """The user's models, the newest first."""
+    """Return the names of the user's models, the newest first."""
     names = (path.stem for path in models_folder().glob(f"*{SUFFIX}"))
     return sorted((name for name in names if not is_demo(name)), key=saved_at, reverse=True)
 
 
 def saved_at(name: str) -> float:
+    """Return the time at which a saved model's file was last changed, or 0 if it is gone."""
     try:
         return (models_folder() / f"{name}{SUFFIX}").stat().st_mtime
     except OSError:  # deleted since it was listed
@@ -54,12 +55,12 @@ def is_demo(name: str) -> bool:
 
 
 def canonical(name: str) -> str:
-    """The one name of a model that has two: the default demo."""
+    """Return the one name under which a model is listed. Only the default demo has two."""
     return DEFAULT_MODEL if name == next(iter(DEMO_FILES)) else name
 
 
 def path_of(name: str) -> Path:
-    """The file of a demo or a saved model. A name is never taken as a path."""
+    """Return the file of a demo or a saved model. A name is never taken as a path."""
     if is_demo(name):
         return DEMO_FILES.get(name) or next(iter(DEMO_FILES.values()))
     if name not in saved_names():
@@ -68,7 +69,7 @@ def path_of(name: str) -> Path:
 
 
 def locate(model: str | Path) -> Path:
-    """What the command line and Python take: a file, a saved model's name, or a demo."""
+    """Return the file that a command or a Python call means by a path, a saved model's name or a demo's."""
     with suppress(OSError):  # too long for a path
         if expanded(model).is_file():
             return expanded(model)
@@ -125,6 +126,7 @@ def replacing(path: Path) -> Iterator[Path | None]:
 
 
 def check_name(name: str) -> str:
+    """Return the name as it will be stored, or refuse one that a saved model can't have."""
     name = unicodedata.normalize("NFC", name.strip())
     if not name:
         raise PnlmError("The model has no name. Give it one.")
@@ -141,12 +143,13 @@ def check_name(name: str) -> str:
 
 
 def usable_name(wanted: str) -> str:
+    """Return a name near `wanted` that `check_name` accepts."""
     base = _FORBIDDEN.sub(" ", unicodedata.normalize("NFC", wanted))[:LONGEST_NAME].strip(" .") or "model"
     return f"my {base}" if is_demo(base.lower()) or _WINDOWS_DEVICE.fullmatch(base) else base
 
 
 def free_name(wanted: str) -> str:
-    """A usable name near `wanted` that no saved model has."""
+    """Return a usable name near `wanted` that no saved model has."""
     base = usable_name(wanted)
     taken = {name.casefold() for name in saved_names()}
     name, number = base, 1
@@ -157,7 +160,7 @@ def free_name(wanted: str) -> str:
 
 
 def add(wanted: str, content: bytes) -> str:
-    """Keep a model file, without replacing any other. Returns the name that it got."""
+    """Store a model file without replacing any other, and return the name that it got."""
     with _exclusively():
         name = free_name(wanted)
         write_file(models_folder() / f"{name}{SUFFIX}", content)
@@ -165,6 +168,7 @@ def add(wanted: str, content: bytes) -> str:
 
 
 def rename(name: str, new_name: str) -> str:
+    """Rename a saved model, which stays shared if it was, and return its new name as stored."""
     new_name = check_name(new_name)
     with _exclusively():
         source = _own_path(name)
@@ -226,7 +230,7 @@ def _names_of(version: str) -> Iterator[str]:
 
 
 def is_shared(name: str) -> bool:
-    """Whether guests may see a saved model. The mark is for one version: a new file of that name is private."""
+    """Say whether guests may see a saved model. The mark is for one version: a new file of that name is private."""
     try:
         return _share_mark(name).read_text(encoding="utf-8") == version_of(name)
     except (OSError, ValueError, PnlmError):
@@ -234,7 +238,7 @@ def is_shared(name: str) -> bool:
 
 
 def shared_names() -> list[str]:
-    """Asked on each run of a guest's page, so only models that have a mark are looked into."""
+    """Return the models that guests may see. Every run of their pages asks, so only marked ones are opened."""
     marked = {path.stem for path in models_folder().glob(f"*{SHARE_MARK}")}
     return [name for name in saved_names() if name in marked and is_shared(name)]
 
@@ -260,7 +264,7 @@ def _own_path(name: str) -> Path:
 
 @contextmanager
 def _exclusively() -> Iterator[None]:
-    """So that two trainings that end together don't both find one name free."""
+    """Lock the library, so that two trainings that end together don't both find one name free."""
     with writing_to(models_folder()):
         models_folder().mkdir(parents=True, exist_ok=True)
         with FileLock(models_folder() / ".lock"):

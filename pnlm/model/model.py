@@ -1,4 +1,4 @@
-"""A trained model at one stage, and the steps of its prediction."""
+"""`TrainedModel` holds all the parts of a model, and takes a text through the steps of its prediction."""
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
@@ -34,7 +34,7 @@ NO_TEST_ROWS = (
 
 @dataclass(frozen=True)
 class TrainingRecord:
-    """How a model came to be."""
+    """The record says how a model came to be: its settings, its epochs, its baselines and its later edits."""
 
     settings: Mapping[str, Any]
     history: tuple[Epoch, ...] = ()
@@ -53,6 +53,8 @@ class TrainingRecord:
 
 @dataclass(frozen=True, eq=False)
 class EncodedBatch:
+    """A batch holds some texts as the encoder and the pooling saw them."""
+
     encodings: Tensor  # (texts, views, dimensions): z, in prototype space
     means: Tensor  # (texts, hidden): in the encoder's own space
     cut: Tensor  # (texts,), True where the text was longer than the encoder's window
@@ -60,7 +62,7 @@ class EncodedBatch:
 
 @dataclass(eq=False)
 class Findings:
-    """What took long to work out from a model. Its stages share it, and a model with other parts starts afresh."""
+    """Findings are results that took long to work out. All stages share them, and a changed model starts afresh."""
 
     parts: tuple[object, ...] = ()  # of the model that it was worked out from
     tensors: dict[str, Tensor] = field(default_factory=dict)  # by name; the model's file keeps them
@@ -74,7 +76,7 @@ class Findings:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TrainedModel:
-    """A trained model at one of its five stages. `pnlm.Model` adds the calls that users make."""
+    """A trained model answers at one of its five stages. `pnlm.Model` adds the calls that users make."""
 
     arch: Architecture
     encoder: EncoderSpec
@@ -107,11 +109,12 @@ class TrainedModel:
 
     @property
     def head(self) -> Head:
+        """Return the prototypes, captions and weights of the model's present stage."""
         return self.heads[self.stage]
 
     @property
     def labels(self) -> list[str]:
-        """The classes, in the order of `predict_proba`'s columns."""
+        """Return the classes, in the order of `predict_proba`'s columns."""
         return list(self.corpus.labels)
 
     @checks_keywords()
@@ -195,7 +198,7 @@ class TrainedModel:
 
     @property
     def sample(self) -> tuple[tuple[Text, ...], Tensor]:
-        """Texts to try the model on, and their encodings: its test rows or, if a codebook left it none, other texts."""
+        """Return texts to try the model on, and their encodings: its test rows or, if it has none, other texts."""
         corpus, unlabelled = self.corpus, self.familiarity.unlabelled
         if corpus.test or unlabelled is None:
             return corpus.test.texts, self.held_out["test"]
@@ -226,17 +229,17 @@ class TrainedModel:
 
     @property
     def cross_validation(self) -> CrossValidation | None:
-        """The folds' scores, if there are any. They say nothing of a model that has since been edited."""
+        """Return the folds' scores, if there are any. An edited model has none, since they say nothing of it."""
         return None if self.record.edits else self.record.cross_validation
 
     @property
     def baselines(self) -> Mapping[str, Scores]:
-        """The baselines' scores, on the same rows as `own_tally`."""
+        """Return the baselines' scores, on the same rows as `own_tally`."""
         return (self.cross_validation or self.record).baselines
 
     @property
     def score_title(self) -> str:
-        """What `test_score` is, such as "Test accuracy"."""
+        """Return a title for `test_score`, such as "Test accuracy"."""
         return f"{'Cross-validated' if self.cross_validation else 'Test'} {self.score_name}"
 
     def own_tally(self) -> Tally:
@@ -269,7 +272,7 @@ class TrainedModel:
 
     @property
     def known_encoder_change(self) -> str | None:
-        """The result of `encoder_change` if it is there yet. Never waits for the encoder."""
+        """Return the result of `encoder_change` if it is there yet. This never waits for the encoder."""
         return self._encoder_check[0] if self._encoder_check else None
 
     def encoder_change(self) -> str | None:
@@ -310,5 +313,6 @@ class TrainedModel:
 
 
 def check_typed_length(text: Text) -> None:
+    """Refuse a text that is longer than the limit for typed texts."""
     longest = max(map(len, parts(text)))
     limits.TYPED_TEXT.check(longest, f"A text of {longest:,} characters")

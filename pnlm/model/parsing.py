@@ -1,4 +1,4 @@
-"""Turning the parts of a model file into a model. A file may come from anyone, so every part is checked."""
+"""The parts of a model file are turned into a model here. A file may come from anyone, so every part is checked."""
 
 import math
 import re
@@ -31,12 +31,13 @@ class DamageError(Exception):
 
 
 def require(condition: object, otherwise: str) -> None:
+    """Raise a DamageError with the message `otherwise`, unless the `condition` holds."""
     if not condition:
         raise DamageError(otherwise)
 
 
 class _Tensors:
-    """A file's tensors, each of which is checked for its shape and values when it is asked for."""
+    """This class hands out a file's tensors, and checks the shape and the values of each as it does."""
 
     def __init__(self, tensors: dict[str, Tensor]) -> None:
         self._tensors = tensors
@@ -56,17 +57,10 @@ class _Tensors:
         return tensor
 
     def indices(self, name: str, size: int | None, lowest: int, below: int) -> Tensor:
+        """Return a vector of whole numbers that are at least `lowest`, and less than `below`."""
         tensor = self.numbers(name, size, dtype=torch.long)
         require(((lowest <= tensor) & (tensor < below)).all(), f"{name} points outside the model")
         return tensor
-
-
-def parse_tuned_encoder(stored: dict[str, Any], weights: dict[str, Tensor], tokenizer: bytes) -> TunedEncoder:
-    """Return the fine-tuned encoder that a file holds."""
-    require(all(value.dtype in (torch.float32, torch.long) for value in weights.values()), "its encoder isn't fp32")
-    require(all(value.isfinite().all() for value in weights.values()), "its encoder holds numbers that aren't finite")
-    vocabulary = Vocabulary(tokenizer.decode(), int(stored["pad_id"]), bool(stored["has_segments"]))
-    return TunedEncoder(dict(stored["config"]), vocabulary, weights)
 
 
 def parse_model(
@@ -131,6 +125,14 @@ def parse_model(
     )
 
 
+def parse_tuned_encoder(stored: dict[str, Any], weights: dict[str, Tensor], tokenizer: bytes) -> TunedEncoder:
+    """Return the fine-tuned encoder that a file holds."""
+    require(all(value.dtype in (torch.float32, torch.long) for value in weights.values()), "its encoder isn't fp32")
+    require(all(value.isfinite().all() for value in weights.values()), "its encoder holds numbers that aren't finite")
+    vocabulary = Vocabulary(tokenizer.decode(), int(stored["pad_id"]), bool(stored["has_segments"]))
+    return TunedEncoder(dict(stored["config"]), vocabulary, weights)
+
+
 def _map(tensors: _Tensors, bank: Bank, trained: Head) -> TextMap | None:
     if not any(name in tensors for name in ("map.rows", "map.texts", "map.prototypes")):
         return None
@@ -174,6 +176,7 @@ def _pooling(spec: PoolingSpec, tensors: _Tensors) -> Pooling:
 
 
 def _stage(stage: str, stored: list[Any], tensors: _Tensors, bank: Bank) -> Head:
+    """Return the head of a stage whose prototypes are stored as vectors."""
     require(bank.views in (1, len(stored)), "its prototypes disagree with its classes")
     shape, captions = (len(stored), bank.encodings.shape[1]), [_caption(caption, bank) for caption in stored]
     points = (tensors.numbers(f"{stage}.{name}", *shape) for name in ("prototypes", "caption_encodings"))
@@ -245,6 +248,7 @@ def _corpus(data: dict[str, Any], rows: list[dict[str, Any]]) -> Corpus:
 
 
 def _with_source(corpus: Corpus, stored: dict[str, Any]) -> Corpus:
+    """Return the corpus with the data's own table, which must hold the same texts."""
     source: SourceTable = parsed(SourceTable, stored["table"])
     rows = parsed(tuple[int, ...], stored["rows"])
     require({len(source.labels), *map(len, source.cells.values())} == {len(source)}, "its columns differ in length")

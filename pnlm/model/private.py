@@ -1,4 +1,4 @@
-"""The data's other columns, which stay on this machine when a model leaves it.
+"""The data's other columns, which are neither text nor label, stay on this machine when a model leaves it.
 
 The whole table is stored in PNLM_HOME under a digest of its content, and the model carries only that key.
 """
@@ -24,15 +24,6 @@ _CHARSET_EXAMPLE = re.compile(r"(?<=look wrong) \(see '.*?'\)")  # a word from a
 _QUOTATION = re.compile(r"(?<!\w)'.+?'(?!\w)")
 
 
-def table_fields(table: SourceTable) -> dict[str, Any]:
-    """Return the table in the form in which it is stored as JSON."""
-    return {field.name: getattr(table, field.name) for field in fields(table)}
-
-
-def columns_path(key: str) -> Path:
-    return home() / "columns" / f"{key}.json"
-
-
 def set_columns_aside(corpus: Corpus) -> tuple[Corpus, str]:
     """Store the corpus's whole table on this machine, and return the corpus without its other columns, and the key.
 
@@ -42,7 +33,7 @@ def set_columns_aside(corpus: Corpus) -> tuple[Corpus, str]:
         return corpus, ""
     content = json.dumps({"version": COLUMNS_VERSION, "table": table_fields(corpus.source)}, default=str).encode()
     key = hmac.new(_salt(), content, "sha256").hexdigest()[:32]
-    write_file(columns_path(key), content)
+    write_file(_columns_path(key), content)
     return replace(corpus, source=bare, notes=public_notes(corpus.notes, corpus)), key
 
 
@@ -51,7 +42,7 @@ def with_columns_restored(corpus: Corpus, key: str) -> Corpus:
     if not key or corpus.source is None:
         return corpus
     try:
-        stored = read_json(columns_path(key))
+        stored = read_json(_columns_path(key))
         if stored["version"] > COLUMNS_VERSION:
             warn("A newer PNLM Explorer stored the other columns of this model's data. Update this one to see them.")
             return corpus
@@ -63,7 +54,7 @@ def with_columns_restored(corpus: Corpus, key: str) -> Corpus:
     except (OSError, ValueError, KeyError, TypeError):
         pass
     warn(
-        f"The model opens without its data's other columns, because {columns_path(key)} is damaged. "
+        f"The model opens without its data's other columns, because {_columns_path(key)} is damaged. "
         "Restore that file from a backup, or train the model again."
     )
     return corpus
@@ -82,6 +73,15 @@ def public_notes(notes: Sequence[str], corpus: Corpus) -> tuple[str, ...]:
         hidden = quoted_from(table.other_columns) - shown
         notes = [_QUOTATION.sub(lambda found: "'…'" if found[0] in hidden else found[0], note) for note in notes]
     return tuple(notes)
+
+
+def table_fields(table: SourceTable) -> dict[str, Any]:
+    """Return the table in the form in which it is stored as JSON."""
+    return {field.name: getattr(table, field.name) for field in fields(table)}
+
+
+def _columns_path(key: str) -> Path:
+    return home() / "columns" / f"{key}.json"
 
 
 def _salt() -> bytes:

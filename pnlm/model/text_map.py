@@ -1,4 +1,4 @@
-"""The map: prototype space in two dimensions. umap-learn lays it out once, and the model's file keeps it.
+"""The map shows prototype space in two dimensions. umap-learn lays it out once, and the model's file keeps it.
 
 The app's server never lays one out: Numba aborts a process in which two threads use it at once.
 """
@@ -30,7 +30,7 @@ LAYING_OUT = "Laying out the map"
 
 @dataclass(frozen=True, eq=False)
 class TextMap:
-    """The spots of the training texts and the prototypes on the map."""
+    """A map gives each drawn training text and each prototype a spot, which is a point in two dimensions."""
 
     rows: Tensor  # the rows of the bank that are drawn: all, or a sample that has every caption
     texts: Tensor  # (rows, 2)
@@ -125,7 +125,7 @@ def _nearest_neighbours(points: Tensor) -> tuple[np.ndarray, np.ndarray]:
 
 
 class _EpochReports(io.TextIOBase):
-    """A file for UMAP's progress bar, which is its only way to tell how far it has come."""
+    """This file takes UMAP's progress bar, which is its only way to tell how far it has come."""
 
     def __init__(self, on_progress: OnProgress) -> None:
         self._on_progress = on_progress

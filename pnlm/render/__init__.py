@@ -1,1 +1,1 @@
-"""Figures, HTML and the palette. Nothing here knows of Streamlit."""
+"""This package draws figures and HTML from plain data. It knows nothing of models, or of Streamlit."""

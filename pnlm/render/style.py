@@ -43,7 +43,7 @@ HOVER_WIDTH, HOVER_LINES = 60, 8
 
 @dataclass(frozen=True)
 class ClassStyle:
-    """How one of the model's classes looks."""
+    """A style says how one of the model's classes looks."""
 
     colour: str
     symbol: str  # Plotly's name for the shape
@@ -51,6 +51,7 @@ class ClassStyle:
 
 
 def class_styles(labels: Sequence[str]) -> dict[str, ClassStyle]:
+    """Return the colour and the shape of each class, which follow from its place among the `labels`."""
     colours = _SCALES.get(len(labels), _MANY)
     shapes = _SHAPE_ORDER.get(len(labels), range(len(_SHAPES)))
     return {
@@ -62,14 +63,9 @@ def class_styles(labels: Sequence[str]) -> dict[str, ClassStyle]:
 
 
 def faint(colour: str, opacity: float = 0.16) -> str:
+    """Return a hex colour as a see-through one."""
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{opacity})"
-
-
-def _spread(index: int) -> str:
-    """Return a colour whose hue follows the golden ratio, so that neighbours in the list are far apart."""
-    channels = colorsys.hls_to_rgb(index * 0.618034 % 1, 0.42 + 0.08 * (index % 3), 0.6)
-    return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
 
 
 def plotly_text(text: str) -> str:
@@ -78,6 +74,7 @@ def plotly_text(text: str) -> str:
 
 
 def axis_label(label: str, width: int = 26) -> str:
+    """Escape a label, and break it into lines of at most `width` characters."""
     return "<br>".join(map(plotly_text, textwrap.wrap(label, width) or [label]))
 
 
@@ -116,3 +113,9 @@ def styled(traces: list[Any], height: int, **layout: Any) -> go.Figure:
     }
     axes = dict.fromkeys(("xaxis", "yaxis", *({"yaxis2"} & layout.keys())), axis)
     return go.Figure(traces, shared | axes).update_layout(layout)
+
+
+def _spread(index: int) -> str:
+    """Return a colour whose hue follows the golden ratio, so that neighbours in the list are far apart."""
+    channels = colorsys.hls_to_rgb(index * 0.618034 % 1, 0.42 + 0.08 * (index % 3), 0.6)
+    return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)

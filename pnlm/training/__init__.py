@@ -1,4 +1,4 @@
-"""Training a PNLM, on a frozen encoder or together with it."""
+"""`train_model` trains a PNLM, on a frozen encoder or together with it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,13 +57,22 @@ def train_model(
     return replace(model, record=replace(model.record, cross_validation=scored))
 
 
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch for this block alone, and leave the caller's random numbers as they were."""
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.default_generator.manual_seed(seed)  # nothing is drawn on a GPU
+        yield
+
+
 def _train_encoded(plan: Plan, data: EncodedCorpus, on_progress: OnProgress, scores_only: bool) -> TrainedModel:
+    """Train on texts that are already encoded. Each fold of a cross-validation does this too."""
     arch, plan = architecture(plan.settings.arch), plan.for_encoder(data.encoder, data.train.means.shape[1])
     factors = class_factors(data.corpus, plan.settings.class_weight)
     record = TrainingRecord(asdict(plan.settings), notes=plan.notes, class_factors=factors)
     with seeded(plan.settings.seed):
         if isinstance(arch, GradientArchitecture):
-            trained = _descend(arch, plan, data, record, on_progress)
+            trained = _train_by_gradient(arch, plan, data, record, on_progress)
         else:
             trained = build_vote(arch, plan, data, record, on_progress)
         model = assemble(trained, on_progress, scores_only)
@@ -72,7 +81,7 @@ def _train_encoded(plan: Plan, data: EncodedCorpus, on_progress: OnProgress, sco
     return model
 
 
-def _descend(
+def _train_by_gradient(
     arch: GradientArchitecture, plan: Plan, data: EncodedCorpus, record: TrainingRecord, on_progress: OnProgress
 ) -> TrainedParts:
     """Train by gradient descent, and align.
@@ -93,11 +102,3 @@ def _descend(
         data, record = fine_tune(network, plan, data, record, on_progress)
     on_progress(Progress("Aligning"))
     return aligned(arch, network.learned(), data, record)
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed torch for this block alone, and leave the caller's random numbers as they were."""
-    with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.default_generator.manual_seed(seed)  # nothing is drawn on a GPU
-        yield

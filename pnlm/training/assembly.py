@@ -18,11 +18,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pnlm.alignment.faithful import (
-    captioned,
-    distinct_rows,
-    five_stages,
-)
+from pnlm.alignment.faithful import captioned, distinct_rows, five_stages
 from pnlm.alignment.head import Bank, Head
 from pnlm.architectures import Architecture
 from pnlm.architectures.pooling import Pooling
@@ -39,6 +35,57 @@ from pnlm.training.states import EncodedCorpus, SplitStates, baselines, training
 LIBRARIES = ("pnlm", "torch", "transformers", "scikit-learn", "scipy", "numpy")
 
 
+@dataclass(frozen=True, eq=False)
+class TrainedParts:
+    """The parts make a whole model but for what is only shown beside it: its baselines, and the unfamiliar flag."""
+
+    arch: Architecture
+    data: EncodedCorpus
+    pooling: Pooling
+    bank: Bank
+    held_out: dict[str, Tensor]
+    heads: dict[str, Head]
+    record: TrainingRecord
+
+
+def aligned(
+    arch: Architecture, learned: LearnedParameters, data: EncodedCorpus, record: TrainingRecord
+) -> TrainedParts:
+    """Caption the learned prototypes, and take them through the five stages."""
+    pooling = learned.pooling
+    bank = data.train.bank(pooling, data.corpus)
+    if data.train_in_bf16:
+        bank = _with_exact_captions(bank, learned, data.encoder)
+    held_out = {"validation": data.validation.encodings(pooling), "test": data.test.encodings(pooling)}
+    trained = captioned(learned.prototypes, learned.weights, learned.owners, bank)
+    to_prototypes = partial(training_distances, bank, pooling, lambda: data.train)
+    heads = five_stages(trained, arch, bank, to_prototypes, held_out["validation"], record.class_factors)
+    return TrainedParts(arch, data, pooling, bank, held_out, heads, record)
+
+
+def assemble(trained: TrainedParts, on_progress: OnProgress, scores_only: bool = False) -> TrainedModel:
+    """Return the whole model, with its baselines and its provenance. With `scores_only`, it has no baselines."""
+    data, bank, heads = trained.data, trained.bank, trained.heads
+    on_progress(Progress("Scoring the baselines"))
+    cut = cut_note(data.encoder, sum(len(split.cut_rows) for split in data.splits))
+    record = replace(
+        trained.record,
+        baselines={} if scores_only else baselines(data, trained.record.class_factors),
+        notes=(*data.corpus.notes, *trained.record.notes, *cut),
+        cut_test_rows=tuple(data.test.cut_rows),
+        versions=versions(),
+        data_digest=data_digest(data.corpus),
+    )
+    caption_means = data.train.means[bank.text_rows[[caption.row for caption in heads["refit"].captions]]]
+    train_means = data.train.means.half() if bank.means is None else bank.means
+    familiarity = Familiarity(
+        caption_means, data.validation.means, data.test.means, None if data.encoder.tuned else train_means
+    )
+    return TrainedModel(
+        trained.arch, data.encoder, trained.pooling, bank, trained.held_out, heads, None, familiarity, record
+    )
+
+
 def encode_in_bf16(corpus: Corpus, spec: EncoderSpec, on_progress: OnProgress, tokens: bool) -> EncodedCorpus:
     """Encode the training rows in bf16, and the held-out rows in full precision."""
     quick = cached_states(replace(spec, precision="bfloat16"), corpus.train.texts, on_progress, tokens=tokens)
@@ -50,7 +97,7 @@ def encode_in_bf16(corpus: Corpus, spec: EncoderSpec, on_progress: OnProgress, t
 
 
 @torch.no_grad()
-def with_exact_captions(bank: Bank, learned: LearnedParameters, spec: EncoderSpec) -> Bank:
+def _with_exact_captions(bank: Bank, learned: LearnedParameters, spec: EncoderSpec) -> Bank:
     """Return the bank with each row that a stage would use as a caption encoded in full precision.
 
     Such a row may then be the nearest no longer, so this repeats until no new row is used.
@@ -65,9 +112,8 @@ def with_exact_captions(bank: Bank, learned: LearnedParameters, spec: EncoderSpe
         encodings = bank.encodings.clone()
         for batch in get_encoder(spec).batches([bank.texts[row] for row in rows.tolist()]):
             these = rows[batch.rows]
-            encodings[these] = learned.pooling(batch.states, batch.mask)[
-                torch.arange(len(these)), bank.row_views[these]
-            ]
+            pooled = learned.pooling(batch.states, batch.mask)
+            encodings[these] = pooled[torch.arange(len(these)), bank.row_views[these]]
         exact[rows] = True
         bank = replace(bank, encodings=encodings)
 
@@ -102,52 +148,3 @@ def _data_name(given: str) -> str:
     if path.is_relative_to(home() / "jobs"):  # the app's copy of an upload, which is soon deleted
         return path.name
     return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else given
-
-
-@dataclass(frozen=True, eq=False)
-class TrainedParts:
-    """A model but for what is only shown beside it: its baselines, and the flag for unfamiliar texts."""
-
-    arch: Architecture
-    data: EncodedCorpus
-    pooling: Pooling
-    bank: Bank
-    held_out: dict[str, Tensor]
-    heads: dict[str, Head]
-    record: TrainingRecord
-
-
-def aligned(
-    arch: Architecture, learned: LearnedParameters, data: EncodedCorpus, record: TrainingRecord
-) -> TrainedParts:
-    pooling = learned.pooling
-    bank = data.train.bank(pooling, data.corpus)
-    if data.train_in_bf16:
-        bank = with_exact_captions(bank, learned, data.encoder)
-    held_out = {"validation": data.validation.encodings(pooling), "test": data.test.encodings(pooling)}
-    trained = captioned(learned.prototypes, learned.weights, learned.owners, bank)
-    to_prototypes = partial(training_distances, bank, pooling, lambda: data.train)
-    heads = five_stages(trained, arch, bank, to_prototypes, held_out["validation"], record.class_factors)
-    return TrainedParts(arch, data, pooling, bank, held_out, heads, record)
-
-
-def assemble(trained: TrainedParts, on_progress: OnProgress, scores_only: bool = False) -> TrainedModel:
-    data, bank, heads = trained.data, trained.bank, trained.heads
-    on_progress(Progress("Scoring the baselines"))
-    cut = cut_note(data.encoder, sum(len(split.cut_rows) for split in data.splits))
-    record = replace(
-        trained.record,
-        baselines={} if scores_only else baselines(data, trained.record.class_factors),
-        notes=(*data.corpus.notes, *trained.record.notes, *cut),
-        cut_test_rows=tuple(data.test.cut_rows),
-        versions=versions(),
-        data_digest=data_digest(data.corpus),
-    )
-    caption_means = data.train.means[bank.text_rows[[caption.row for caption in heads["refit"].captions]]]
-    train_means = data.train.means.half() if bank.means is None else bank.means
-    familiarity = Familiarity(
-        caption_means, data.validation.means, data.test.means, None if data.encoder.tuned else train_means
-    )
-    return TrainedModel(
-        trained.arch, data.encoder, trained.pooling, bank, trained.held_out, heads, None, familiarity, record
-    )

@@ -1,4 +1,4 @@
-"""Cross-validation over one encoding of the texts.
+"""Cross-validation scores all its folds on one encoding of the texts.
 
 Each fold is a whole training, with validation rows of its own, so its test rows tune nothing.
 """
@@ -29,17 +29,12 @@ FoldRows = dict[str, np.ndarray]  # by split, as positions in `Corpus.texts`
 VALIDATION_PARTS = 10  # of the rows that a fold doesn't test, one part in this many validates
 
 
-def scored_rows(corpus: Corpus) -> int:
-    """Return how many of `corpus.texts`, from the first, are in the folds. The data's own test rows are in none."""
-    return len(corpus.texts) - corpus.own_test * len(corpus.test)
-
-
 def fold_rows(corpus: Corpus, folds: int, seed: int) -> list[FoldRows]:
     """Return each fold's training, validation and test rows.
 
     It needs no encoder, so it refuses at once what the data can't give.
     """
-    rows, generator = np.arange(scored_rows(corpus)), np.random.default_rng(seed)
+    rows, generator = np.arange(_scored_rows(corpus)), np.random.default_rng(seed)
     if folds > (texts := len(set(corpus.text_ids[: len(rows)]))):
         raise PnlmError(f"{folds:,} folds were asked for, but there are only {texts:,} different texts. Ask for 5.")
     dealt, found = _deal(corpus, rows, folds, generator), []
@@ -67,7 +62,7 @@ def cross_validate(
     """Count the answers that each row gets from the model of its fold, at every stage and from the baselines."""
     corpus = data.corpus
     states = cached_states(data.encoder, corpus.texts, tokens=make_plan(settings, corpus).needs_tokens)
-    targets = torch.from_numpy(corpus.targets[: scored_rows(corpus)])
+    targets = torch.from_numpy(corpus.targets[: _scored_rows(corpus)])
     probabilities: dict[str, Tensor] = defaultdict(lambda: torch.zeros(targets.shape, dtype=torch.double))
     predicted: dict[str, Tensor] = defaultdict(lambda: torch.zeros_like(targets))
     for number, rows in enumerate(folds):
@@ -88,7 +83,13 @@ def cross_validate(
     return CrossValidation(len(folds), tallies, {name: score(found, targets) for name, found in predicted.items()})
 
 
+def _scored_rows(corpus: Corpus) -> int:
+    """Return how many of `corpus.texts`, from the first, are in the folds. The data's own test rows are in none."""
+    return len(corpus.texts) - corpus.own_test * len(corpus.test)
+
+
 def _fold(data: EncodedCorpus, states: CachedStates, rows: FoldRows, classes: np.ndarray) -> EncodedCorpus:
+    """Return one fold as a corpus of its own, which has only these `classes`."""
     whole, texts = data.corpus, data.corpus.texts
     train, validation, test = (
         Split(tuple(texts[row] for row in rows[name]), whole.targets[np.ix_(rows[name], classes)]) for name in SPLITS

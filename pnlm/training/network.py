@@ -21,7 +21,7 @@ from pnlm.training.states import EncodedCorpus, SplitStates
 
 
 class Validation(NamedTuple):
-    """How an epoch did on the validation rows. Of two, the larger is the better."""
+    """A validation says how an epoch did on the validation rows. Of two, the larger is the better."""
 
     score: float
     negative_loss: float  # breaks ties
@@ -31,7 +31,7 @@ WORST = Validation(-1.0, 0.0)
 
 
 class Trainable(nn.Module, ABC):
-    """What fine-tuning puts on top of an encoder."""
+    """A trainable is a network that fine-tuning can put on top of an encoder."""
 
     targets: Tensor
 
@@ -40,19 +40,20 @@ class Trainable(nn.Module, ABC):
         self.register_buffer("targets", train.targets, persistent=False)  # a buffer follows the module to a GPU
 
     @abstractmethod
-    def encode(self, states: Tensor, mask: Tensor) -> Tensor: ...
+    def encode(self, states: Tensor, mask: Tensor) -> Tensor:
+        """Return the encodings of a batch of token states."""
 
     @abstractmethod
     def loss(self, rows: Tensor, encodings: Tensor) -> Tensor:
-        """`encodings` are those of these training rows."""
+        """Return the loss of these training `rows`, given their `encodings`."""
 
     @abstractmethod
     def validate(self, encodings: Tensor, corpus: Corpus) -> Validation:
-        """`encodings` are those of the validation rows."""
+        """Score the network on the validation rows, given their `encodings`."""
 
     @abstractmethod
     def parameter_groups(self) -> list[dict[str, Any]]:
-        """The parameters, with their learning rates."""
+        """Return the parameters with their learning rates, as an optimiser takes them."""
 
     def constrain(self) -> None:
         """Put the parameters back within their bounds, after a step."""
@@ -60,7 +61,7 @@ class Trainable(nn.Module, ABC):
 
 @dataclass(frozen=True)
 class LearnedParameters:
-    """A model's parameters, before alignment."""
+    """These are a model's parameters after training, and before alignment."""
 
     pooling: Pooling
     prototypes: Tensor
@@ -69,7 +70,7 @@ class LearnedParameters:
 
 
 class Network(Trainable):
-    """An architecture's parameters, while they are being learned."""
+    """The network holds an architecture's parameters while they are being learned."""
 
     owners: Tensor
     weight_steps: Tensor
@@ -119,14 +120,14 @@ class Network(Trainable):
         ]
 
     def learned(self) -> LearnedParameters:
-        """End the training."""
+        """End the training, and return the parameters."""
         self.requires_grad_(False)
         prototypes, weights = self.free_prototypes.detach().clone(), self.weights().detach().clone()
         return LearnedParameters(self.pooling, prototypes, weights, self.owners)
 
 
 def fit(network: Network, plan: Plan, data: EncodedCorpus, on_progress: OnProgress) -> tuple[tuple[Epoch, ...], int]:
-    """Returns the history and the best epoch."""
+    """Train the network on the frozen encoder, and leave it at its best epoch. Return the history and that epoch."""
     assert plan.frozen is not None
     train, pooling, epochs, batch_size = data.train, network.pooling, plan.frozen.epochs, plan.frozen.batch_size
     optimiser = torch.optim.Adam(network.parameter_groups(), fused=True)

@@ -42,6 +42,8 @@ ROWS_SAMPLED = 500
 
 @dataclass(frozen=True)
 class Schedule:
+    """A schedule says how long one run of gradient descent is, and in what batches."""
+
     epochs: int
     batch_size: int  # over all processes
     keeps_best_epoch: bool = True  # on the validation rows; otherwise the last
@@ -49,6 +51,8 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Plan:
+    """A plan holds all that was decided about a training before it starts."""
+
     settings: Settings  # as a model records them; None only where one doesn't apply, or depends on the encoder
     per_class: tuple[int, ...]  # prototypes
     frozen: Schedule | None  # of gradient descent on the frozen encoder; a vote has none
@@ -61,17 +65,17 @@ class Plan:
 
     @property
     def needs_tokens(self) -> bool:
-        """Whether training reads every token's state, or only each text's mean."""
+        """Say whether training reads every token's state, and not only each text's mean."""
         return architecture(self.settings.arch).pooling_kind not in POOLED_FROM_MEANS
 
     def encoder(self, on_progress: OnProgress = silent) -> EncoderSpec:
-        """Downloaded first, if need be. An architecture's attention takes the place of the encoder's own pooling."""
+        """Return the encoder, downloaded if need be. An architecture's attention replaces the encoder's own pooling."""
         settings = self.settings
         spec = describe_encoder(settings.encoder, settings.prefix, settings.window, on_progress)
         return spec.unpooled if self.needs_tokens else spec
 
     def for_encoder(self, spec: EncoderSpec, hidden: int) -> "Plan":
-        """With what follows from the encoder, and from its width."""
+        """Return the plan with the settings that follow from the encoder, and from its width."""
         settings = replace(self.settings, window=spec.window, prefix=spec.prefix)
         if self.frozen:
             settings = _filled(settings, dimensions=max(2, hidden // 3))
@@ -81,7 +85,7 @@ class Plan:
 
 
 def make_plan(asked: Settings, corpus: Corpus) -> Plan:
-    """Fill in the defaults, and refuse what this data can't give. Needs no encoder, so it answers at once."""
+    """Fill in the defaults, and refuse what this data can't give. This needs no encoder, so it answers at once."""
     arch, rows = architecture(asked.arch), len(corpus.train)
     require_held_out_rows(corpus)
     idle = idle_settings(arch, asked.fine_tune)
@@ -116,7 +120,7 @@ def make_plan(asked: Settings, corpus: Corpus) -> Plan:
 
 
 def idle_settings(arch: Architecture, fine_tune: bool) -> tuple[str, ...]:
-    """Those that this architecture accepts, but has no use for."""
+    """Return the names of the settings that this architecture accepts, but has no use for."""
     if isinstance(arch, GradientArchitecture):
         return ()
     return (*RATES, "dimensions", "relu", *(() if fine_tune else ("epochs", "batch_size", "mixed_precision")))
@@ -130,12 +134,34 @@ def require_held_out_rows(corpus: Corpus) -> None:
         )
 
 
+def estimate_seconds(corpus: Corpus, plan: Plan) -> float | None:
+    """Return the time that a training will take without any download, or None if the encoder's size isn't known."""
+    settings = plan.settings
+    if (size := size_of(settings.encoder)) is None:
+        return None
+    train, validation, test = _tokens_by_split(corpus, plan)
+    tokens = (train + validation + test) * _encodings_needed(corpus, plan)
+    if plan.fine_tuning:
+        backward = 2 * min(1, (settings.layers or size.layers) / size.layers)
+        tokens += plan.fine_tuning.epochs * (train * (1 + backward) + validation)
+    return (tokens * size.work + FIXED_WORK + WORK_PER_ROW * len(corpus.train)) / (EFFICIENCY * _matrix_rate())
+
+
+def estimate_cache_bytes(corpus: Corpus, plan: Plan) -> float:
+    """Return how much a training will add to the cache, or 0 if the encoder's size isn't known."""
+    if (size := size_of(plan.settings.encoder)) is None:
+        return 0
+    vectors = sum(_tokens_by_split(corpus, plan)) if plan.needs_tokens else len(corpus.texts)
+    return 4 * size.hidden * vectors * _encodings_needed(corpus, plan)
+
+
 def _starts_from_data(arch: Architecture, settings: Settings) -> bool:
     """Say whether training keeps close to the encoder's own space. Fine-tuning changes that space, so it never does."""
     return isinstance(arch, GradientArchitecture) and arch.starts_from_data and not settings.fine_tune
 
 
 def _filled(settings: Settings, **defaults: Any) -> Settings:
+    """Return the settings with these `defaults` in place of those that are None."""
     return replace(settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None})
 
 
@@ -155,6 +181,7 @@ def _schedule(settings: Settings, rows: int, epochs: int, batch_size: int, fewes
 def _prototypes_per_class(
     settings: Settings, arch: Architecture, corpus: Corpus
 ) -> tuple[tuple[int, ...], tuple[str, ...]]:
+    """Return how many prototypes each class gets, and a note if their sum isn't what was asked for."""
     asked, classes = settings.prototypes, len(corpus.labels)
     if arch.one_per_class:
         note = f"{arch.title} always has one prototype a class, so it has {classes}, not {asked}."
@@ -183,7 +210,11 @@ def _prototypes_per_class(
 def _voters_per_class(
     settings: Settings, arch: Architecture, corpus: Corpus
 ) -> tuple[tuple[int, ...], tuple[str, ...]]:
-    """Every text, if there is room. Otherwise the classes get equal parts, and what a small one can't use goes on."""
+    """Return how many voters each class gets, and a note if their sum isn't what was asked for.
+
+    Every text votes, if there is room. Otherwise the classes get equal parts, and what a small one can't use goes to
+    the others.
+    """
     asked, available = settings.prototypes, np.array([len(texts) for texts in _texts_by_class(corpus)])
     _require_texts(asked, available)
     left = max(asked or int(limits.PROTOTYPES.value * (1 - ROOM_TO_WRITE)), len(available))
@@ -208,30 +239,9 @@ def _require_texts(asked: int | None, available: np.ndarray) -> None:
         )
 
 
-def estimate_seconds(corpus: Corpus, plan: Plan) -> float | None:
-    """None if the encoder's size isn't known. A download is not counted."""
-    settings = plan.settings
-    if (size := size_of(settings.encoder)) is None:
-        return None
-    train, validation, test = _tokens_by_split(corpus, plan)
-    tokens = (train + validation + test) * _encodings_needed(corpus, plan)
-    if plan.fine_tuning:
-        backward = 2 * min(1, (settings.layers or size.layers) / size.layers)
-        tokens += plan.fine_tuning.epochs * (train * (1 + backward) + validation)
-    return (tokens * size.work + FIXED_WORK + WORK_PER_ROW * len(corpus.train)) / (EFFICIENCY * matrix_rate())
-
-
-def estimate_cache_bytes(corpus: Corpus, plan: Plan) -> float:
-    """What the cache will gain. 0 if the encoder's size isn't known."""
-    if (size := size_of(plan.settings.encoder)) is None:
-        return 0
-    vectors = sum(_tokens_by_split(corpus, plan)) if plan.needs_tokens else len(corpus.texts)
-    return 4 * size.hidden * vectors * _encodings_needed(corpus, plan)
-
-
 @cache
-def matrix_rate() -> float:
-    """Operations a second, at best."""
+def _matrix_rate() -> float:
+    """Measure how many operations a second this machine does at best, in a matrix product."""
     left, right, times = torch.ones(1024, 384), torch.ones(384, 1536), []
     for _ in range(5):
         began = time.perf_counter()
@@ -241,7 +251,7 @@ def matrix_rate() -> float:
 
 
 def _encodings_needed(corpus: Corpus, plan: Plan) -> int:
-    """How often every text is encoded: on the frozen encoder, unless that is cached, and after fine-tuning."""
+    """Return how often every text is encoded: on the frozen encoder, unless that is cached, and after fine-tuning."""
     known = local_folder(plan.settings.encoder) and is_cached(plan.encoder(), corpus.texts, plan.needs_tokens)
     return (not known) + plan.settings.fine_tune
 

@@ -19,6 +19,8 @@ VARIANCE_FLOOR = 0.3  # of the mean variance; in whitening, it keeps the weakest
 
 @dataclass(frozen=True, eq=False)
 class Regression:
+    """A fitted regression gives each class a logit from a text's mean token state."""
+
     centre: Tensor  # (hidden,)
     weight: Tensor  # (classes, hidden), for centred means
     bias: Tensor  # (classes,)
@@ -29,7 +31,7 @@ class Regression:
 
 
 def tuned_regression(means: Tensor, targets: Tensor, validation: Tensor, validation_targets: Tensor) -> Regression:
-    """The one whose penalty gives the least loss on the validation rows."""
+    """Return the regression whose penalty gives the least loss on the validation rows."""
     problem, best, least = _Problem(means, targets), None, torch.inf
     for inverse_penalty in INVERSE_PENALTIES:
         regression = problem.solve(inverse_penalty)
@@ -66,12 +68,12 @@ def reweighted(probabilities: Tensor, factors: Tensor) -> Tensor:
 
 
 def label_trust(probabilities: Tensor, targets: Tensor) -> Tensor:
-    """(rows, classes): how far each row's own labels are believed, where several share the probability."""
+    """Return how far each row's own labels are believed, as (rows, classes). Several labels share the probability."""
     return (probabilities * targets.sum(1, keepdim=True)).clamp_max(1)
 
 
 def principal_axes(centred: Tensor) -> tuple[Tensor, Tensor]:
-    """The variances, and their axes as columns."""
+    """Return the variances along the principal axes, and those axes as columns."""
     variances, axes = torch.linalg.eigh((centred.T @ centred).double() / len(centred))
     return variances.clamp_min(0).float(), axes.float()
 
@@ -82,7 +84,7 @@ def whitening(variances: Tensor, axes: Tensor, power: float) -> Tensor:
 
 
 class _Problem:
-    """Some training rows, along their principal axes. Each solution starts from the last."""
+    """A problem holds some training rows along their principal axes. Each solution starts from the last."""
 
     def __init__(self, means: Tensor, targets: Tensor) -> None:
         rows = torch.arange(min(len(means), MOST_ROWS)) * len(means) // min(len(means), MOST_ROWS)

@@ -33,7 +33,7 @@ FA_TRAINED_WITH_RELU = ("prototex",)  # for these, the paper's model with FA is 
 
 @dataclass(frozen=True)
 class Settings:
-    """The settings of one training. None leaves the choice to the architecture, or to the encoder."""
+    """These are the settings of one training. None leaves the choice to the architecture, or to the encoder."""
 
     arch: str = "protolm"
     encoder: str = DEFAULT_ENCODER
@@ -64,15 +64,15 @@ class Settings:
             if (value := getattr(self, name)) is None:
                 continue
             if not (isinstance(value, int | float) and value % 1 == 0 and lowest <= value < 2**32):
-                raise PnlmError(f"{_spoken(name)} is {value!r}. Give a whole number from {lowest} up.")
+                raise PnlmError(f"{_setting_in_words(name)} is {value!r}. Give a whole number from {lowest} up.")
             object.__setattr__(self, name, int(value))
         for name in (*RATES, "encoder_learning_rate"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
-                raise PnlmError(f"{_spoken(name)} is {value!r}. Give a small positive number, such as 0.002.")
+                raise PnlmError(f"{_setting_in_words(name)} is {value!r}. Give a small positive number, such as 0.002.")
         for name in ("relu", "fine_tune"):
             if (value := getattr(self, name)) not in (True, False):
-                raise PnlmError(f"{_spoken(name)} is {value!r}. Give True or False.")
+                raise PnlmError(f"{_setting_in_words(name)} is {value!r}. Give True or False.")
             object.__setattr__(self, name, bool(value))
         if self.folds and (self.fine_tune or self.encodes_in_bf16):
             other = "fine-tuning" if self.fine_tune else "mixed precision"
@@ -88,31 +88,22 @@ class Settings:
             raise PnlmError("Mixed precision in fp16 is for fine-tuning. Switch that on (--fine-tune), or choose bf16.")
         for name in FOR_TUNING_ONLY:
             if getattr(self, name) is not None and not self.fine_tune:
-                raise PnlmError(f"{_spoken(name)} is for fine-tuning. Switch that on (--fine-tune), or leave it out.")
+                raise PnlmError(
+                    f"{_setting_in_words(name)} is for fine-tuning. Switch that on (--fine-tune), or leave it out."
+                )
         if not self.encoder.strip():
             raise PnlmError(f"No encoder is named. Give a Hub id, such as {DEFAULT_ENCODER}, or a folder.")
         limits.PROTOTYPES.check(self.prototypes or 0, f"Asking for {self.prototypes} prototypes")
 
     @property
     def encodes_in_bf16(self) -> bool:
-        """Whether a frozen encoder encodes the training texts in bf16."""
+        """Say whether a frozen encoder encodes the training texts in bf16."""
         return self.mixed_precision == "bf16" and not self.fine_tune
-
-
-def python_value(value: Any) -> Any:
-    """Return the value, but a NumPy scalar, as a grid search gives, as Python's own."""
-    if isinstance(value, np.floating):
-        return float(str(value))  # so that a float32 of 0.01 is 0.01, and not 0.00999999978
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _spoken(name: str) -> str:
-    return f"The setting '{name.replace('_', ' ')}'"
 
 
 @dataclass(frozen=True)
 class Published:
-    """What the paper gives for one architecture on one data set."""
+    """A published result is what the paper gives for one architecture on one data set."""
 
     learning_rate: float
     batch_size: int
@@ -147,7 +138,7 @@ PUBLISHED = {
 
 
 def paper_settings(arch: str, data: str) -> dict[str, Any]:
-    """The paper's Table 2, as keyword arguments of `Settings`."""
+    """Return the settings in the paper's Table 2, as keyword arguments of `Settings`."""
     title = architecture(arch).title
     if arch not in PUBLISHED:
         raise PnlmError(f"{title} is not in the paper, so it has no settings there. Use plain fine-tuning.")
@@ -162,3 +153,14 @@ def paper_settings(arch: str, data: str) -> dict[str, Any]:
         "batch_size": cell.batch_size,
         "prototypes": cell.prototypes,
     }
+
+
+def python_value(value: Any) -> Any:
+    """Return the value, but a NumPy scalar, as a grid search gives, as Python's own."""
+    if isinstance(value, np.floating):
+        return float(str(value))  # so that a float32 of 0.01 is 0.01, and not 0.00999999978
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _setting_in_words(name: str) -> str:
+    return f"The setting '{name.replace('_', ' ')}'"

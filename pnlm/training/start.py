@@ -1,4 +1,4 @@
-"""Where gradient descent starts: at random, or from the shape of the training data.
+"""Gradient descent starts either at random, or from the shape of the training data.
 
 From a random start, Proto-lm's loss draws all the prototypes of a class together. They then contribute alike, and
 their captions have nothing to do with a text. A start from the data, with slow learning, keeps them apart.
@@ -28,7 +28,7 @@ MOST_CLUSTERED = 4000  # texts of one class; past this, a sample gives the same 
 
 @dataclass(frozen=True, eq=False)
 class Start:
-    """Holds the parameters of a network before its first step."""
+    """A start holds the parameters of a network before its first step."""
 
     pooling: Pooling
     prototypes: Tensor

@@ -1,4 +1,4 @@
-"""Each split's token states, as a pooling wants them."""
+"""Training reads each split's token states from the cache, pools them, and scores the baselines on them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,6 +24,8 @@ ROUNDING = 1e-4  # of an encoding's length. Another batch moves it by a hundredt
 
 
 class SplitStates:
+    """This class gives the cached token states of one split's texts, by their rows in the split."""
+
     def __init__(self, cache: CachedStates, split: Split) -> None:
         self._cache = cache
         self._rows = cache.rows(split.texts)
@@ -36,13 +38,13 @@ class SplitStates:
         return len(self._rows)
 
     def pooled(self, pooling: Pooling, rows: Tensor) -> Tensor:
-        """(rows, views, dimensions)"""
+        """Return the encodings of these `rows`: (rows, views, dimensions)."""
         if pooling.spec.kind in POOLED_FROM_MEANS:
             return pooling.of_means(self.means[rows])
         return pooling(*self._cache.batch(self._rows[rows]))
 
     def passes(self, rows: Tensor) -> list[Tensor]:
-        """Positions in `rows`, in groups of like length, small enough to pool at once."""
+        """Return the positions in `rows`, in groups of like length that are small enough to pool at once."""
         order, groups = self.lengths[rows].argsort(descending=True, stable=True), []
         while len(order):
             size = min(512, max(1, TOKENS_PER_PASS // int(self.lengths[rows[order[0]]])))
@@ -52,7 +54,7 @@ class SplitStates:
 
     @torch.no_grad()
     def encodings(self, pooling: Pooling) -> Tensor:
-        """Every row: (rows, views, dimensions)."""
+        """Return the encodings of every row: (rows, views, dimensions)."""
         result = torch.empty(len(self), pooling.spec.views, pooling.spec.dimensions)
         for rows in self.passes(torch.arange(len(self))):
             result[rows] = self.pooled(pooling, rows)
@@ -60,7 +62,7 @@ class SplitStates:
 
     @torch.no_grad()
     def bank(self, pooling: Pooling, corpus: Corpus) -> Bank:
-        """The training split's bank."""
+        """Return the bank of this split, which must be the corpus's training split."""
         text_rows, views = Bank.layout(corpus, pooling.spec.views)
         encodings = torch.empty(len(text_rows), pooling.spec.dimensions)
         for rows in self.passes(text_rows):
@@ -70,6 +72,8 @@ class SplitStates:
 
 @dataclass(frozen=True)
 class EncodedCorpus:
+    """An encoded corpus holds the token states of all three splits."""
+
     corpus: Corpus
     encoder: EncoderSpec
     train: SplitStates
@@ -89,6 +93,15 @@ class EncodedCorpus:
         return tuned_regression(self.train.means, self.train.targets, self.validation.means, self.validation.targets)
 
 
+def encode_corpus(
+    corpus: Corpus, spec: EncoderSpec, on_progress: OnProgress, encoder: Encoder | None = None, tokens: bool = True
+) -> EncodedCorpus:
+    """Encode every labelled text, unless the cache has them. Without `tokens`, only each text's mean is kept."""
+    cache = cached_states(spec, corpus.texts, on_progress, encoder, tokens)
+    train, validation, test = (SplitStates(cache, corpus.split(name)) for name in SPLITS)
+    return EncodedCorpus(corpus, spec, train, validation, test)
+
+
 def require_different_texts(means: Tensor, encoder: EncoderSpec) -> None:
     """Refuse texts that only rounding tells apart, since every architecture would scale that up and learn it."""
     if (means - means[0]).norm(dim=1).max() <= ROUNDING * means[0].norm():
@@ -100,18 +113,9 @@ def require_different_texts(means: Tensor, encoder: EncoderSpec) -> None:
         )
 
 
-def encode_corpus(
-    corpus: Corpus, spec: EncoderSpec, on_progress: OnProgress, encoder: Encoder | None = None, tokens: bool = True
-) -> EncodedCorpus:
-    """Without `tokens`, only each text's mean is kept."""
-    cache = cached_states(spec, corpus.texts, on_progress, encoder, tokens)
-    train, validation, test = (SplitStates(cache, corpus.split(name)) for name in SPLITS)
-    return EncodedCorpus(corpus, spec, train, validation, test)
-
-
 @torch.no_grad()
 def training_distances(bank: Bank, pooling: Pooling, states: Callable[[], SplitStates], head: Head) -> Tensor:
-    """What a refit needs. The training split's `states` are asked for only if the bank lacks some views."""
+    """Return the distances that a refit needs. The training `states` are asked for only if the bank lacks views."""
     if bank.has_every_view:
         return bank_distances(bank, head)
     train, rows = states(), refit_rows(bank.corpus, head)
@@ -123,11 +127,6 @@ def training_distances(bank: Bank, pooling: Pooling, states: Callable[[], SplitS
 
 def frozen_means(model: TrainedModel, on_progress: OnProgress) -> Tensor:
     """Return the mean token state of every text, from an encoder that never learned the labels."""
-    if not model.corpus.validation:
-        raise PnlmError(
-            "This model is from a codebook, and has no validation rows to check its labels against. "
-            "`pnlm inspect` lists its least trusted labels."
-        )
     stored = model.familiarity
     if stored.train is not None:
         return torch.cat([stored.train.float(), stored.validation, stored.test])

@@ -1,4 +1,4 @@
-"""Building a ProtoVote. There is no gradient loop: a regression gives the leaning and the trust, and texts vote."""
+"""A ProtoVote is built without a gradient loop: a regression gives the leaning and the trust, and texts vote."""
 
 import warnings
 from collections.abc import Sequence
@@ -82,27 +82,6 @@ def calibrated(
     return arch, with_thresholds(head, arch, corpus, validation)
 
 
-def _losses(
-    arch: ProtoVote, to_voters: Tensor, trust: Tensor, owners: Tensor, corpus: Corpus
-) -> dict[ProtoVote, float]:
-    """Return the loss of each τ and γ on a sample of the validation rows."""
-    targets = _sample(torch.from_numpy(corpus.validation.targets))
-    # A vote at τ is the vote at 1, to the power 1 / τ. So the largest need finding only once for each γ.
-    at_one = replace(arch, temperature=1.0)
-    similarities, losses = at_one.similarity(to_voters), {}
-    for exponent in TRUST_EXPONENTS:
-        weights = replace(at_one, trust_exponent=exponent).weights(trust, owners, len(corpus.labels))
-        logs = [votes.log() for votes, _ in at_one.top_votes(similarities, weights)]
-        for temperature in TEMPERATURES:
-            loss = cross_entropy(torch.stack([(votes / temperature).logsumexp(1) for votes in logs], dim=1), targets)
-            losses[replace(arch, temperature=temperature, trust_exponent=exponent)] = float(loss)
-    return losses
-
-
-def _sample(validation: Tensor) -> Tensor:
-    return validation[:: 1 + (len(validation) - 1) // MOST_VALIDATION_ROWS]
-
-
 def voter_trust(corpus: Corpus, means: Tensor, regression: Regression, factors: ClassFactors, seed: int) -> Tensor:
     """Return the probability of each training text's own labels, from a fit that saw neither it nor a copy of it.
 
@@ -142,6 +121,27 @@ def choose_voters(
     return rows, owners
 
 
+def _losses(
+    arch: ProtoVote, to_voters: Tensor, trust: Tensor, owners: Tensor, corpus: Corpus
+) -> dict[ProtoVote, float]:
+    """Return the loss of each τ and γ on a sample of the validation rows."""
+    targets = _sample(torch.from_numpy(corpus.validation.targets))
+    # A vote at τ is the vote at 1, to the power 1 / τ. So the largest need finding only once for each γ.
+    at_one = replace(arch, temperature=1.0)
+    similarities, losses = at_one.similarity(to_voters), {}
+    for exponent in TRUST_EXPONENTS:
+        weights = replace(at_one, trust_exponent=exponent).weights(trust, owners, len(corpus.labels))
+        logs = [votes.log() for votes, _ in at_one.top_votes(similarities, weights)]
+        for temperature in TEMPERATURES:
+            loss = cross_entropy(torch.stack([(votes / temperature).logsumexp(1) for votes in logs], dim=1), targets)
+            losses[replace(arch, temperature=temperature, trust_exponent=exponent)] = float(loss)
+    return losses
+
+
+def _sample(validation: Tensor) -> Tensor:
+    return validation[:: 1 + (len(validation) - 1) // MOST_VALIDATION_ROWS]
+
+
 def _covering(encodings: Tensor, trust: Tensor, count: int, seed: int) -> Tensor:
     """Return `count` of one class's texts: from each of that many clusters, the most central and trusted one."""
     from sklearn.cluster import KMeans
@@ -152,6 +152,6 @@ def _covering(encodings: Tensor, trust: Tensor, count: int, seed: int) -> Tensor
         clusters = KMeans(count, init="random", n_init=1, max_iter=5, random_state=seed)
         clusters.fit(encodings.numpy(), sample_weight=trust.numpy())
     members = torch.from_numpy(clusters.labels_).long()
-    loudness = trust * (-(encodings - torch.from_numpy(clusters.cluster_centers_)[members]).square().sum(1)).exp()
-    best = torch.zeros(count).scatter_reduce(0, members, loudness, "amax")
-    return (loudness + (loudness == best[members])).topk(count).indices  # an empty cluster's seat goes to a runner-up
+    merit = trust * (-(encodings - torch.from_numpy(clusters.cluster_centers_)[members]).square().sum(1)).exp()
+    best = torch.zeros(count).scatter_reduce(0, members, merit, "amax")
+    return (merit + (merit == best[members])).topk(count).indices  # an empty cluster's seat goes to a runner-up

@@ -1,4 +1,4 @@
-"""Makes the explanation and the audit into web pages that can be downloaded."""
+"""An explanation and an audit can each be downloaded as a web page."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,6 @@ from pnlm.explain import wording
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import Explanation
 from pnlm.explain.reasons import reasons
-from pnlm.explain.wording import cautions
 from pnlm.model.model import TrainedModel
 from pnlm.render.html import document
 
@@ -26,7 +25,7 @@ def explanation_page(
         probability_note=wording.probability_note(model.arch),
         text=encoded.text,
         reasons=[reasons(model, encoded, found, against) for found in explanations],
-        cautions=cautions(model, explanations[0]),
+        cautions=wording.cautions(model, explanations[0]),
     )
 
 
@@ -40,15 +39,15 @@ def audit_page(name: str, model: TrainedModel, audits: dict[str, Audit]) -> byte
         stage=STAGE_TITLES[model.stage],
         measures=MEASURES,
         columns={stages_title(group): audits[group[0]] for group in model.distinct_stages()},
-        scores=[model.at(group[0]).test_score() for group in model.distinct_stages()],
+        scores=[model.at(group[0]).test_score() for group in model.distinct_stages() if model.corpus.test],
         score_name=model.score_title,
         counts=confusion(model).counts.tolist(),
         summaries=gallery(model),
-        changed=fa_flips(model, changed_by_fa(model)),
+        changed=_fa_flips(model, changed_by_fa(model)),
     )
 
 
-def fa_flips(model: TrainedModel, rows: Sequence[int]) -> list[Flip]:
+def _fa_flips(model: TrainedModel, rows: Sequence[int]) -> list[Flip]:
     """Return the answers to some test rows, as trained and after Faithful Alignment."""
     test, answers = model.corpus.test, [model.at(stage).test_answers(rows) for stage in ("trained", "fa")]
     truths = (model.corpus.label_names(test.targets[row]) for row in rows)

@@ -1,4 +1,4 @@
-"""Reads a model into all that its map shows."""
+"""`map_scene` reads a model into all that its map shows."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -41,14 +41,14 @@ def map_scene(
 
     `lines` shows the gaps, `move` offers the later stages, and `cards` adds weights and nearest texts.
     """
-    trained, bank, rows = model.at("trained"), model.bank, map_of(model).rows
+    trained, bank, rows = model.at("trained"), model.bank, _map_of(model).rows
     gaps, later = trained.head.gaps, ("fp", "refit") if trained.head.gaps.any() else ("refit",)
     stages = ["trained", *(stage for stage in later if move and not model.heads[stage].same_as(trained.head))]
     texts = excerpts(model, rows.tolist())
     stars, facts = {}, {}
     for stage in stages:
         staged = model.at(stage)
-        leads = None if gaps.any() else lead_counts(staged)
+        leads = lead_counts(staged) if model.arch.aligned_by_design else None
         stars[stage] = _stars(staged, leads)
         facts[stage] = _facts(staged, leads) | (_card_facts(staged, stars[stage].columns) if cards else {})
         near = {row for found in facts[stage].get("nearest", {}).values() for row, _ in found}
@@ -60,14 +60,14 @@ def map_scene(
     return MapScene(
         class_styles(model.labels),
         rows.numpy(),
-        text_spots(model).numpy(),
+        _text_spots(model).numpy(),
         (bank.targets[rows] / bank.targets.sum(0)).argmax(1).numpy(),  # of several labels, the rarest
         texts,
         stars,
         facts,
         lines,
         neighbour_distance(model),
-        len(model.corpus.test),
+        len(model.sample[0]),
         int(telling.argmax()) if gaps.any() else first.columns[int(first.sizes.argmax())],
         opening_stage if opening_stage in stages else "trained",
     )
@@ -81,13 +81,33 @@ def notebook_map(model: TrainedModel) -> go.Figure:
 
 
 def excerpts(model: TrainedModel, rows: Iterable[int]) -> dict[int, Excerpt]:
-    """Whole texts, unless the map's would add up to more than a browser takes in at once."""
-    length = max(SHORTEST_EXCERPT, CHARACTERS_SENT // len(map_of(model).rows))
+    """Return the texts and classes of these bank rows. Texts are cut if the map's would overload a browser."""
+    length = max(SHORTEST_EXCERPT, CHARACTERS_SENT // len(_map_of(model).rows))
     rows, texts = list(rows), model.bank.texts
     excerpt: dict[int, Excerpt] = {row: ([_clipped(part, length) for part in parts(texts[row])], []) for row in rows}
     for place, label in np.argwhere(model.corpus.train.targets[model.bank.text_rows.numpy()[rows]]).tolist():
         excerpt[rows[place]][1].append(label)
     return excerpt
+
+
+def typed_spot(model: TrainedModel, encoded: EncodedText) -> list[float]:
+    """Return the spot of a typed text. Where each label has a view, it is drawn as encoded for the predicted one."""
+    view = model.pooling.view_of(int(model.top_classes(model.probabilities(encoded.encoding))))
+    return _boxed(model, _map_of(model).place(encoded.encoding[:, view], model.bank.encodings))[0].tolist()
+
+
+def caption_spots(model: TrainedModel) -> Tensor:
+    return _boxed(model, _map_of(model).caption_spots(model.head, model.bank))
+
+
+def has_many_voters(model: TrainedModel) -> bool:
+    """Say whether the prototypes are texts, and too many to show one by one."""
+    return model.arch.aligned_by_design and len(model.head) > MOST_SHOWN_SINGLY
+
+
+def busiest(leads: Tensor) -> list[int]:
+    """Return the columns that lead any text, from the most texts down."""
+    return leads.argsort(descending=True, stable=True)[: int(leads.count_nonzero())].tolist()
 
 
 def _clipped(text: str, length: int) -> str:
@@ -99,6 +119,7 @@ def _excerpt(model: TrainedModel, caption: Caption) -> Excerpt:
 
 
 def _stars(model: TrainedModel, leads: Tensor | None) -> Stars:
+    """Return the prototypes to draw. Of very many voters, those are the busiest and the least trusted."""
     head, doubted = model.head, []
     columns = list(range(len(head)))
     sizes = torch.ones(len(head)) if leads is None else 0.4 + 0.9 * leads / leads.max()
@@ -112,7 +133,7 @@ def _stars(model: TrainedModel, leads: Tensor | None) -> Stars:
         columns,
         [head.names[column] for column in columns],
         [model.corpus.labels.index(model.classes_of(column)[0]) for column in columns],
-        prototype_spots(model)[columns].numpy(),
+        _prototype_spots(model)[columns].numpy(),
         caption_spots(model)[columns].numpy(),
         sizes[columns].numpy(),
         [column in doubted for column in columns],
@@ -120,27 +141,28 @@ def _stars(model: TrainedModel, leads: Tensor | None) -> Stars:
 
 
 def _facts(model: TrainedModel, leads: Tensor | None) -> dict[str, Any]:
+    """Return what the map says of the prototypes at one stage, each as a list by column."""
     head = model.head
     return {
         "title": BUTTON_TITLES[model.stage],
         "names": head.names,
         "rows": [-1 - column if caption.row is None else caption.row for column, caption in enumerate(head.captions)],
-        "gaps": _short(head.gaps),
+        "gaps": _rounded(head.gaps),
         "leads": None if leads is None else leads.tolist(),
-        "trust": None if head.trust is None else _short(head.trust),
+        "trust": None if head.trust is None else _rounded(head.trust),
     }
 
 
 def _card_facts(model: TrainedModel, columns: list[int]) -> dict[str, Any]:
-    """By column, for the stars alone: each one's largest weights, and the nearest texts besides its caption."""
+    """Return, for the prototypes in `columns`, their largest weights and the nearest texts besides their captions."""
     head, weights = model.head, model.head.weights[:, columns].T
     classes = weights.abs().topk(min(MOST_WEIGHTS, weights.shape[1])).indices
     if weights.shape[1] <= MOST_WEIGHTS:
         classes = classes.sort().values  # a few classes keep their own order, which may be a scale
     views = torch.tensor([model.pooling.view_of(column) for column in columns])
     distances, rows = model.bank.neighbours(head.prototypes[columns], views, NEIGHBOURS + 1)
-    largest = zip(columns, classes.tolist(), _short(weights.gather(1, classes)), strict=True)
-    nearest = zip(columns, rows.tolist(), _short(distances), strict=True)
+    largest = zip(columns, classes.tolist(), _rounded(weights.gather(1, classes)), strict=True)
+    nearest = zip(columns, rows.tolist(), _rounded(distances), strict=True)
     return {
         "weights": {column: list(zip(labels, values, strict=True)) for column, labels, values in largest},
         "nearest": {
@@ -154,54 +176,37 @@ def _card_facts(model: TrainedModel, columns: list[int]) -> dict[str, Any]:
     }
 
 
-def _short(values: Tensor) -> list[Any]:
+def _rounded(values: Tensor) -> list[Any]:
     return values.double().round(decimals=6).tolist()
 
 
-def map_of(model: TrainedModel) -> TextMap:
+def _map_of(model: TrainedModel) -> TextMap:
     """Return the model's map. Drawing never lays one out, since that must not happen in the app's server."""
     if model.map is None:
         raise PnlmError("This model's map is not laid out yet. Open the Map page, which shows how far it has come.")
     return model.map
 
 
-def text_spots(model: TrainedModel) -> Tensor:
-    return _boxed(model, map_of(model).texts)
+def _text_spots(model: TrainedModel) -> Tensor:
+    return _boxed(model, _map_of(model).texts)
 
 
-def caption_spots(model: TrainedModel) -> Tensor:
-    return _boxed(model, map_of(model).caption_spots(model.head, model.bank))
+def _prototype_spots(model: TrainedModel) -> Tensor:
+    """Return the spots of the prototypes, each as far from its caption as its gap, to one scale.
 
-
-def prototype_spots(model: TrainedModel) -> Tensor:
-    """UMAP puts every point right beside its nearest neighbour, however far off that really is, and so would
-    hide the very gap that the map is for. Each line keeps UMAP's direction, but is as long as its gap, to one scale.
+    UMAP puts every point right beside its nearest neighbour, however far off that really is, and so would hide the very
+    gap that the map is for. So only the direction is UMAP's.
     """
     gaps, captions = model.head.gaps, caption_spots(model)
     if not gaps.any():
         return captions
     longest = LONGEST_LINE * min(1.0, (FEW_PROTOTYPES / len(gaps)) ** 0.4)
-    across, up = (_boxed(model, map_of(model).prototypes) - captions).T
+    across, up = (_boxed(model, _map_of(model).prototypes) - captions).T
     angles = torch.atan2(up, across)
     return captions + torch.stack([angles.cos(), angles.sin()], 1) * (longest * gaps / gaps.max())[:, None]
 
 
-def typed_spot(model: TrainedModel, encoded: EncodedText) -> list[float]:
-    """Where each label has a view, the text is drawn as encoded for the predicted one."""
-    view = model.pooling.view_of(int(model.top_classes(model.probabilities(encoded.encoding))))
-    return _boxed(model, map_of(model).place(encoded.encoding[:, view], model.bank.encodings))[0].tolist()
-
-
 def _boxed(model: TrainedModel, spots: Tensor) -> Tensor:
-    low, high = map_of(model).texts.aminmax(dim=0)
+    """Scale spots so that the training texts fill the picture's box."""
+    low, high = _map_of(model).texts.aminmax(dim=0)
     return (spots - low) / (high - low).clamp_min(1e-6) * torch.tensor([ASPECT, 1])
-
-
-def has_many_voters(model: TrainedModel) -> bool:
-    """Say whether the prototypes are texts, and too many to show one by one."""
-    return len(model.head) > MOST_SHOWN_SINGLY and not model.heads["trained"].gaps.any()
-
-
-def busiest(leads: Tensor) -> list[int]:
-    """Return the columns that lead any text, from the most texts down."""
-    return leads.argsort(descending=True, stable=True)[: int(leads.count_nonzero())].tolist()

@@ -1,4 +1,4 @@
-"""A model, an explanation and an audit's report draw themselves in a notebook."""
+"""A model, an explanation, a text's word scores and an audit's report draw themselves in a notebook."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,10 @@ from pnlm.explain.reasons import Rankings, Vote, reasons
 from pnlm.model.model import TrainedModel
 from pnlm.render.figures.reasons import ListEntry, lists_figure
 from pnlm.render.html import STYLE, fragment
+from pnlm.render.html.highlights import word_pieces
 from pnlm.render.style import NEGATIVE, POSITIVE, ClassStyle, class_styles, short_label, wrapped
+from pnlm.words import METHODS
+from pnlm.words.highlights import WordScores
 
 MOST_EXPLANATIONS, MOST_CLASSES = 10, 24  # that are drawn
 CAPTION_WIDTH, CAPTION_LINES = 50, 4  # of a caption in a figure, in characters and lines: the hover has more
@@ -30,6 +33,7 @@ _NESTED_STYLE = re.sub(r"(\d*\.?\d+)rem", lambda size: f"{float(size[1]) * TYPE_
 
 
 def model_card(model: TrainedModel) -> str:
+    """Return the HTML with which a notebook shows a model."""
     corpus = model.corpus
     scores = [
         (stages_title(group), model.at(group[0]).test_score(), model.stage in group)
@@ -64,7 +68,7 @@ def model_card(model: TrainedModel) -> str:
 
 @dataclass(frozen=True)
 class ExplanationDrawer:
-    """Draws the explanations of one text by one model."""
+    """This drawer shows the explanations of one text by one model."""
 
     model: TrainedModel
     encoded: EncodedText
@@ -110,6 +114,42 @@ def drawn_explanation(
     return found
 
 
+class ColouredWords(WordScores):
+    """This list holds each word's score, and draws the text in colour when a notebook shows it."""
+
+    def _repr_html_(self) -> str:
+        about = {"label": self.label, "probability": self.probability, "notes": self.notes}
+        pieces = word_pieces(self._text, self._words, self._weights)
+        return notebook_output("word_scores", (), parts=pieces, method=METHODS[self.method], **about)
+
+
+class AuditReport:
+    """A report has the keys of `pnlm audit --json` as its attributes. A measure that can't apply is None."""
+
+    def __init__(self, model: TrainedModel, found: Audit) -> None:
+        self.title = f"{model.arch.title} at the stage {model.stage}, on {found.rows:,} texts"
+        self._found, self._stage = found, model.stage
+        vars(self).update(self.to_dict())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the report as plain data, ready for JSON."""
+        values = self._found.values
+        estimates = {measure.key: values[measure.key] for measure in MEASURES if measure.key in values}
+        return {
+            "rows": self._found.rows,
+            "stage": self._stage,
+            **{key: estimate and estimate.value for key, estimate in estimates.items()},
+            "intervals": {key: list(found.interval) for key, found in estimates.items() if found and found.interval},
+            "caveats": dict(self._found.caveats),
+        }
+
+    def __repr__(self) -> str:
+        return f"AuditReport({', '.join(f'{key}={value!r}' for key, value in self.to_dict().items())})"
+
+    def _repr_html_(self) -> str:
+        return audit_card(self.title, self._stage, self._found)
+
+
 def audit_card(title: str, stage: str, found: Audit) -> str:
     return notebook_output("audit_card", (), title=title, measures=MEASURES, columns={stages_title((stage,)): found})
 
@@ -141,30 +181,3 @@ def _entry(shown: Rankings | Vote, item: Evidence, styles: dict[str, ClassStyle]
         return ListEntry(note, 100 * item.share, amount, styles[labels[0]].colour, hover)
     number = f"gives {amount}" if item.weight else "takes no part"
     return ListEntry(note, item.contribution, number, NEGATIVE if item.contribution < 0 else POSITIVE, hover)
-
-
-class AuditReport:
-    """The keys of `pnlm audit --json` are its attributes. A measure that can't apply is None."""
-
-    def __init__(self, model: TrainedModel, found: Audit) -> None:
-        self.title = f"{model.arch.title} at the stage {model.stage}, on {found.rows:,} texts"
-        self._found, self._stage = found, model.stage
-        vars(self).update(self.to_dict())
-
-    def to_dict(self) -> dict[str, Any]:
-        """As plain data, ready for JSON."""
-        values = self._found.values
-        estimates = {measure.key: values[measure.key] for measure in MEASURES if measure.key in values}
-        return {
-            "rows": self._found.rows,
-            "stage": self._stage,
-            **{key: estimate and estimate.value for key, estimate in estimates.items()},
-            "intervals": {key: list(found.interval) for key, found in estimates.items() if found and found.interval},
-            "caveats": dict(self._found.caveats),
-        }
-
-    def __repr__(self) -> str:
-        return f"AuditReport({', '.join(f'{key}={value!r}' for key, value in self.to_dict().items())})"
-
-    def _repr_html_(self) -> str:
-        return audit_card(self.title, self._stage, self._found)

@@ -1,4 +1,4 @@
-"""Reads a model's weights and one text's contributions into panels, for the page, the lesson and a notebook."""
+"""A model's weights and one text's contributions become panels, for the page, the lesson and a notebook."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,1 +1,1 @@
-"""Plain data in, a Plotly figure out."""
+"""Each function in this package takes plain data, and returns a figure."""

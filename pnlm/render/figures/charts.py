@@ -21,10 +21,11 @@ LOOKS = (  # colour, marker, line, fill
     ("#2b7bd6", "triangle-down", "dot", "-"),
     ("#c9960c", "x", "dot", "|"),
 )
-HEIGHT = 340
+PLOT_HEIGHT = 340
 
 
 def history_figure(epochs: Sequence[Epoch], score_name: str, best: int | None = None, height: int = 260) -> go.Figure:
+    """Draw each epoch's training loss and validation score, and mark the `best` epoch."""
     line = {"type": "scatter", "mode": "lines+markers", "x": [epoch.number for epoch in epochs]}
     loss = {"y": [epoch.loss for epoch in epochs], "name": "Training loss", "line": {"color": GREY, "dash": "dot"}}
     score = {"y": [epoch.validation for epoch in epochs], "name": f"Validation {score_name}", "line_color": ACCENT}
@@ -50,26 +51,15 @@ def scores_figure(scores: dict[str, float], references: dict[str, float], title:
 
 
 def tally_figure(tally: Mapping[str, int]) -> go.Figure:
+    """Draw the counts as bars, each with its share of the total."""
     notes = [f"{count:,} ({count / max(1, sum(tally.values())):.0%})" for count in tally.values()]
     return _bars(tally, notes, [ACCENT] * len(tally), {"visible": False, "range": [0, 1.2 * max(1, *tally.values())]})
 
 
-def _bars(values: Mapping[str, float], notes: list[str], colours: list[str], axis: dict[str, Any]) -> go.Figure:
-    rows, names = list(range(len(values))), [axis_label(name, 34) for name in values]
-    bars = go.Bar(x=list(values.values()), y=rows, text=notes, marker_color=colours, orientation="h", hoverinfo="skip")
-    return styled(
-        [bars.update(textposition="outside", cliponaxis=False)],
-        70 + 38 * len(values),
-        margin={"r": 56},
-        xaxis=axis,
-        yaxis={"tickvals": rows, "ticktext": names, "autorange": "reversed", "showgrid": False, "zeroline": False},
-    )
-
-
 def confusion_figure(counts: np.ndarray, labels: Sequence[str]) -> go.Figure:
-    """Cells are shaded by their part of the true class. Mistakes have their own colour, and even one is plain to see.
+    """Draw a confusion matrix, in which a point's x and y are its two classes.
 
-    A point's x and y are its two classes.
+    Cells are shaded by their part of the true class. Mistakes have their own colour, and even one is plain to see.
     """
     few = len(labels) <= FEW_CLASSES
     true, predicted = np.nonzero(counts)
@@ -120,14 +110,8 @@ def confusion_figure(counts: np.ndarray, labels: Sequence[str]) -> go.Figure:
     )
 
 
-def _shaded(values: np.ndarray, colour: str, opacities: dict[float, float], gap: int) -> go.Heatmap:
-    """Cells of zero stay clear."""
-    scale = [[at, faint(colour, opacity)] for at, opacity in opacities.items()]
-    cells = go.Heatmap(z=np.where(values, values, np.nan), zmin=0, zmax=1, colorscale=scale)
-    return cells.update(xgap=gap, ygap=gap, showscale=False, hoverinfo="skip")
-
-
 def exhibit_figures(plots: Sequence[Plot]) -> list[go.Figure]:
+    """Draw the plots of an experiment, all on one scale and with one look for each series."""
     points = pd.concat([plot.points for plot in plots])
     if plots[0].kind == "heat":
         return [_heat(plot, max(1.0, points.z.abs().max())) for plot in plots]
@@ -136,10 +120,29 @@ def exhibit_figures(plots: Sequence[Plot]) -> list[go.Figure]:
     if plots[0].kind != "lines":  # lengths are read from zero
         low, high = min(0, low), max(0, high)
     margin = 0.08 * (high - low) or 0.01
-    return [_figure(plot, looks, [low - margin * (low != 0), high + margin]) for plot in plots]
+    return [_plot_figure(plot, looks, [low - margin * (low != 0), high + margin]) for plot in plots]
 
 
-def _figure(plot: Plot, looks: dict[str, tuple[str, str, str, str]], scale: list[float]) -> go.Figure:
+def _bars(values: Mapping[str, float], notes: list[str], colours: list[str], axis: dict[str, Any]) -> go.Figure:
+    rows, names = list(range(len(values))), [axis_label(name, 34) for name in values]
+    bars = go.Bar(x=list(values.values()), y=rows, text=notes, marker_color=colours, orientation="h", hoverinfo="skip")
+    return styled(
+        [bars.update(textposition="outside", cliponaxis=False)],
+        70 + 38 * len(values),
+        margin={"r": 56},
+        xaxis=axis,
+        yaxis={"tickvals": rows, "ticktext": names, "autorange": "reversed", "showgrid": False, "zeroline": False},
+    )
+
+
+def _shaded(values: np.ndarray, colour: str, opacities: dict[float, float], gap: int) -> go.Heatmap:
+    """Return a heatmap in one colour, whose cells of zero stay clear."""
+    scale = [[at, faint(colour, opacity)] for at, opacity in opacities.items()]
+    cells = go.Heatmap(z=np.where(values, values, np.nan), zmin=0, zmax=1, colorscale=scale)
+    return cells.update(xgap=gap, ygap=gap, showscale=False, hoverinfo="skip")
+
+
+def _plot_figure(plot: Plot, looks: dict[str, tuple[str, str, str, str]], scale: list[float]) -> go.Figure:
     traces = [
         _trace(plot.kind, part, str(name), *looks[str(name)])
         for name, part in plot.points.groupby("series", sort=False)
@@ -148,7 +151,7 @@ def _figure(plot: Plot, looks: dict[str, tuple[str, str, str, str]], scale: list
     if plot.kind == "lines":
         across |= {"type": "log", "tickvals": sorted(plot.points.x.unique()), "tickformat": ",d"}
     upwards = {"title_text": plot.y_title, "range": scale, "tickformat": plot.y_format}
-    return styled(traces, HEIGHT, showlegend=plot.kind != "boxes", xaxis=across, yaxis=upwards)
+    return styled(traces, PLOT_HEIGHT, showlegend=plot.kind != "boxes", xaxis=across, yaxis=upwards)
 
 
 def _trace(
@@ -188,4 +191,6 @@ def _heat(plot: Plot, reach: float) -> go.Figure:
         "ygap": 2,
     }
     axis = {"type": "category", "showgrid": False}
-    return styled([cells], HEIGHT, xaxis=axis | {"title_text": plot.x_title}, yaxis=axis | {"title_text": plot.y_title})
+    return styled(
+        [cells], PLOT_HEIGHT, xaxis=axis | {"title_text": plot.x_title}, yaxis=axis | {"title_text": plot.y_title}
+    )

@@ -1,4 +1,4 @@
-"""Draws an explanation as two lists of captions side by side, each over a bar for what it gives."""
+"""An explanation is drawn as two lists of captions side by side, each over a bar for what it gives."""
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, zip_longest
@@ -13,7 +13,7 @@ SIDES = {"x": [0, 0.47], "x2": [0.53, 1]}
 
 
 class ListEntry(NamedTuple):
-    """Holds what is drawn for one prototype in one of the lists."""
+    """An entry holds what is drawn for one prototype in one of the lists."""
 
     note: str
     amount: float

@@ -1,4 +1,4 @@
-"""Draws the map and its gaps, for the page's script and for a notebook."""
+"""The map and its gaps are drawn here, for the page's script and for a notebook."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,17 +16,18 @@ MOST_RINGED = 150  # with more stars, rings and outlines would only clutter
 MARGIN = 0.045
 
 
-Excerpt = tuple[list[str], list[int]]  # a text's one or two parts, and its classes
 HEIGHT = 600
 BUTTONS = "#d4d4dc"  # light in any template, since Plotly always makes the pressed one white
 MOVE = {"transition": {"duration": 1000}, "frame": {"duration": 1000, "redraw": False}, "mode": "immediate"}
 CLOSED = {"color": POSITIVE, "pattern": {"shape": "/", "solidity": 0.15, "fillmode": "overlay"}}
 NEIGHBOUR = {"type": "line", "line": {"color": ACCENT, "dash": "dot"}, "name": "A text's nearest neighbour"}
 
+Excerpt = tuple[list[str], list[int]]  # a text's one or two parts, and its classes
+
 
 @dataclass(frozen=True, eq=False)
 class Stars:
-    """The prototypes that are drawn, at one stage."""
+    """The stars are the prototypes that the map draws at one stage."""
 
     columns: list[int]
     names: list[str]
@@ -39,7 +40,7 @@ class Stars:
 
 @dataclass(frozen=True, eq=False)
 class MapScene:
-    """All that a map shows. A spot is a point of the picture."""
+    """A scene holds all that a map shows. A spot is a point of the picture."""
 
     styles: dict[str, ClassStyle]
     rows: np.ndarray  # of the bank: the texts that are drawn
@@ -57,13 +58,13 @@ class MapScene:
 
 @lru_cache(maxsize=16)
 def map_figure(scene: MapScene) -> BrowserFigure:
-    """The traces are plain dictionaries, since Plotly's classes would take long to check thousands of marks."""
+    """Return the interactive map. Its traces are plain dicts, since Plotly would take long to check so many marks."""
     return browser_figure(
         "map",
         scene.styles,
-        clouds=text_traces(scene),
-        frames={stage: prototype_traces(scene, stage) for stage in scene.stars},
-        ranges=axis_ranges(scene),
+        clouds=_text_traces(scene),
+        frames={stage: _prototype_traces(scene, stage) for stage in scene.stars},
+        ranges=_axis_ranges(scene),
         texts=scene.texts,
         facts=scene.facts,
         lines=scene.lines,
@@ -75,13 +76,57 @@ def map_figure(scene: MapScene) -> BrowserFigure:
     )
 
 
-def axis_ranges(scene: MapScene) -> np.ndarray:
-    """(axes, 2): room for every mark at every stage."""
+def standalone_figure(scene: MapScene) -> go.Figure:
+    """Return the map with all its stages, for a notebook."""
+    texts = _texts(scene)
+    stages = {scene.facts[stage]["title"]: _prototypes(scene, stage) for stage in scene.stars}
+    first, (across, up) = next(iter(stages.values())), _axis_ranges(scene).tolist()
+    buttons = [{"label": title, "method": "animate", "args": [[title], MOVE]} for title in stages]
+    menu = {"type": "buttons", "direction": "right", "x": 1, "y": 1, "xanchor": "right", "yanchor": "bottom"}
+    below = {"xref": "paper", "yref": "paper", "x": 0, "y": 0, "yanchor": "top", "showarrow": False}
+    figure = styled(
+        [*texts, *first],
+        HEIGHT,
+        dragmode="zoom",
+        hovermode="closest",
+        legend={"itemsizing": "constant"},
+        xaxis={"visible": False, "range": across},
+        yaxis={"visible": False, "range": up, "scaleanchor": "x"},
+        updatemenus=[menu | {"buttons": buttons, "font": {"color": OUTLINE}, "bgcolor": BUTTONS}] * (len(stages) > 1),
+        annotations=[below | {"text": _key(scene), "align": "left", "font": {"size": 13}}],
+    )
+    moving = list(range(len(texts), len(figure.data)))
+    figure.frames = [go.Frame(name=title, data=traces, traces=moving) for title, traces in stages.items()]
+    return on_own_paper(figure, t=72, b=52)
+
+
+def gap_figure(gaps: dict[str, np.ndarray], neighbour_distance: float) -> go.Figure:
+    """Draw a histogram of each named stage's gaps. A gap of zero gets a bar of its own, apart from the small ones."""
+    width = (max(neighbour_distance, *(float(values.max()) for values in gaps.values())) or 1) / 24
+    bar = {"type": "bar", "width": 0.9 * width, "hovertemplate": "%{y} prototypes, gap up to %{x:.3f}"}
+    traces = []
+    for name, values in gaps.items():
+        bins, counts = np.unique(np.ceil(values / width), return_counts=True)
+        marker = {"color": GREY} if values.any() else CLOSED
+        traces.append(bar | {"x": bins * width, "y": counts, "name": name, "marker": marker})
+    upright = {"x0": neighbour_distance, "x1": neighbour_distance, "y0": 0, "y1": 1, "yref": "paper"}
+    return styled(
+        traces,
+        300,
+        barmode="overlay",
+        xaxis={"title_text": "Gap ‖p − S‖, in the model's own space", "range": [-width, 26 * width]},
+        yaxis={"title_text": "Prototypes"},
+        shapes=[NEIGHBOUR | upright | {"showlegend": True}],
+    )
+
+
+def _axis_ranges(scene: MapScene) -> np.ndarray:
+    """Return the ends of both axes, (axes, 2), with room for every mark at every stage."""
     everything = np.vstack([scene.spots, *(stars.spots for stars in scene.stars.values())])
     return np.stack([everything.min(0) - MARGIN, everything.max(0) + MARGIN], 1)
 
 
-def text_traces(scene: MapScene) -> list[dict[str, Any]]:
+def _text_traces(scene: MapScene) -> list[dict[str, Any]]:
     size = 10 if len(scene.rows) < 200 else 7 if len(scene.rows) < 1500 else 5
     return [
         _points(
@@ -95,7 +140,7 @@ def text_traces(scene: MapScene) -> list[dict[str, Any]]:
     ]
 
 
-def prototype_traces(scene: MapScene, stage: str) -> list[dict[str, Any]]:
+def _prototype_traces(scene: MapScene, stage: str) -> list[dict[str, Any]]:
     stars, colours = scene.stars[stage], [style.colour for style in scene.styles.values()]
     size = 24 if len(stars.names) <= 12 else 20 if len(stars.names) <= 100 else 13 if len(stars.names) <= 400 else 9
     starts = _starts(stars, scene.stars["trained"]) if scene.lines else stars.caption_spots[:0]
@@ -120,7 +165,7 @@ def prototype_traces(scene: MapScene, stage: str) -> list[dict[str, Any]]:
 
 
 def _starts(stars: Stars, trained: Stars) -> np.ndarray:
-    """Where each star was as trained. One that an edit added has always been where it is."""
+    """Return where each star was as trained. One that an edit added has always been where it is."""
     before = dict(zip(trained.names, trained.spots, strict=True))
     return np.array([before.get(name, spot) for name, spot in zip(stars.names, stars.spots, strict=True)])
 
@@ -128,30 +173,6 @@ def _starts(stars: Stars, trained: Stars) -> np.ndarray:
 def _points(spots: np.ndarray, name: str, **look: Any) -> dict[str, Any]:
     x, y = spots.astype(float).round(4).T
     return {"type": "scatter", "name": name, "x": x, "y": y, "mode": "markers", "showlegend": False} | look
-
-
-def standalone_figure(scene: MapScene) -> go.Figure:
-    """Return the map with all its stages, for a notebook."""
-    texts = _texts(scene)
-    stages = {scene.facts[stage]["title"]: _prototypes(scene, stage) for stage in scene.stars}
-    first, (across, up) = next(iter(stages.values())), axis_ranges(scene).tolist()
-    buttons = [{"label": title, "method": "animate", "args": [[title], MOVE]} for title in stages]
-    menu = {"type": "buttons", "direction": "right", "x": 1, "y": 1, "xanchor": "right", "yanchor": "bottom"}
-    below = {"xref": "paper", "yref": "paper", "x": 0, "y": 0, "yanchor": "top", "showarrow": False}
-    figure = styled(
-        [*texts, *first],
-        HEIGHT,
-        dragmode="zoom",
-        hovermode="closest",
-        legend={"itemsizing": "constant"},
-        xaxis={"visible": False, "range": across},
-        yaxis={"visible": False, "range": up, "scaleanchor": "x"},
-        updatemenus=[menu | {"buttons": buttons, "font": {"color": OUTLINE}, "bgcolor": BUTTONS}] * (len(stages) > 1),
-        annotations=[below | {"text": _key(scene), "align": "left", "font": {"size": 13}}],
-    )
-    moving = list(range(len(texts), len(figure.data)))
-    figure.frames = [go.Frame(name=title, data=traces, traces=moving) for title, traces in stages.items()]
-    return on_own_paper(figure, t=72, b=52)
 
 
 def _texts(scene: MapScene) -> list[dict[str, Any]]:
@@ -162,11 +183,11 @@ def _texts(scene: MapScene) -> list[dict[str, Any]]:
     def about(row: int) -> str:
         return _about_star(scene, "trained", under[row]) if row in under else _about_row(scene, row)
 
-    return [trace | _hovers(list(map(about, trace["customdata"]))) for trace in text_traces(scene)]
+    return [trace | _hovers(list(map(about, trace["customdata"]))) for trace in _text_traces(scene)]
 
 
 def _prototypes(scene: MapScene, stage: str) -> list[dict[str, Any]]:
-    *lines_and_rings, stars = prototype_traces(scene, stage)
+    *lines_and_rings, stars = _prototype_traces(scene, stage)
     silent = [trace | {"hoverinfo": "skip"} for trace in lines_and_rings]
     return [*silent, stars | _hovers([_about_star(scene, stage, column) for column in stars["customdata"]])]
 
@@ -196,23 +217,3 @@ def _key(scene: MapScene) -> str:
         doubted = " A cross is one of the least trusted." * any(scene.stars["trained"].doubted)
         marks = f"A star is a prototype, and is larger if it leads more texts.{doubted}"
     return f"{marks}<br>The small marks are training texts. Distances on the map are not the model's own."
-
-
-def gap_figure(gaps: dict[str, np.ndarray], neighbour_distance: float) -> go.Figure:
-    """A histogram for each named stage. A gap of zero gets a bar of its own, apart from the small ones."""
-    width = (max(neighbour_distance, *(float(values.max()) for values in gaps.values())) or 1) / 24
-    bar = {"type": "bar", "width": 0.9 * width, "hovertemplate": "%{y} prototypes, gap up to %{x:.3f}"}
-    traces = []
-    for name, values in gaps.items():
-        bins, counts = np.unique(np.ceil(values / width), return_counts=True)
-        marker = {"color": GREY} if values.any() else CLOSED
-        traces.append(bar | {"x": bins * width, "y": counts, "name": name, "marker": marker})
-    upright = {"x0": neighbour_distance, "x1": neighbour_distance, "y0": 0, "y1": 1, "yref": "paper"}
-    return styled(
-        traces,
-        300,
-        barmode="overlay",
-        xaxis={"title_text": "Gap ‖p − S‖, in the model's own space", "range": [-width, 26 * width]},
-        yaxis={"title_text": "Prototypes"},
-        shapes=[NEIGHBOUR | upright | {"showlegend": True}],
-    )

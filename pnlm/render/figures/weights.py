@@ -1,4 +1,4 @@
-"""Draws the weights as a heatmap over one text's contributions (Fig. 3), and the trust in a vote's voters."""
+"""The weights are drawn as a heatmap over one text's contributions (Fig. 3), and a vote's trust as bars."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -32,7 +32,7 @@ TRUST_BANDS = {0.25: "under 25%", 0.5: "25–50%", 0.75: "50–75%", np.inf: "ov
 
 @dataclass(frozen=True, eq=False)
 class WeightsPanel:
-    """Holds the weights of one stage, and under each column what its prototype contributes to one text."""
+    """A panel holds the weights of one stage, and under each column what its prototype contributes to one text."""
 
     weights: np.ndarray  # (classes, prototypes)
     zeroed: np.ndarray  # marks the cells that ReLU has set to zero

@@ -21,8 +21,6 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 
-__all__ = ["STYLE", "fragment"]
-
 
 _TEMPLATES.filters |= {
     "signed": signed,

@@ -1,12 +1,9 @@
-"""Draws a text with its words coloured by their weights."""
+"""A text is cut into pieces, so that a template can colour each word by its weight."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from pnlm.corpus import Text, parts
-from pnlm.views.notebook import notebook_output
-from pnlm.words import METHODS
-from pnlm.words.highlights import WordScores
 from pnlm.words.segmentation import Word
 
 LONGEST_TAIL = 40  # characters shown of what the encoder didn't read
@@ -14,7 +11,7 @@ LONGEST_TAIL = 40  # characters shown of what the encoder didn't read
 
 @dataclass(frozen=True)
 class Piece:
-    """Holds a word, or what stands between two words."""
+    """A piece is a word, or what stands between two words."""
 
     text: str
     place: int | None = None  # among the words; None between them
@@ -41,12 +38,3 @@ def word_pieces(
         tail = half[reached:]
         halves.append([*pieces, Piece(tail if len(tail) <= LONGEST_TAIL else f"{tail[:LONGEST_TAIL]}…")])
     return halves
-
-
-class ColouredWords(WordScores):
-    """Lists each word's score, and draws the text in colour when a notebook shows it."""
-
-    def _repr_html_(self) -> str:
-        about = {"label": self.label, "probability": self.probability, "notes": self.notes}
-        pieces = word_pieces(self._text, self._words, self._weights)
-        return notebook_output("word_scores", (), parts=pieces, method=METHODS[self.method], **about)

@@ -94,6 +94,27 @@ def fine_tune(
     return data, replace(record, settings=settings, history=history, best_epoch=best_epoch, notes=notes)
 
 
+def batches_of(lengths: Tensor, size: int, seed: int) -> list[Tensor]:
+    """Return the rows in random batches that hold texts of like length, so that little work goes into padding."""
+    generator = torch.Generator().manual_seed(seed)
+    groups = torch.randperm(len(lengths), generator=generator).split(size * BATCHES_SORTED_TOGETHER)
+    batches = [batch for rows in groups for batch in rows[lengths[rows].argsort(stable=True)].split(size)]
+    return [batches[index] for index in torch.randperm(len(batches), generator=generator)]
+
+
+def checkpoint_path(plan: Plan, data: EncodedCorpus) -> Path:
+    """Return the run's file, named by all that decides the result. `data` is on the encoder that it starts from."""
+    # These two change how a step is worked out, but not where it leads, so a run may resume with others.
+    settings = asdict(plan.settings) | {"accumulation": None, "mixed_precision": None}
+    names = list(settings)
+    for name in names[names.index(LAST_ALWAYS_IN_KEY) + 1 :]:
+        if settings[name] == getattr(Settings, name):
+            del settings[name]
+    run = [settings, data.corpus.digest, fingerprint(data.encoder)]
+    key = hashlib.sha256(json.dumps(run, sort_keys=True).encode()).hexdigest()[:32]
+    return home() / "checkpoints" / f"{key}.safetensors"
+
+
 def _run_epochs(
     encoder: Encoder, head: Trainable, corpus: Corpus, plan: Plan, path: Path, on_progress: OnProgress
 ) -> tuple[Checkpoint, str, str]:
@@ -103,7 +124,7 @@ def _run_epochs(
     groups = encoder.tokenizer.groups(corpus.train.texts)
     lengths = torch.tensor([len(tokens) for group in groups for tokens in group.values()])
     with accelerated(plan.settings) as accelerator:
-        checkpoint, breakdown = _broadcast(accelerator, read_checkpoint(path)), ""
+        checkpoint, breakdown = _broadcast(accelerator, _read_checkpoint(path)), ""
         try:
             stepper = Stepper(accelerator, encoder, head, plan.settings)
             stepper.restore(checkpoint.last, checkpoint.moments, checkpoint.scaler)
@@ -118,7 +139,7 @@ def _run_epochs(
                 if validation > checkpoint.best_validation or not schedule.keeps_best_epoch:
                     checkpoint = checkpoint.with_last_as_best(validation)
                 if accelerator.is_main_process:
-                    write_checkpoint(path, checkpoint)
+                    _write_checkpoint(path, checkpoint)
                 on_progress(Progress("Fine-tuning", number / schedule.epochs, checkpoint.history[-1]))
         except (FloatingPointError, MemoryError, RuntimeError) as error:
             breakdown = f"Fine-tuning stopped in epoch {len(checkpoint.history) + 1}: {_advice(error)}"
@@ -129,14 +150,6 @@ def _run_epochs(
         device = f"{accelerator.num_processes} × " * (accelerator.num_processes > 1) + accelerator.device.type
         device += f", {accelerator.mixed_precision}" * (accelerator.mixed_precision != "no")
     return checkpoint, device, breakdown
-
-
-def batches_of(lengths: Tensor, size: int, seed: int) -> list[Tensor]:
-    """Return the rows in random batches that hold texts of like length, so that little work goes into padding."""
-    generator = torch.Generator().manual_seed(seed)
-    groups = torch.randperm(len(lengths), generator=generator).split(size * BATCHES_SORTED_TOGETHER)
-    batches = [batch for rows in groups for batch in rows[lengths[rows].argsort(stable=True)].split(size)]
-    return [batches[index] for index in torch.randperm(len(batches), generator=generator)]
 
 
 def _train_epoch(
@@ -184,20 +197,7 @@ def _advice(error: Exception) -> str:
     raise error
 
 
-def checkpoint_path(plan: Plan, data: EncodedCorpus) -> Path:
-    """Return the run's file, named by all that decides the result. `data` is on the encoder that it starts from."""
-    # These two change how a step is worked out, but not where it leads, so a run may resume with others.
-    settings = asdict(plan.settings) | {"accumulation": None, "mixed_precision": None}
-    names = list(settings)
-    for name in names[names.index(LAST_ALWAYS_IN_KEY) + 1 :]:
-        if settings[name] == getattr(Settings, name):
-            del settings[name]
-    run = [settings, data.corpus.digest, fingerprint(data.encoder)]
-    key = hashlib.sha256(json.dumps(run, sort_keys=True).encode()).hexdigest()[:32]
-    return home() / "checkpoints" / f"{key}.safetensors"
-
-
-def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+def _write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     """Replace the run's checkpoint atomically, and delete all but the newest of the other runs' checkpoints."""
     groups = {"best": checkpoint.best, "last": checkpoint.last, "moments": checkpoint.moments}
     if checkpoint.best is checkpoint.last:
@@ -214,7 +214,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
             old.unlink()
 
 
-def read_checkpoint(path: Path) -> Checkpoint:
+def _read_checkpoint(path: Path) -> Checkpoint:
     """Return the stored checkpoint. If it is missing or damaged, return an empty one, so that the run starts again."""
     groups: dict[str, dict[str, Tensor]] = {"best": {}, "last": {}, "moments": {}}
     try:

@@ -1,4 +1,4 @@
-"""This module takes one step of fine-tuning. Accelerate handles the device, the precision and the processes."""
+"""One step of fine-tuning is taken here. Accelerate handles the device, the precision and the processes."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ CENTRE_LEARNING_RATE = 1e-2
 
 
 class EncoderWithHead(nn.Module):
-    """This module joins the encoder and the network that follows it, and its output is the loss.
+    """This network joins the encoder and what follows it, and its output is the loss.
 
     Dropout stays off. Its noise would lengthen every distance, so training would not see what the model will.
     """
@@ -114,62 +114,6 @@ class Stepper:
         self._adam.load_state_dict(self._adam.state_dict() | {"state": state})
 
 
-def _top_layers(encoder: Any, count: int) -> nn.Module:
-    """Return the encoder's last `count` layers."""
-    stacks = [module for module in encoder.modules() if isinstance(module, nn.ModuleList)]
-    stack = max(stacks, key=lambda stack: sum(map(torch.numel, stack.parameters())), default=nn.ModuleList())
-    # ALBERT passes through each of its few modules several times, so to train one layer is to train all that share it.
-    depth = encoder.config.num_hidden_layers if hasattr(encoder.config, "num_hidden_groups") else len(stack)
-    if count > depth:
-        raise PnlmError(f"The encoder has {depth} layers, so its top {count} can't be trained. Ask for fewer.")
-    return stack[(depth - count) * len(stack) // depth :]
-
-
-@contextmanager
-def accelerated(settings: Settings) -> Iterator[Any]:
-    """Yield an Accelerator for one run. One that the caller has made is left as it was."""
-    from accelerate import Accelerator, DistributedDataParallelKwargs
-
-    device, callers_group = chosen_device(), in_process_group()
-    precision = settings.mixed_precision or os.environ.get("ACCELERATE_MIXED_PRECISION") or _best_precision(device)
-    if precision == "fp16" and device.type == "cpu":
-        raise PnlmError("Mixed precision in fp16 needs a GPU, and this runs on the processor. Choose bf16 or no.")
-    with _own_state():
-        accelerator = Accelerator(
-            cpu=device.type == "cpu",
-            mixed_precision=precision,
-            gradient_accumulation_steps=settings.accumulation or 1,
-            # Not every architecture learns W.
-            kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
-        )
-        yield accelerator
-        if not callers_group:
-            accelerator.end_training()
-
-
-def in_process_group() -> bool:
-    return torch.distributed.is_available() and torch.distributed.is_initialized()
-
-
-@contextmanager
-def _own_state() -> Iterator[None]:
-    """Give the block its own state of Accelerate, whose objects otherwise share one dict for each class."""
-    from accelerate.state import AcceleratorState, GradientState, PartialState
-
-    callers = {kind: kind._shared_state for kind in (PartialState, AcceleratorState, GradientState)}
-    for kind in callers:
-        kind._shared_state = {}
-    try:
-        yield
-    finally:
-        for kind, state in callers.items():
-            kind._shared_state = state
-
-
-def _best_precision(device: torch.device) -> str:
-    return "bf16" if has_bf16(device) else "fp16" if device.type == "cuda" else "no"
-
-
 class ContrastiveHead(Trainable):
     """This head draws each text towards the batch's texts of its class, and away from the others.
 
@@ -200,3 +144,59 @@ class ContrastiveHead(Trainable):
 
     def _logits(self, encodings: Tensor) -> Tensor:
         return encodings @ functional.normalize(self.centres, dim=1).T / TEMPERATURE
+
+
+@contextmanager
+def accelerated(settings: Settings) -> Iterator[Any]:
+    """Yield an Accelerator for one run. One that the caller has made is left as it was."""
+    from accelerate import Accelerator, DistributedDataParallelKwargs
+
+    device, callers_group = chosen_device(), in_process_group()
+    precision = settings.mixed_precision or os.environ.get("ACCELERATE_MIXED_PRECISION") or _best_precision(device)
+    if precision == "fp16" and device.type == "cpu":
+        raise PnlmError("Mixed precision in fp16 needs a GPU, and this runs on the processor. Choose bf16 or no.")
+    with _own_state():
+        accelerator = Accelerator(
+            cpu=device.type == "cpu",
+            mixed_precision=precision,
+            gradient_accumulation_steps=settings.accumulation or 1,
+            # Not every architecture learns W.
+            kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
+        )
+        yield accelerator
+        if not callers_group:
+            accelerator.end_training()
+
+
+def in_process_group() -> bool:
+    return torch.distributed.is_available() and torch.distributed.is_initialized()
+
+
+def _top_layers(encoder: Any, count: int) -> nn.Module:
+    """Return the encoder's last `count` layers."""
+    stacks = [module for module in encoder.modules() if isinstance(module, nn.ModuleList)]
+    stack = max(stacks, key=lambda stack: sum(map(torch.numel, stack.parameters())), default=nn.ModuleList())
+    # ALBERT passes through each of its few modules several times, so to train one layer is to train all that share it.
+    depth = encoder.config.num_hidden_layers if hasattr(encoder.config, "num_hidden_groups") else len(stack)
+    if count > depth:
+        raise PnlmError(f"The encoder has {depth} layers, so its top {count} can't be trained. Ask for fewer.")
+    return stack[(depth - count) * len(stack) // depth :]
+
+
+@contextmanager
+def _own_state() -> Iterator[None]:
+    """Give the block its own state of Accelerate, whose objects otherwise share one dict for each class."""
+    from accelerate.state import AcceleratorState, GradientState, PartialState
+
+    callers = {kind: kind._shared_state for kind in (PartialState, AcceleratorState, GradientState)}
+    for kind in callers:
+        kind._shared_state = {}
+    try:
+        yield
+    finally:
+        for kind, state in callers.items():
+            kind._shared_state = state
+
+
+def _best_precision(device: torch.device) -> str:
+    return "bf16" if has_bf16(device) else "fp16" if device.type == "cuda" else "no"

@@ -16,10 +16,12 @@ LONGEST_IN_ADDRESS = 6000  # servers refuse a much longer request
 
 
 def get(name: str) -> str | None:
+    """Return the visitor's choice of the model, the stage, the text or its pair."""
     return st.session_state.get(f"view_{name}", DEFAULTS[name])
 
 
 def put(**values: str | None) -> None:
+    """Change the visitor's choices, which follow them from page to page."""
     st.session_state.update({f"view_{name}": value for name, value in values.items()})
 
 

@@ -1,4 +1,4 @@
-"""Who this visitor is, and what they may see and do."""
+"""These checks decide whether a visitor is the host or a guest, and what they may see and do."""
 
 import hmac
 from collections.abc import Callable
@@ -67,6 +67,7 @@ def while_permitted(content: Callable[[], Value]) -> Callable[[], Value]:
 
 
 def unlock(guess: str) -> bool:
+    """Make this session the host's if `guess` is the secret, and say whether it was."""
     if right := sharing.is_secret(guess):
         st.session_state[_TOKEN] = sharing.host_token()
     return right
@@ -79,6 +80,7 @@ def unlocked_token() -> str | None:
 
 @host_only
 def lock() -> None:
+    """Make every browser a guest's, until it gives the secret again."""
     sharing.lock_everywhere()
 
 
@@ -87,6 +89,7 @@ def visible_models() -> list[str]:
 
 
 def start_page() -> None:
+    """Forget the models that the last run of a page showed."""
     _models_on_page().clear()
 
 

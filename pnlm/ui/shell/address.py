@@ -1,4 +1,4 @@
-"""The page's address, which holds the value of every control that changes the view. Nothing else touches it.
+"""The page's address holds the value of every control that changes the view. Only this module touches it.
 
 A control names its parameter and what is allowed, and hands the result to its widget:
 
@@ -7,7 +7,7 @@ A control names its parameter and what is allowed, and hands the result to its w
 The session keeps each page's values, so they outlive leaving the page. The address mirrors them, so they outlive a
 reload and a restart, and can be sent to others. A default is left out, and a value that doesn't fit is dropped. So is a
 value whose `scope`, such as the model, has changed since its control last asked for it. The model, the stage and the
-text follow the visitor from page to page: `state` keeps those, and they are mirrored here too.
+text follow the visitor from page to page: `shell` keeps those, and they are mirrored here too.
 """
 
 import hashlib
@@ -37,7 +37,7 @@ _STAY, _VIEWS = "address_stay", "address_views"
 
 @dataclass
 class _View:
-    """The values of one page's controls, and the scope in which each was last asked for."""
+    """A view holds the values of one page's controls, and the scope in which each was last asked for."""
 
     values: Query = field(default_factory=dict)
     scopes: dict[str, object] = field(default_factory=dict)
@@ -48,16 +48,16 @@ class _View:
 
 @dataclass
 class _Stay:
-    """The page that is open, and every address that it has had since the visitor came to it."""
+    """A stay holds the page that is open, and every address that it has had since the visitor came to it."""
 
     page: str
     written: set[int] = field(default_factory=set)
-    defaults: dict[str, str | None] = field(default_factory=dict)  # of the values from `state` that it shows
+    defaults: dict[str, str | None] = field(default_factory=dict)  # of the values from `shell` that it shows
 
 
 @dataclass(frozen=True)
 class Parameter(Generic[Value]):
-    """One control's place in the address, and its value there."""
+    """A parameter is one control's place in the address, and its value there."""
 
     name: str
     value: Value
@@ -162,7 +162,7 @@ def start_over(**values: object) -> None:
 
 
 def read(page: str) -> set[str]:
-    """Take up an address that the visitor brought along, and return the names of `state` that it sets.
+    """Take up an address that the visitor brought along, and return the names of `shell`'s values that it sets.
 
     An address that this page wrote is no news, even an old one: a quick second click is sent with that.
     """
@@ -170,7 +170,7 @@ def read(page: str) -> set[str]:
     views = st.session_state.setdefault(_VIEWS, {})
     known, same_page = views.setdefault(page, _View()), stay is not None and stay.page == page
     same_place = all(asked.get(name) == known.values.get(name) for name in PLACES)
-    if same_page and same_place and _fingerprint(asked) in stay.written:
+    if same_page and same_place and _fingerprint(asked) in _stay().written:
         return set()
     st.session_state[_STAY] = _Stay(page)
     own = {name: got for name, got in asked.items() if name not in shell.DEFAULTS}
@@ -183,9 +183,21 @@ def read(page: str) -> set[str]:
 
 
 def show(defaults: dict[str, str | None]) -> None:
-    """Write this page's address, with those values of `state` that are named in `defaults` and differ from them."""
+    """Write this page's address, with those values of `shell` that are named in `defaults` and differ from them."""
     _stay().defaults = defaults
     _write()
+
+
+def open_review(rows: Sequence[int] | None = None, **filters: str | int) -> None:
+    """Open Review on the rows that pass its `filters`, or on `rows`, which are places among the corpus's texts."""
+    go_to("review", queue="all", rows=_store_rows(list(rows)) if rows else None, **filters)
+
+
+def chosen_rows(model_version: str, name: str) -> tuple[int, ...] | None:
+    """Return the rows that `open_review` was given, by their name in the address."""
+    with suppress(OSError, ValueError):
+        return read_json(_selection_path(model_version, name), tuple[int, ...]) if name.isalnum() else None
+    return None
 
 
 def _parameter(name: str, default: Value, scope: object, parse: Callable[[list[str]], Value]) -> Parameter[Value]:
@@ -239,27 +251,15 @@ def _view() -> _View:
     return st.session_state[_VIEWS][_stay().page]
 
 
-def open_review(rows: Sequence[int] | None = None, **filters: str | int) -> None:
-    """Open Review on the rows that pass its `filters`, or on `rows`, which are places among the corpus's texts."""
-    go_to("review", queue="all", rows=_kept(list(rows)) if rows else None, **filters)
-
-
-def chosen_rows(model_version: str, name: str) -> tuple[int, ...] | None:
-    """Return the rows that `open_review` was given, by their name in the address."""
-    with suppress(OSError, ValueError):
-        return read_json(_path(model_version, name), tuple[int, ...]) if name.isalnum() else None
-    return None
-
-
-def _kept(rows: list[int]) -> str:
+def _store_rows(rows: list[int]) -> str:
     """Write rows to a file, since they can be too many for an address, and return their name."""
     name = hashlib.sha256(repr(rows).encode()).hexdigest()[:12]
-    write_json(path := _path(version_of(str(shell.get("model"))), name), rows)
+    write_json(path := _selection_path(version_of(str(shell.get("model"))), name), rows)
     with suppress(OSError):  # another visitor is tidying too
         for old in sorted(path.parent.glob("*.json"), key=lambda file: file.stat().st_mtime)[:-MOST_SELECTIONS]:
             old.unlink()
     return name
 
 
-def _path(model_version: str, name: str) -> Path:
+def _selection_path(model_version: str, name: str) -> Path:
     return home() / "selections" / f"{model_version}-{name}.json"

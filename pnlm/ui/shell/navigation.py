@@ -1,4 +1,4 @@
-"""This module lists the pages with their addresses, and makes the menu."""
+"""The menu lists the pages, in three groups, with their addresses."""
 
 from typing import Any
 
@@ -29,6 +29,7 @@ _DECLARED = "navigation_declared"
 
 
 def navigation() -> Any:
+    """Draw the menu, and return the page that is open."""
     st.session_state[_DECLARED] = True
     return st.navigation({group: list(map(page_named, pages)) for group, pages in MENU.items()}, expanded=True)
 

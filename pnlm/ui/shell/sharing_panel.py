@@ -1,4 +1,4 @@
-"""The sidebar's corner for a shared server: unlocking as the host, and inviting the room."""
+"""On a shared server, a corner of the sidebar lets the host unlock the app and invite the room."""
 
 import io
 
@@ -15,6 +15,7 @@ _TOLD = "told_of_the_lock"
 
 
 def sharing_panel() -> None:
+    """Draw the host's buttons or the guest's form, unless nobody else can reach the server."""
     if not access.has_guests():
         return
     if access.is_host():
@@ -49,12 +50,6 @@ def sharing_panel() -> None:
         st.html(f"<script>document.cookie = '{cookie}'</script>", unsafe_allow_javascript=True)
 
 
-@st.fragment(run_every=LOCK_CHECK_SECONDS)
-@access.host_only
-def _watch_for_lock() -> None:
-    """Take the host's page off this screen when another tab locks the app."""
-
-
 def invitation(path: str = "") -> None:
     """Show the address of a page, as others in the room would open it."""
     first, *others = (address + path for address in access.room_address())
@@ -74,6 +69,12 @@ def invitation(path: str = "") -> None:
     if others:
         st.caption("If that doesn't open, this machine has other addresses:")
         st.code("\n".join(others), language=None, wrap_lines=True)
+
+
+@st.fragment(run_every=LOCK_CHECK_SECONDS)
+@access.host_only
+def _watch_for_lock() -> None:
+    """Take the host's page off this screen when another tab locks the app."""
 
 
 @st.dialog("Open the explorer on your own device")

@@ -1,4 +1,4 @@
-"""Putting things on a page. Users' text goes through `show` or `plain`, never straight into Markdown."""
+"""These widgets put things on a page. Users' text goes through `show` or `plain`, never straight into Markdown."""
 
 import hashlib
 import re
@@ -41,6 +41,7 @@ def show(macro: str, labels: Sequence[str] = (), /, **values: Any) -> None:
 
 
 def heading(question: str, answer: str) -> None:
+    """Draw a page's title, and under it the sentence that answers it."""
     st.title(question, anchor=False)
     show("lead", sentence=answer)
 
@@ -104,6 +105,7 @@ def tabs(sections: Mapping[str, Callable[..., None]], key: str, *arguments: obje
 
 
 def lasting_tabs(titles: Sequence[str], key: str) -> Sequence[Any]:
+    """Draw tabs whose choice is kept in the address."""
     return st.tabs(titles, **address.choice("tab", titles).bind(key))
 
 

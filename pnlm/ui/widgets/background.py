@@ -1,4 +1,11 @@
-"""Work of some seconds runs in the background, and visitors take turns at the encoder's heavy work."""
+"""A page can run long work in three ways, according to how long the result must last.
+
+- A job (`pnlm.jobs`) is a process of its own. It is for minutes of work that must outlive the page, such as a training.
+- `BackgroundWork` is a thread. It is for seconds of work whose result outlives one run of the page, such as an audit.
+- `progress_bar` shows work on the page's own thread. It is for work that the visitor's next click should stop.
+
+`turn` runs nothing. It makes work on a page's own thread wait in line, so that one visitor can't slow the others.
+"""
 
 import threading
 import time
@@ -27,11 +34,11 @@ _OPENMP = ThreadpoolController().select(user_api="openmp")  # unlike torch's own
 
 
 class _CancelledError(Exception):
-    """Raised inside the work, to stop it."""
+    """This error is raised inside the work, to stop it."""
 
 
 class BackgroundWork(Generic[Value]):
-    """Runs a function in a thread. It starts at once, and any number of pages can wait for it."""
+    """This class runs a function in a thread. It starts at once, and any number of pages can wait for it."""
 
     def __init__(self, work: Callable[[OnProgress], Value]) -> None:
         self._work = work
@@ -92,10 +99,12 @@ class BackgroundWork(Generic[Value]):
 @contextmanager
 def progress_bar() -> Iterator[OnProgress]:
     """Show a progress bar for work that is done on the page's own thread."""
-    bar, began = st.empty(), time.monotonic()
+    bar = st.empty()
+    started: dict[str, float] = {}  # by step, since each has its own pace
 
     def on_progress(progress: Progress) -> None:
-        bar.progress(progress.done, progress_line(progress, began))
+        step_started = started.setdefault(progress.step, time.monotonic())
+        bar.progress(min(1.0, progress.done), progress_line(progress, step_started))
 
     try:
         yield on_progress
@@ -113,7 +122,7 @@ def progress_line(progress: Progress, step_started: float) -> str:
 
 @dataclass
 class Allowance:
-    """A token bucket: the seconds of heavy work that one guest may yet start."""
+    """An allowance is a token bucket of the seconds of heavy work that one guest may yet start."""
 
     seconds: float = GUESTS_BURST_SECONDS
     counted_at: float = field(default_factory=time.monotonic)

@@ -16,9 +16,9 @@ _ADAPTER = files(__package__).joinpath("component.js").read_text(encoding="utf-8
 _STYLE = files(__package__).joinpath("component.css").read_text(encoding="utf-8")
 _NO_CHART = {"data": [{"type": "scatter"}], "layout": {"template": {}, "height": 10}}
 
-SCRIPT = files(__package__).joinpath("clicks.js").read_text(encoding="utf-8")
+_CLICKS_SCRIPT = files(__package__).joinpath("clicks.js").read_text(encoding="utf-8")
 
-_SCRIPT = files(__package__).joinpath("keys.js").read_text(encoding="utf-8")
+_KEYS_SCRIPT = files(__package__).joinpath("keys.js").read_text(encoding="utf-8")
 
 
 def interactive(
@@ -49,11 +49,6 @@ def interactive(
     return state.get("listed")
 
 
-@cache
-def _assets(name: str) -> tuple[str, str]:
-    return bundle(f"{name}.js") + _ADAPTER, source("shared.css") + source(f"{name}.css") + _STYLE
-
-
 def on_pick(key: str, react: Callable[[str], None], prefix: str = "") -> None:
     """Call `react` with a clicked element's `data-pick`, before the page is drawn. It comes from the browser: check it.
 
@@ -65,7 +60,7 @@ def on_pick(key: str, react: Callable[[str], None], prefix: str = "") -> None:
             react(str(value))
 
     with st.container(key=f"unseen_{key}"):
-        st.components.v2.component("pnlm_picks", js=SCRIPT)(key=key, data=prefix, on_picked_change=picked)
+        st.components.v2.component("pnlm_picks", js=_CLICKS_SCRIPT)(key=key, data=prefix, on_picked_change=picked)
 
 
 def keyboard_keys(after_typing: str | None = None, **boxes: str) -> None:
@@ -77,4 +72,9 @@ def keyboard_keys(after_typing: str | None = None, **boxes: str) -> None:
     """
     options = escape(json.dumps({"boxes": boxes, "after_typing": after_typing}))
     with st.container(key="unseen_keys"):
-        st.html(f'<span data-keys="{options}"></span><script>{_SCRIPT}</script>', unsafe_allow_javascript=True)
+        st.html(f'<span data-keys="{options}"></span><script>{_KEYS_SCRIPT}</script>', unsafe_allow_javascript=True)
+
+
+@cache
+def _assets(name: str) -> tuple[str, str]:
+    return bundle(f"{name}.js") + _ADAPTER, source("shared.css") + source(f"{name}.css") + _STYLE

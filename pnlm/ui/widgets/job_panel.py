@@ -1,4 +1,4 @@
-"""Jobs under way or just ended. They are read from disk, so a reload or a new tab finds them too."""
+"""Panels show the jobs that are under way or just ended. They are read from disk, so a reload finds them too."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,13 +28,14 @@ _TITLES: dict[Kind, str] = {
 
 
 def start_job(request: jobs.Request, copy_source: bool = False) -> None:
+    """Start a job, and run the page again so that it shows the job's panel."""
     st.session_state["started_job"] = jobs.start_job(request, copy_source)
     st.session_state["just_started"] = True
     st.rerun()
 
 
 def job_panels(kind: Kind, done: Callable[[jobs.Job], None]) -> list[jobs.Job]:
-    """Returns those that are running. `done` deals with one that has succeeded."""
+    """Draw the jobs of this kind, and return those that are running. `done` deals with one that has succeeded."""
     found = [job for job in jobs.list_jobs() if job.request.kind == kind]
     running = [job for job in found if job.status.state == "running"]
     if running:
@@ -105,6 +106,7 @@ def _progress_bar(status: jobs.Status) -> None:
 
 
 def _stopped(job: jobs.Job) -> None:
+    """Say that a job was cancelled or has failed, and offer what can be done about it."""
     request = job.request
     resumes = request.kind == "experiment" or request.settings.get("fine_tune")
     after = " Started again with the same data and settings, it resumes." if resumes else ""

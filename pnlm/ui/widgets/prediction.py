@@ -19,7 +19,6 @@ from pnlm.explain import wording
 from pnlm.explain.encoded import EncodedText, encode_text, encoded_test_row, no_removal_reason, short_name
 from pnlm.explain.explanation import Explanation
 from pnlm.explain.reasons import Removal
-from pnlm.explain.wording import cautions
 from pnlm.model.model import TrainedModel, check_typed_length
 from pnlm.ui import shell
 from pnlm.ui.shell import address
@@ -61,7 +60,7 @@ def text_boxes(visit: Visit, label: str, optional: bool = False, growing: bool =
 
 def encode_typed(visit: Visit, text: Text) -> EncodedText:
     """Return the encoded text, waiting for the encoder if need be. A text that can't be read raises a PnlmError."""
-    asked = _ask(visit, text)
+    asked = _request_encoding(visit, text)
     if not wait([asked], PATIENCE_SECONDS).done:
         with st.spinner("Starting the encoder. The first time, it has to be downloaded.", show_time=True):
             pulse = st.empty()
@@ -76,11 +75,12 @@ def encode_typed(visit: Visit, text: Text) -> EncodedText:
 
 def encode_if_quick(visit: Visit, text: Text) -> EncodedText | None:
     """Return the encoded text if it is ready at once. A page that gets None ends with `rerun_when_encoded`."""
-    asked = _ask(visit, text)
+    asked = _request_encoding(visit, text)
     return asked.result() if wait([asked], PATIENCE_SECONDS).done else None
 
 
 def rerun_when_encoded(visit: Visit, text: Text) -> None:
+    """Wait until the text is encoded, and then run the page again."""
     encode_typed(visit, text)
     st.rerun()
 
@@ -112,24 +112,6 @@ def warm_up(visit: Visit) -> "Future[bool]":
         return unchanged
 
     return visit.cached("warm-up", start)
-
-
-def _ask(visit: Visit, text: Text) -> "Future[EncodedText]":
-    model = visit.model
-    (text,) = model.checked([text])
-    check_typed_length(text)
-    question, asked = st.session_state.get(_ASKED, (None, None))
-    if question == (visit.key, text) and not (asked.done() and asked.exception()):
-        return asked
-    if asked is not None:
-        asked.cancel()
-    if (row := model.corpus.test.row_of.get(text)) is not None:
-        asked = Future()
-        asked.set_result(encoded_test_row(model, row))
-    else:
-        asked = _ENCODER_THREAD.submit(encode_text, model, text)
-    st.session_state[_ASKED] = ((visit.key, text), asked)
-    return asked
 
 
 def stage_switches(visit: Visit) -> None:
@@ -173,12 +155,14 @@ def switched_off(removal: Removal | None, note: str = "") -> None:
 
 
 def caution_notes(visit: Visit, explanation: Explanation) -> None:
+    """Warn of a changed encoder, and of a text that is cut or unfamiliar."""
     with st.container(key="cautions", gap="xxsmall"):
-        for note in filter(None, [visit.model.known_encoder_change, *cautions(visit.model, explanation)]):
+        for note in filter(None, [visit.model.known_encoder_change, *wording.cautions(visit.model, explanation)]):
             show_warning(note)
 
 
 def probabilities(model: TrainedModel, explanation: Explanation, removal: Removal | None = None) -> None:
+    """Draw the answer, with the probabilities of the likeliest classes."""
     with st.container(gap="xxsmall", key="probabilities"):
         show("answer", model.labels, explanation=explanation, most=5 if len(model.labels) <= 5 else 3, removal=removal)
         several = "Each label has a threshold of its own, tuned on the validation rows. ✓ marks those that pass."
@@ -187,10 +171,32 @@ def probabilities(model: TrainedModel, explanation: Explanation, removal: Remova
 
 
 def download_prototypes(model: TrainedModel, stages: Sequence[str], name: str) -> None:
-    download_table(name, lambda: pd.concat(_frame(model.at(stage)) for stage in stages), f"Download the {name}")
+    """Offer a table of the prototypes at these `stages`, with their captions, gaps and weights."""
+    download_table(
+        name, lambda: pd.concat(_prototype_table(model.at(stage)) for stage in stages), f"Download the {name}"
+    )
 
 
-def _frame(model: TrainedModel) -> pd.DataFrame:
+def _request_encoding(visit: Visit, text: Text) -> "Future[EncodedText]":
+    """Put the text in the encoder's queue, in place of this visitor's last one. A test text needs no encoder."""
+    model = visit.model
+    (text,) = model.checked([text])
+    check_typed_length(text)
+    question, asked = st.session_state.get(_ASKED, (None, None))
+    if question == (visit.key, text) and not (asked.done() and asked.exception()):
+        return asked
+    if asked is not None:
+        asked.cancel()
+    if (row := model.corpus.test.row_of.get(text)) is not None:
+        asked = Future()
+        asked.set_result(encoded_test_row(model, row))
+    else:
+        asked = _ENCODER_THREAD.submit(encode_text, model, text)
+    st.session_state[_ASKED] = ((visit.key, text), asked)
+    return asked
+
+
+def _prototype_table(model: TrainedModel) -> pd.DataFrame:
     head = model.head
     about = {
         "stage": model.stage,

@@ -1,4 +1,4 @@
-"""The scripts that make figures interactive. They need a page with plotly.js, and know nothing of Streamlit."""
+"""These scripts make figures interactive. They need a page with plotly.js, and know nothing of Streamlit."""
 
 import json
 import re
@@ -15,13 +15,14 @@ _IMPORT = re.compile(r'^import .* from "\./(.+)";\n', re.MULTILINE)
 
 
 class BrowserFigure(NamedTuple):
-    """The name of the script that draws a figure, and the JSON that it takes."""
+    """An interactive figure is the name of the script that draws it, and the JSON that the script takes."""
 
     script: str
     data: str
 
 
 def source(name: str) -> str:
+    """Return the text of a script or a style sheet in this folder."""
     return files(__name__).joinpath(name).read_text(encoding="utf-8")
 
 
@@ -31,11 +32,13 @@ def bundle(name: str) -> str:
 
 
 def browser_figure(script: str, styles: Mapping[str, ClassStyle], **data: Any) -> BrowserFigure:
+    """Pack the `data` for a script, together with the look of each class."""
     classes = [{"label": label, "colour": style.colour, "glyph": style.glyph} for label, style in styles.items()]
     return BrowserFigure(script, json.dumps({"classes": classes, **data}, default=_plain, separators=(",", ":")))
 
 
 def _modules(name: str) -> list[str]:
+    """Return the modules that this one imports, directly or not, and then its own name."""
     return [*(module for imported in _IMPORT.findall(source(name)) for module in _modules(imported)), name]
 
 
