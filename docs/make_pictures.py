@@ -10,8 +10,8 @@ FOLDER = Path(__file__).parent / "pictures"
 PICTURES = {
     "map": ("map", ".pn-map .trace .point"),
     "weights": ("weights", ".pn-weights section + section .barlayer"),
-    "explain": ("explain?model=demo-prototex", ".pn-columns"),
-    "review": ("review?model=demo-protovote", ".pn-review-row"),
+    "explain": ("explain", ".pn-columns"),
+    "review": ("review?model=demo-review", ".pn-review-row"),
 }
 
 
