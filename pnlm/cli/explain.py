@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> Result:
 
     shown = reasons(model, encoded, found)
     answer = ", ".join(f"{label} ({percent(found.probabilities[label])})" for label in found.predicted)
-    opening = [f"Predicted: {answer}", shown.removal and shown.removal.sentence, shown.headline]
+    opening = [f"Predicted: {answer}", shown.removal.sentence if shown.removal else "", shown.headline]
     lists = _vote(shown) if isinstance(shown, Vote) else _rankings(shown)
     key = f"{shown.effect_key} Its gap is how far it lies from its caption."
     return Result(found.to_dict(), "\n\n".join(["\n".join(filter(None, opening)), *lists, key]))

@@ -9,16 +9,14 @@ from pnlm.common.phrasing import counted, literal, named
 from pnlm.corpus import Text, first_copies
 from pnlm.data import names
 from pnlm.data.formats import delimited, workbook
-from pnlm.data.names import SPLIT_COLUMN, name_key, split_in_cell
 from pnlm.data.options import option_named
 from pnlm.data.profiles import ColumnProfile, as_flag
 from pnlm.data.table import RawTable
 
 _TOOL_PREFIX = re.compile(r"^(data|fields|Input|Answer)\.")
+_SPLIT_PREFIX = re.compile(r"^(data|fields|Input|meta|metadata)\.")  # of the columns that came with a tool's tasks
 _ALWAYS_THE_LABEL = ("labeltext", "labelname", "label", "labels", "goldlabel", "class", "classes", "target")
 _RUNNING_TEXT = 3  # the wordiness from which a column is surely more than names or labels
-
-_OPTION = option_named("split")
 
 
 @dataclass(frozen=True)
@@ -227,10 +225,10 @@ def with_split_column(table: RawTable, guess: bool) -> RawTable:
 
 def _guessed(table: RawTable) -> RawTable:
     """Of several such columns the last is taken, since a newer one is added after an older."""
-    keys = {name: name_key(name.removeprefix("data.")) for name in reversed(list(table.cells))}
-    for name in filter(lambda name: SPLIT_COLUMN.fullmatch(keys[name]), keys):
+    keys = {name: names.name_key(_SPLIT_PREFIX.sub("", name)) for name in reversed(list(table.cells))}
+    for name in filter(lambda name: names.SPLIT_COLUMN.fullmatch(keys[name]), keys):
         cells = list(filter(None, table.strings(name)))
-        naming = set(filter(split_in_cell, set(cells)))
+        naming = set(filter(names.split_in_cell, set(cells)))
         # A column of topics may hold 'training' too, but one that is called split means it.
         if naming and (keys[name] == "split" or sum(cell in naming for cell in cells) > len(cells) / 2):
             return replace(table, split_column=name)
@@ -247,12 +245,13 @@ def row_splits(table: RawTable) -> list[str]:
     if not table.split_column:
         return [table.split or "train"] * len(table)
     cells = table.strings(table.split_column)
-    splits = {cell: split_in_cell(cell) for cell in set(cells)}
+    splits = {cell: names.split_in_cell(cell) for cell in set(cells)}
     for number, cell in zip(table.row_numbers, cells, strict=True):
         if cell and not splits[cell] and number not in table.faults:
             raise PnlmError(
                 f"In row {number} of {table.file}, the column {literal(table.split_column)} has {literal(cell)}, which "
-                f"is no split. Write train, validation or test there. To ignore the column, set {_OPTION} to none."
+                "is no split. Write train, validation or test there. To ignore the column, "
+                f"set {option_named('split')} to none."
             )
     return [splits[cell] or "" for cell in cells]
 

@@ -28,6 +28,7 @@ PAIR_NAMES = [
     ("claim", "evidence"),
 ]
 TOTAL_NAMES = {"total", "totals", "grandtotal", "sum", "summe", "gesamt"}
+UNLABELLED_NAMES = {"unsup", "unsupervised", "unlabeled", "unlabelled"}  # of a file or folder that is no class
 _BOOKKEEPING = {"id", "idx", "index", "nr", "no", "split", "fold", "date", "time", "timestamp", "url"}
 _QUALIFIERS = {"customer", "user", "guest", "full", "raw", "clean", "original", "free", "my"}
 _SPLIT_NAMES = {

@@ -18,9 +18,7 @@ from pnlm.data.labelled import LabelledData
 from pnlm.data.labels import label_key
 from pnlm.data.options import option_named
 from pnlm.data.report import TINY_CLASS, skipped_note
-from pnlm.data.table import as_string
-
-ColumnCells = Mapping[str, Sequence[Any]]
+from pnlm.data.table import as_string, stacked_columns
 
 _SHARE_OF_TWO = 0.15  # for each of validation and test, when both are made
 _SHARE_OF_ONE = 0.12
@@ -31,12 +29,12 @@ _LARGEST_MADE_SPLIT = 5000
 def source_table(data: LabelledData, split_rows: Mapping[str, Sequence[int]]) -> SourceTable:
     """Return the source's tables as one. `split_rows` says which of the usable rows each split got."""
     first, sizes = data.tables[0], list(map(len, data.tables))
-    columns = _end_to_end([table.cells for table in data.tables], sizes)
+    columns = stacked_columns([table.cells for table in data.tables], sizes)
     labels = dict(zip(data.source_rows, data.row_labels, strict=True))
     splits = {data.source_rows[row]: split for split, rows in split_rows.items() for row in rows}
     # The reader of a tool's export may have merged the rows that the objects and the index belong to.
     as_read = first.tool in ("", reviewed.NAME)
-    objects = _end_to_end([table.objects for table in data.tables], sizes) if as_read else {}
+    objects = stacked_columns([table.objects for table in data.tables], sizes) if as_read else {}
     index = list(chain.from_iterable(table.index for table in data.tables))
     rows = range(sum(sizes))
     if len(index) != len(rows) or pd.Index(index).equals(pd.Index(rows)):
@@ -54,11 +52,6 @@ def source_table(data: LabelledData, split_rows: Mapping[str, Sequence[int]]) ->
         index=tuple(index),
         index_types=tuple(map(str, pd.Index(index).to_frame().dtypes)) if index else (),
     )
-
-
-def _end_to_end(tables: Sequence[ColumnCells], sizes: Sequence[int]) -> dict[str, list[Any]]:
-    names, sized = dict.fromkeys(chain.from_iterable(tables)), list(zip(tables, sizes, strict=True))
-    return {name: [cell for table, size in sized for cell in table.get(name, [None] * size)] for name in names}
 
 
 def _as_json(columns: Iterable[tuple[str, Sequence[Any]]]) -> dict[str, tuple[Any, ...]]:

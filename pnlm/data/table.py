@@ -10,6 +10,7 @@ import pandas as pd
 
 from pnlm.common import limits
 from pnlm.common.phrasing import counted, literal, named
+from pnlm.data.names import name_key
 from pnlm.data.profiles import ColumnProfile, sampling_step
 
 LABEL_SEPARATOR = "|"
@@ -63,6 +64,12 @@ class RawTable:
     def strings(self, column: str, step: int = 1) -> list[str]:
         """Every `step`th cell of a column as text, without the spaces around it."""
         return [as_string(cell).strip() for cell in self.cells[column][::step]]
+
+    def strings_or_blank(self, column: str) -> list[str]:
+        """Return a column's cells as text, whatever its name's case and spacing, or all "" if there is none."""
+        alike = (name for name in self.cells if column and name_key(name) == name_key(column))
+        found = column if column in self.cells else next(alike, None)
+        return [""] * len(self) if found is None else self.strings(found)
 
     def nested(self, column: str) -> dict[str, Sequence[Any]]:
         """The cells under each key of a column of objects, whether or not its reader has flattened them."""
@@ -124,6 +131,12 @@ def unique_names(names: Iterable[Any]) -> list[str]:
             candidate = f"{base} ({copy})"
         unique[candidate] = None
     return list(unique)
+
+
+def stacked_columns(tables: Sequence[Mapping[str, Sequence[Any]]], sizes: Sequence[int]) -> dict[str, list[Any]]:
+    """Return the columns of several tables laid end to end, with None in the rows of a table that lacks one."""
+    names, sized = dict.fromkeys(name for table in tables for name in table), list(zip(tables, sizes, strict=True))
+    return {name: [cell for table, size in sized for cell in table.get(name, [None] * size)] for name in names}
 
 
 def noting_unread(tables: list[RawTable], source: str, part: str, unread: Sequence[str]) -> list[RawTable]:

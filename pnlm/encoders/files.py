@@ -171,7 +171,7 @@ def _download_files(
                 raise CancelledError
             self.n += n
 
-    options = {"allow_patterns": list(map(glob.escape, files)), "endpoint": hub_client().endpoint}
+    options: dict[str, Any] = {"allow_patterns": list(map(glob.escape, files)), "endpoint": hub_client().endpoint}
     with ThreadPoolExecutor(1) as thread:
         download = thread.submit(snapshot_download, name, revision=revision, tqdm_class=HiddenBar, **options)
         try:

@@ -8,11 +8,10 @@ from pnlm.common import limits
 from pnlm.common.phrasing import counted
 from pnlm.data.folders.base import Folder, is_data
 from pnlm.data.formats.base import decode
-from pnlm.data.names import name_key, split_named
+from pnlm.data.names import UNLABELLED_NAMES, name_key, split_named
 from pnlm.data.table import RawTable, Unlabelled, check_stretches, check_unpacked
 
 _SUFFIXES = (".txt", ".text", ".md", ".eml")
-_NO_CLASS = {"unsup", "unsupervised", "unlabeled", "unlabelled"}
 
 
 def choose(members: list[str]) -> list[str]:
@@ -72,7 +71,7 @@ def _is_text(member: str, without_suffix_too: bool) -> bool:
 def _places(files: list[str]) -> dict[str, tuple[str | None, str]]:
     """Each file's split and class. Empty unless some level of folders has classes."""
     folders = {file: file.split("/")[:-1] for file in files}
-    folders = {file: path for file, path in folders.items() if _NO_CLASS.isdisjoint(map(name_key, path[-1:]))}
+    folders = {file: path for file, path in folders.items() if UNLABELLED_NAMES.isdisjoint(map(name_key, path[-1:]))}
     depth = min(map(len, folders.values()), default=0)
     split_level = class_level = None
     for level in range(depth):

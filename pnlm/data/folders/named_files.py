@@ -2,9 +2,11 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 from statistics import median
+from typing import Any
 
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
@@ -15,12 +17,11 @@ from pnlm.data.folders.base import Folder, is_data, several_for_a_split
 from pnlm.data.formats import SUFFIXES
 from pnlm.data.formats.tools import doccano
 from pnlm.data.formats.tools.judgements import rows_by, text_columns
-from pnlm.data.names import split_named
-from pnlm.data.table import RawTable, unique_names
+from pnlm.data.names import UNLABELLED_NAMES, split_named
+from pnlm.data.table import RawTable, stacked_columns, unique_names
 
 _CLASS_SUFFIXES = (".pos", ".neg", ".neu")  # as in rt-polarity.pos
 _FEWEST_TEXTS_A_CLASS = 3  # a file with fewer lines is more likely one document
-_UNLABELLED = {"unsup", "unlabeled", "unlabelled"}
 
 
 def choose(members: list[str]) -> list[str]:
@@ -88,17 +89,30 @@ def _table(folder: Folder, file: str) -> RawTable:
 
 
 def _has_labels(table: RawTable) -> bool:
+    return doccano.has_its_columns(table) or len(_roles(table)) > len(text_columns(table))
+
+
+def _roles(table: RawTable) -> tuple[str, ...]:
+    """Return the columns that seem to hold the text, its pair and the labels."""
     texts = text_columns(table)
-    return doccano.has_its_columns(table) or bool(texts and ColumnChooser(table).choose(*texts).label)
+    return (*texts, *ColumnChooser(table).choose(*texts).label) if texts else ()
+
+
+def _cells_named_as(table: RawTable, first: RawTable) -> dict[str, Sequence[Any]]:
+    """Return a table's cells, with its text and label columns called what the first table calls them."""
+    own, wanted = (_roles(table), _roles(first)) if table.cells.keys() != first.cells.keys() else ((), ())
+    pairs = zip(own, wanted, strict=True) if len(own) == len(wanted) else ()
+    renamed = {old: new for old, new in pairs if old not in first.cells and new not in table.cells}
+    return {renamed.get(name, name): cells for name, cells in table.cells.items()}
 
 
 def _by_class(folder: Folder, tables: dict[str, RawTable], places: dict[str, tuple[str | None, str]]) -> list[RawTable]:
     if len(tables) < 2 or median(map(len, tables.values())) < _FEWEST_TEXTS_A_CLASS:
         raise _no_layout(folder, list(places))
-    found = []
+    found: list[RawTable] = []
     for split in dict.fromkeys(places[file][0] for file in tables):
         own = {file: table for file, table in tables.items() if places[file][0] == split}
-        classes = ["" if places[file][1].lower() in _UNLABELLED else places[file][1] for file in own]
+        classes = ["" if places[file][1].lower() in UNLABELLED_NAMES else places[file][1] for file in own]
         joined = _joined(f"{folder.name} ({split})" if split else folder.name, list(own.values()), "label", classes)
         note = f"Each file was read as the texts of one class, which is named after it: {named(filter(None, classes))}."
         label = list(joined.cells)[-1]
@@ -118,6 +132,8 @@ def _by_class(folder: Folder, tables: dict[str, RawTable], places: dict[str, tup
 def _by_annotator(folder: Folder, tables: dict[str, RawTable]) -> RawTable:
     from_doccano = all(map(doccano.has_its_columns, tables.values()))
     people = [PurePosixPath(file).stem for file in tables]
+    if len(set(people)) < len(people):  # as in ann/labels.csv and bo/labels.csv
+        people = [name for _, name in _places(list(tables)).values()]
     joined = _joined(folder.name, list(tables.values()), "username" if from_doccano else "annotator", people)
     texts = len(rows_by(joined, *text_columns(joined)))
     share_texts = texts < 0.95 * sum(len(rows_by(table, *text_columns(table))) for table in tables.values())
@@ -128,9 +144,8 @@ def _by_annotator(folder: Folder, tables: dict[str, RawTable]) -> RawTable:
 
 def _joined(name: str, tables: list[RawTable], column: str, values: list[str]) -> RawTable:
     """Lay the tables end to end, with one more column that holds each table's value."""
-    names = dict.fromkeys(name for table in tables for name in table.cells)
-    cells = {name: [cell for table in tables for cell in table.cells.get(name, [None] * len(table))] for name in names}
-    column = column if column == "username" else unique_names([*names, column])[-1]
+    cells = stacked_columns([_cells_named_as(table, tables[0]) for table in tables], list(map(len, tables)))
+    column = column if column == "username" else unique_names([*cells, column])[-1]
     cells[column] = [value for value, table in zip(values, tables, strict=True) for _ in table.row_numbers]
     # The first file's rows keep their numbers, and the others' follow them.
     numbers: list[int] = []

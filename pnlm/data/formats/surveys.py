@@ -17,7 +17,7 @@ _OWN_COLUMN = re.compile(
     r"recipient\w+|external(data)?reference|location\w+|distributionchannel|userlanguage|v\d0?|"
     r"respondentid|collectorid|emailaddress|firstname|lastname|customdata\d*"
 )
-_NOT_RESPONSES = {"surveypreview", "surveytest", "spam", "1", "2", "8"}  # in `Status`, as words or as codes
+_NOT_A_RESPONSE = re.compile(r".*(preview|spam)|surveytest|1|2|8|9|12|17")  # in `Status`, as words or as codes
 _SEEN_BUT_UNANSWERED = "-99"
 _WHOLE_ANSWER = ("", "response", "openendedresponse")  # in SurveyMonkey's second row, below a question of one column
 
@@ -45,8 +45,8 @@ def _are_import_ids(rows: Grid) -> bool:
 def _read_qualtrics(rows: Grid, header: int, file: str) -> RawTable:
     """Below the columns' names stand the questions, and in CSV a row of import ids."""
     table = table_below(rows, header, header + 2 + _are_import_ids(rows[header + 2 : header + 3]), file)
-    statuses = table.strings("Status") if "Status" in table.cells else []
-    trials = {place for place, status in enumerate(statuses) if name_key(status) in _NOT_RESPONSES}
+    statuses = table.strings_or_blank("Status")
+    trials = {place for place, status in enumerate(statuses) if _NOT_A_RESPONSE.fullmatch(name_key(status))}
     kept = [place for place in range(len(table)) if place not in trials] or list(range(len(table)))
     cells = {name: [cells[place] for place in kept] for name, cells in table.cells.items()}
     notes = list(table.notes)

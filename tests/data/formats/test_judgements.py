@@ -202,3 +202,59 @@ def test_loose_documents_are_no_classes(save):
         path = save(f"set/{n}.txt", text)
     with pytest.raises(PnlmError, match="none is called train"):
         read(path.parent)
+
+
+@pytest.mark.parametrize(
+    "rename", [str.upper, lambda name: name.lower().replace(".", "_").replace("status", "_status")]
+)
+def test_rejected_work_is_no_vote_under_tidied_column_names(rename):
+    frame = pd.read_csv(SAMPLES / "mturk.csv", index_col=False).rename(columns=rename)
+    assert read(frame).report.agreement == read(SAMPLES / "mturk.csv").report.agreement
+
+
+def test_a_tools_tasks_keep_their_splits():
+    frame = pd.read_csv(SAMPLES / "mturk.csv", index_col=False)
+    frame["Input.split"] = ["train"] * 60 + ["test"] * 12
+    assert read(frame).row_splits == ("train",) * 20 + ("test",) * 4
+
+
+def test_a_box_for_doubt_is_no_class_and_a_gap_is_no_vote():
+    said = [("Ann", "yes", "no"), ("Bo", "", "yes"), ("Cy", "NA", "no")]
+    rows = [(text, *one) for text in TEXTS[:15] for one in said]
+    rows += [
+        (text, who, answer, "no") for text in TEXTS[15:] for who, answer in (("Ann", "no"), ("Bo", "no"), ("Cy", "yes"))
+    ]
+    assert (
+        labels(read(pd.DataFrame(rows, columns=["text", "coder", "relevant", "unsure"]))) == ["yes"] * 15 + ["no"] * 15
+    )
+
+
+def test_columns_of_annotators_names_are_no_votes():
+    frame = WIDE[["text"]].assign(
+        annotator_1=["Ann", "Bo"] * 12, label_1=TRUTH, annotator_2=["Bo", "Ann"] * 12, label_2=TRUTH
+    )
+    data = read(frame)
+    assert labels(data) == TRUTH
+    assert data.report.agreement.alpha == 1
+
+
+def test_lettered_annotators_on_two_questions_are_asked_about():
+    columns = {f"coder_{who}_{question}": TRUTH for who in "ab" for question in ("price", "taste")}
+    with pytest.raises(PnlmError, match="several columns for each annotator"):
+        read(WIDE[["text"]].assign(**columns))
+
+
+def test_annotators_files_may_share_a_name_and_name_their_columns_differently(tmp_path):
+    for coder in ("coder_1", "coder_2", "coder_3"):
+        (tmp_path / coder).mkdir()
+        WIDE[["text", coder]].to_csv(tmp_path / coder / "labels.csv", index=False)
+    data = read(tmp_path)
+    assert labels(data) == TRUTH
+    assert data.report.agreement.alpha == read(WIDE).report.agreement.alpha
+
+
+def test_a_review_of_one_label_leaves_the_others_standing():
+    said = [("price", "reject", "classification"), ("taste", "accept", "classification"), ("price", "accept", "review")]
+    rows = [(text, *one) for text in TEXTS for one in said]
+    data = read(pd.DataFrame(rows, columns=["text", "label", "answer", "_view_id"]))
+    assert set(map(frozenset, data.row_labels)) == {frozenset({"price", "taste"})}

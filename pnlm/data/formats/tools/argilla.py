@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
-from pnlm.data.formats.tools.judgements import Judgement, holds_classes, with_majorities
+from pnlm.data.formats.tools.judgements import NOBODY, Judgement, holds_classes, with_majorities
 from pnlm.data.table import Labels, RawTable, Unlabelled, as_string, is_list, is_missing, items_of
 
 _FLAT = ".responses"
@@ -90,7 +90,7 @@ def _judgement(response: Response) -> Judgement:
 def _labels(value: Any) -> Labels | Unlabelled:
     """Return the labels in an answer. What is no class, such as a span, stays JSON."""
     if is_missing(value) or (isinstance(value, str) and not value.strip()):
-        return Unlabelled("nobody has labelled it")
+        return NOBODY
     if any(isinstance(item, dict) for item in items_of(value)):
         return (json.dumps(list(value), ensure_ascii=False, default=as_string),)
     return tuple(map(as_string, value if is_list(value) else [value]))

@@ -20,29 +20,42 @@ from pnlm.data.formats.tools.judgements import (
     with_majorities,
 )
 from pnlm.data.formats.tools.spreadsheets import answer_columns
+from pnlm.data.names import name_key
 from pnlm.data.profiles import as_flag
-from pnlm.data.table import RawTable, as_string
+from pnlm.data.table import RawTable, as_string, unique_names
 
 _INPUT, _ANSWER, _AS_JSON = "Input.", "Answer.", "Answer.taskAnswers"
+_PREFIX = re.compile(r"^(input|answer)[._ ]", re.IGNORECASE)
 
 
 def is_mechanical_turk(table: RawTable) -> bool:
-    return all(any(name.startswith(prefix) for name in table.cells) for prefix in (_INPUT, _ANSWER))
+    columns = _with_usual_prefixes(table).cells
+    return all(any(name.startswith(prefix) for name in columns) for prefix in (_INPUT, _ANSWER))
 
 
 def read_mechanical_turk(table: RawTable) -> RawTable:
-    table = _with_boxes_joined(_with_json_unpacked(table))
+    table = _with_boxes_joined(_with_json_unpacked(_with_usual_prefixes(table)))
     inputs = [name for name in table.cells if name.startswith(_INPUT)]
     answers = [name for name in table.cells if name.startswith(_ANSWER)]
     _refuse_batches(table, inputs, answers)
     table = replace(table, bookkeeping=frozenset(table.cells).difference(inputs, answers))
     # A requester may also reject work by writing a reason into the file.
-    verdicts = zip(_column(table, "AssignmentStatus"), _column(table, "Reject"), strict=True)
+    verdicts = zip(table.strings_or_blank("AssignmentStatus"), table.strings_or_blank("Reject"), strict=True)
     rejected = [status.lower() == "rejected" or bool(reason) for status, reason in verdicts]
     # By the inputs and not by the task's id, which is new when a text is put up again after a rejection.
-    voted = _voted(table, "Mechanical Turk", answers, _column(table, "WorkerId"), rejected, rows_by(table, *inputs))
+    voted = _voted(
+        table, "Mechanical Turk", answers, table.strings_or_blank("WorkerId"), rejected, rows_by(table, *inputs)
+    )
     classes = [name for name in answers if holds_classes(voted, name)]
     return replace(voted, answer_columns=tuple(sorted(classes or answers, key=lambda name: not name.endswith("label"))))
+
+
+def _with_usual_prefixes(table: RawTable) -> RawTable:
+    """Give back their prefixes to columns that were renamed on the way, such as input_text and ANSWER.MOOD."""
+    if "assignmentstatus" not in map(name_key, table.cells):
+        return table
+    columns = (_PREFIX.sub(lambda prefix: f"{prefix[1].capitalize()}.", name) for name in table.cells)
+    return replace(table, cells=dict(zip(unique_names(columns), table.cells.values(), strict=True)))
 
 
 def _with_json_unpacked(table: RawTable) -> RawTable:
@@ -97,12 +110,10 @@ def read_crowdflower(table: RawTable) -> RawTable:
     own = re.compile(r"_.*|.*(_gold|_gold_reason|:confidence|:variance)|orig_.*")
     table = replace(table, bookkeeping=frozenset(filter(own.fullmatch, table.cells)))
     units = rows_by(table, "_unit_id")
-    tainted = [bool(as_flag(cell)) for cell in _column(table, "_tainted")]
-    return _voted(table, "CrowdFlower", answer_columns(table, units), _column(table, "_worker_id"), tainted, units)
-
-
-def _column(table: RawTable, name: str) -> list[str]:
-    return table.strings(name) if name in table.cells else [""] * len(table)
+    tainted = [bool(as_flag(cell)) for cell in table.strings_or_blank("_tainted")]
+    return _voted(
+        table, "CrowdFlower", answer_columns(table, units), table.strings_or_blank("_worker_id"), tainted, units
+    )
 
 
 def _voted(

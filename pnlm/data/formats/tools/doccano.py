@@ -48,7 +48,7 @@ def recognises(table: RawTable) -> bool:
 
 def read(table: RawTable) -> RawTable:
     column, user = _first(table, _LABELS), _first(table, _USERS)
-    users = table.strings(user) if user else [""] * len(table)
+    users = table.strings_or_blank(user)
     joiner = table.label_separator if table.label_separator is not None else _JOINER
     items = examples(table)
     judgements: list[list[Judgement]] = [[] for _ in users]

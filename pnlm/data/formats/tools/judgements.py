@@ -153,7 +153,9 @@ def _by_annotator(votes: Sequence[Vote]) -> Votes:
 
 def _majority(votes: Sequence[Vote], several: bool, asked: set[str]) -> Labels | Unlabelled:
     """Return the answer that most annotators gave. With `several` labels a text, each label is decided by itself."""
-    votes = [vote for vote in votes if vote[0].final] or votes
+    # A final answer overrules the other votes on its own label, or on all labels if it speaks of them all.
+    settled = {judgement.about for judgement, _ in votes if judgement.final}
+    votes = [(one, labels) for one, labels in votes if one.final or settled.isdisjoint(("", one.about))]
     spelling = {label_key(label): label for _, labels in votes for label in labels}
     answers = [tuple(dict.fromkeys(spelling[label_key(label)] for label in labels)) for _, labels in votes]
     if several:

@@ -137,10 +137,8 @@ def read_flat_export(table: RawTable) -> RawTable:
 
 
 def _flat_judgements(table: RawTable, question: str) -> list[list[Judgement]]:
-    def column(name: str) -> list[str]:
-        return table.strings(name) if name in table.cells else [""] * len(table)
-
-    rows = zip(column("annotator"), column("annotation_id"), column("updated_at"), table.cells[question], strict=True)
+    people, ids, times = map(table.strings_or_blank, ("annotator", "annotation_id", "updated_at"))
+    rows = zip(people, ids, times, table.cells[question], strict=True)
     return [[Judgement(who, _labels(cell) or (() if made else NOBODY), time)] for who, made, time, cell in rows]
 
 

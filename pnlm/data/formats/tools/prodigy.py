@@ -22,10 +22,12 @@ def recognises(table: RawTable) -> bool:
 
 def read(table: RawTable) -> RawTable:
     records = [dict(zip(table.cells, row, strict=True)) for row in zip(*table.cells.values(), strict=True)]
-    kept = {name: cells for name, cells in table.cells.items() if name not in _DECISION and name[:7] != "config."}
+    kept = {
+        name: cells for name, cells in table.cells.items() if name not in _DECISION and not name.startswith("config.")
+    }
     own = frozenset(name for name in kept if name.startswith(("_", "meta.")) or name in ("view_id", "sessions"))
     texts, items = replace(table, cells=kept, bookkeeping=own), rows_by(table, "text", "_input_hash")
-    asked = set(table.strings("label")) - {""} if "label" in table.cells else set()
+    asked = set(table.strings_or_blank("label")) - {""}
     marks_spans = not asked or as_string(records[0].get("_view_id")).startswith(("ner", "spans"))
     if "spans" in kept and "accept" not in table.cells and marks_spans:
         return replace(with_majorities(texts, "Prodigy", {}, items), answer_columns=("spans",))

@@ -37,6 +37,7 @@ _ASIDES = {"confidence", "certainty", "difficulty", "round", "batch", "seconds",
 _ASIDES |= {"note", "notes", "comment", "comments", "remark", "remarks", "name", "count", "agreement"}
 _NO_VOTE = {"na", "n/a", "nan", "null", "-", "–", "."}  # as R, Stata and people mark a text that they didn't code
 _KAPPA_OF_ONE_TASK = 0.4
+_FEWEST_SHARED_ROWS = 10  # to tell whether two columns agree
 
 
 def read(table: RawTable) -> RawTable:
@@ -112,6 +113,9 @@ def _guess_vote_columns(table: RawTable) -> list[str]:
         return max(groups, key=len, default=[])
 
     personal = [name for name in classes if _ONES_OWN_COLUMN.search(names.name_key(name))]
+    if _hold_names(table, people := alike(personal, min)):  # as in annotator_1, label_1, annotator_2, label_2
+        classes = {name: own for name, own in classes.items() if name not in people}
+        personal = [name for name in personal if name not in people]
     if len(agreeing := alike(personal, min)) > 1:
         # One who used other classes still votes, and their agreement shows it.
         lengths = {len(names.words_of(name)) for name in agreeing}
@@ -127,7 +131,7 @@ def _guess_vote_columns(table: RawTable) -> list[str]:
 
 def _refuse_several_questions(table: RawTable, columns: Sequence[str]) -> None:
     """Refuse columns such as coder1_price and coder1_taste, whose votes are on different things."""
-    people = [re.search(rf"({_PERSON})\d+", names.name_key(name)) for name in columns]
+    people = [re.search(rf"({_PERSON}) ?(\d+|[a-z]\b)", " ".join(names.words_of(name))) for name in columns]
     numbered = [person[0] for person in people if person]
     if 1 < len(set(numbered)) < len(numbered) and table.label_choice is None:
         raise PnlmError(
@@ -136,10 +140,20 @@ def _refuse_several_questions(table: RawTable, columns: Sequence[str]) -> None:
         )
 
 
+def _hold_names(table: RawTable, columns: Sequence[str]) -> bool:
+    """Return whether columns hold people's names and not their votes, which shows in that no row has a value twice."""
+    pairs = [pair for two in combinations(columns[:12], 2) for pair in _filled_pairs(table, *two)]
+    return len(pairs) >= _FEWEST_SHARED_ROWS and all(first != second for first, second in pairs)
+
+
 def _agree(table: RawTable, one: str, other: str) -> bool:
+    pairs = _filled_pairs(table, one, other)
+    return len(pairs) >= _FEWEST_SHARED_ROWS and (cohens_kappa(pairs) or 0) >= _KAPPA_OF_ONE_TASK
+
+
+def _filled_pairs(table: RawTable, one: str, other: str) -> list[tuple[str, str]]:
     cells = zip(table.strings(one), table.strings(other), strict=True)
-    pairs = [(first.casefold(), second.casefold()) for first, second in cells if first and second]
-    return len(pairs) >= 10 and (cohens_kappa(pairs) or 0) >= _KAPPA_OF_ONE_TASK
+    return [(label_key(first), label_key(second)) for first, second in cells if first and second]
 
 
 def _guess_annotator(table: RawTable) -> str:
@@ -179,12 +193,14 @@ def _from_rows(table: RawTable, annotator: str) -> RawTable:
     time = next((name for name in table.cells if _TIME.fullmatch(names.name_key(name))), None)
     times = table.cells[time] if time else [None] * len(table)
     questions = answer_columns(table, items)
-    ticks = [name for name in questions if table.profile(name).flags]
+    chooser = ColumnChooser(table)
+    label_columns = chooser.named_labels(table.label_choice) or chooser.guess_labels(questions[::-1])
     judgements = {}
     for name in questions:
         answers: Sequence[Labels | Unlabelled] = list(map(_vote, cell_reader(table, [name])(name)))
-        if name in ticks and len(ticks) > 1:  # with a column for each class, an empty cell says no
-            answers = [("1" if as_flag(cell) else "0",) for cell in table.strings(name)]
+        if name in label_columns and len(label_columns) > 1:  # with a column for each class, an empty cell says no
+            ticks = zip(map(as_flag, table.strings(name)), answers, strict=True)
+            answers = [answer if tick is None else (str(int(tick)),) for tick, answer in ticks]
         judgements[name] = [[Judgement(*said)] for said in zip(people, answers, times, strict=True)]
     note = (
         f"The rows of each text were joined, with {literal(annotator)} as their annotator, and it gets the majority's "
@@ -202,4 +218,4 @@ def answer_columns(table: RawTable, items: Sequence[Sequence[int]]) -> list[str]
     main = [name for name in disputed if _ASIDES.isdisjoint(names.words_of(name))]
     guessed = chooser.guess_labels([name for name in others if _ASIDES.isdisjoint(names.words_of(name))])
     in_one = [name for name in guessed if len(guessed) > 1 or not main or name in main]
-    return list(dict.fromkeys([*chooser.named_labels(table.label_choice), *in_one, *main, *disputed]))
+    return list(dict.fromkeys([*chooser.named_labels(table.label_choice), *in_one, *main] or disputed))
