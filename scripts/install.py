@@ -33,7 +33,7 @@ def main() -> None:
 
 
 def has_torch() -> bool:
-    """Any build of the tested version will do, so a user can install one of their choice first."""
+    """Return whether any build of the tested version is installed, so that a user can choose their own first."""
     return any(found.version.partition("+")[0] == TORCH for found in importlib.metadata.distributions(name="torch"))
 
 
@@ -61,7 +61,7 @@ def install_cpu_build() -> bool:
 
 
 def offered_builds() -> list[str]:
-    """The builds of the tested version that pip finds for this machine. Without any, the install ends here."""
+    """Return the builds of the tested version that pip finds for this machine. Without any, the install ends here."""
     asked = subprocess.run([sys.executable, "-m", "pip", "index", "versions", "torch"], capture_output=True, text=True)
     versions = re.findall(r"[^\s,]+", "".join(re.findall(r"^Available versions:(.*)", asked.stdout, re.MULTILINE)))
     builds = [version for version in versions if version.partition("+")[0] == TORCH]
@@ -83,6 +83,7 @@ def has_nvidia_card() -> bool:
 
 
 def run(*arguments: str) -> bool:
+    """Run this Python with the `arguments`, and return whether it succeeded."""
     return subprocess.run([sys.executable, *arguments]).returncode == 0
 
 

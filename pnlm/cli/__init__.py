@@ -1,4 +1,4 @@
-"""The `pnlm` command. Each subcommand is a module with `configure(parser)` and `run(args)`."""
+"""The `pnlm` command starts here. Each subcommand is a module with `configure(parser)` and `run(args)`."""
 
 import argparse
 import json
@@ -37,11 +37,14 @@ USERS_MISTAKE, INTERRUPTED = 2, 130
 
 
 class _Parser(argparse.ArgumentParser):
+    """This parser reports a wrong command line as our own error, and doesn't exit."""
+
     def error(self, message: str) -> NoReturn:
         raise PnlmError(f"{message[:1].upper()}{message[1:]}. See: {self.prog} --help")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command that `argv` names, print its result, and return the exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a Windows console may lack a character of the user's text

@@ -1,3 +1,5 @@
+"""`pnlm app` starts the explorer's server, for this machine alone or for the local network."""
+
 import argparse
 import sys
 

@@ -1,3 +1,5 @@
+"""`pnlm audit` measures whether a model's explanations are true, and can write the audit as a web page."""
+
 import argparse
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""`pnlm check` reports how data is read, before any training. It does so without importing torch."""
+
 import argparse
 from collections.abc import Sequence
 from dataclasses import asdict

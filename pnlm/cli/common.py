@@ -1,4 +1,4 @@
-"""What the subcommands share: arguments, progress, and the shape of a result."""
+"""The subcommands share these arguments, this progress display and this shape of a result."""
 
 import argparse
 import os
@@ -24,18 +24,20 @@ _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]+")
 
 @dataclass(frozen=True)
 class Result:
-    """What a command prints."""
+    """A command returns its output in two forms, of which `--json` chooses the first."""
 
     data: dict[str, Any]  # for programs
     text: str  # for people
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
+    """Add the MODEL argument and `--stage`."""
     parser.add_argument("model", metavar="MODEL", help="a .pnlm file, a saved model's name, demo, or demo-ARCH")
     parser.add_argument("--stage", choices=STAGES, default=DEFAULT_STAGE, help="default: %(default)s")
 
 
 def add_data(parser: argparse.ArgumentParser, optional: bool = False, labelled: bool = True) -> None:
+    """Add the DATA argument, with the options that choose its columns and say how to read it."""
     parser.add_argument("data", metavar="DATA", nargs="?" if optional else None, help=DATA_HELP)
     parser.add_argument("--text", metavar="COLUMN", help="the column of texts; guessed if not given")
     parser.add_argument("--pair", metavar="COLUMN", help="the column of second texts, or '' for none")
@@ -66,6 +68,7 @@ def read_options(args: argparse.Namespace) -> "ReadOptions":
 
 
 def column_choices(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the columns that the user named, as keyword arguments for `read_data`."""
     return {"text": args.text, "pair": args.pair, "label": args.label}
 
 
@@ -84,6 +87,7 @@ def check_output(path: Path, *inputs: str | None, reads_model: bool = True) -> N
 
 
 def _files_of(inputs: Iterable[str], reads_model: bool) -> Iterator[Path]:
+    """Yield the files on this machine that the `inputs` are read from."""
     from pnlm.data import local_files
     from pnlm.model import library
 
@@ -100,7 +104,7 @@ def printable(text: object) -> str:
 
 
 class ProgressLines:
-    """Shows each step on standard error: in place at a terminal, and a line a quarter in a log."""
+    """This callback shows each step on standard error: in place at a terminal, or a line a quarter in a log."""
 
     def __init__(self) -> None:
         self._last: tuple[str, int] = ("", -1)
@@ -116,6 +120,7 @@ class ProgressLines:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Return the rows as plain text, in aligned columns."""
     cells = [[printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

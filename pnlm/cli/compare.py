@@ -1,3 +1,5 @@
+"""`pnlm compare` scores two models on the same rows, and lists the rows on which they disagree."""
+
 import argparse
 from dataclasses import asdict
 

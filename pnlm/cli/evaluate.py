@@ -1,3 +1,5 @@
+"""`pnlm evaluate` scores a model on labelled data, or on its own test rows."""
+
 import argparse
 from dataclasses import asdict
 
@@ -60,6 +62,7 @@ def report(model: TrainedModel, found: Evaluation, basis: str) -> list[str]:
 
 
 def rows_to_measure(model: TrainedModel, args: argparse.Namespace) -> Split:
+    """Read the command's DATA, and return the rows of it that the model is to be measured on."""
     return rows_for(model, _read(model, args))
 
 

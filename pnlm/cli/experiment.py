@@ -1,3 +1,5 @@
+"""`pnlm experiment` runs or resumes one of the papers' experiments, and prints a verdict on each claim."""
+
 import argparse
 from dataclasses import fields
 

@@ -1,3 +1,5 @@
+"""`pnlm explain` classifies one text, and lists the prototypes behind the answer."""
+
 import argparse
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,3 +1,5 @@
+"""`pnlm inspect` lists a model's prototypes, captions, gaps and weights, or says how it was trained."""
+
 import argparse
 from dataclasses import asdict
 

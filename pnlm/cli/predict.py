@@ -1,3 +1,5 @@
+"""`pnlm predict` classifies every row of a file, and writes the rows out with their predictions."""
+
 import argparse
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""`pnlm train` trains a model, aligns it, saves it, and prints its scores."""
+
 import argparse
 from dataclasses import asdict
 from pathlib import Path
@@ -113,5 +115,6 @@ def _scores(model: TrainedModel, path: Path, replaced: Path | None) -> Result:
 
 
 def _leave_after_encoding(progress: Progress) -> None:
+    """End a helping process once it has encoded its share of the texts."""
     if progress.step == AFTER_ENCODING:
         raise SystemExit(0)

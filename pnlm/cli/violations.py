@@ -1,3 +1,5 @@
+"""`pnlm violations` tests, for each word-level method, whether the words that it highlights are true."""
+
 import argparse
 from dataclasses import asdict
 

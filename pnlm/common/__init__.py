@@ -1,1 +1,1 @@
-"""What every other package uses: errors, limits, paths, progress, and how numbers are worded."""
+"""Every other package builds on this one, which holds errors, limits, paths, progress, phrasing and statistics."""

@@ -1,4 +1,4 @@
-"""Agreement between annotators, in a study and in labelled data: Krippendorff's α and Cohen's κ."""
+"""Krippendorff's α and Cohen's κ measure agreement between annotators, in a study and in labelled data."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -14,7 +14,7 @@ Scale = Literal["nominal", "ordinal"]
 
 @dataclass(frozen=True)
 class Agreement:
-    """Krippendorff's α over the items that have two answers or more."""
+    """An agreement holds Krippendorff's α over the items that have two answers or more."""
 
     alpha: float | None
     items: int
@@ -23,7 +23,7 @@ class Agreement:
 
 @dataclass(frozen=True)
 class AnnotatorAgreement:
-    """One annotator's agreement with the others."""
+    """This record says how far one annotator agrees with the others."""
 
     name: str
     rows: int  # all that they labelled
@@ -43,19 +43,6 @@ def agreement(answers_by_item: Iterable[Sequence[Any]], scale: Scale) -> Agreeme
     ranks = _middle_ranks(totals) if scale == "ordinal" else None
     observed = sum(_differences(tally, ranks) / (tally.total() - 1) for tally in shared)
     return Agreement(1 - observed / (_differences(totals, ranks) / (totals.total() - 1)), len(shared))
-
-
-def _middle_ranks(totals: Counter[Any]) -> dict[Any, float]:
-    values = sorted(totals, key=int)
-    counts = np.array([totals[value] for value in values])
-    return dict(zip(values, (counts.cumsum() - counts / 2).tolist(), strict=True))
-
-
-def _differences(tally: Counter[Any], ranks: Mapping[Any, float] | None) -> float:
-    """Sum the squared differences over all ordered pairs of answers. Without `ranks`, any difference counts 1."""
-    if ranks is None:
-        return tally.total() ** 2 - sum(count**2 for count in tally.values())
-    return sum(tally[one] * tally[other] * (ranks[one] - ranks[other]) ** 2 for one in tally for other in tally)
 
 
 def disagreement(values: Sequence[str], scale: Scale) -> float:
@@ -96,3 +83,17 @@ def annotator_agreements(items: Iterable[Mapping[str, Hashable]]) -> list[Annota
         AnnotatorAgreement(name, rows[name], with_others[name], fmean(kappas[name]) if kappas[name] else None)
         for name in rows
     ]
+
+
+def _middle_ranks(totals: Counter[Any]) -> dict[Any, float]:
+    """Return the mean rank of each answer, when all the answers given are sorted."""
+    values = sorted(totals, key=int)
+    counts = np.array([totals[value] for value in values])
+    return dict(zip(values, (counts.cumsum() - counts / 2).tolist(), strict=True))
+
+
+def _differences(tally: Counter[Any], ranks: Mapping[Any, float] | None) -> float:
+    """Sum the squared differences over all ordered pairs of answers. Without `ranks`, any difference counts 1."""
+    if ranks is None:
+        return tally.total() ** 2 - sum(count**2 for count in tally.values())
+    return sum(tally[one] * tally[other] * (ranks[one] - ranks[other]) ** 2 for one in tally for other in tally)

@@ -1,4 +1,4 @@
-"""A versioned SQLite file in PNLM_HOME."""
+"""Studies and reviews are each kept in a versioned SQLite file in PNLM_HOME, which `Database` opens."""
 
 import json
 import sqlite3
@@ -20,6 +20,8 @@ OnDamage = Callable[[str], None] | None
 
 @dataclass(frozen=True)
 class Database:
+    """A database describes one SQLite file, and makes or migrates its tables when it is opened."""
+
     name: str  # of what it holds, such as "studies"
     version: int
     tables: tuple[str, ...]  # what follows CREATE TABLE
@@ -32,7 +34,7 @@ class Database:
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
-        """All or nothing, and on the disk when the block ends. Reading never makes the file."""
+        """Open a transaction, which is stored whole or not at all when the block ends. Reading never makes the file."""
         path = self.path
         with writing_to(path):
             if write:
@@ -54,7 +56,7 @@ class Database:
             ) from error
 
     def select(self, kind: Any, query: str, *values: object, on_damage: OnDamage = None) -> list[Any]:
-        """The rows of a query, each parsed as a `kind` whose fields are named as the columns are.
+        """Return the rows of a query, each parsed as a `kind` whose fields are named as the columns are.
 
         A damaged row is an error. With `on_damage`, that gets the message instead, and the other rows are returned.
         """
@@ -64,7 +66,7 @@ class Database:
     def read(
         self, db: sqlite3.Connection, kind: Any, query: str, *values: object, on_damage: OnDamage = None
     ) -> list[Any]:
-        """`select`, within a transaction."""
+        """Return the rows of a query as `select` does, but within an open transaction."""
         cursor, records = db.execute(query, values), []
         names = tuple(column[0] for column in cursor.description)
         for row in cursor:
@@ -82,6 +84,7 @@ class Database:
         return records
 
     def _prepare(self, db: sqlite3.Connection) -> None:
+        """Make the tables of a new file, migrate an older one, and refuse a newer one."""
         version = _version(db)
         if version > self.version:
             raise PnlmError(
@@ -106,11 +109,12 @@ def _version(db: sqlite3.Connection) -> int:
 
 
 def now() -> str:
+    """Return the time in UTC, in the ISO form that is stored."""
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def bounded(text: str, longest: int, what: str) -> str:
-    """What someone typed, fit to store."""
+    """Return typed text in a form that can be stored, or refuse it if it has more than `longest` characters."""
     text = text.strip().encode(errors="replace").decode()  # half of a surrogate pair isn't UTF-8
     if len(text) > longest:
         raise PnlmError(f"{what} is {len(text):,} characters long. Shorten it to {longest:,}.")

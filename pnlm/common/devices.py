@@ -21,11 +21,12 @@ _OUT_OF_MEMORY = re.compile(
 
 
 def is_first_process() -> bool:
-    """Of all machines."""
+    """Return whether this is the first process of a launch, counted over all its machines."""
     return os.environ.get("RANK", "0") == "0"
 
 
 def local_rank() -> int:
+    """Return this process's number among those that were launched on this machine."""
     return max(0, int(os.environ.get("LOCAL_RANK", 0)))
 
 
@@ -35,7 +36,10 @@ def local_processes() -> int:
 
 @contextmanager
 def share_of_cores() -> Iterator[None]:
-    """The launcher holds each process to one thread, however many cores there are."""
+    """Give this process its share of the cores for a block.
+
+    Accelerate's launcher holds each process to one thread, however many cores there are.
+    """
     import torch
 
     threads = torch.get_num_threads()

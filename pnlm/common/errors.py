@@ -1,4 +1,4 @@
-"""The one error and the one warning that users are meant to see, and a helpful answer to a mistyped keyword."""
+"""Users are meant to see only this one error and this one warning. A mistyped keyword gets a helpful answer."""
 
 import functools
 import inspect
@@ -14,26 +14,27 @@ Returned = TypeVar("Returned")
 
 
 class PnlmError(Exception):
-    """Something the user can put right. The message names the cause and the remedy."""
+    """The user can put this error right. Its message names the cause and the remedy."""
 
 
 class PnlmWarning(UserWarning):
-    """The work went on, but the user should know about this."""
+    """The work went on, but the user should know what this warning says."""
+
+
+class KeywordError(PnlmError, TypeError, ValueError):
+    """A call got an unknown keyword, for which Python raises a TypeError and scikit-learn a ValueError."""
 
 
 def warn(*messages: str) -> None:
-    """Blames the user's own line: the nearest that is outside this package."""
+    """Issue each message as a warning that points to the user's own line, the nearest outside this package."""
     modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(inspect.currentframe()))
     depth = len(list(takewhile(lambda module: module.partition(".")[0] == "pnlm", modules)))
     for message in messages:
         warnings.warn(message, PnlmWarning, stacklevel=depth + 1)
 
 
-class KeywordError(PnlmError, TypeError, ValueError):
-    """An unknown keyword, for which Python raises a TypeError and scikit-learn a ValueError."""
-
-
 def check_keywords(call: str, given: Iterable[str], known: Collection[str]) -> None:
+    """Refuse a keyword that isn't `known`, and suggest the closest that is."""
     for name in given:
         if name not in known:
             close = get_close_matches(name.lower(), known, n=1)

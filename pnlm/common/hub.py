@@ -20,10 +20,20 @@ def hub_client() -> "HfApi":
 
 def repository_info(name: str, revision: str | None, repo_type: str = "model") -> Any:
     """Return the Hub's facts about a repository, which include its commit and its files with their sizes."""
-    return in_time(hub_client().repo_info, repo_id=name, revision=revision, repo_type=repo_type, files_metadata=True)
+    return _with_deadline(
+        hub_client().repo_info, repo_id=name, revision=revision, repo_type=repo_type, files_metadata=True
+    )
 
 
-def in_time(question: Callable[..., Any], **arguments: Any) -> Any:
+def is_refusal(error: Exception) -> bool:
+    """Return whether the Hub said no, which is not the same as being busy or out of reach."""
+    from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+
+    denied = isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404)
+    return denied or isinstance(error, HFValidationError)
+
+
+def _with_deadline(question: Callable[..., Any], **arguments: Any) -> Any:
     """Return the answer to one of the client's calls. Raise the client's own errors, or TimeoutError."""
     answer = Future[Any]()
 
@@ -36,11 +46,3 @@ def in_time(question: Callable[..., Any], **arguments: Any) -> Any:
     # In a thread, because looking up a host's name ignores the timeout.
     threading.Thread(target=ask, daemon=True).start()
     return answer.result(WAIT_SECONDS)
-
-
-def is_refusal(error: Exception) -> bool:
-    """Return whether the Hub said no, which is not the same as being busy or out of reach."""
-    from huggingface_hub.errors import HfHubHTTPError, HFValidationError
-
-    denied = isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404)
-    return denied or isinstance(error, HFValidationError)

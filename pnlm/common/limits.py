@@ -1,4 +1,4 @@
-"""Limits on what users give us. Each can be raised by an environment variable."""
+"""These limits bound what users give us. An environment variable can raise each one."""
 
 import os
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ MEGABYTE = 1024 * 1024
 
 @dataclass(frozen=True)
 class Limit:
+    """A limit has a default, which the environment variable of its name overrules."""
+
     variable: str
     default: int
     unit: str

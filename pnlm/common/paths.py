@@ -37,12 +37,12 @@ _adapter = cache(TypeAdapter)
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
-    """With its ~ filled in. Path.expanduser would raise on a user who doesn't exist."""
+    """Return the path with its ~ filled in. Path.expanduser would raise on a user who doesn't exist."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def home() -> Path:
-    """The folder for the user's models, jobs, studies and caches. It may not exist yet."""
+    """Return the folder for the user's models, jobs, studies and caches. It may not exist yet."""
     chosen = os.environ.get("PNLM_HOME")
     return expanded(chosen).resolve() if chosen else platformdirs.user_data_path("pnlm", False)
 
@@ -83,7 +83,10 @@ def write_file(path: Path, content: bytes) -> None:
 
 
 def when_free(use_file: Callable[[], Value]) -> Value:
-    """Windows refuses to replace a file while it is being read, and to read it while it is being replaced."""
+    """Call `use_file`, and try again for a few seconds while the file is locked.
+
+    Windows refuses to replace a file while it is being read, and to read it while it is being replaced.
+    """
     for _ in range(RETRIES):
         with suppress(PermissionError):
             return use_file()
@@ -91,30 +94,8 @@ def when_free(use_file: Callable[[], Value]) -> Value:
     return use_file()
 
 
-def tidy_home() -> None:
-    """For the folders that nothing is written to again."""
-    _drop_abandoned(home().rglob(".*.partial"))
-
-
-def _drop_abandoned(candidates: Iterator[Path]) -> None:
-    """A writer that was killed leaves its scratch file behind."""
-    for path in candidates:
-        if name := _SCRATCH.fullmatch(path.name):
-            with suppress(OSError):
-                writer_ended = name["machine"] == _MACHINE and not psutil.pid_exists(int(name["pid"]))
-                if writer_ended or time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS:
-                    path.unlink()
-
-
-def check_writable(path: Path) -> None:
-    """Find out now, and not after minutes of work, that `path` can't be written."""
-    with writing_to(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
-
-
 def parsed(kind: Any, value: Any) -> Any:
-    """JSON's lists and objects as the type `kind`. Raises a ValueError if they don't fit it."""
+    """Return JSON's lists and objects as the type `kind`, or raise a ValueError if they don't fit it."""
     return _adapter(kind).validate_python(value)
 
 
@@ -124,3 +105,25 @@ def read_json(path: Path, kind: Any = dict) -> Any:
 
 def write_json(path: Path, value: Any) -> None:
     write_file(path, json.dumps(value, default=asdict).encode() + b"\n")
+
+
+def tidy_home() -> None:
+    """Delete abandoned scratch files all over PNLM_HOME, since some folders are never written to again."""
+    _drop_abandoned(home().rglob(".*.partial"))
+
+
+def check_writable(path: Path) -> None:
+    """Find out now, and not after minutes of work, that `path` can't be written."""
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+
+
+def _drop_abandoned(candidates: Iterator[Path]) -> None:
+    """Delete those of the scratch files that a killed writer has left behind."""
+    for path in candidates:
+        if name := _SCRATCH.fullmatch(path.name):
+            with suppress(OSError):
+                writer_ended = name["machine"] == _MACHINE and not psutil.pid_exists(int(name["pid"]))
+                if writer_ended or time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+                    path.unlink()

@@ -13,6 +13,9 @@ from pnlm.common.phrasing import duration
 SECONDS_BETWEEN_UPDATES = 0.25
 SECONDS_BEFORE_ESTIMATE = 2
 
+# Hugging Face's libraries import tqdm, which asks a notebook for a widget extension that our own bar doesn't need.
+warnings.filterwarnings("ignore", "IProgress not found", module="tqdm")
+
 
 @dataclass(frozen=True)
 class Epoch:
@@ -27,26 +30,26 @@ class Progress:
     done: float = 0.0  # the part of this step that is behind us, from 0 to 1
     epoch: Epoch | None = None  # one that has just ended
 
+    def seconds_left(self, spent: float) -> float:
+        """Return the time that the step still needs, at its pace in the seconds `spent`. Some of it must be done."""
+        return max(0.0, spent * (1 - self.done) / self.done)
+
 
 OnProgress = Callable[[Progress], None]
 
 
 def silent(progress: Progress) -> None:
-    """The callback for when nobody is watching."""
+    """Ignore the progress. This is the callback for when nobody is watching."""
 
 
 def as_step(step: str, on_progress: OnProgress) -> OnProgress:
-    """Show other work's progress under this name."""
+    """Return a callback that reports all progress to `on_progress` under the name `step`."""
     return lambda progress: on_progress(Progress(step, progress.done))
-
-
-# Hugging Face's libraries import tqdm, which asks a notebook for a widget extension that these bars don't need.
-warnings.filterwarnings("ignore", "IProgress not found", module="tqdm")
 
 
 @contextmanager
 def notebook_progress(given: OnProgress | None = None, outcome: str = "") -> Iterator[OnProgress]:
-    """The caller's own callback if one is `given`, or else a bar in a notebook, and nothing anywhere else.
+    """Yield the caller's own callback if one is `given`, or else a bar in a notebook, and `silent` anywhere else.
 
     With an `outcome`, such as "Trained", a full bar stays to say how long that took.
     """
@@ -68,7 +71,7 @@ def _in_notebook() -> bool:
 
 
 class _NotebookBar:
-    """One output, which is rewritten in place."""
+    """This callback draws a progress bar as one output of a cell, which it rewrites in place."""
 
     def __init__(self) -> None:
         from IPython.display import display
@@ -86,7 +89,7 @@ class _NotebookBar:
         if progress.done:
             words += f": {progress.done:.0%}"
         if 0 < progress.done < 1 and spent > SECONDS_BEFORE_ESTIMATE:
-            words += f", about {duration(spent * (1 - progress.done) / progress.done)} left"
+            words += f", about {duration(progress.seconds_left(spent))} left"
         self.show(words, progress.done)
 
     def show(self, words: str, done: float) -> None:

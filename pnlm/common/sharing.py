@@ -1,4 +1,4 @@
-"""Random codes that a person may have to read out or type."""
+"""A shared explorer must tell its host from its guests. Here are its secret, its addresses and the tests for both."""
 
 import hmac
 import ipaddress
@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import psutil
 
 LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # none that looks like another
-LENGTH = 12
+CODE_LENGTH = 12
 
 SECRET_VARIABLE, PROXY_VARIABLE, ADDRESS_VARIABLE = "PNLM_HOST_SECRET", "PNLM_BEHIND_PROXY", "PNLM_PUBLIC_URL"
 SECONDS_PER_WRONG_GUESS = 0.5
@@ -23,10 +23,12 @@ _EVERY_INTERFACE = (None, "", "0.0.0.0", "::")
 
 
 def random_code() -> str:
-    return grouped("".join(secrets.choice(LETTERS) for _ in range(LENGTH)))
+    """Return a random code that a person can read out or type."""
+    return grouped("".join(secrets.choice(LETTERS) for _ in range(CODE_LENGTH)))
 
 
 def grouped(letters: str) -> str:
+    """Return the letters in groups of four, with dashes between them."""
     return "-".join(letters[start : start + 4] for start in range(0, len(letters), 4))
 
 
@@ -36,13 +38,13 @@ _ANNOUNCED, _GUESSING = threading.Event(), threading.Lock()
 
 
 def has_guests(listening_on: str | None) -> bool:
-    """True unless the server is known to be reachable from this machine alone. None is every interface."""
+    """Return True unless the server is known to be reachable from this machine alone. None is every interface."""
     behind_proxy = os.environ.get(PROXY_VARIABLE, "").strip().lower() not in ("", "0", "false", "no")
     return behind_proxy or bool(_public_address()) or not _is_loopback(listening_on)
 
 
 def from_elsewhere(headers: Mapping[str, str], opened_at: str | None = None) -> bool:
-    """Whether a request was forwarded, or made under another name than this machine's own.
+    """Return whether a request was forwarded, or made under another name than this machine's own.
 
     `opened_at` is the address in the visitor's browser. Like the origin, it shows a proxy that rewrites the host.
     """
@@ -59,12 +61,13 @@ def from_elsewhere(headers: Mapping[str, str], opened_at: str | None = None) -> 
 
 
 def opens_here_only(address: str) -> bool:
+    """Return whether an address opens the explorer on this machine alone."""
     name = urlsplit(address).hostname
     return _is_loopback(name) or name in _EVERY_INTERFACE
 
 
 def announce_secret() -> None:
-    """Tell the terminal, once."""
+    """Print the host's secret in the terminal, the first time that this is called."""
     if not _ANNOUNCED.is_set():
         _ANNOUNCED.set()
         secret = f"the value of {SECRET_VARIABLE}" if _chosen_secret() else _MADE_UP_SECRET
@@ -72,6 +75,7 @@ def announce_secret() -> None:
 
 
 def is_secret(guess: str) -> bool:
+    """Return whether a guess is the host's secret. A wrong guess takes half a second."""
     secret = _chosen_secret() or _MADE_UP_SECRET
     with _GUESSING:  # one guess at a time, so that more tabs don't guess faster
         right = hmac.compare_digest(guess.strip().encode(errors="replace"), secret.encode())
@@ -81,12 +85,12 @@ def is_secret(guess: str) -> bool:
 
 
 def host_token() -> str:
-    """What the host's browser keeps. It says nothing of the secret."""
+    """Return the token that the host's browser keeps. It says nothing of the secret."""
     return _host_token
 
 
 def lock_everywhere() -> None:
-    """Every tab and browser that was the host's is a guest's again."""
+    """Make every tab and browser that was the host's a guest's again."""
     global _host_token
     _host_token = secrets.token_hex(32)
 
@@ -94,7 +98,10 @@ def lock_everywhere() -> None:
 def room_addresses(
     listening_on: str | None, port: int, https: bool = False, base_path: str = "", opened_at: str | None = None
 ) -> list[str]:
-    """Where others can open the explorer, the likeliest first. `opened_at` is where the host has it open."""
+    """Return the addresses at which others can open the explorer, the likeliest first.
+
+    `opened_at` is where the host has it open.
+    """
     path = f"/{base_path.strip('/')}".rstrip("/")
     if public := _public_address():
         return [public if urlsplit(public).path else public + path]
@@ -105,7 +112,7 @@ def room_addresses(
 
 
 def network_addresses() -> list[str]:
-    """This machine's own, with those of virtual networks last."""
+    """Return this machine's own network addresses, with those of virtual networks last."""
     up = {name for name, state in psutil.net_if_stats().items() if state.isup}
     found = [
         (name.lower().startswith(("docker", "br-", "veth", "vmnet", "vbox", "utun", "tun")), entry.address)

@@ -1,4 +1,4 @@
-"""Means, shares and differences with their 95% intervals. Every verdict in words is read from such an interval."""
+"""Means, shares and differences get their 95% intervals here. Every verdict in words is read from such an interval."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ NORMAL_Z = 1.96  # for 95%
 
 @dataclass(frozen=True)
 class Estimate:
-    """A measured value, with its 95% interval if it has one."""
+    """An estimate is a measured value, with its 95% interval if it has one."""
 
     value: float
     interval: tuple[float, float] | None = None
@@ -63,16 +63,6 @@ def proportion_with_interval(hits: int, rows: int) -> Estimate:
     return Estimate(float(hits / rows), (float(low), float(high)))
 
 
-def sign_test(wins: int, losses: int) -> float:
-    """Return the exact two-sided p-value that wins and losses are equally likely. Ties are left out by the caller.
-
-    On the rows that only one of two models gets right, this is McNemar's exact test.
-    """
-    from scipy.stats import binomtest
-
-    return float(binomtest(int(wins), int(wins + losses)).pvalue) if wins + losses else 1.0
-
-
 def mean_difference(differences: ArrayLike) -> Estimate:
     """Return the mean of paired differences, with an interval that leaves out zero only if the sign test agrees.
 
@@ -99,7 +89,7 @@ def score_difference(first: np.ndarray, second: np.ndarray, score: Callable[[np.
     The interval is the bootstrap's, widened by the margin of a permutation test where that finds no difference. The
     test swaps the two sides in the rows where they differ: in every way for up to 12 such rows, else in 4,096 ways.
     """
-    found = of_sums_with_interval(np.stack([first, second], 1), lambda sums: score(sums[:, 1]) - score(sums[:, 0]))
+    found = _bootstrap_sums(np.stack([first, second], 1), lambda sums: score(sums[:, 1]) - score(sums[:, 0]))
     differ = (first != second).reshape(len(first), -1).any(1)
     steps = second[differ].astype(np.float32) - first[differ]
     if not len(steps):
@@ -115,7 +105,7 @@ def score_difference(first: np.ndarray, second: np.ndarray, score: Callable[[np.
     return found if abs(found.value) > margin else found.covering(found.value - margin, found.value + margin)
 
 
-def of_sums_with_interval(counts: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray]) -> Estimate:
+def _bootstrap_sums(counts: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray]) -> Estimate:
     """Return a statistic of the sums of the rows' `counts`, such as macro-F1, with its bootstrap interval.
 
     `statistic` gets the sums of many resamples at once, along its first axis.

@@ -1,4 +1,4 @@
-"""The one kind of labelled data that everything downstream works on."""
+"""A `Corpus` holds labelled texts in three splits. Every layer passes it on, and it knows no file format."""
 
 import hashlib
 import json
@@ -21,16 +21,17 @@ _RETWEET_OR_LINK = re.compile(r"^(?:\W*(?:rt|mt)\s*@\w+\s*:?)+|\b(?:https?://|ww
 
 
 def parts(text: Text) -> tuple[str, ...]:
+    """Return the one string of a text, or the two of a pair."""
     return (text,) if isinstance(text, str) else tuple(text)
 
 
 def both_texts(text: Text) -> tuple[str, str | None]:
-    """The first text, and the second if there is one."""
+    """Return the first text, and the second or None."""
     return (text, None) if isinstance(text, str) else text
 
 
 def one_line(text: Text) -> str:
-    """A text, or both halves of a pair, for a place that has room for one string."""
+    """Return a text, or both halves of a pair, for a place that has room for one string."""
     return " ⟶ ".join(parts(text))
 
 
@@ -54,7 +55,7 @@ def row_id(*identity: object) -> str:
 
 @dataclass(frozen=True, eq=False)
 class SourceTable:
-    """The user's own table, with all its columns, and all its rows in their order, used or not."""
+    """A source table is the user's own table, with all its columns, and all its rows in their order, used or not."""
 
     cells: Mapping[str, tuple[str, ...]]  # as text, by column
     text_columns: tuple[str, ...]  # one, or two for pairs
@@ -79,7 +80,7 @@ class SourceTable:
 
     @cached_property
     def ids(self) -> tuple[str, ...]:
-        """Each row's id. It doesn't depend on the order of the rows, and gives away nothing of the other columns."""
+        """Return each row's id, which doesn't depend on the rows' order, and gives away nothing of other columns."""
         if len(self.fixed_ids) == len(self):
             return self.fixed_ids
         carried = self.cells.get(self.id_column, ())
@@ -120,6 +121,8 @@ class SourceTable:
 
 @dataclass(frozen=True, eq=False)
 class Split:
+    """A split holds some rows' texts and their labels."""
+
     texts: tuple[Text, ...]
     targets: np.ndarray  # (rows, classes) of bool; at least one True a row
     source_rows: tuple[int, ...] = ()  # where each is in the corpus's source, if that is known
@@ -133,13 +136,13 @@ class Split:
 
     @cached_property
     def text_ids(self) -> list[int]:
-        """The position of each row's first copy, so that copies have equal numbers."""
+        """Return the position of each row's first copy, so that copies have equal numbers."""
         return first_copies(self.texts)
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """Labelled texts in three splits. Every class has a training row, or else a definition in a codebook."""
+    """A corpus holds labelled texts in three splits. Every class has a training row, or a definition in a codebook."""
 
     name: str
     labels: tuple[str, ...]
@@ -162,24 +165,24 @@ class Corpus:
 
     @cached_property
     def unlabelled(self) -> Split:
-        """The rows of the source that have a text but no label. Only a corpus with a codebook has any."""
+        """Return the rows of the source that have a text but no label. Only a corpus with a codebook has any."""
         cells = zip(self.source.texts, self.source.splits, strict=True) if self.source and self.definitions else ()
         texts = {row: text for row, (text, split) in enumerate(cells) if text and not split}
         return Split(tuple(texts.values()), np.zeros((len(texts), len(self.labels)), dtype=bool), tuple(texts))
 
     @cached_property
     def text_ids(self) -> list[int]:
-        """The position in `texts` of each row's first copy, in whichever split that is."""
+        """Return the position in `texts` of each row's first copy, in whichever split that is."""
         return first_copies(self.texts)
 
     @property
     def class_sizes(self) -> dict[str, int]:
-        """The training rows of each class."""
+        """Return the number of training rows in each class."""
         return dict(zip(self.labels, self.train.targets.sum(0).tolist(), strict=True))
 
     @cached_property
     def blank_class(self) -> int | None:
-        """In multi-label data, the class that means "none of the others", if there is one."""
+        """Return the index of the class that means "none of the others", if multi-label data has one."""
         several = self.train.targets[self.train.targets.sum(1) > 1]
         for index, label in reversed(list(enumerate(self.labels))):
             if self.multi_label and label.lower() in (NO_LABEL, "none") and not several[:, index].any():
@@ -188,7 +191,7 @@ class Corpus:
 
     @cached_property
     def digest(self) -> str:
-        """Equal for equal texts, labels and splits."""
+        """Return a hash that is equal for corpora with equal texts, labels and splits."""
         digest = hashlib.sha256(json.dumps(self.labels).encode())
         for split in map(self.split, SPLITS):
             digest.update(json.dumps(split.texts).encode() + split.targets.tobytes())
@@ -198,12 +201,12 @@ class Corpus:
 
     @cached_property
     def targets(self) -> np.ndarray:
-        """Those of `texts`."""
+        """Return the targets of all three splits, in the order of `texts`."""
         return np.concatenate([self.split(name).targets for name in SPLITS])
 
     @cached_property
     def source_rows(self) -> tuple[int, ...] | None:
-        """Where each of `texts` is in `source`. None if there is none, or a split was made some other way."""
+        """Return where each of `texts` is in `source`, or None if there is no source or a split didn't come from it."""
         rows = self.train.source_rows + self.validation.source_rows + self.test.source_rows
         return rows if self.source and len(rows) == len(self.targets) else None
 
@@ -211,20 +214,22 @@ class Corpus:
         return {"train": self.train, "validation": self.validation, "test": self.test}[name]
 
     def with_blank(self, labels: Sequence[str]) -> tuple[str, ...]:
-        """Several labels as a row holds them: the class that means "none" stands alone, and only if no other does."""
+        """Return several labels as a row holds them: the class that means "none" stands only where no other does."""
         blank = NO_LABEL if self.blank_class is None else self.labels[self.blank_class]
         return tuple(label for label in labels if label != blank) or (blank,)
 
     def label_names(self, target: np.ndarray) -> tuple[str, ...]:
-        """The names of the classes that are True in one row of targets."""
+        """Return the names of the classes that are True in one row of targets."""
         return tuple(self.labels[index] for index in np.flatnonzero(target))
 
 
 def uncovered_classes(labels: Sequence[str], rows: Split) -> tuple[str, ...]:
+    """Return the classes that none of the `rows` has."""
     return tuple(label for label, count in zip(labels, rows.targets.sum(0), strict=True) if not count)
 
 
 def coverage_note(uncovered: Sequence[str], row: str = "test row") -> tuple[str, ...]:
+    """Return a note that the scores don't cover these classes, or no note if there are none."""
     these = "that class" if len(uncovered) == 1 else "those classes"
     note = f"No {row} is labelled {named(uncovered, 20)}, so the scores don't cover {these}."
     return (note,) if uncovered else ()

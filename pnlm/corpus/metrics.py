@@ -1,4 +1,4 @@
-"""From probabilities to predicted labels, and from those to scores."""
+"""Probabilities become predicted labels here, and those become scores."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class ClassCounts:
-    """How often one class is a row's label, how often it is predicted, and how often both.
+    """These counts say how often one class is a row's label, how often it is predicted, and how often both.
 
     A score is None where there is nothing to divide by.
     """
@@ -46,7 +46,7 @@ class ClassCounts:
 
 @dataclass(frozen=True)
 class Tally:
-    """The counts from which all of a model's scores on some rows follow."""
+    """A tally holds the counts from which all of a model's scores on some rows follow."""
 
     rows: int
     right: int  # with several labels, the rows that get all of theirs and no other
@@ -60,7 +60,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """The answers of all folds to their own test rows, counted together."""
+    """A cross-validation holds the answers of all folds to their own test rows, counted together."""
 
     folds: int
     stages: Mapping[str, Tally]
@@ -75,44 +75,6 @@ class CrossValidation:
             and any(own.rows for own in found.classes)
             for found in self.stages.values()
         )
-
-
-def main_score_name(multi_label: bool) -> str:
-    return "macro-F1" if multi_label else "accuracy"
-
-
-def score(predicted: Tensor, targets: Tensor) -> Scores:
-    """Return the accuracy and macro-F1. Both arguments are (rows, classes) of bool."""
-    return Scores(float((predicted == targets).all(1).double().mean()), _macro_f1(class_counts(predicted, targets)))
-
-
-def class_counts(predicted: Tensor, targets: Tensor) -> tuple[ClassCounts, ...]:
-    """Return each class's counts. Both arguments are (rows, classes) of bool."""
-    return tuple(map(ClassCounts, *(marks.sum(0).tolist() for marks in (targets, predicted, predicted & targets))))
-
-
-def _macro_f1(classes: tuple[ClassCounts, ...]) -> float:
-    """Return the mean F1 of the classes that are present or predicted."""
-    return float(np.mean([counts.f1 for counts in classes if counts.f1 is not None]))
-
-
-def confusion_cells(probabilities: Tensor, predicted: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the row, the class and the answer of every true label, and the confusion matrix that counts them.
-
-    With several labels, each true one is a hit, or is set against the label that was predicted in its place.
-    """
-    instead = (probabilities + 2 * predicted + 2 * (predicted & ~targets)).argmax(1)
-    rows, true = targets.nonzero().T
-    answer, size = true.where(predicted[rows, true], instead[rows]), targets.shape[1]
-    counts = (true * size + answer).bincount(minlength=size * size).view(size, size)
-    return torch.stack([rows, true, answer], dim=1), counts
-
-
-def tally(probabilities: Tensor, predicted: Tensor, targets: Tensor) -> Tally:
-    """Count a model's answers. All three arguments are (rows, classes)."""
-    _, confusion = confusion_cells(probabilities, predicted, targets)
-    right = int((predicted == targets).all(1).sum())
-    return Tally(len(targets), right, class_counts(predicted, targets), tuple(map(tuple, confusion.tolist())))
 
 
 def decide(probabilities: Tensor, thresholds: Tensor | None) -> Tensor:
@@ -148,6 +110,45 @@ def tune_thresholds(probabilities: Tensor, corpus: Corpus) -> Tensor | None:
     return thresholds
 
 
+def main_score_name(multi_label: bool) -> str:
+    return "macro-F1" if multi_label else "accuracy"
+
+
+def score(predicted: Tensor, targets: Tensor) -> Scores:
+    """Return the accuracy and macro-F1. Both arguments are (rows, classes) of bool."""
+    return Scores(float((predicted == targets).all(1).double().mean()), _macro_f1(class_counts(predicted, targets)))
+
+
+def class_counts(predicted: Tensor, targets: Tensor) -> tuple[ClassCounts, ...]:
+    """Return each class's counts. Both arguments are (rows, classes) of bool."""
+    return tuple(map(ClassCounts, *(marks.sum(0).tolist() for marks in (targets, predicted, predicted & targets))))
+
+
+def confusion_cells(probabilities: Tensor, predicted: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the row, the class and the answer of every true label, and the confusion matrix that counts them.
+
+    With several labels, each true one is a hit, or is set against the label that was predicted in its place.
+    """
+    instead = (probabilities + 2 * predicted + 2 * (predicted & ~targets)).argmax(1)
+    rows, true = targets.nonzero().T
+    answer, size = true.where(predicted[rows, true], instead[rows]), targets.shape[1]
+    counts = (true * size + answer).bincount(minlength=size * size).view(size, size)
+    return torch.stack([rows, true, answer], dim=1), counts
+
+
+def tally(probabilities: Tensor, predicted: Tensor, targets: Tensor) -> Tally:
+    """Count a model's answers. All three arguments are (rows, classes)."""
+    _, confusion = confusion_cells(probabilities, predicted, targets)
+    right = int((predicted == targets).all(1).sum())
+    return Tally(len(targets), right, class_counts(predicted, targets), tuple(map(tuple, confusion.tolist())))
+
+
 def validation_score(probabilities: Tensor, corpus: Corpus) -> float:
+    """Return the main score of the validation rows' probabilities, with the thresholds tuned on those same rows."""
     predicted = decide(probabilities, tune_thresholds(probabilities, corpus))
     return score(predicted, torch.from_numpy(corpus.validation.targets)).main(corpus.multi_label)
+
+
+def _macro_f1(classes: tuple[ClassCounts, ...]) -> float:
+    """Return the mean F1 of the classes that are present or predicted."""
+    return float(np.mean([counts.f1 for counts in classes if counts.f1 is not None]))

@@ -21,57 +21,15 @@ _RUNNING_TEXT = 3  # the wordiness from which a column is surely more than names
 
 @dataclass(frozen=True)
 class Columns:
-    """The names of the columns that have a role."""
+    """These are the names of the columns that hold the text, its pair and the label."""
 
     text: str
     pair: str | None = None
     label: tuple[str, ...] = ()  # several: one 0/1 column for each label
 
 
-def find_column(table: RawTable, wanted: str) -> str | None:
-    """Return the column of that name, whatever its case and spacing, and with or without a tool's prefix."""
-    if wanted in table.cells:
-        return wanted
-    key = names.name_key(wanted)
-    found = (
-        name
-        for name in table.cells
-        if key and key in (names.name_key(name), names.name_key(_TOOL_PREFIX.sub("", name)))
-    )
-    return next(found, None)
-
-
-def require_column(table: RawTable, wanted: str) -> str:
-    found = find_column(table, wanted)
-    if found is None and wanted.isdecimal() and 1 <= int(wanted) <= len(table.cells):
-        found = list(table.cells)[int(wanted) - 1]
-    if found is None:
-        raise PnlmError(
-            f"{table.file} has no column {literal(wanted)}. Choose from {named(table.cells, 20)}.{other_reading(table)}"
-        )
-    return found
-
-
-def other_reading(table: RawTable) -> str:
-    """For a refusal about columns: the option that may find the right ones."""
-    if table.format in delimited.FORMATS:
-        return (
-            f" If the cells are parted by another mark, name it with {option_named('separator')}, such as @ or space."
-        )
-    return f" If the data is on another sheet, name it with {option_named('sheet')}." * (
-        table.format == workbook.FORMAT
-    )
-
-
-def row_texts(table: RawTable, columns: Columns) -> Sequence[Text]:
-    first = table.strings(require_column(table, columns.text))
-    if not columns.pair:
-        return first
-    return list(zip(first, table.strings(require_column(table, columns.pair)), strict=True))
-
-
 class ColumnChooser:
-    """Takes the columns that the user named, and guesses the others from names and contents."""
+    """A chooser takes the columns that the user named, and guesses the others from names and contents."""
 
     def __init__(self, table: RawTable) -> None:
         self.table = table
@@ -80,6 +38,7 @@ class ColumnChooser:
     def choose(
         self, text: str | None = None, pair: str | None = None, label: str | Sequence[str] | None = None
     ) -> Columns:
+        """Return the columns of all roles. None leaves a role to the guess, and an empty value leaves it unfilled."""
         text = require_column(self.table, text) if text else None
         pair = pair and require_column(self.table, pair)
         labels = self.named_labels(label)
@@ -99,7 +58,7 @@ class ColumnChooser:
         return Columns(text, pair or None, labels)
 
     def other_texts(self, chosen: Columns) -> list[str]:
-        """Unused columns of running text, the wordiest first."""
+        """Return the unused columns of running text, the wordiest first."""
         unused = self.unused(chosen)
         wordy = [
             name
@@ -109,7 +68,7 @@ class ColumnChooser:
         return sorted(wordy, key=lambda name: -self.profiles[name].wordiness)
 
     def other_labels(self, chosen: Columns) -> list[str]:
-        """Unused columns that would have been as good a guess for the label."""
+        """Return the unused columns that would have been as good a guess for the label."""
         if answers := self.table.answer_columns:
             return [name for name in self.unused(chosen) if name in answers and self.could_be_label(name)]
         # In a tool's export, a column called 'label' may have been imported with the texts.
@@ -122,6 +81,7 @@ class ColumnChooser:
         return [name for name in self.profiles if name not in (chosen.text, chosen.pair, *chosen.label)]
 
     def named_labels(self, label: str | Sequence[str] | None) -> tuple[str, ...]:
+        """Return the label columns that the user named, in a list or with commas between them."""
         wanted = [label] if isinstance(label, str) else list(label or ())
         if len(wanted) == 1 and "," in wanted[0] and not find_column(self.table, wanted[0]):
             wanted = wanted[0].split(",")
@@ -140,7 +100,7 @@ class ColumnChooser:
         if not worded:
             raise PnlmError(
                 f"No column of {self.table.file} holds text. Its columns are {named(self.table.cells, 20)}: "
-                f"name the text column, or choose another file.{other_reading(self.table)}"
+                f"name the text column, or choose another file.{reading_hint(self.table)}"
             )
         wordiest = max(worded, key=lambda name: self.profiles[name].wordiness)
         # A name counts only if the cells bear it out: 'title' may hold Mr and Ms.
@@ -182,18 +142,19 @@ class ColumnChooser:
         if by_name:
             return (by_name[0],)
         if likely := [name for name in filled if self._repeats(name)]:
-            return (min(reversed(likely), key=self._unlikeness),)
+            return (min(reversed(likely), key=self._label_rank),)
         short = [name for name in filled if 0 < self.profiles[name].words < _RUNNING_TEXT]
         too_few_to_repeat = len(self.table) < 10 and len(short) == 1 and not names.is_bookkeeping(short[0])
         return tuple(short) if too_few_to_repeat else ()
 
-    def _unlikeness(self, name: str) -> tuple[bool, bool, int]:
+    def _label_rank(self, name: str) -> tuple[bool, bool, int]:
         """Rank a column as a label. Of equals the last is taken, and without a header, that with the fewest values."""
         profile = self.profiles[name]
         mostly_empty = profile.filled < profile.size / 2
         return mostly_empty, _is_wordy(profile), 0 if self.table.has_header else len(profile.values)
 
     def could_be_label(self, name: str) -> bool:
+        """Return whether a column holds a few short values that repeat, as classes do."""
         return self._repeats(name) and self._varies(name) and not _is_wordy(self.profiles[name])
 
     def _repeats(self, name: str) -> bool:
@@ -208,36 +169,57 @@ class ColumnChooser:
         return len(set(map(as_flag, cells)) if self.profiles[name].flags else cells - {""}) > 1
 
 
-def _is_wordy(profile: ColumnProfile) -> bool:
-    """Tell a column of many long values, such as titles or sources, from one of classes."""
-    return profile.words > 4 and profile.variety > 0.3
+def find_column(table: RawTable, wanted: str) -> str | None:
+    """Return the column of that name, whatever its case and spacing, and with or without a tool's prefix."""
+    if wanted in table.cells:
+        return wanted
+    key = names.name_key(wanted)
+    found = (
+        name
+        for name in table.cells
+        if key and key in (names.name_key(name), names.name_key(_TOOL_PREFIX.sub("", name)))
+    )
+    return next(found, None)
+
+
+def require_column(table: RawTable, wanted: str) -> str:
+    """Return the column of that name or of that position from 1, or refuse with the names that there are."""
+    found = find_column(table, wanted)
+    if found is None and wanted.isdecimal() and 1 <= int(wanted) <= len(table.cells):
+        found = list(table.cells)[int(wanted) - 1]
+    if found is None:
+        raise PnlmError(
+            f"{table.file} has no column {literal(wanted)}. Choose from {named(table.cells, 20)}.{reading_hint(table)}"
+        )
+    return found
+
+
+def reading_hint(table: RawTable) -> str:
+    """Return a sentence to end a refusal about columns, which names the option that may find the right ones."""
+    if table.format in delimited.FORMATS:
+        return (
+            f" If the cells are parted by another mark, name it with {option_named('separator')}, such as @ or space."
+        )
+    return f" If the data is on another sheet, name it with {option_named('sheet')}." * (
+        table.format == workbook.FORMAT
+    )
+
+
+def row_texts(table: RawTable, columns: Columns) -> Sequence[Text]:
+    first = table.strings(require_column(table, columns.text))
+    if not columns.pair:
+        return first
+    return list(zip(first, table.strings(require_column(table, columns.pair)), strict=True))
 
 
 def with_split_column(table: RawTable, guess: bool) -> RawTable:
     """Return the table with its column of splits settled: the one that the user named, or else a `guess`."""
     if table.split_column is None:
-        table = _guessed(table) if guess else replace(table, split_column="")
+        table = _guess_split_column(table) if guess else replace(table, split_column="")
     if not table.split_column:
         return table
     column = require_column(table, table.split_column)
     return replace(table, split_column=column, bookkeeping=table.bookkeeping | {column})
-
-
-def _guessed(table: RawTable) -> RawTable:
-    """Of several such columns the last is taken, since a newer one is added after an older."""
-    keys = {name: names.name_key(_SPLIT_PREFIX.sub("", name)) for name in reversed(list(table.cells))}
-    for name in filter(lambda name: names.SPLIT_COLUMN.fullmatch(keys[name]), keys):
-        cells = list(filter(None, table.strings(name)))
-        naming = set(filter(names.split_in_cell, set(cells)))
-        # A column of topics may hold 'training' too, but one that is called split means it.
-        if naming and (keys[name] == "split" or sum(cell in naming for cell in cells) > len(cells) / 2):
-            return replace(table, split_column=name)
-    notes = [
-        f"The column {literal(name)} was not read as splits, since it doesn't say train, validation or test."
-        for name in keys
-        if keys[name] == "split" and any(table.strings(name))
-    ]
-    return replace(table, split_column="", notes=(*table.notes, *notes))
 
 
 def row_splits(table: RawTable) -> list[str]:
@@ -266,6 +248,32 @@ def filled_splits(splits: Sequence[str], texts: Sequence[Text]) -> list[str]:
 
 
 def unsplit_note(splits: Sequence[str]) -> list[str]:
+    """Return a warning if only some of the rows name their split."""
     rows = counted(splits.count(""), "row")
     note = f"The split is empty in {rows}. Such a row is for training, unless a copy of its text is held out."
     return [note] if any(splits) and not all(splits) else []
+
+
+def _guess_split_column(table: RawTable) -> RawTable:
+    """Return the table with its column of splits, if one seems to be that.
+
+    Of several the last is taken, since a newer one is added after an older.
+    """
+    keys = {name: names.name_key(_SPLIT_PREFIX.sub("", name)) for name in reversed(list(table.cells))}
+    for name in filter(lambda name: names.SPLIT_COLUMN.fullmatch(keys[name]), keys):
+        cells = list(filter(None, table.strings(name)))
+        naming = set(filter(names.split_in_cell, set(cells)))
+        # A column of topics may hold 'training' too, but one that is called split means it.
+        if naming and (keys[name] == "split" or sum(cell in naming for cell in cells) > len(cells) / 2):
+            return replace(table, split_column=name)
+    notes = [
+        f"The column {literal(name)} was not read as splits, since it doesn't say train, validation or test."
+        for name in keys
+        if keys[name] == "split" and any(table.strings(name))
+    ]
+    return replace(table, split_column="", notes=(*table.notes, *notes))
+
+
+def _is_wordy(profile: ColumnProfile) -> bool:
+    """Tell a column of many long values, such as titles or sources, from one of classes."""
+    return profile.words > 4 and profile.variety > 0.3

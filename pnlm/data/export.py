@@ -25,6 +25,7 @@ _EXACT_IN_A_SHEET = 10**15  # a spreadsheet rounds longer whole numbers, such as
 
 
 def table_bytes(frame: pd.DataFrame, format: str) -> bytes:
+    """Return a table as the bytes of a file in a `format` such as csv or .xlsx."""
     writer = _WRITERS.get(format.lower().lstrip("."))
     if writer is None:
         raise PnlmError(f"There is no table format {literal(format)}. Choose from {listed(_WRITERS)}.")
@@ -63,31 +64,34 @@ def json_value(cell: Any) -> Any:
     return cell if isinstance(cell, int) else as_string(cell)
 
 
+def is_formula(cell: Any) -> bool:
+    """Return whether a spreadsheet would run a cell of a CSV file."""
+    return isinstance(cell, str) and bool(_FORMULA.match(cell)) and not _PLAIN_NUMBER.fullmatch(cell)
+
+
+def unescaped(cell: Any) -> Any:
+    """Return a cell of one of our CSV files without the apostrophe that kept it from running as a formula."""
+    return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and is_formula(cell.lstrip("'")) else cell
+
+
 def _columns(frame: pd.DataFrame) -> list[list[Any]]:
     arrays = (cells.to_numpy() if cells.dtype == np.float32 else cells.tolist() for _, cells in frame.items())
     return [[json_value(cell) for cell in cells] for cells in arrays]
 
 
 def _flat_rows(frame: pd.DataFrame) -> Iterator[list[Any]]:
-    """The header, then each row, with lists joined."""
+    """Yield the header and then each row, with the items of a list joined in one cell."""
     yield [str(name) for name in frame.columns]
     for row in zip(*_columns(frame), strict=True):
         yield [as_string(cell) if isinstance(cell, list | dict) else cell for cell in row]
 
 
-def is_formula(cell: Any) -> bool:
-    """Return whether a spreadsheet would run a cell of a CSV file."""
-    return isinstance(cell, str) and bool(_FORMULA.match(cell)) and not _PLAIN_NUMBER.fullmatch(cell)
-
-
 def _escaped(cell: Any) -> Any:
-    """A formula that has apostrophes before it gets one more, so that `unescaped` gives every cell back."""
+    """Return a cell with an apostrophe before it, if it is a formula.
+
+    A formula that has apostrophes before it gets one more, so that `unescaped` gives every cell back.
+    """
     return "'" + cell if isinstance(cell, str) and is_formula(cell.lstrip("'")) else cell
-
-
-def unescaped(cell: Any) -> Any:
-    """Return a cell of one of our CSV files without the apostrophe that kept it from running as a formula."""
-    return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and is_formula(cell.lstrip("'")) else cell
 
 
 def _delimited(frame: pd.DataFrame, separator: str) -> bytes:

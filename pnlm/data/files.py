@@ -3,28 +3,34 @@
 import gzip
 import io
 import os
+import re
 import zipfile
 import zlib
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
-from pnlm.data.folders import choose_files, is_hidden, read_folder
-from pnlm.data.folders.base import Folder
+from pnlm.data.folders import Folder, class_folders, is_about_the_data, named_files, split_files, texts_apart
 from pnlm.data.formats import FORMAT_NAMES, read_file
 from pnlm.data.formats.base import DataFile
 from pnlm.data.formats.typed_tables import read_dataset
 from pnlm.data.formats.workbook import ZIP, broken_workbook
 from pnlm.data.options import ReadOptions
-from pnlm.data.table import RawTable, check_unpacked
+from pnlm.data.table import RawTable, check_unpacked, noting_unread
 
+# Each has `choose`, which picks its files by their names, and `read`. The first that picks any reads them.
+LAYOUTS = (texts_apart, class_folders, named_files, split_files)
+_HIDDEN = re.compile(r"(^|/)([.~]|__macosx/|thumbs\.db$|desktop\.ini$)|/$|\.pnlm$", re.IGNORECASE)
 _GZIP = b"\x1f\x8b"
 _MOST_SUBFOLDERS = 4
 
 
 def read_path(path: Path, name: str, options: ReadOptions) -> list[RawTable]:
+    """Return the tables in a file, an archive or a folder, which messages call `name`."""
     try:
         if not path.is_dir():
             if not path.is_file():  # a pipe or a device has no size to check
@@ -34,7 +40,9 @@ def read_path(path: Path, name: str, options: ReadOptions) -> list[RawTable]:
             from datasets import load_from_disk
 
             return read_dataset(load_from_disk(str(path)), name)
-        return read_folder(Folder(name, options, lambda member: _load(path / member), _unpack_and_read), _members(path))
+        return _read_folder(
+            Folder(name, options, lambda member: _load(path / member), _unpack_and_read), _members(path)
+        )
     except OSError as error:
         raise PnlmError(
             f"Can't read {name}: {error.strerror or error}. "
@@ -43,12 +51,33 @@ def read_path(path: Path, name: str, options: ReadOptions) -> list[RawTable]:
 
 
 def files_read(path: Path) -> list[Path]:
-    """The file itself, or those of a folder that its data comes from: all of them, if it has no known layout."""
+    """Return the file itself, or those of a folder that its data comes from: all, if it has no known layout."""
     if not path.is_dir():
         return [path]
     members = _members(path)
-    chosen = [] if _is_saved_dataset(path) else choose_files(members)[1]
+    chosen = [] if _is_saved_dataset(path) else _choose_files(members)[1]
     return [path / member for member in chosen or members]
+
+
+def _read_folder(folder: Folder, members: list[str]) -> list[RawTable]:
+    layout, files = _choose_files(members)
+    if layout is None:
+        raise PnlmError(
+            f"{folder.name} holds no data file: it needs one such as train.csv, or a folder of texts for each class."
+        )
+    unread = sorted(file for file in set(members) - set(files) if not (_is_hidden(file) or is_about_the_data(file)))
+    return noting_unread(layout.read(folder, files), folder.name, "file", unread)
+
+
+def _choose_files(members: Iterable[str]) -> tuple[ModuleType | None, list[str]]:
+    """Return the folder's layout, and the files that will be read."""
+    visible = sorted(member for member in members if not _is_hidden(member))
+    return next(((layout, files) for layout in LAYOUTS if (files := layout.choose(visible))), (None, []))
+
+
+def _is_hidden(member: str) -> bool:
+    """Return whether a file is one that a system or a program left behind, and nobody would take for data."""
+    return bool(_HIDDEN.search(member))
 
 
 def _is_saved_dataset(folder: Path) -> bool:
@@ -60,7 +89,7 @@ def _members(folder: Path) -> list[str]:
     for parent, subfolders, files in os.walk(folder, followlinks=True):
         inside = Path(parent).relative_to(folder)
         deeper = len(inside.parts) < _MOST_SUBFOLDERS
-        subfolders[:] = [name for name in subfolders if deeper and not is_hidden(name)]
+        subfolders[:] = [name for name in subfolders if deeper and not _is_hidden(name)]
         members += [(inside / name).as_posix() for name in files if Path(parent, name).is_file()]
     return members
 
@@ -71,7 +100,7 @@ def _load(path: Path) -> bytes:
 
 
 def _unpack_and_read(file: DataFile, packed: bool = False) -> list[RawTable]:
-    """`packed` says that the file came out of an archive, and so may not be another."""
+    """Return a file's tables. `packed` says that it came out of an archive, and so may not be another."""
     if file.content.startswith(_GZIP):
         _refuse_nesting(packed, file.name)
         return _unpack_and_read(replace(file, content=_gunzip(file.content, file.name)), packed=True)
@@ -120,7 +149,7 @@ def _read_zip(file: DataFile, packed: bool) -> list[RawTable]:
             _refuse_nesting(packed, file.name)
             paths = {member.replace("\\", "/"): member for member in members}  # PowerShell writes backslashes
             read = partial(_unpack_and_read, packed=True)
-            return read_folder(
+            return _read_folder(
                 Folder(file.name, file.options, lambda path: archive.read(paths[path]), read), list(paths)
             )
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:

@@ -19,7 +19,7 @@ Grid = Sequence[Sequence[Any]]
 
 
 def table_from_grid(rows: Grid, file: str) -> RawTable:
-    """`rows[0]` is the sheet's row 1."""
+    """Find the header, and return the table below it. `rows[0]` is the sheet's row 1."""
     header, first = find_header(rows)
     table = table_below(rows, header, first, file)
     above = [index + 1 for index in range(first) if index != header and _is_filled(rows[index])]
@@ -30,7 +30,7 @@ def table_from_grid(rows: Grid, file: str) -> RawTable:
 
 
 def table_below(rows: Grid, header: int | None, first: int, file: str) -> RawTable:
-    """The table whose names are in `rows[header]`, and whose data starts at `rows[first]`."""
+    """Return the table whose names are in `rows[header]`, and whose data starts at `rows[first]`."""
     names = [] if header is None else _strings(rows[header])
     kept = [index for index in range(first, len(rows)) if _is_filled(rows[index])]
     if header is not None and kept and re.fullmatch(r"[-=:+]{3,}", "".join(_strings(rows[kept[0]]))):
@@ -57,34 +57,8 @@ def table_below(rows: Grid, header: int | None, first: int, file: str) -> RawTab
     )
 
 
-def _list_of_texts(rows: Grid, first: int, name: str, texts: dict[int, Any], file: str) -> RawTable:
-    """In a single column an empty row is an empty text, and keeps its place."""
-    last = max(index for index, row in enumerate(rows) if index in texts or list(row) == [""])
-    span = range(first, last + 1)
-    cells = {name or "text": [texts.get(index, "") for index in span]}
-    return RawTable(file, cells, [index + 1 for index in span], has_header=bool(name))
-
-
-def _is_filled(cells: Sequence[Any]) -> bool:
-    return any(cell.strip() if isinstance(cell, str) else cell is not None for cell in cells)
-
-
-def _strings(row: Sequence[Any]) -> list[str]:
-    return [as_string(cell).strip() for cell in row]
-
-
-def _filled_cells(row: list[str]) -> int:
-    return sum(map(bool, row))
-
-
-def _roles_named(row: list[str]) -> int:
-    """How many of the two roles, text and label, the cells of a row name."""
-    short = [cell for cell in row[:200] if cell and len(cell) < 40 and cell[-1] not in ".!"]
-    return sum(any(rank(cell, known) is not None for cell in short) for known in (TEXT_NAMES, LABEL_NAMES))
-
-
 def find_header(rows: Grid) -> tuple[int | None, int]:
-    """The index of the header, if there is one, and that of the first row of data."""
+    """Return the index of the header, or None if there is none, and that of the first row of data."""
     filled = (index for index, row in enumerate(rows) if _is_filled(row))
     top = {index: _strings(rows[index]) for index in islice(filled, HEADER_SEARCH_ROWS)}
     if not top:
@@ -120,8 +94,37 @@ def find_header(rows: Grid) -> tuple[int | None, int]:
     return None, start
 
 
+def _list_of_texts(rows: Grid, first: int, name: str, texts: dict[int, Any], file: str) -> RawTable:
+    """Return a table of one column, in which an empty row is an empty text and keeps its place."""
+    last = max(index for index, row in enumerate(rows) if index in texts or list(row) == [""])
+    span = range(first, last + 1)
+    cells = {name or "text": [texts.get(index, "") for index in span]}
+    return RawTable(file, cells, [index + 1 for index in span], has_header=bool(name))
+
+
+def _is_filled(cells: Sequence[Any]) -> bool:
+    return any(cell.strip() if isinstance(cell, str) else cell is not None for cell in cells)
+
+
+def _strings(row: Sequence[Any]) -> list[str]:
+    return [as_string(cell).strip() for cell in row]
+
+
+def _filled_cells(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _roles_named(row: list[str]) -> int:
+    """Return how many of the two roles, text and label, the cells of a row name."""
+    short = [cell for cell in row[:200] if cell and len(cell) < 40 and cell[-1] not in ".!"]
+    return sum(any(rank(cell, known) is not None for cell in short) for known in (TEXT_NAMES, LABEL_NAMES))
+
+
 def _single_header(top: dict[int, list[str]]) -> tuple[int | None, int]:
-    """One column. A doubtful first cell stays a text: one prediction too many beats a lost row."""
+    """Find the header of a single column.
+
+    A doubtful first cell stays a text, since one prediction too many is better than a lost row.
+    """
     for place, (index, row) in enumerate(islice(top.items(), 3)):
         set_apart = place == 0 or index - 1 not in top  # a title has an empty row below it
         if set_apart and is_plainly_a_name("".join(row)):
@@ -130,7 +133,7 @@ def _single_header(top: dict[int, list[str]]) -> tuple[int | None, int]:
 
 
 def _is_header(row: list[str], profiles: list[ColumnProfile]) -> bool:
-    """For a row that holds no name we know."""
+    """Return whether a row that holds no name we know is a header, by how unlike the rows below it is."""
     numbered = [cell for cell in row if cell]
     if numbered == [str(place) for place in range(len(numbered))]:  # what pandas calls unnamed columns
         return True

@@ -21,7 +21,7 @@ _INSTEAD = "use the demo data, or upload a file of your own"
 
 @dataclass(frozen=True)
 class Preset:
-    """Where a data set lies on the Hub, and which columns to read."""
+    """A preset says where a data set lies on the Hub, and which columns to read."""
 
     title: str
     hub_id: str
@@ -88,7 +88,7 @@ PRESETS = {
 
 
 def hub_preset(source: str) -> Preset:
-    """What `hf:owner/name[:config]` stands for."""
+    """Return the preset that `hf:owner/name[:config]` stands for."""
     match = re.fullmatch(r"hf:(\w[\w.-]*/\w[\w.-]*)(?::(.+))?", source.strip())
     if not match:
         raise PnlmError(
@@ -108,7 +108,7 @@ def read_hub(preset: Preset, name: str) -> list[RawTable]:
 
 
 def _splits(preset: Preset, name: str) -> dict[str, Any]:
-    """From the Hub or, if that gives no answer or refuses, as they were last downloaded."""
+    """Return the splits from the Hub or, if that gives no answer or refuses, as they were last downloaded."""
     failure: PnlmError | None = None
     try:
         files = repository_info(preset.hub_id, preset.revision, "dataset").siblings or []

@@ -15,7 +15,7 @@ from pnlm.data.columns import (
     ColumnChooser,
     Columns,
     filled_splits,
-    other_reading,
+    reading_hint,
     require_column,
     row_splits,
     row_texts,
@@ -35,7 +35,7 @@ from pnlm.data.votes import read_votes, vote_agreement
 
 @dataclass(frozen=True, eq=False)
 class LabelledData:
-    """Every usable row of a source, before any split is drawn."""
+    """Labelled data holds every usable row of a source, before any split is drawn."""
 
     name: str
     columns: Columns
@@ -51,7 +51,7 @@ class LabelledData:
 
     @property
     def measured_split(self) -> str:
-        """The split that a model is measured on: the last that the source has."""
+        """Return the split that a model is measured on, which is the last that the source has."""
         return max(set(self.row_splits), key=SPLITS.index)
 
     def skipped_in(self, split: str) -> tuple[Skipped, ...]:
@@ -71,7 +71,10 @@ def read_data(
     pair: str | None = None,
     label: str | Sequence[str] | None = None,
 ) -> LabelledData:
-    """Columns left at None are guessed; `pair=""` says that there is no pair."""
+    """Return a source's labelled rows, with a report.
+
+    Columns left at None are guessed, and `pair=""` says that there is no pair.
+    """
     tables = open_source(source).with_annotations(text, pair, label)
     columns, guesses = _choose_columns(tables, text, pair, label)
     refuse_links(tables.parts[0], columns.text)
@@ -134,17 +137,18 @@ def _choose_columns(
             if not is_bookkeeping(name):
                 guess_notation([first], name, tables.name)
     if not columns.label and len(tables.column_names) == 1:
-        raise PnlmError(f"{tables.name} has only one column, so no labels. Add a label column.{other_reading(first)}")
+        raise PnlmError(f"{tables.name} has only one column, so no labels. Add a label column.{reading_hint(first)}")
     if not columns.label:
         raise PnlmError(
             f"No column of {tables.name} looks like a label. "
             f"Its columns are {named(tables.column_names, 20)}: name the label column, or add one."
-            + other_reading(first)
+            + reading_hint(first)
         )
-    return columns, list(_doubts(chooser, columns, text is None and pair is None, label is None))
+    return columns, list(_guess_warnings(chooser, columns, text is None and pair is None, label is None))
 
 
-def _doubts(chooser: ColumnChooser, columns: Columns, text_guessed: bool, label_guessed: bool) -> Iterator[str]:
+def _guess_warnings(chooser: ColumnChooser, columns: Columns, text_guessed: bool, label_guessed: bool) -> Iterator[str]:
+    """Yield a warning for each guess about the columns that may be wrong."""
     table = chooser.table
     if text_guessed and (others := chooser.other_texts(columns)):
         yield (
@@ -154,7 +158,7 @@ def _doubts(chooser: ColumnChooser, columns: Columns, text_guessed: bool, label_
     if text_guessed and columns.pair and not table.has_header:
         yield "The two columns of text were read as a pair. If they aren't one, name the text and no pair."
     if label_guessed and table.format == "CSV" and not (table.has_header or ".csv" in table.file.lower()):
-        yield f"{table.file} has no header, and was read as CSV.{other_reading(table)}"
+        yield f"{table.file} has no header, and was read as CSV.{reading_hint(table)}"
     if label_guessed and (others := chooser.other_labels(columns)):
         chosen = table.profile(columns.label[0])
         alike = [name for name in others if chooser.profiles[name].values.keys() == chosen.values.keys()]
@@ -170,7 +174,7 @@ def _doubts(chooser: ColumnChooser, columns: Columns, text_guessed: bool, label_
 def _labelled_tables(
     tables: RawData, columns: Columns, warnings: list[str]
 ) -> tuple[dict[RawTable, list[Labels]], bool]:
-    """The tables that have labels, each with its rows' labels, and whether the task is multi-label."""
+    """Return the tables that have labels, each with its rows' labels, and whether the task is multi-label."""
     spelled: dict[RawTable, list[Labels]] = {}
     seen: set[Labels] = set()
     hidden: list[RawTable] = []
@@ -209,7 +213,7 @@ def _is_total(text: Text, labels: Labels) -> bool:
 
 
 def _fault(text: Text, labels: Labels) -> str | None:
-    """Why a row can't be used, if it can't."""
+    """Return why a row can't be used, or None if it can."""
     first, second = both_texts(text)
     if not first:
         return "the text is empty"
@@ -227,7 +231,7 @@ def _refuse_one_set(labels: list[Labels], columns: Columns, source: str) -> None
 
 
 def _respelled(labels: list[Labels], columns: Columns) -> tuple[list[Labels], list[str]]:
-    """Each row's labels under their usual spelling, and a warning for each class that had several."""
+    """Return each row's labels under their usual spelling, and a warning for each class that had several."""
     usual, warnings = merge_spellings(Counter(chain.from_iterable(labels)))
     classes = len(set(usual.values()))
     if classes > limits.CLASSES.value:

@@ -36,14 +36,17 @@ _LEADING_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 
 def label_key(label: str) -> str:
-    """Equal for spellings of one class: case, spaces and a full stop don't count; 1.0 is 1; 007 isn't 7."""
+    """Return a key that is equal for all spellings of one class.
+
+    Case, spaces and a final full stop don't count. 1.0 is 1, but 007 isn't 7.
+    """
     key = _UNSEEN.sub("", unicodedata.normalize("NFKC", label)).casefold().replace("−", "-")
     key = key.removesuffix(".") or key
     return number[1] if (number := _WHOLE_NUMBER.fullmatch(key)) else key
 
 
 def merge_spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[str]]:
-    """The commonest spelling for every spelling, and a warning for each class that had several."""
+    """Return the commonest spelling for every spelling, and a warning for each class that had several."""
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     for spelling, count in counts.items():
         groups[label_key(spelling)][spelling] = count
@@ -57,6 +60,7 @@ def merge_spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[str
 
 
 def class_order(labels: set[str], declared: Sequence[str]) -> tuple[str, ...]:
+    """Return the classes in the `declared` order, then the others in a natural one, and "no label" last."""
     places = {label_key(name): place for place, name in enumerate(declared)}
     ordered = _natural_order(labels)
     ordered.sort(key=lambda label: (label == NO_LABEL, places.get(label_key(label), len(places))))
@@ -64,7 +68,7 @@ def class_order(labels: set[str], declared: Sequence[str]) -> tuple[str, ...]:
 
 
 def _natural_order(labels: Iterable[str]) -> list[str]:
-    """By number, or along a known scale, or else by the alphabet with 'level 2' before 'level 10'."""
+    """Sort labels by number, or along a known scale, or else by the alphabet with 'level 2' before 'level 10'."""
     ordered = sorted(labels, key=_alphabetical)
     numbers = [_LEADING_NUMBER.match(label.replace("−", "-")) for label in ordered]
     if any(numbers):
@@ -84,6 +88,7 @@ def _alphabetical(label: str) -> list[tuple[int, str]]:
 
 
 def _place(label: str, scale: str) -> float | None:
+    """Return a label's position on a scale, or None if it isn't on it."""
     steps = [step.split("|") for step in scale.split()]
     words = [word for word in re.findall(r"[^\W_]+", label.casefold()) if word not in ("star", "stars")]
     strength = _STRENGTHS.get(words[0], 0) if words else 0

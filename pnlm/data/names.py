@@ -1,4 +1,4 @@
-"""What people call their columns and their splits."""
+"""People call their columns and their splits by many names, which are listed and matched here."""
 
 import re
 
@@ -43,7 +43,7 @@ _MOST_WORDS = 3
 
 
 def name_key(name: str) -> str:
-    """Equal for 'Text pair', 'text_pair' and 'textPair'."""
+    """Return a key that is equal for 'Text pair', 'text_pair' and 'textPair'."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
@@ -52,11 +52,12 @@ def words_of(name: str) -> list[str]:
 
 
 def exact_rank(name: str, known: list[str]) -> int | None:
+    """Return the position of a name in `known`, or None if it isn't there."""
     return known.index(key) if (key := name_key(name)) in known else None
 
 
 def rank(name: str, known: list[str]) -> int | None:
-    """How early in `known` a name comes. One that only contains a known word comes after all the rest."""
+    """Return how early in `known` a name comes. One that only contains a known word comes after all the rest."""
     if (exact := exact_rank(name, known)) is not None:
         return exact
     words = words_of(name)
@@ -66,11 +67,12 @@ def rank(name: str, known: list[str]) -> int | None:
 
 
 def is_bookkeeping(name: str) -> bool:
+    """Return whether a column's name ends in a word such as id, date or split, so that it is no text or label."""
     return not _BOOKKEEPING.isdisjoint(words_of(name)[-1:])
 
 
 def is_plainly_a_name(cell: str) -> bool:
-    """True for 'Review text', but not for 'Great review', which may be a text itself."""
+    """Return whether a cell must be a column's name, as 'Review text' is. 'Great review' may be a text itself."""
     words = words_of(cell)
     if not words or cell[-1] in ".!?":
         return False
@@ -79,7 +81,7 @@ def is_plainly_a_name(cell: str) -> bool:
 
 
 def split_named(name: str) -> str | None:
-    """The split that a file, folder or sheet name speaks of, if it speaks of exactly one."""
+    """Return the split that the name of a file, folder or sheet speaks of, if it speaks of exactly one."""
     stems = {word.rstrip("0123456789") for word in words_of(name)}
     splits = {split for split, names in _SPLIT_NAMES.items() if stems.intersection(names)}
     return splits.pop() if len(splits) == 1 else None

@@ -1,4 +1,4 @@
-"""What the user has said about how to read their data."""
+"""`ReadOptions` holds what the user has said about how to read their data."""
 
 from dataclasses import dataclass
 
@@ -36,11 +36,12 @@ class ReadOptions:
 
 
 def field_title(name: str) -> str:
+    """Return the title of an option's field in the app."""
     return name.replace("_", " ").capitalize()
 
 
 def option_named(name: str) -> str:
-    """An option as a message names it."""
+    """Return an option as a message names it, for both the command line and the app."""
     return f"--{name.replace('_', '-')} (the {field_title(name)} field in the app)"
 
 

@@ -1,4 +1,4 @@
-"""What the cells of a column look like: numbers, a few repeated values, or running text."""
+"""A profile says what the cells of a column look like: numbers, a few repeated values, or running text."""
 
 import re
 from collections import Counter
@@ -17,7 +17,10 @@ _UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Th
 
 
 def sampling_step(rows: int) -> int:
-    """Spreads a sample over a file that may be sorted by class. It is odd, as classes may alternate."""
+    """Return a step that spreads a sample over a file, which may be sorted by class.
+
+    It is odd, as classes may alternate.
+    """
     return (rows // _SAMPLE_ROWS) | 1
 
 
@@ -26,12 +29,13 @@ def as_number(cell: str) -> float | None:
 
 
 def as_flag(cell: str) -> bool | None:
-    """What a cell of a 0/1 column says, however its number or word is written. None if it is neither."""
+    """Return what a cell of a 0/1 column says, however its number or word is written, or None if it is neither."""
     number = as_number(cell)
     return bool(number) if number in (0, 1) else _FLAG_WORDS.get(cell.casefold())
 
 
 def word_count(cell: str) -> float:
+    """Estimate the words at the start of a cell, also in scripts that have no spaces."""
     start = cell[:200]
     if not _LETTER.search(start):
         return 0
@@ -39,7 +43,7 @@ def word_count(cell: str) -> float:
 
 
 class ColumnProfile:
-    """Statistics of a sample of one column's cells."""
+    """A column's profile holds statistics of a sample of its cells."""
 
     def __init__(self, cells: Sequence[str]) -> None:
         self.values = Counter(cell.strip().casefold() for cell in cells)
@@ -62,11 +66,12 @@ class ColumnProfile:
 
     @cached_property
     def words(self) -> float:
-        """The mean number of words in a filled cell."""
+        """Return the mean number of words in a filled cell."""
         return sum(word_count(value) * count for value, count in self.values.items()) / max(self.filled, 1)
 
     @property
     def variety(self) -> float:
+        """Return the number of distinct values for each filled cell."""
         return len(self.values) / max(self.filled, 1)
 
     @property
@@ -75,23 +80,23 @@ class ColumnProfile:
 
     @property
     def flags(self) -> bool:
-        """Whether this is a 0/1 column. One odd cell, such as a total, doesn't change that."""
+        """Return whether this is a 0/1 column. One odd cell, such as a total, doesn't change that."""
         sound = sum(count for value, count in self.values.items() if as_flag(value) is not None)
         return sound > 0 and self.filled - sound <= (sound > 3) + sound // 100
 
     @cached_property
     def wordiness(self) -> float:
-        """High for running text; low for ids, and for labels however long they are."""
+        """Return a score that is high for running text, and low for ids and for labels however long they are."""
         return self.words * self.variety**0.5
 
     def expects(self, cell: str) -> bool | None:
-        """Whether a cell is like the others in this column. None if the column holds anything."""
+        """Return whether a cell is like the others in this column, or None if the column may hold anything."""
         if self.numeric:
             return bool(_NUMBER.fullmatch(cell.strip()))
         return cell.strip().casefold() in self.values if self.repeats else None
 
     def knows(self, cell: str) -> bool | None:
-        """As `expects`, but where numbers repeat they are classes, and a new one is unknown."""
+        """Judge a cell as `expects` does, except that numbers that repeat are classes, so a new one is unknown."""
         return cell.strip().casefold() in self.values if self.repeats else self.expects(cell)
 
 
@@ -101,11 +106,12 @@ def column_profiles(rows: Sequence[Sequence[str]], width: int) -> list[ColumnPro
 
 
 def wordiest(profiles: Sequence[ColumnProfile]) -> int:
+    """Return the position of the column that is most like running text."""
     return max(range(len(profiles)), key=lambda place: profiles[place].wordiness)
 
 
 def cells_fit(row: Sequence[str], profiles: Sequence[ColumnProfile]) -> list[bool]:
-    """For each filled cell beside the text that can be judged, whether it is like the rest of its column."""
+    """Return, for each filled cell beside the text that can be judged, whether it is like the rest of its column."""
     text = wordiest(profiles)
     judged = (
         profile.expects(cell)

@@ -1,4 +1,4 @@
-"""What the user should know about their rows before training on them."""
+"""The data report says what the user should know about their rows before training on them."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,7 @@ TINY_CLASS = 5  # with fewer rows, a class can't be both learnt and measured
 
 @dataclass(frozen=True)
 class Skipped:
-    """A row that was left out, under the number that the user's spreadsheet shows."""
+    """This row was left out. Its number is the one that the user's spreadsheet shows."""
 
     row: int
     reason: str
@@ -35,7 +35,7 @@ class DataReport:
 
 
 def skipped_note(skipped: Sequence[Skipped]) -> tuple[str, ...]:
-    """For callers that show no table of the skipped rows."""
+    """Return a note on the skipped rows, for callers that show no table of them."""
     if not skipped:
         return ()
     first = skipped[0]
@@ -45,6 +45,7 @@ def skipped_note(skipped: Sequence[Skipped]) -> tuple[str, ...]:
 
 
 def duplicate_warnings(texts: Sequence[Text], labels: Sequence[Labels], splits: Sequence[str]) -> Iterator[str]:
+    """Yield warnings about copies of a text, their conflicting labels, and their overlap between splits."""
     copies = defaultdict(list)
     for row, text in enumerate(texts):
         copies[copy_key(text)].append(row)
@@ -73,7 +74,7 @@ def duplicate_warnings(texts: Sequence[Text], labels: Sequence[Labels], splits: 
 
 
 def split_warnings(classes: Sequence[str], labels: Sequence[Labels], splits: Sequence[str]) -> Iterator[str]:
-    """Of the splits that the data came with."""
+    """Yield warnings about the classes that the data's own training or test rows lack."""
     given = sorted(set(splits), key=SPLITS.index)
     if len(given) < 2:
         return

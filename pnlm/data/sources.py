@@ -30,7 +30,7 @@ Source: TypeAlias = Union[str, Path, pd.DataFrame, "Dataset", "DatasetDict", Map
 
 @dataclass(frozen=True, eq=False)
 class RawData:
-    """The raw cells of a source: one table for each file or split, the training rows first."""
+    """Raw data holds the cells of a source, in one table for each file or split, with the training rows first."""
 
     name: str
     parts: tuple[RawTable, ...]
@@ -46,7 +46,7 @@ class RawData:
 
     @property
     def notes(self) -> list[str]:
-        """What had to be guessed or left out while the files were read."""
+        """Return notes on what had to be guessed or left out while the files were read."""
         return [note for table in self.parts for note in table.notes]
 
     def with_annotations(
@@ -64,11 +64,11 @@ class RawData:
         return replace(self, parts=parts)
 
     def warn(self) -> None:
-        """For callers that show no data report."""
+        """Issue the notes as warnings, for callers that show no data report."""
         warn(*self.notes)
 
     def preview(self, rows: int = 8) -> pd.DataFrame:
-        """The first rows as text, numbered as in the user's file."""
+        """Return the first rows as text, numbered as in the user's file."""
         table = self.parts[0]
         start = {name: [as_string(cell).strip() for cell in cells[:rows]] for name, cells in table.cells.items()}
         return pd.DataFrame(start, index=pd.Index(list(table.row_numbers[:rows]), name="row"))
@@ -77,8 +77,19 @@ class RawData:
         return self.preset_columns or ColumnChooser(self.parts[0]).choose()
 
 
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """The inputs are the texts to predict, beside the rows that they came from."""
+
+    name: str  # of their source
+    frame: pd.DataFrame  # every row, with its own columns
+    texts: tuple[Text | None, ...]  # None where the text is empty
+    columns: Columns
+    warnings: tuple[str, ...]  # what had to be guessed about the file
+
+
 def open_source(source: "Source | RawData", options: ReadOptions | None = None) -> RawData:
-    """The source's cells, before any column is chosen."""
+    """Return the source's cells, before any column is chosen."""
     if isinstance(source, RawData):
         return source
     options = options or ReadOptions()
@@ -96,8 +107,37 @@ def open_source(source: "Source | RawData", options: ReadOptions | None = None) 
     return replace(found, parts=tuple(parts))
 
 
+def read_inputs(
+    source: "Source | RawData", *, paired: bool, text: str | None = None, pair: str | None = None
+) -> Inputs:
+    """Return the texts to predict.
+
+    `paired` says whether the model reads pairs. Of several splits only the last is read, which is the test rows.
+    """
+    tables = open_source(source)
+    read = [table for table in tables.parts if table.split == tables.parts[-1].split]
+    columns = _input_columns(read[0], paired, text, pair)
+    texts = tuple(found for table in read for found in _input_texts(table, columns))
+    frame = pd.concat([table.frame() for table in read], ignore_index=True)
+    warnings = tables.notes
+    if unread := [table.file for table in tables.parts if table not in read]:
+        warnings.append(f"Only the {read[0].split} rows of {tables.name} were read, and not {named(unread)}.")
+    if not read[0].has_header and read[0].format in delimited.FORMATS and len(frame.columns) > 1 + paired and not text:
+        warnings.append(
+            f"{read[0].file} has no header, and the text was taken from {literal(columns.text)}. "
+            f"If each whole line is a text, set {option_named('separator')} to none."
+        )
+    profile = read[0].profile(columns.text)
+    if not text and profile.filled and (profile.numeric or (profile.repeats and profile.words < 3)):
+        warnings.append(
+            f"The texts were taken from {literal(columns.text)}, which looks like labels or numbers. "
+            "Check that the file has its texts, and name their column."
+        )
+    return Inputs(tables.name, frame, texts, columns, tuple(warnings))
+
+
 def local_files(source: str) -> list[Path]:
-    """The files on this machine that a named source is read from."""
+    """Return the files on this machine that a named source is read from."""
     path = _local_path(source)
     return files_read(path) if path else []
 
@@ -158,6 +198,7 @@ def _open_named(given: str, options: ReadOptions) -> RawData:
 
 
 def _gather(name: str, tables: list[RawTable]) -> RawData:
+    """Return the tables that have rows, in the order of their splits, and with their columns named alike."""
     limits.ROWS.check(sum(map(len, tables)), name)
     filled = [table for table in tables if len(table) and table.cells]
     if not filled:
@@ -172,7 +213,7 @@ def _gather(name: str, tables: list[RawTable]) -> RawData:
 
 
 def _renamed(table: RawTable, first: RawTable) -> RawTable:
-    """A later split, with its columns called what the first split calls them."""
+    """Return a later split, with its columns called what the first split calls them."""
     by_place = not (table.has_header and first.has_header) and len(table.cells) == len(first.cells)
     if by_place:
         return replace(table, cells=dict(zip(first.cells, table.cells.values(), strict=True)))
@@ -180,44 +221,7 @@ def _renamed(table: RawTable, first: RawTable) -> RawTable:
     return replace(table, cells={spelling.get(name, name): cells for name, cells in table.cells.items()})
 
 
-@dataclass(frozen=True, eq=False)
-class Inputs:
-    """The texts to predict, beside the rows that they came from."""
-
-    name: str  # of their source
-    frame: pd.DataFrame  # every row, with its own columns
-    texts: tuple[Text | None, ...]  # None where the text is empty
-    columns: Columns
-    warnings: tuple[str, ...]  # what had to be guessed about the file
-
-
-def read_inputs(
-    source: "Source | RawData", *, paired: bool, text: str | None = None, pair: str | None = None
-) -> Inputs:
-    """`paired` says whether the model reads pairs. Of several splits, the last is read: the test rows."""
-    tables = open_source(source)
-    read = [table for table in tables.parts if table.split == tables.parts[-1].split]
-    columns = _choose_columns(read[0], paired, text, pair)
-    texts = tuple(found for table in read for found in _texts(table, columns))
-    frame = pd.concat([table.frame() for table in read], ignore_index=True)
-    warnings = tables.notes
-    if unread := [table.file for table in tables.parts if table not in read]:
-        warnings.append(f"Only the {read[0].split} rows of {tables.name} were read, and not {named(unread)}.")
-    if not read[0].has_header and read[0].format in delimited.FORMATS and len(frame.columns) > 1 + paired and not text:
-        warnings.append(
-            f"{read[0].file} has no header, and the text was taken from {literal(columns.text)}. "
-            f"If each whole line is a text, set {option_named('separator')} to none."
-        )
-    profile = read[0].profile(columns.text)
-    if not text and profile.filled and (profile.numeric or (profile.repeats and profile.words < 3)):
-        warnings.append(
-            f"The texts were taken from {literal(columns.text)}, which looks like labels or numbers. "
-            "Check that the file has its texts, and name their column."
-        )
-    return Inputs(tables.name, frame, texts, columns, tuple(warnings))
-
-
-def _choose_columns(table: RawTable, paired: bool, text: str | None, pair: str | None) -> Columns:
+def _input_columns(table: RawTable, paired: bool, text: str | None, pair: str | None) -> Columns:
     if pair and not paired:
         raise PnlmError("This model reads single texts, not pairs. Leave the pair column out.")
     chooser = ColumnChooser(table)
@@ -235,7 +239,7 @@ def _choose_columns(table: RawTable, paired: bool, text: str | None, pair: str |
     return Columns(first, second)
 
 
-def _texts(table: RawTable, columns: Columns) -> list[Text | None]:
+def _input_texts(table: RawTable, columns: Columns) -> list[Text | None]:
     if table.faults:
         number = min(table.faults)
         raise PnlmError(

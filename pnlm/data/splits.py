@@ -26,38 +26,6 @@ _SHARES_WITH_FOLDS = {"validation": 0.1, "test": 0.04}  # the folds give the sco
 _LARGEST_MADE_SPLIT = 5000
 
 
-def source_table(data: LabelledData, split_rows: Mapping[str, Sequence[int]]) -> SourceTable:
-    """Return the source's tables as one. `split_rows` says which of the usable rows each split got."""
-    first, sizes = data.tables[0], list(map(len, data.tables))
-    columns = stacked_columns([table.cells for table in data.tables], sizes)
-    labels = dict(zip(data.source_rows, data.row_labels, strict=True))
-    splits = {data.source_rows[row]: split for split, rows in split_rows.items() for row in rows}
-    # The reader of a tool's export may have merged the rows that the objects and the index belong to.
-    as_read = first.tool in ("", reviewed.NAME)
-    objects = stacked_columns([table.objects for table in data.tables], sizes) if as_read else {}
-    index = list(chain.from_iterable(table.index for table in data.tables))
-    rows = range(sum(sizes))
-    if len(index) != len(rows) or pd.Index(index).equals(pd.Index(rows)):
-        index = []
-    return SourceTable(
-        {name: tuple(map(as_string, cells)) for name, cells in columns.items()},
-        tuple(require_column(first, name) for name in (data.columns.text, data.columns.pair) if name),
-        tuple(require_column(first, name) for name in data.columns.label),
-        tuple(labels.get(row, ()) for row in rows),
-        tuple(splits.get(row, "") for row in rows),
-        split_column=first.split_column or "",
-        id_column=reviewed.added_column(columns, reviewed.ROW_ID),
-        values=_as_json((name, cells) for name, cells in columns.items() if set(map(type, cells)) != {str}),
-        objects=_as_json(objects.items()),
-        index=tuple(index),
-        index_types=tuple(map(str, pd.Index(index).to_frame().dtypes)) if index else (),
-    )
-
-
-def _as_json(columns: Iterable[tuple[str, Sequence[Any]]]) -> dict[str, tuple[Any, ...]]:
-    return {name: tuple(map(json_value, cells)) for name, cells in columns}
-
-
 def make_corpus(data: LabelledData, seed: int, cross_validated: bool = False) -> Corpus:
     """Keep the splits that the data has, and make the missing ones out of its training rows.
 
@@ -96,7 +64,7 @@ def make_corpus(data: LabelledData, seed: int, cross_validated: bool = False) ->
 
 
 def measured_rows(data: LabelledData, labels: Sequence[str], multi_label: bool) -> Split:
-    """The rows to measure a model on, with targets in the order of the model's `labels`."""
+    """Return the rows to measure a model on, with targets in the order of the model's `labels`."""
     rows = _given_splits(data)[data.measured_split]
     if not multi_label and any(len(data.row_labels[row]) > 1 for row in rows):
         raise PnlmError(
@@ -117,14 +85,8 @@ def measured_rows(data: LabelledData, labels: Sequence[str], multi_label: bool) 
     return split_of_rows(data, rows, {label: known[label_key(label)] for label in used}, len(labels))
 
 
-def _given_splits(data: LabelledData) -> dict[str, list[int]]:
-    rows = defaultdict(list)
-    for row, split in enumerate(data.row_splits):
-        rows[split].append(row)
-    return dict(rows)
-
-
 def split_of_rows(data: LabelledData, rows: list[int], places: Mapping[str, int], classes: int) -> Split:
+    """Return some rows of the data as a split. `places` gives each label's column among the targets."""
     targets = np.zeros((len(rows), classes), dtype=bool)
     for position, row in enumerate(rows):
         for label in data.row_labels[row]:
@@ -163,8 +125,47 @@ def draw_held_out(data: LabelledData, train: list[int], wanted: dict[str, float]
     return {"train": [row for row in train if row not in moved]} | {name: sorted(made[name]) for name in made}
 
 
+def source_table(data: LabelledData, split_rows: Mapping[str, Sequence[int]]) -> SourceTable:
+    """Return the source's tables as one. `split_rows` says which of the usable rows each split got."""
+    first, sizes = data.tables[0], list(map(len, data.tables))
+    columns = stacked_columns([table.cells for table in data.tables], sizes)
+    labels = dict(zip(data.source_rows, data.row_labels, strict=True))
+    splits = {data.source_rows[row]: split for split, rows in split_rows.items() for row in rows}
+    # The reader of a tool's export may have merged the rows that the objects and the index belong to.
+    as_read = first.tool in ("", reviewed.NAME)
+    objects = stacked_columns([table.objects for table in data.tables], sizes) if as_read else {}
+    index = list(chain.from_iterable(table.index for table in data.tables))
+    rows = range(sum(sizes))
+    if len(index) != len(rows) or pd.Index(index).equals(pd.Index(rows)):
+        index = []
+    return SourceTable(
+        {name: tuple(map(as_string, cells)) for name, cells in columns.items()},
+        tuple(require_column(first, name) for name in (data.columns.text, data.columns.pair) if name),
+        tuple(require_column(first, name) for name in data.columns.label),
+        tuple(labels.get(row, ()) for row in rows),
+        tuple(splits.get(row, "") for row in rows),
+        split_column=first.split_column or "",
+        id_column=reviewed.added_column(columns, reviewed.ROW_ID),
+        values=_as_json((name, cells) for name, cells in columns.items() if set(map(type, cells)) != {str}),
+        objects=_as_json(objects.items()),
+        index=tuple(index),
+        index_types=tuple(map(str, pd.Index(index).to_frame().dtypes)) if index else (),
+    )
+
+
+def _as_json(columns: Iterable[tuple[str, Sequence[Any]]]) -> dict[str, tuple[Any, ...]]:
+    return {name: tuple(map(json_value, cells)) for name, cells in columns}
+
+
+def _given_splits(data: LabelledData) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for row, split in enumerate(data.row_splits):
+        rows[split].append(row)
+    return dict(rows)
+
+
 def _refuse_overlap(data: LabelledData, rows: Mapping[str, list[int]], missing: list[str]) -> None:
-    """A split came out empty. Say so, if that is because the training texts are all held out as well."""
+    """Refuse the data if a split came out empty because the training texts are all held out as well."""
     for name in set(SPLITS[1:]).difference(missing):
         held_out = {copy_key(data.texts[row]) for row in rows[name]}
         shared = sum(copy_key(data.texts[row]) in held_out for row in rows["train"])
@@ -177,7 +178,7 @@ def _refuse_overlap(data: LabelledData, rows: Mapping[str, list[int]], missing: 
 
 
 def _strata(data: LabelledData, train: list[int], sizes: Counter[str], seed: int) -> list[list[list[int]]]:
-    """Groups of copies that may move, shuffled, under their rarest label; the smallest class first."""
+    """Return the groups of copies that may move, shuffled, by their rarest label and with the smallest class first."""
     keys = [copy_key(text) for text in data.texts]
     copies = defaultdict(list)
     for row in train:

@@ -23,14 +23,14 @@ _MOST_BYTES_A_CHARACTER = 4
 
 @dataclass(frozen=True)
 class Unlabelled:
-    """Stands in a label's cell where the reader knows why there is no label."""
+    """This marker stands in a label's cell where the reader knows why there is no label."""
 
     reason: str
 
 
 @dataclass(frozen=True, eq=False)
 class RawTable:
-    """The cells of one file or sheet as they were read, before any column has a role."""
+    """A raw table holds the cells of one file or sheet as they were read, before any column has a role."""
 
     file: str
     cells: Mapping[str, Sequence[Any]]  # by column
@@ -62,7 +62,7 @@ class RawTable:
         return len(self.row_numbers)
 
     def strings(self, column: str, step: int = 1) -> list[str]:
-        """Every `step`th cell of a column as text, without the spaces around it."""
+        """Return every `step`th cell of a column as text, without the spaces around it."""
         return [as_string(cell).strip() for cell in self.cells[column][::step]]
 
     def strings_or_blank(self, column: str) -> list[str]:
@@ -72,7 +72,7 @@ class RawTable:
         return [""] * len(self) if found is None else self.strings(found)
 
     def nested(self, column: str) -> dict[str, Sequence[Any]]:
-        """The cells under each key of a column of objects, whether or not its reader has flattened them."""
+        """Return the cells under each key of a column of objects, whether or not its reader has flattened them."""
         prefix = f"{column}."
         if flat := {name.removeprefix(prefix): cells for name, cells in self.cells.items() if name.startswith(prefix)}:
             return flat
@@ -93,7 +93,7 @@ def is_list(cell: Any) -> bool:
 
 
 def items_of(cell: Any) -> list[Any]:
-    """Empty for a cell that is no list."""
+    """Return the items of a cell that is a list, and an empty list for any other cell."""
     return list(cell) if is_list(cell) else []
 
 
@@ -104,7 +104,7 @@ def is_missing(cell: Any) -> bool:
 
 
 def as_string(cell: Any) -> str:
-    """A cell of any type as a spreadsheet would show it."""
+    """Return a cell of any type as a spreadsheet would show it."""
     if type(cell) is str:
         return cell
     if is_missing(cell):
@@ -121,7 +121,7 @@ def as_string(cell: Any) -> str:
 
 
 def unique_names(names: Iterable[Any]) -> list[str]:
-    """Column names with the blank ones filled in and the repeated ones numbered."""
+    """Return column names with the blank ones filled in and the repeated ones numbered."""
     unique: dict[str, None] = {}
     for place, name in enumerate(names, start=1):
         candidate = base = " ".join(as_string(name).split()) or f"column {place}"
@@ -140,7 +140,7 @@ def stacked_columns(tables: Sequence[Mapping[str, Sequence[Any]]], sizes: Sequen
 
 
 def noting_unread(tables: list[RawTable], source: str, part: str, unread: Sequence[str]) -> list[RawTable]:
-    """The `tables`, with a note that names the files, sheets or splits of their `source` that were not read."""
+    """Return the `tables`, with a note that names the files, sheets or splits of their `source` that were not read."""
     if not (tables and unread):
         return tables
     note = f"Left out of {source}: {counted(len(unread), part)}, {named(unread)}."
@@ -155,8 +155,8 @@ def check_cell_count(cells: int, file: str) -> None:
     limits.DATA_UNPACKED.check(cells * BYTES_A_CELL / limits.MEGABYTE, f"Once unpacked into {cells:,} cells, {file}")
 
 
-def check_stretches(content: bytes, ends: bytes, file: str) -> None:
-    """Before any decoding: refuse a stretch without any of the bytes `ends` that is too long in every charset."""
+def check_line_lengths(content: bytes, ends: bytes, file: str) -> None:
+    """Refuse, before any decoding, a stretch without any of the bytes `ends` that is too long in every charset."""
     longest, start = _MOST_BYTES_A_CHARACTER * limits.CELL.value + 1, 0
     while len(content) - start > longest:
         end = max((content.rfind(mark, start, start + longest) for mark in ends), default=-1)

@@ -1,4 +1,4 @@
-"""Annotators' votes as a table keeps them, and their agreement.
+"""A table keeps its annotators' votes, from which their agreement is worked out here.
 
 The votes behind a label column stand in a column beside it, with a JSON object in each cell, such as
 {"Ann": "good", "Bo": "bad"}. So they travel with the user's other columns, into the corrected file and back.
@@ -27,7 +27,7 @@ Votes = Mapping[str, Labels]  # on one text, by annotator
 
 @dataclass(frozen=True)
 class VoteAgreement:
-    """How far the annotators of a data set agree. With several labels a text, only equal sets agree."""
+    """This record says how far a data set's annotators agree. With several labels a text, only equal sets agree."""
 
     alpha: float | None
     texts: int  # those that several annotators labelled
@@ -50,6 +50,7 @@ class VoteAgreement:
 
     @property
     def _at_chance(self) -> str:
+        """Return a sentence that names the annotators who are hardly better than chance, or "" if none is."""
         judged = [one for one in self.annotators if one.kappa is not None and one.shared >= FEWEST_ROWS_TO_JUDGE]
         names = [one.name for one in judged if (one.kappa or 0) < CHANCE_KAPPA]
         verb = "agrees" if len(names) == 1 else "agree"
@@ -77,6 +78,25 @@ def read_votes(cells: Mapping[str, Sequence[Any]], label_columns: Sequence[str],
     return [_ticked(dict(zip(label_columns, row, strict=True))) for row in zip(*columns, strict=True)]
 
 
+def independent(votes: Votes) -> Votes:
+    """Return the votes without an answer that settled the text, since that may have followed the others."""
+    return {name: labels for name, labels in votes.items() if not name.endswith(FINAL_SUFFIX)}
+
+
+def is_disputed(votes: Votes) -> bool:
+    return len(set(votes.values())) > 1
+
+
+def vote_agreement(rows: Iterable[Votes]) -> VoteAgreement | None:
+    """Return the annotators' agreement, or None if no text has the votes of two."""
+    votes = list(map(independent, rows))
+    overall = agreement((list(row.values()) for row in votes), "nominal")
+    if not overall.items:
+        return None
+    by_name = ({name: row[name] for name in row if not name.startswith(UNNAMED_PREFIX)} for row in votes)
+    return VoteAgreement(overall.alpha, overall.items, sum(map(is_disputed, votes)), (*annotator_agreements(by_name),))
+
+
 def _parsed(cell: str, spelling: dict[str, str]) -> Votes:
     try:
         votes = json.loads(cell)
@@ -97,22 +117,3 @@ def _ticked(by_class: Mapping[str, Votes]) -> Votes:
         name: tuple(sorted(label for label, votes in by_class.items() if any(map(as_flag, votes.get(name, ())))))
         for name in names
     }
-
-
-def independent(votes: Votes) -> Votes:
-    """Return the votes without an answer that settled the text, since that may have followed the others."""
-    return {name: labels for name, labels in votes.items() if not name.endswith(FINAL_SUFFIX)}
-
-
-def is_disputed(votes: Votes) -> bool:
-    return len(set(votes.values())) > 1
-
-
-def vote_agreement(rows: Iterable[Votes]) -> VoteAgreement | None:
-    """Return the annotators' agreement, or None if no text has the votes of two."""
-    votes = list(map(independent, rows))
-    overall = agreement((list(row.values()) for row in votes), "nominal")
-    if not overall.items:
-        return None
-    by_name = ({name: row[name] for name in row if not name.startswith(UNNAMED_PREFIX)} for row in votes)
-    return VoteAgreement(overall.alpha, overall.items, sum(map(is_disputed, votes)), (*annotator_agreements(by_name),))

@@ -1,4 +1,4 @@
-"""One file for each result of the papers, over the interface in `base`. A new one needs a line in this table."""
+"""Each result of the papers has a file here, over the interface in `base`. A new one needs a line in this table."""
 
 from pnlm.experiments import accuracy, gap, knn, projection_size, transfer, violations
 from pnlm.experiments.base import Experiment

@@ -1,4 +1,4 @@
-"""Table 1: what does Faithful Alignment cost in accuracy?"""
+"""This experiment repeats the paper's Table 1, which asks what Faithful Alignment costs in accuracy."""
 
 from collections.abc import Iterator
 
@@ -17,8 +17,8 @@ from pnlm.experiments.base import (
     Table,
     arch_title,
     data_title,
-    each,
     jackknifed_score,
+    named_values,
     seeds,
 )
 from pnlm.experiments.context import Context, Run
@@ -69,8 +69,8 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
     yield Finding(
         "Faithful Alignment costs an architecture at most 2.9 points on average.",
         all_held(change.above(-PAPERS_WORST_LOSS) for change in by_fa.values()),
-        f"Mean change: {each(by_fa)}. With the refit it is {measured(by_refit.mean(), results)} over all of them, "
-        f"and at worst {signed_points(by_refit[WHOLE].min())}.",
+        f"Mean change: {named_values(by_fa)}. With the refit it is {measured(by_refit.mean(), results)} over all of "
+        f"them, and at worst {signed_points(by_refit[WHOLE].min())}.",
     )
 
 

@@ -1,4 +1,4 @@
-"""The interface of an experiment: what to run, how to measure it, and what the results say."""
+"""An experiment says what to run, how to measure it, and what the results mean. These are its parts."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ Row = dict[str, Any]  # one tidy observation
 
 @dataclass(frozen=True)
 class Finding:
-    """A claim, and whether the results bear it out."""
+    """A finding is a claim, with whether the results bear it out."""
 
     claim: str
     held: Held
@@ -42,7 +42,10 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Plot:
-    """`points` has the columns x, y and series, and for bars perhaps low and high. A heat map has z for series."""
+    """A plot describes one chart of results.
+
+    `points` has the columns x, y and series, and for bars perhaps low and high. A heat map has z for series.
+    """
 
     title: str
     kind: str  # lines, bars, boxes or heat
@@ -57,6 +60,8 @@ Exhibit = Table | tuple[Plot, ...]  # plots stand side by side, on one scale
 
 @dataclass(frozen=True)
 class Experiment:
+    """An experiment plans runs, measures each trained model, and turns all results into findings and exhibits."""
+
     name: str
     title: str
     source: str  # where in which paper
@@ -84,7 +89,9 @@ def by_prototypes(context: Context, data: str, per_class: tuple[int, ...]) -> li
             arch.name for arch in ARCHITECTURES.values() if not (arch.one_per_class or arch.aligned_by_design)
         )
         raise PnlmError(f"This experiment varies the prototypes of one architecture, and aligns them. Choose {usable}.")
-    return [Run(data, name, seed, count) for seed in seeds(context) for count in context.fitting(data, per_class)]
+    return [
+        Run(data, name, seed, count) for seed in seeds(context) for count in context.feasible_counts(data, per_class)
+    ]
 
 
 def jackknifed_score(model: TrainedModel) -> np.ndarray:
@@ -101,5 +108,6 @@ def arch_title(name: str) -> str:
     return ARCHITECTURES[name].title
 
 
-def each(values: pd.Series | dict[str, Any], show: Callable[[Any], str] = str) -> str:
+def named_values(values: pd.Series | dict[str, Any], show: Callable[[Any], str] = str) -> str:
+    """Return values with their names, as in "SST-2 +0.4, SST-5 −1.0"."""
     return ", ".join(f"{name} {show(value)}" for name, value in values.items())

@@ -41,7 +41,7 @@ PAPER_DIGESTS = {  # of the whole corpus, as the shipped results read it
 
 @dataclass(frozen=True)
 class ExperimentOptions:
-    """None, or nothing, leaves the choice to the experiment."""
+    """These are the user's choices for an experiment. None, or an empty value, leaves one to the experiment."""
 
     data: str | None = None  # a folder with a folder for each data set, or one data set of the user's own
     columns: Mapping[str, Any] = field(default_factory=dict)  # for the user's own: read_data's keyword arguments
@@ -67,7 +67,7 @@ class ExperimentOptions:
 
 @dataclass(frozen=True)
 class Run:
-    """One model to train and measure. It is the unit of resuming."""
+    """A run is one model to train and measure. It is the unit of resuming."""
 
     data: str
     arch: str
@@ -79,7 +79,7 @@ class Run:
 
 
 class Context:
-    """Reads the data and trains the models of one experiment, as its options say."""
+    """A context reads the data and trains the models of one experiment, as its options say."""
 
     def __init__(self, options: ExperimentOptions) -> None:
         self.options = options
@@ -94,6 +94,7 @@ class Context:
         return source_name(self.options.data, self._own_corpus)
 
     def has(self, name: str) -> bool:
+        """Return whether a data set is in the folder of data, or is a preset that may be downloaded."""
         return bool(self._found(name)) or (name in PRESETS and (self._folder is None or bool(self.own_data)))
 
     def read(self, name: str) -> LabelledData:
@@ -120,6 +121,7 @@ class Context:
         return self._corpora[name]
 
     def settings(self, run: Run) -> Settings:
+        """Return a run's training settings: the defaults or the paper's, overruled by the user's options."""
         options = self.options
         base = paper_settings(run.arch, run.data) if options.paper else {"encoder": DEFAULT_ENCODER}
         chosen = {name: getattr(options, name) for name in ("window", "fine_tune", "epochs", "layers")}
@@ -132,7 +134,7 @@ class Context:
     def train(self, run: Run, on_progress: OnProgress) -> TrainedModel:
         return train_model(self.corpus(run.data), self.settings(run), on_progress, scores_only=True)
 
-    def fitting(self, name: str, per_class: tuple[int, ...]) -> list[int]:
+    def feasible_counts(self, name: str, per_class: tuple[int, ...]) -> list[int]:
         """Return those counts of prototypes that the data has texts enough for."""
         corpus = self.corpus(name)
         return [count for count in per_class if count * len(corpus.labels) <= len(set(corpus.train.texts)) // 2]
@@ -170,6 +172,7 @@ def part_of(split: Split, rows: np.ndarray) -> Split:
 
 
 def sampled(split: Split, count: int) -> Split:
+    """Return a sample of about `count` rows that has every class, or the whole split if it is no larger."""
     return part_of(split, sample_rows(split.targets, count)) if count < len(split) else split
 
 

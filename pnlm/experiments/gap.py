@@ -1,4 +1,4 @@
-"""Fig. 4: how far do prototypes lie from their captions?"""
+"""This experiment repeats the paper's Fig. 4, which asks how far prototypes lie from their captions."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Fig. 9: is an aligned PNLM any better than nearest neighbours?"""
+"""This experiment repeats the paper's Fig. 9, which asks whether an aligned PNLM beats nearest neighbours."""
 
 from collections.abc import Iterator
 
@@ -41,11 +41,11 @@ def measure(context: Context, run: Run, model: TrainedModel, on_progress: OnProg
     }
     on_progress(Progress("Finding neighbours"))
     for method, (known, targets, validation, test) in spaces.items():
-        for k, on_validation, on_test in neighbour_scores(known, targets, validation, test, corpus):
+        for k, on_validation, on_test in _neighbour_scores(known, targets, validation, test, corpus):
             yield {"method": method, "k": k, "validation": on_validation} | stored("score", on_test, len(corpus.test))
 
 
-def neighbour_scores(
+def _neighbour_scores(
     known: Tensor, targets: Tensor, validation: Tensor, test: Tensor, corpus: Corpus
 ) -> Iterator[tuple[int, float, np.ndarray]]:
     """Yield, for each k, the validation score and the test jackknife of a vote among the k nearest of `known`."""
@@ -61,7 +61,7 @@ def neighbour_scores(
         yield k, validation_score(tuning, corpus), on_test
 
 
-def at_best_k(results: pd.DataFrame) -> pd.DataFrame:
+def _at_best_k(results: pd.DataFrame) -> pd.DataFrame:
     """Return the `means` of the test scores by prototypes and method, with each k chosen on the validation rows."""
     ranked = results.astype({"validation": float}).sort_values("validation", ascending=False, kind="stable")
     best = ranked.drop_duplicates(["data", "seed", "prototypes", "method"])
@@ -70,7 +70,7 @@ def at_best_k(results: pd.DataFrame) -> pd.DataFrame:
 
 def findings(results: pd.DataFrame) -> Iterator[Finding]:
     count = results.prototypes.max()
-    scores = at_best_k(results).loc[count]
+    scores = _at_best_k(results).loc[count]
     whole = scores[WHOLE]
     rival = str(whole[list(SPACES)].idxmax())
     over_rival, over_trained = (measured(scores.loc["fa"] - scores.loc[name], results) for name in (rival, "trained"))
@@ -89,7 +89,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
 
 def exhibits(results: pd.DataFrame) -> Iterator[Exhibit]:
     titles, metric = SERIES_TITLES | SPACES, f"Test {results.metric.iloc[0]}"
-    best = at_best_k(results)[WHOLE].unstack().sort_index()[list(titles)].rename(columns=titles)
+    best = _at_best_k(results)[WHOLE].unstack().sort_index()[list(titles)].rename(columns=titles)
     best = best.melt(var_name="series", value_name="y", ignore_index=False)
     most = results[(results.prototypes == results.prototypes.max()) & results.k.notna()]
     by_k = most.groupby(["method", "k"], as_index=False, sort=False).score.mean()

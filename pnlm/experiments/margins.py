@@ -1,4 +1,4 @@
-"""How sure a result is. A claim gets a verdict only where its whole 95% interval agrees."""
+"""Results get their 95% intervals here. A claim gets a verdict only where its whole interval agrees."""
 
 import math
 from collections.abc import Iterable
@@ -25,12 +25,13 @@ Held = bool | None  # None: can't tell
 
 @dataclass(frozen=True)
 class Measured:
-    """A share, or a difference of shares. Its 95% interval is value ± margin."""
+    """A measurement is a share, or a difference of shares, whose 95% interval is value ± margin."""
 
     value: float
     margin: float
 
     def above(self, bound: float = 0.0) -> Held:
+        """Return whether the value lies above `bound`, or None if the interval can't tell."""
         return held_if(self.value - self.margin > bound, self.value + self.margin <= bound)
 
     def __sub__(self, independent: "Measured") -> "Measured":
@@ -47,6 +48,7 @@ def held_if(surely: bool, surely_not: bool) -> Held:
 
 
 def all_held(verdicts: Iterable[Held]) -> Held:
+    """Return True if all the claims held, False if any did not, and otherwise None."""
     found = set(verdicts)
     return held_if(found == {True}, False in found)
 

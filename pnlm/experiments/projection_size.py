@@ -1,4 +1,4 @@
-"""Fig. 7: how many training texts must be open to projection?"""
+"""This experiment repeats the paper's Fig. 7, which asks how many training texts must be open to projection."""
 
 from collections.abc import Iterator
 from dataclasses import replace

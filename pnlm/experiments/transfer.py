@@ -1,4 +1,4 @@
-"""Fig. 8: does an aligned model do better on other data?"""
+"""This experiment repeats the paper's Fig. 8, which asks whether an aligned model does better on other data."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +10,7 @@ from pnlm.common.progress import OnProgress
 from pnlm.corpus import Corpus, Split
 from pnlm.data import LabelledData, measured_rows
 from pnlm.encoders import cached_states
-from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, data_title, each
+from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, by_prototypes, data_title, named_values
 from pnlm.experiments.context import Context, Run, sampled
 from pnlm.experiments.margins import all_held, jackknife, means, measured, stored
 from pnlm.model.model import TrainedModel
@@ -50,7 +50,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
     yield Finding(
         "On other data, the model with FA is ahead.",
         all_held(found.above() for found in by_target.values()),
-        f"FA's mean lead, in points: {each(by_target)}.",
+        f"FA's mean lead, in points: {named_values(by_target)}.",
     )
     if len(by_count := lead.groupby("prototypes").mean()) > 1:
         fewest, most = by_count.iloc[0], by_count.iloc[-1]

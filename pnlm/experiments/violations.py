@@ -1,4 +1,4 @@
-"""Liu et al.: how often does the top word's sign mislead, and why?"""
+"""This experiment follows Liu et al., and asks how often the top word's sign misleads, and why."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -8,7 +8,7 @@ import pandas as pd
 
 from pnlm.common.progress import OnProgress
 from pnlm.encoders import DEEP_ENCODER, SHALLOW_ENCODER, get_encoder
-from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, Table, data_title, each, seeds
+from pnlm.experiments.base import Exhibit, Experiment, Finding, Plot, Row, Table, data_title, named_values, seeds
 from pnlm.experiments.context import Context, Run
 from pnlm.experiments.margins import Measured, all_held, held_if, widened
 from pnlm.model.model import TrainedModel
@@ -55,7 +55,7 @@ def findings(results: pd.DataFrame) -> Iterator[Finding]:
         yield Finding(
             "Attention times its gradient violates least of the four variants.",
             all_held((other - full).above() for other in (plain, size, sign)),
-            f"{each({name: rates[name] for name in FACTORS}, _rate_in_words)}.",
+            f"{named_values({name: rates[name] for name in FACTORS}, _rate_in_words)}.",
         )
         yield Finding(
             "Giving attention a sign lowers its violations.",
@@ -131,6 +131,7 @@ def _mean(rates: Collection[Measured]) -> Measured:
 
 
 def _depth(results: pd.DataFrame) -> pd.DataFrame | None:
+    """Return the results that compare a shallow encoder with a deep one, or None unless both were run."""
     found = results[(results.data == DEPTH_DATA) & results.encoder.isin(DEPTH_ENCODERS)]
     return found.sort_values("layers", kind="stable") if found.layers.nunique() > 1 else None
 

@@ -1,1 +1,1 @@
-"""Blind annotation studies: drawing their items, keeping the answers, and summing them up."""
+"""A blind study asks people to judge explanations. This package draws its items, and keeps and sums up the answers."""

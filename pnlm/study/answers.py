@@ -18,7 +18,16 @@ ANNOTATORS = Limit("PNLM_MAX_ANNOTATORS", 500, "annotators a study")
 CLOSED = "This study is closed, and takes no more answers. Ask the host to reopen it."
 
 
+@dataclass(frozen=True)
+class Turn:
+    """A turn is one place in an annotator's order: the item, and whether its two sides are swapped."""
+
+    item: int
+    swapped: bool
+
+
 def join(study: Study, name: str) -> Annotator:
+    """Add an annotator to an open study, and return them with their new code."""
     name = bounded(" ".join(name.split()), LONGEST_NAME, "The name")
     if not name:
         raise PnlmError("Type a name first. A nickname will do.")
@@ -77,21 +86,6 @@ def answers_to(study: Study) -> list[Answer]:
     return STUDIES.select(Answer, query, study.id)
 
 
-def _check_open(db: sqlite3.Connection, study: Study) -> None:
-    """Asks the file, since the page may have been drawn before the host closed the study."""
-    row = db.execute("SELECT is_open FROM studies WHERE id = ?", (study.id,)).fetchone()
-    if row is None or not row[0]:
-        raise PnlmError(GONE if row is None else CLOSED)
-
-
-@dataclass(frozen=True)
-class Turn:
-    """One place in an annotator's order."""
-
-    item: int
-    swapped: bool
-
-
 def turns(study: Study, annotator: Annotator) -> tuple[Turn, ...]:
     """Return the annotator's order. Each side is A on half of it, so that a liking for the left cancels out."""
     return _turns(annotator.shuffle, study.size, len(study.design.sides) == 2)
@@ -104,6 +98,16 @@ def next_place(size: int, answers: Mapping[int, Answer], after: int | None = Non
         place for place in sorted(answers) if after is not None and place > after and answers[place].value is None
     )
     return next(unseen, next(skipped, size))
+
+
+def _check_open(db: sqlite3.Connection, study: Study) -> None:
+    """Refuse a closed or deleted study.
+
+    This asks the file, since the page may have been drawn before the host closed it.
+    """
+    row = db.execute("SELECT is_open FROM studies WHERE id = ?", (study.id,)).fetchone()
+    if row is None or not row[0]:
+        raise PnlmError(GONE if row is None else CLOSED)
 
 
 @lru_cache(maxsize=256)

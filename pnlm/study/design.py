@@ -1,4 +1,4 @@
-"""Drawing a study's items from the test texts of a model."""
+"""A study's items are drawn from the test texts of a model, each with one explanation or two."""
 
 import random
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ SPARE_PROTOTYPES = 10  # for each caption wanted, since prototypes can share one
 
 @dataclass(frozen=True)
 class Explainer:
-    """A model at a stage, and the ranking that explains it."""
+    """An explainer is a model at a stage, with the ranking of prototypes that explains it."""
 
     name: str
     model: TrainedModel
@@ -50,7 +50,7 @@ class Explainer:
 
 @dataclass(frozen=True)
 class Draft:
-    """A study that is drawn but not yet stored."""
+    """A draft is a study that is drawn but not yet stored."""
 
     design: Design
     items: tuple[Item, ...]
@@ -102,6 +102,7 @@ def draw(
 
 
 def left_out(design: Design) -> str:
+    """Return a sentence that says how many texts were left out of a study, and why."""
     reasons = [
         f"{counted(count, 'text')} where {reason}"
         for count, reason in (

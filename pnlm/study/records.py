@@ -11,6 +11,12 @@ from pnlm.corpus import Text
 LONGEST_NAME, LONGEST_COMMENT = 60, 500
 
 TaskName = Literal["compare", "rate", "simulate"]
+
+FIRST, SECOND, NEITHER = "first", "second", "neither"
+RATINGS = {"1": "Not at all", "2": "A little", "3": "Partly", "4": "Well", "5": "Very well"}
+_SPARE_KEYS = "ABDEFGHIJ"  # Streamlit keeps C for itself
+
+
 _TABLES = (
     """studies (
         id TEXT PRIMARY KEY, title TEXT NOT NULL, instructions TEXT NOT NULL, design TEXT NOT NULL,
@@ -33,14 +39,10 @@ _TABLES = (
 )
 STUDIES = Database("studies", 1, _TABLES, frozenset({"design", "content", "text", "predicted", "captions"}))
 
-FIRST, SECOND, NEITHER = "first", "second", "neither"
-RATINGS = {"1": "Not at all", "2": "A little", "3": "Partly", "4": "Well", "5": "Very well"}
-_SPARE_KEYS = "ABDEFGHIJ"  # Streamlit keeps C for itself
-
 
 @dataclass(frozen=True)
 class Example:
-    """A prototype's caption, with only what annotators may see of it."""
+    """An example is a prototype's caption, with only what annotators may see of it."""
 
     text: Text
     labels: tuple[str, ...] = ()
@@ -49,6 +51,8 @@ class Example:
 
 @dataclass(frozen=True)
 class Item:
+    """An item is one text that annotators are asked about."""
+
     text: Text
     prediction: str  # the model's top label
     sides: tuple[tuple[Example, ...], ...]  # one explanation, or two to compare
@@ -56,7 +60,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Side:
-    """Where one of the explanations came from. For the host's eyes."""
+    """A side says where one of the explanations came from. Only the host sees it."""
 
     model: str
     stage: str
@@ -65,7 +69,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Design:
-    """How a study's items were drawn."""
+    """A design records how a study's items were drawn."""
 
     task: TaskName
     sides: tuple[Side, ...]
@@ -110,7 +114,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Task:
-    """What a study asks of its annotators."""
+    """A task says what a study asks of its annotators."""
 
     name: TaskName
     question: str

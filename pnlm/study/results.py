@@ -38,6 +38,8 @@ _ANSWER_COLUMNS = "study task annotator item place text text_pair prediction ans
 
 @dataclass(frozen=True)
 class Results:
+    """The results of a study are its answers, with the scores and the sentence that sum them up."""
+
     study: Study
     items: list[Item]
     annotators: list[Annotator]
@@ -96,6 +98,7 @@ class Results:
         return agreement(self.values.values(), self.task.scale)
 
     def tally(self) -> dict[str, int]:
+        """Return how often each answer was given, under the words that the host reads."""
         given = [(item, value) for item, values in self.values.items() for value in values]
         if self.task is SIMULATE:
             right = int(sum(self.score(*answer) for answer in given))

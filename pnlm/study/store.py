@@ -14,17 +14,31 @@ from pnlm.model.model import check_typed_length
 from pnlm.study.design import Draft
 from pnlm.study.records import LONGEST_NAME, STUDIES, Item, Study
 
-LONGEST_TITLE, LONGEST_INSTRUCTIONS = 80, 2000
+LONGEST_TITLE, LONGEST_INSTRUCTIONS, LONGEST_NOTE = 80, 2000, 1000
 GONE = "There is no such study here. It may have been deleted. Check the link, or ask the host for a new one."
 
 FLAGS = Limit("PNLM_MAX_FLAGS", 2000, "flags")
-LONGEST_NOTE = 1000
 
 
 @dataclass(frozen=True)
 class _ItemRow:
     number: int
     content: Item
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A flag is a text that someone marked on the Explain page, with the model's answer and their note."""
+
+    id: int
+    model: str
+    stage: str
+    text: Text
+    predicted: tuple[str, ...]
+    captions: tuple[Text, ...]  # those that contributed most
+    name: str
+    note: str
+    flagged_at: str
 
 
 def create_study(title: str, draft: Draft, instructions: str = "") -> Study:
@@ -75,30 +89,6 @@ def delete_study(study: Study) -> None:
         db.execute("DELETE FROM studies WHERE id = ?", (study.id,))
 
 
-def _items(condition: str, *values: object) -> list[Item]:
-    rows = STUDIES.select(_ItemRow, f"SELECT number, content FROM items WHERE {condition}", *values)
-    return [row.content for row in rows]
-
-
-def _only(rows: list[Any]) -> Any:
-    if not rows:
-        raise PnlmError(GONE)
-    return rows[0]
-
-
-@dataclass(frozen=True)
-class Flag:
-    id: int
-    model: str
-    stage: str
-    text: Text
-    predicted: tuple[str, ...]
-    captions: tuple[Text, ...]  # those that contributed most
-    name: str
-    note: str
-    flagged_at: str
-
-
 def add_flag(model: str, text: Text, explanation: Explanation, note: str, name: str = "") -> None:
     """Store a flag. The same flag sent twice is kept once."""
     check_typed_length(text)
@@ -122,3 +112,14 @@ def flags(on_damage: OnDamage = None) -> list[Flag]:
 def delete_flags(ids: list[int]) -> None:
     with STUDIES.transaction(write=True) as db:
         db.executemany("DELETE FROM flags WHERE id = ?", [(number,) for number in ids])
+
+
+def _items(condition: str, *values: object) -> list[Item]:
+    rows = STUDIES.select(_ItemRow, f"SELECT number, content FROM items WHERE {condition}", *values)
+    return [row.content for row in rows]
+
+
+def _only(rows: list[Any]) -> Any:
+    if not rows:
+        raise PnlmError(GONE)
+    return rows[0]

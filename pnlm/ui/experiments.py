@@ -40,6 +40,7 @@ UPLOAD, NAMED = "Upload", "A path or a preset"
 
 
 def results(experiment: Experiment) -> None:
+    """Draw an experiment's findings and exhibits, for the set-up that the user chooses."""
     choices = _choices(experiment)
     st.header(experiment.question, anchor=False)
     if not choices:
@@ -68,7 +69,29 @@ def results(experiment: Experiment) -> None:
         )
 
 
+def own_run(experiment: Experiment) -> None:
+    """Draw the form that runs a small version of an experiment on the host's data."""
+    rows = SMALL_ROWS.get(experiment.name)
+    st.caption(
+        f"A small version: one seed, a frozen encoder, and at most {SMALL['train_rows']:,} training rows"
+        f"{f', tested on {rows} texts' if rows else ''}. For the full one, use `pnlm experiment {experiment.name}`."
+    )
+    chosen = choose_data()
+    settings: dict[str, Any] = {**SMALL, "rows": rows, "encoder": choose_encoder()}
+    if chosen is None:
+        return
+    corpus = session_cached("experiment_corpus", chosen.data, lambda: make_corpus(chosen.data, 0))
+    second = _second_set(chosen, corpus) if experiment.tests_elsewhere else {}
+    if st.button("Run it", type="primary", icon=":material/play_arrow:"):
+        if experiment.tests_elsewhere and not second:
+            raise PnlmError("There is nothing to test on. Upload or name a second data set above.")
+        name = library.usable_name(source_name(chosen.source, corpus))
+        settings |= second | {"experiment": experiment.name, "folder": own_folder(name, corpus.digest).name}
+        chosen.start_job(f"{experiment.title}, on {name}", settings, "experiment")
+
+
 def experiment_done(job: jobs.Job) -> None:
+    """Dismiss a finished job, and turn the page to its results."""
     jobs.dismiss(job.id)
     address.put(experiment=EXPERIMENTS[job.request.settings["experiment"]].title)
     st.session_state.update({_JUST_RUN: job.status.model, "own_run_open": False})
@@ -91,6 +114,7 @@ def _choices(experiment: Experiment) -> dict[str, Setup]:
 
 
 def _tally(findings: list[Finding], source: str) -> str:
+    """Return the sentence that says how many of the source's claims held."""
     theirs = [finding.held for finding in findings if not finding.ours]
     if set(theirs) == {None}:
         claims = "the claim holds" if len(theirs) == 1 else "the claims hold"
@@ -111,26 +135,6 @@ def _exhibit(exhibit: Exhibit, name: str) -> None:
                 with st.container(gap=None):
                     st.subheader(plain(plot.title), anchor=False)
                     chart(figure, f"{name}-{number}", plot.title)
-
-
-def own_run(experiment: Experiment) -> None:
-    rows = SMALL_ROWS.get(experiment.name)
-    st.caption(
-        f"A small version: one seed, a frozen encoder, and at most {SMALL['train_rows']:,} training rows"
-        f"{f', tested on {rows} texts' if rows else ''}. For the full one, use `pnlm experiment {experiment.name}`."
-    )
-    chosen = choose_data()
-    settings: dict[str, Any] = {**SMALL, "rows": rows, "encoder": choose_encoder()}
-    if chosen is None:
-        return
-    corpus = session_cached("experiment_corpus", chosen.data, lambda: make_corpus(chosen.data, 0))
-    second = _second_set(chosen, corpus) if experiment.tests_elsewhere else {}
-    if st.button("Run it", type="primary", icon=":material/play_arrow:"):
-        if experiment.tests_elsewhere and not second:
-            raise PnlmError("There is nothing to test on. Upload or name a second data set above.")
-        name = library.usable_name(source_name(chosen.source, corpus))
-        settings |= second | {"experiment": experiment.name, "folder": own_folder(name, corpus.digest).name}
-        chosen.start_job(f"{experiment.title}, on {name}", settings, "experiment")
 
 
 def _second_set(chosen: ChosenData, corpus: Corpus) -> dict[str, Any]:

@@ -1,35 +1,47 @@
-"""One reader for each layout of a folder, and the table that chooses among them."""
+"""Each layout of a folder has a reader here. All are given a `Folder`, and `files.LAYOUTS` chooses among them."""
 
-import re
-from collections.abc import Iterable
-from types import ModuleType
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from pnlm.common.errors import PnlmError
-from pnlm.data.folders import class_folders, named_files, split_files, texts_apart
-from pnlm.data.folders.base import Folder, is_about_the_data
-from pnlm.data.table import RawTable, noting_unread
+from pnlm.common.phrasing import named
+from pnlm.data.formats import SUFFIXES
+from pnlm.data.formats.base import DataFile
+from pnlm.data.options import ReadOptions
+from pnlm.data.table import RawTable
 
-# Each has `choose`, which picks its files by their names, and `read`. The first that picks any reads them.
-LAYOUTS = (texts_apart, class_folders, named_files, split_files)
-_HIDDEN = re.compile(r"(^|/)([.~]|__macosx/|thumbs\.db$|desktop\.ini$)|/$|\.pnlm$", re.IGNORECASE)
-
-
-def is_hidden(member: str) -> bool:
-    """What a system or a program left there, and nobody would take for data."""
-    return bool(_HIDDEN.search(member))
+_ABOUT_THE_DATA = ("readme", "license", "licence", "dataset_info")
 
 
-def choose_files(members: Iterable[str]) -> tuple[ModuleType | None, list[str]]:
-    """The folder's layout, and the files that will be read."""
-    visible = sorted(member for member in members if not is_hidden(member))
-    return next(((layout, files) for layout in LAYOUTS if (files := layout.choose(visible))), (None, []))
+@dataclass(frozen=True)
+class Folder:
+    """A folder on disk and an archive are read alike. Members are named by relative paths, with forward slashes."""
+
+    name: str
+    options: ReadOptions
+    load: Callable[[str], bytes]
+    read: Callable[[DataFile], list[RawTable]]
+
+    def file(self, member: str) -> DataFile:
+        return DataFile(PurePosixPath(member).name, self.load(member), self.options)
+
+    def tables(self, member: str) -> list[RawTable]:
+        return self.read(self.file(member))
 
 
-def read_folder(folder: Folder, members: list[str]) -> list[RawTable]:
-    layout, files = choose_files(members)
-    if layout is None:
-        raise PnlmError(
-            f"{folder.name} holds no data file: it needs one such as train.csv, or a folder of texts for each class."
-        )
-    unread = sorted(file for file in set(members) - set(files) if not (is_hidden(file) or is_about_the_data(file)))
-    return noting_unread(layout.read(folder, files), folder.name, "file", unread)
+def is_about_the_data(member: str) -> bool:
+    """Return whether a file describes the data, as a README or a licence does."""
+    return PurePosixPath(member).name.lower().startswith(_ABOUT_THE_DATA)
+
+
+def is_data(member: str) -> bool:
+    return member.lower().removesuffix(".gz").endswith(SUFFIXES) and not is_about_the_data(member)
+
+
+def several_for_a_split(files: list[str], split: str, folder: str) -> PnlmError:
+    """Return the error for a folder that has more than one file for a split."""
+    return PnlmError(
+        f"{folder} holds more than one {split} file, {named(files)}: "
+        "choose one file or subfolder, or move the others away."
+    )

@@ -1,4 +1,4 @@
-"""A folder for each class and a file for each text, perhaps under a folder for each split."""
+"""In this layout each class has a folder and each text a file, perhaps under a folder for each split."""
 
 from collections import defaultdict
 from pathlib import PurePosixPath
@@ -6,15 +6,16 @@ from statistics import mode
 
 from pnlm.common import limits
 from pnlm.common.phrasing import counted
-from pnlm.data.folders.base import Folder, is_data
+from pnlm.data.folders import Folder, is_data
 from pnlm.data.formats.base import decode
 from pnlm.data.names import UNLABELLED_NAMES, name_key, split_named
-from pnlm.data.table import RawTable, Unlabelled, check_stretches, check_unpacked
+from pnlm.data.table import RawTable, Unlabelled, check_line_lengths, check_unpacked
 
 _SUFFIXES = (".txt", ".text", ".md", ".eml")
 
 
 def choose(members: list[str]) -> list[str]:
+    """Return the files that each hold one text, or none if the folder has another layout."""
     tables = [member for member in members if is_data(member)]
     only_texts = all(table.lower().endswith(_SUFFIXES) for table in tables)
     texts = [member for member in members if "/" in member and _is_text(member, only_texts)]
@@ -23,7 +24,7 @@ def choose(members: list[str]) -> list[str]:
     depth = mode(text.count("/") for text in texts)
     if any(split_named(PurePosixPath(table).name) for table in tables if table.count("/") < depth):
         return []  # train.csv above them is the data, and they are its raw material
-    places = _places([text for text in texts if text.count("/") >= depth])
+    places = _splits_and_classes([text for text in texts if text.count("/") >= depth])
     # A file that is alone in its folder, or is called train.txt, holds many texts.
     names = [PurePosixPath(file).name for file in places]
     named_as_splits = sum(bool(split_named(name)) and not any(map(str.isdigit, name)) for name in names)
@@ -35,11 +36,11 @@ def read(folder: Folder, files: list[str]) -> list[RawTable]:
     splits: dict[str | None, dict[str, list[object]]] = defaultdict(lambda: defaultdict(list))
     warnings: list[str] = []
     size = 0
-    for file, (split, label) in _places(files).items():
+    for file, (split, label) in _splits_and_classes(files).items():
         content = folder.load(file)
         size += len(content)
         check_unpacked(size, folder.name)
-        check_stretches(content, b"", file)
+        check_line_lengths(content, b"", file)
         text, doubts = decode(content, file, folder.options.charset)
         warnings += doubts
         cells = splits[split]
@@ -68,8 +69,8 @@ def _is_text(member: str, without_suffix_too: bool) -> bool:
     return path.stem != "readme" and (path.suffix in _SUFFIXES or (without_suffix and without_suffix_too))
 
 
-def _places(files: list[str]) -> dict[str, tuple[str | None, str]]:
-    """Each file's split and class. Empty unless some level of folders has classes."""
+def _splits_and_classes(files: list[str]) -> dict[str, tuple[str | None, str]]:
+    """Return each file's split and class, or nothing unless some level of the folders has classes."""
     folders = {file: file.split("/")[:-1] for file in files}
     folders = {file: path for file, path in folders.items() if UNLABELLED_NAMES.isdisjoint(map(name_key, path[-1:]))}
     depth = min(map(len, folders.values()), default=0)

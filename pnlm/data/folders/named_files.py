@@ -1,4 +1,4 @@
-"""Files whose names say what they hold: one for each annotator, as in doccano's archives, or one for each class."""
+"""In this layout each file is named after what it holds: one class, or one annotator's labels, as doccano writes."""
 
 import posixpath
 import re
@@ -12,8 +12,7 @@ from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import named
 from pnlm.data.columns import ColumnChooser
-from pnlm.data.folders import split_files
-from pnlm.data.folders.base import Folder, is_data, several_for_a_split
+from pnlm.data.folders import Folder, is_data, several_for_a_split, split_files
 from pnlm.data.formats import SUFFIXES
 from pnlm.data.formats.tools import doccano
 from pnlm.data.formats.tools.judgements import rows_by, text_columns
@@ -27,7 +26,7 @@ _FEWEST_TEXTS_A_CLASS = 3  # a file with fewer lines is more likely one document
 def choose(members: list[str]) -> list[str]:
     """Take all the data files, unless they are just one for each split. Only their contents can say more."""
     files = [member for member in members if is_data(member) or member.lower().endswith(_CLASS_SUFFIXES)]
-    places = _places(files).values()
+    places = _splits_and_names(files).values()
     names = {name for split, name in places if split in (None, "train")}
     by_split = {split for split, _ in places}
     if by_split == {None}:
@@ -38,7 +37,28 @@ def choose(members: list[str]) -> list[str]:
     return files if are_classes else []
 
 
-def _places(files: list[str]) -> dict[str, tuple[str | None, str]]:
+def read(folder: Folder, files: list[str]) -> list[RawTable]:
+    tables: dict[str, RawTable] = {}
+    for file in files:
+        if not folder.load(file).strip():  # doccano writes such a file for a member who has confirmed nothing
+            continue
+        try:
+            tables[file] = _table(folder, file)
+        except PnlmError as error:
+            raise error if tables else _no_layout(folder, files) from None
+        limits.ROWS.check(sum(map(len, tables.values())), folder.name)
+    tables = {file: table for file, table in tables.items() if len(table)}
+    if not tables:
+        raise _no_layout(folder, files)
+    places = _splits_and_names(files)
+    if not any(map(_has_labels, tables.values())):
+        return _by_class(folder, tables, places)
+    if any(split for split, _ in places.values()):
+        raise several_for_a_split([file for file in files if places[file][0] == "train"], "train", folder.name)
+    return [_by_annotator(folder, tables)]
+
+
+def _splits_and_names(files: list[str]) -> dict[str, tuple[str | None, str]]:
     """Return each file's split, and the part of its path that is neither that nor common to all the files."""
     parent = posixpath.commonpath([posixpath.dirname(file) for file in files]) if files else ""
     stems = {file: file.removeprefix(parent).removesuffix(".gz") for file in files}
@@ -57,27 +77,6 @@ def _places(files: list[str]) -> dict[str, tuple[str | None, str]]:
         return "".join(own).rstrip("._- ")
 
     return {file: (split_named(stems[file]), own_name(file)) for file in files}
-
-
-def read(folder: Folder, files: list[str]) -> list[RawTable]:
-    tables: dict[str, RawTable] = {}
-    for file in files:
-        if not folder.load(file).strip():  # doccano writes such a file for a member who has confirmed nothing
-            continue
-        try:
-            tables[file] = _table(folder, file)
-        except PnlmError as error:
-            raise error if tables else _no_layout(folder, files) from None
-        limits.ROWS.check(sum(map(len, tables.values())), folder.name)
-    tables = {file: table for file, table in tables.items() if len(table)}
-    if not tables:
-        raise _no_layout(folder, files)
-    places = _places(files)
-    if not any(map(_has_labels, tables.values())):
-        return _by_class(folder, tables, places)
-    if any(split for split, _ in places.values()):
-        raise several_for_a_split([file for file in files if places[file][0] == "train"], "train", folder.name)
-    return [_by_annotator(folder, tables)]
 
 
 def _table(folder: Folder, file: str) -> RawTable:
@@ -107,6 +106,7 @@ def _cells_named_as(table: RawTable, first: RawTable) -> dict[str, Sequence[Any]
 
 
 def _by_class(folder: Folder, tables: dict[str, RawTable], places: dict[str, tuple[str | None, str]]) -> list[RawTable]:
+    """Return a table for each split, in which each file's texts have the file's name as their label."""
     if len(tables) < 2 or median(map(len, tables.values())) < _FEWEST_TEXTS_A_CLASS:
         raise _no_layout(folder, list(places))
     found: list[RawTable] = []
@@ -130,10 +130,11 @@ def _by_class(folder: Folder, tables: dict[str, RawTable], places: dict[str, tup
 
 
 def _by_annotator(folder: Folder, tables: dict[str, RawTable]) -> RawTable:
+    """Return one table with a row for each judgement, whose annotator is named after its file."""
     from_doccano = all(map(doccano.has_its_columns, tables.values()))
     people = [PurePosixPath(file).stem for file in tables]
     if len(set(people)) < len(people):  # as in ann/labels.csv and bo/labels.csv
-        people = [name for _, name in _places(list(tables)).values()]
+        people = [name for _, name in _splits_and_names(list(tables)).values()]
     joined = _joined(folder.name, list(tables.values()), "username" if from_doccano else "annotator", people)
     texts = len(rows_by(joined, *text_columns(joined)))
     share_texts = texts < 0.95 * sum(len(rows_by(table, *text_columns(table))) for table in tables.values())

@@ -1,4 +1,4 @@
-"""A table for each split, whole or in numbered shards; or one table alone."""
+"""In this layout each split has a table, whole or in numbered shards, or there is one table alone."""
 
 import re
 from dataclasses import replace
@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from pnlm.common import limits
 from pnlm.corpus import SPLITS
-from pnlm.data.folders.base import Folder, is_data, several_for_a_split
+from pnlm.data.folders import Folder, is_data, several_for_a_split
 from pnlm.data.names import split_named
 from pnlm.data.table import RawTable
 
@@ -15,6 +15,7 @@ _MOST_SUBFOLDERS = 2
 
 
 def choose(members: list[str]) -> list[str]:
+    """Return the files of the splits, or else the only table, or none if the folder has another layout."""
     files = [member for member in members if is_data(member) and member.count("/") <= _MOST_SUBFOLDERS]
     by_split = [_likeliest([file for file in files if _split_of(file) == split]) for split in SPLITS]
     if any(by_split):
@@ -41,11 +42,12 @@ def _split_of(file: str) -> str | None:
 
 
 def _likeliest(files: list[str]) -> list[str]:
-    """Those nearest the top. Among them, test.csv wins over test_predictions.csv."""
+    """Return the files nearest the top of the folder. Among them, test.csv wins over test_predictions.csv."""
     depth = min((file.count("/") for file in files), default=0)
     files = [file for file in files if file.count("/") == depth]
     return [file for file in files if PurePosixPath(file).name.split(".")[0].isalpha()] or files
 
 
 def _are_one_set(files: list[str]) -> bool:
+    """Return whether the files are shards of one table."""
     return len({_SHARD_NUMBER.sub("", file) for file in files}) == 1

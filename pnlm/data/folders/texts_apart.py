@@ -1,4 +1,4 @@
-"""Texts in one file and their labels in another, line by line. A third file may name the classes."""
+"""In this layout one file has the texts and another their labels, line by line. A third may name the classes."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import counted
-from pnlm.data.folders.base import Folder, is_about_the_data, is_data, several_for_a_split
+from pnlm.data.folders import Folder, is_about_the_data, is_data, several_for_a_split
 from pnlm.data.names import is_bookkeeping, split_named, words_of
 from pnlm.data.table import RawTable, Unlabelled
 
@@ -22,6 +22,7 @@ _NAME_AND_NUMBER = re.compile(r"(?P<name>.+?)\s*[\t,:;=]\s*(?P<number>-?\d+)")
 
 
 def choose(members: list[str]) -> list[str]:
+    """Return the files of texts, labels and class names, or none if the folder has another layout."""
     pairs = _pairs(members)
     paired = [file for pair in pairs for file in pair]
     others = [member for member in members if member not in paired and is_data(member)] if pairs else []
@@ -51,7 +52,7 @@ def read(folder: Folder, files: list[str]) -> list[RawTable]:
 
 
 def _pairs(members: list[str]) -> list[tuple[str, str]]:
-    """Files whose names differ only in that one says 'labels', and the other 'texts' or nothing."""
+    """Return the pairs of files whose names differ only in that one says 'labels', and the other 'texts' or nothing."""
     groups: dict[tuple[object, ...], tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for member in members:
         path = PurePosixPath(member)
@@ -68,7 +69,10 @@ def _split_of(file: str) -> str | None:
 
 
 def _tables(folder: Folder, text_file: str, label_file: str) -> tuple[RawTable, RawTable]:
-    """A header is hard to tell above a single column, but the two files have one alike."""
+    """Read a file of texts and its file of labels.
+
+    A header is hard to tell above a single column, but either both files have one or neither has.
+    """
     texts, labels = _table(folder, text_file, "text"), _table(folder, label_file, "label")
     if not texts.has_header and [cells[0] for cells in texts.cells.values()] == ["0"]:
         texts = _below_first_row(texts)  # what pandas calls a column that has no name
@@ -96,7 +100,7 @@ def _table(folder: Folder, member: str, column: str) -> RawTable:
 
 
 def _joined(texts: RawTable, labels: RawTable) -> RawTable:
-    """By a column of ids that both have, or else row by row."""
+    """Join texts and labels by a column of ids that both have, or else row by row."""
     shared = [name for name in labels.cells if name in texts.cells and len(labels.cells) > 1]
     key = next((name for name in shared if is_bookkeeping(name) or name == "column 1"), None)
     places = {id: place for place, id in enumerate(labels.strings(key))} if key else {}
@@ -131,7 +135,7 @@ def _joined(texts: RawTable, labels: RawTable) -> RawTable:
 
 
 def _class_names(folder: Folder, member: str, labels: set[str]) -> dict[str, str]:
-    """The name of each class, by the number that stands for it."""
+    """Return the name of each class, by the number that stands for it."""
     text = folder.file(member).text
     try:
         entries = json.loads(text) if member.lower().endswith(".json") else text.strip().split("\n")

@@ -1,4 +1,4 @@
-"""One reader for each file format, and the table that chooses among them."""
+"""Each file format has a reader here, and `FORMATS` chooses among them."""
 
 import re
 from collections.abc import Callable
@@ -43,6 +43,7 @@ _NOT_TABLES = {
 
 
 def read_file(file: DataFile) -> list[RawTable]:
+    """Return a file's tables, as the first format that recognises it reads them."""
     for kind, signature in _NOT_TABLES.items():
         if re.match(signature, file.content[:200], re.DOTALL):
             raise PnlmError(f"{file.name} is {kind}, not a table: save your data as {FORMAT_NAMES}.")

@@ -10,7 +10,7 @@ import chardet
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal
 from pnlm.data.options import ReadOptions, option_named
-from pnlm.data.table import check_stretches
+from pnlm.data.table import check_line_lengths
 
 # With the charsets of DOS and of mainframes to choose from, Windows files with few accents are misjudged.
 _LIKELY = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
@@ -58,6 +58,7 @@ def _example(text: str) -> str:
 
 
 def _tidied(text: str) -> str:
+    """Return the text without padding and byte-order marks, and with every line ending as LF."""
     text = text.replace("\x00", "").rstrip("\x1a")  # padding, and the end mark of DOS
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     # Files that were joined end to end have a byte-order mark in the middle too.
@@ -66,7 +67,7 @@ def _tidied(text: str) -> str:
 
 @dataclass
 class DataFile:
-    """One file's bytes, unpacked if they came in an archive."""
+    """A data file holds one file's bytes, unpacked if they came in an archive."""
 
     name: str
     content: bytes
@@ -84,7 +85,7 @@ class DataFile:
     @cached_property
     def text(self) -> str:
         is_json = self.content[:100].lstrip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n").startswith((b"[", b"{"))
-        check_stretches(self.content, b'"\r\n' if is_json else b"\r\n", self.name)  # JSON may be all on one line
+        check_line_lengths(self.content, b'"\r\n' if is_json else b"\r\n", self.name)  # JSON may be all on one line
         text, warnings = decode(self.content, self.name, self.options.charset)
         self.notes += warnings
         if text.startswith("```"):  # copied from a chat, with its code fence

@@ -1,4 +1,4 @@
-"""CSV, TSV and plain lists of texts."""
+"""This reader takes CSV, TSV and plain lists of texts, and finds their separator."""
 
 import csv
 import re
@@ -74,6 +74,7 @@ def _table(lines: list[str], separator: str, file: str) -> RawTable:
 
 
 def _checked(rows: list[Row], file: str) -> list[Row]:
+    """Return the rows, or refuse them if one has more cells than the limit on columns."""
     widths = list(map(len, rows))
     widest = max(widths, default=0)
     limits.COLUMNS.check(widest, f"Row {widths.index(widest) + 1 if rows else 0} of {file}, with {widest:,} cells,")
@@ -98,7 +99,7 @@ def _check_size(text: str, separator: str, file: str) -> None:
 
 
 def _check_quoted_cells(text: str, separator: str, file: str) -> None:
-    """A cell of many lines, which the parser would give up on, and take for rows after a stray quote."""
+    """Refuse an overlong cell of many lines, which the parser would take for rows after a stray quote."""
     most, edges = limits.CELL.value, ("", "\n", separator)
     for cell in _QUOTED.finditer(text) if len(text) > most else ():
         start, end = cell.span()
@@ -114,7 +115,7 @@ def _one_column(lines: list[str], suffix: str) -> list[Row]:
 
 
 def _find_separator(text: str, suffix: str) -> str | None:
-    """None for a list of texts."""
+    """Return the mark between the cells, or None if the file is a list of texts."""
     found = _LINE.finditer(text[: 4 * limits.MEGABYTE].lstrip("\n"))
     lines = [match[0] for match in islice(found, _SNIFFED_LINES)]
     start = "".join(lines)
@@ -123,7 +124,7 @@ def _find_separator(text: str, suffix: str) -> str | None:
 
 
 def _score(lines: list[str], separator: str, suffix: str) -> float:
-    """How much the lines look like a table when cut at `separator`; 0 if they don't."""
+    """Return how much the lines look like a table when cut at `separator`, or 0 if they don't."""
     most = limits.COLUMNS.value
     lines = [line for line in lines if line.count(separator) < most]
     rows = [row for row in split_rows(lines, separator)[0] if "".join(row).strip()]
@@ -153,5 +154,5 @@ def _known_names(row: Row) -> int:
 
 
 def _outer_profiles(rows: list[Row]) -> list[ColumnProfile]:
-    """The first and the last cell of each row, which stay in place however many pieces lie between."""
+    """Profile the first and the last cell of each row, which stay in place however many pieces lie between."""
     return column_profiles([[row[0], row[-1]] for row in rows], 2)

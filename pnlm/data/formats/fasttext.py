@@ -1,4 +1,4 @@
-"""fastText's format: one text a line, with a word such as `__label__positive` for each of its labels."""
+"""A fastText file has one text a line, with a word such as `__label__positive` for each of its labels."""
 
 import re
 from itertools import islice

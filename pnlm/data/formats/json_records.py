@@ -21,25 +21,6 @@ _HALF_AN_EMOJI = re.compile(  # an escaped surrogate without its partner, as in 
 )
 
 
-def _are_pairs(records: Sequence[Any]) -> bool:
-    return bool(records) and all(isinstance(record, list) and len(record) == 2 for record in records)
-
-
-def _pairs_as_records(pairs: Sequence[list[Any]]) -> list[dict[str, Any]] | None:
-    """Where each text is paired with an object, the two are one record."""
-    if all(isinstance(second, dict) for _, second in pairs):
-        return [{"text": text, **second} for text, second in pairs]
-    return None
-
-
-def _read_pairs(pairs: Sequence[list[Any]], numbers: Sequence[int], file: str) -> RawTable:
-    """A program wrote this, so the first pair is a header only if both its parts are plainly names."""
-    if all(isinstance(cell, str) and is_plainly_a_name(cell) for cell in pairs[0]):
-        return table_from_grid(pairs, file)
-    cells = dict(zip(("column 1", "column 2"), zip(*pairs, strict=True), strict=True))
-    return RawTable(file, cells, numbers, has_header=False, format="JSON pairs")
-
-
 def recognises(file: DataFile) -> bool:
     return file.suffix in SUFFIXES or bool(re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', file.text))
 
@@ -56,7 +37,7 @@ def read(file: DataFile) -> list[RawTable]:
 
 
 def _parse(text: str, file: str) -> tuple[list[Any], list[int]]:
-    """Every JSON value in the text, and the line on which each starts."""
+    """Return every JSON value in the text, and the line on which each starts."""
     decoder = json.JSONDecoder(strict=False)
     values: list[Any] = []
     lines: list[int] = []
@@ -80,6 +61,7 @@ def _parse(text: str, file: str) -> tuple[list[Any], list[int]]:
 
 
 def _from_document(document: Any, file: str) -> list[RawTable]:
+    """Return the tables in one JSON value, which may be a list of rows or an object of splits, columns or rows."""
     if isinstance(document, list):
         return [_from_records(document, range(1, len(document) + 1), file)]
     if not isinstance(document, dict):
@@ -117,7 +99,10 @@ def _holds_records(value: Any) -> bool:
 
 
 def _holds_columns(value: Any) -> bool:
-    """Lists of one length, with texts in one of them. Another may hold a list of labels for each text."""
+    """Return whether an object holds lists of one length, with texts in one of them.
+
+    Another may hold a list of labels for each text.
+    """
     values = list(value.values()) if isinstance(value, dict) else []
     if not all(isinstance(cells, list) and cells and len(cells) == len(values[0]) for cells in values):
         return False
@@ -126,7 +111,7 @@ def _holds_columns(value: Any) -> bool:
 
 
 def _as_records(document: dict[str, Any]) -> list[Any]:
-    """An object of columns, an object of records, or a single record."""
+    """Return the records in an object of columns, an object of records, or a single record."""
     values = list(document.values())
     if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
@@ -154,6 +139,28 @@ def _from_records(records: list[Any], numbers: Sequence[int], file: str) -> RawT
     nested = {key for record in whole for key, value in record.items() if isinstance(value, dict) and value}
     objects = {key: [record.get(key) for record in whole] for key in sorted(nested)}
     return RawTable(file, dict(zip(unique_names(keys), columns, strict=True)), numbers, objects=objects)
+
+
+def _are_pairs(records: Sequence[Any]) -> bool:
+    return bool(records) and all(isinstance(record, list) and len(record) == 2 for record in records)
+
+
+def _pairs_as_records(pairs: Sequence[list[Any]]) -> list[dict[str, Any]] | None:
+    """Return each pair of a text and an object as one record, or None if the pairs are of another kind."""
+    if all(isinstance(second, dict) for _, second in pairs):
+        return [{"text": text, **second} for text, second in pairs]
+    return None
+
+
+def _read_pairs(pairs: Sequence[list[Any]], numbers: Sequence[int], file: str) -> RawTable:
+    """Read pairs as two columns.
+
+    A program wrote them, so the first is a header only if both parts are plainly names.
+    """
+    if all(isinstance(cell, str) and is_plainly_a_name(cell) for cell in pairs[0]):
+        return table_from_grid(pairs, file)
+    cells = dict(zip(("column 1", "column 2"), zip(*pairs, strict=True), strict=True))
+    return RawTable(file, cells, numbers, has_header=False, format="JSON pairs")
 
 
 def flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -17,20 +17,21 @@ Reading = tuple[Row, Sequence[str]]  # a row, and the lines that it took up
 
 @dataclass(frozen=True)
 class QuoteDoubts:
-    """The numbers of the rows that both a cell of several lines and two stray quotes would explain."""
+    """These are the numbers of the rows that both a cell of several lines and two stray quotes would explain."""
 
     parted: list[int] = field(default_factory=list)  # read as stray quotes
     joined: list[int] = field(default_factory=list)  # read as one cell
 
 
 def usual_width(rows: Iterable[Row]) -> int:
+    """Return the commonest number of cells in a row that isn't empty."""
     widths = Counter(map(len, rows))
     return max(widths, key=lambda width: (width > 0, widths[width], width), default=0)
 
 
 def split_rows(lines: Sequence[str], separator: str) -> tuple[list[Row], QuoteDoubts]:
-    """The rows of `lines`, which keep their line ends."""
-    rows = well_formed(lines, separator)
+    """Return the rows in `lines`, which keep their line ends, and the rows whose quotes are in doubt."""
+    rows = _well_formed(lines, separator)
     if rows is not None and len(rows) == len(lines):
         return rows, QuoteDoubts()
     if rows is None and (escaped := _with_backslashes(lines, separator)):
@@ -46,7 +47,8 @@ def csv_reader(lines: Iterable[str], separator: str, escape: str | None = None, 
     return csv.reader(lines, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=strict)
 
 
-def well_formed(lines: Sequence[str], separator: str, escape: str | None = None) -> list[Row] | None:
+def _well_formed(lines: Sequence[str], separator: str, escape: str | None = None) -> list[Row] | None:
+    """Return the rows if the lines follow CSV's rules, and otherwise None."""
     try:
         return list(csv_reader(lines, separator, escape))
     except csv.Error:
@@ -54,14 +56,14 @@ def well_formed(lines: Sequence[str], separator: str, escape: str | None = None)
 
 
 def _with_backslashes(lines: Sequence[str], separator: str) -> list[Row] | None:
-    """Databases and R write a quote inside a cell with a backslash before it."""
+    """Return the rows if a quote inside a cell has a backslash before it, as databases and R write it, or else None."""
     if not any('\\"' in line for line in lines):
         return None
-    return well_formed([re.sub(r'\\(?!")', r"\\\\", line) for line in lines], separator, "\\")
+    return _well_formed([re.sub(r'\\(?!")', r"\\\\", line) for line in lines], separator, "\\")
 
 
 def _quotes_are_only_text(lines: Sequence[str], separator: str) -> bool:
-    """True if no cell needs quotes, and few have them: the writer just joined its cells."""
+    """Return whether no cell needs quotes and few have them, which shows that the writer just joined its cells."""
     filled = [line for line in lines if line.strip()]
     if len({line.count(separator) for line in filled if '"' in line} | {filled[-1].count(separator)}) > 1:
         return False
@@ -74,7 +76,7 @@ def _quotes_are_only_text(lines: Sequence[str], separator: str) -> bool:
 def _row_by_row(lines: Sequence[str], separator: str) -> tuple[list[Row], QuoteDoubts]:
     """Follow CSV's rules where they make sense, so that a stray quote never reaches past its own line."""
     readings = _first_readings(lines, separator)
-    strays, doubtful = _judge_quotes(readings, separator)
+    strays, doubtful = _find_stray_quotes(readings, separator)
     rows: list[Row] = []
     doubts = QuoteDoubts()
     for place, (row, own_lines) in enumerate(readings):
@@ -84,8 +86,8 @@ def _row_by_row(lines: Sequence[str], separator: str) -> tuple[list[Row], QuoteD
     return rows, doubts
 
 
-def _judge_quotes(readings: list[Reading], separator: str) -> tuple[set[int], set[int]]:
-    """Of the rows that take up several lines: those whose quotes are strays, and those whose quotes might be."""
+def _find_stray_quotes(readings: list[Reading], separator: str) -> tuple[set[int], set[int]]:
+    """Return which rows of several lines have stray quotes, and which might have."""
     width = usual_width(row for row, _ in readings)
     if not 1 < width <= limits.COLUMNS.value:
         return set(), set()
@@ -111,7 +113,7 @@ def _is_spaced(line: str, separator: str) -> bool:
 
 
 def _are_rows(lines: Sequence[str], profiles: list[ColumnProfile], separator: str) -> bool:
-    """Whether the lines, but for a few among many, have labels that the rest of the file knows."""
+    """Return whether the lines, but for a few among many, have labels that the rest of the file knows."""
     width, text = len(profiles), wordiest(profiles)
     even_tabs = separator == "\t" and {line.count(separator) for line in lines} == {width - 1}
     if even_tabs and len(lines) > 2:  # texts seldom hold tabs, least of all so evenly
@@ -129,6 +131,7 @@ def _are_rows(lines: Sequence[str], profiles: list[ColumnProfile], separator: st
 
 
 def _first_readings(lines: Sequence[str], separator: str) -> list[Reading]:
+    """Read the lines as CSV, and read by itself each line at which that fails."""
     readings: list[Reading] = []
     start = 0
     while start < len(lines):
@@ -147,7 +150,7 @@ def _first_readings(lines: Sequence[str], separator: str) -> list[Reading]:
 
 
 def _split_loosely(line: str, separator: str) -> Row:
-    """One line, in which a quote counts only if another closes it at the end of a cell."""
+    """Split one line into cells, where a quote counts only if another closes it at the end of a cell."""
     mark = re.escape(separator)
     cell = re.compile(rf' *"((?:""|[^"])*|.*?)" *({mark}|\Z)|([^{mark}]*)({mark}|\Z)')
     row = []
@@ -159,7 +162,10 @@ def _split_loosely(line: str, separator: str) -> Row:
 
 
 def rejoin_long_rows(rows: list[Row], lines: list[str], separator: str) -> tuple[list[int], dict[int, str]]:
-    """Join the pieces again, in place. Gives the numbers of the rows rejoined, and a reason for the others."""
+    """Mend, in place, the rows in which a separator without quotes has cut a text into pieces.
+
+    Return the numbers of the rows that were mended, and a reason for each that can't be trusted.
+    """
     if len(set(map(len, rows)) - {0}) < 2:
         return [], {}
     header, first = find_header(rows)
@@ -202,13 +208,16 @@ def _narrowest_usual(rows: list[Row]) -> int:
 
 
 def _pieces_as_typed(lines: list[str], separator: str, width: int) -> dict[tuple[str, ...], Row]:
-    """Reading dropped the space after each separator. Inside a text it has to come back."""
+    """Return the pieces of each long row as they were typed.
+
+    Reading dropped the space after each separator, and inside a text it has to come back.
+    """
     pieces = (line.rstrip("\n").split(separator) for line in lines if line.count(separator) >= width)
     return {tuple(piece.lstrip(" ") for piece in row): row for row in pieces}
 
 
 def _first_punctuated(pieces: Row, width: int) -> int:
-    """The first cell that a separator and a space follow, as a comma in a sentence."""
+    """Return the position of the first cell that a separator and a space follow, as they follow a clause."""
     return next((place for place, after in enumerate(pieces[1:width]) if after.startswith(" ")), width - 1)
 
 
@@ -220,17 +229,20 @@ def _joined(row: Row, text: int, width: int, separator: str) -> Row:
 
 
 def follows_csv(lines: list[str], separator: str) -> bool:
-    """Whether the lines are a table with quotes where it needs them, or one of more than two columns."""
+    """Return whether the lines are a table with quotes where it needs them, or one of more than two columns."""
     if len(separator) > 1:
         return False
     if separator != " " and all(line.count(separator) > 1 for line in lines if line.strip()):
         return True
     quoted = any(line.startswith('"') or f'{separator}"' in line for line in lines)
-    return quoted and len({len(row) for row in well_formed(lines, separator) or () if row}) == 1
+    return quoted and len({len(row) for row in _well_formed(lines, separator) or () if row}) == 1
 
 
 def split_plainly(lines: list[str], separator: str) -> list[Row]:
-    """If the texts hold the separator too, each line is cut once, at the end where values repeat."""
+    """Split lines without regard to quotes.
+
+    If the texts hold the separator too, each line is cut once, at the end where values repeat.
+    """
     stripped = [line.strip() for line in lines]
     filled = [line for line in stripped if line]
     if separator != " " and len({line.count(separator) for line in filled}) == 1:

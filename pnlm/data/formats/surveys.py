@@ -1,4 +1,4 @@
-"""Survey tools' sheets, which have more than one header row: Qualtrics and SurveyMonkey."""
+"""Qualtrics and SurveyMonkey write more than one header row. Their sheets are recognised and read here."""
 
 import re
 from collections import defaultdict
@@ -43,7 +43,7 @@ def _are_import_ids(rows: Grid) -> bool:
 
 
 def _read_qualtrics(rows: Grid, header: int, file: str) -> RawTable:
-    """Below the columns' names stand the questions, and in CSV a row of import ids."""
+    """Read a Qualtrics sheet, which has the questions below the columns' names, and in CSV a row of import ids."""
     table = table_below(rows, header, header + 2 + _are_import_ids(rows[header + 2 : header + 3]), file)
     statuses = table.strings_or_blank("Status")
     trials = {place for place, status in enumerate(statuses) if _NOT_A_RESPONSE.fullmatch(name_key(status))}
@@ -65,7 +65,10 @@ def _is_unanswered(cell: Any) -> bool:
 
 
 def _read_survey_monkey(rows: Grid, header: int, file: str) -> RawTable:
-    """A question stands above its first column, and the second row names each of its boxes or parts."""
+    """Read a SurveyMonkey sheet.
+
+    A question stands above its first column, and the second row names each of its boxes or parts.
+    """
     questions, parts = ([as_string(cell).strip() for cell in row] for row in rows[header : header + 2])
     if any(parts[:2]):  # a respondent's id, so the second header row was deleted
         return _from_tool(table_below(rows, header, header + 1, file), "SurveyMonkey")

@@ -37,44 +37,15 @@ def read_frame(frame: pd.DataFrame, name: str) -> RawTable:
 
 
 def read_dataset(dataset: Any, name: str) -> list[RawTable]:
-    """A `datasets.Dataset`, or a `DatasetDict`'s splits."""
+    """Return the table of a `datasets.Dataset`, or one for each split of a `DatasetDict`."""
     if not isinstance(dataset, Mapping):
         limits.ROWS.check(len(dataset), name)
-        return [read_arrow(dataset.with_format("arrow")[:], dataset.features.to_dict(), name, "Hugging Face data set")]
+        return [_read_arrow(dataset.with_format("arrow")[:], dataset.features.to_dict(), name, "Hugging Face data set")]
     splits = {key: split_named(key) for key in dataset}
     chosen = [key for key in dataset if splits[key]] or list(dataset)[:1]
     limits.ROWS.check(sum(len(dataset[key]) for key in chosen), name)
     tables = [replace(read_dataset(dataset[key], f"{name} ({key})")[0], split=splits[key]) for key in chosen]
     return noting_unread(tables, name, "split", [key for key in dataset if key not in chosen])
-
-
-def read_arrow(table: pa.Table, features: Mapping[str, Any], file: str, format: str) -> RawTable:
-    cells, class_names = {}, {}
-    for name, original, column in zip(unique_names(table.column_names), table.column_names, table.columns, strict=True):
-        cells[name] = column.to_pylist()
-        if names := _class_label_names(features.get(original)):
-            class_names[name] = names
-            cells[name] = [_class_name(cell, names) for cell in cells[name]]
-    return RawTable(file, cells, range(1, table.num_rows + 1), class_names=class_names, format=format)
-
-
-def _class_label_names(feature: Any) -> tuple[str, ...]:
-    """The names of a ClassLabel, or of a list of them, in any of the ways that `datasets` has written it."""
-    if isinstance(feature, list) and feature:
-        return _class_label_names(feature[0])
-    if not isinstance(feature, dict):
-        return ()
-    if feature.get("_type") == "ClassLabel":
-        return tuple(feature.get("names") or ())
-    return _class_label_names(feature.get("feature"))
-
-
-def _class_name(cell: Any, names: tuple[str, ...]) -> Any:
-    if isinstance(cell, list):
-        return [_class_name(item, names) for item in cell]
-    if isinstance(cell, int) and cell < len(names):
-        return names[cell] if cell >= 0 else None  # only here does −1 mean "unlabelled"
-    return cell
 
 
 def is_parquet(file: DataFile) -> bool:
@@ -96,12 +67,43 @@ def read_parquet(file: DataFile) -> list[RawTable]:
         table = pa.concat_tables([reader.read_row_group(index) for index in range(len(groups))] or [reader.read()])
         check_unpacked(sum(_full_size(chunk) for column in table.columns for chunk in column.chunks), file.name)
         described = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
-        return [read_arrow(table, described.get("info", {}).get("features", {}), file.name, "Parquet")]
+        return [_read_arrow(table, described.get("info", {}).get("features", {}), file.name, "Parquet")]
     except (pa.ArrowException, OSError, ValueError) as error:
         raise PnlmError(f"{file.name} is a damaged Parquet file: export or download it again.") from error
 
 
+def _read_arrow(table: pa.Table, features: Mapping[str, Any], file: str, format: str) -> RawTable:
+    """Return an Arrow table's cells, with the names of classes where `features` declares a ClassLabel."""
+    cells, class_names = {}, {}
+    for name, original, column in zip(unique_names(table.column_names), table.column_names, table.columns, strict=True):
+        cells[name] = column.to_pylist()
+        if names := _class_label_names(features.get(original)):
+            class_names[name] = names
+            cells[name] = [_class_name(cell, names) for cell in cells[name]]
+    return RawTable(file, cells, range(1, table.num_rows + 1), class_names=class_names, format=format)
+
+
+def _class_label_names(feature: Any) -> tuple[str, ...]:
+    """Return the names of a ClassLabel, or of a list of them, in any of the ways that `datasets` has written it."""
+    if isinstance(feature, list) and feature:
+        return _class_label_names(feature[0])
+    if not isinstance(feature, dict):
+        return ()
+    if feature.get("_type") == "ClassLabel":
+        return tuple(feature.get("names") or ())
+    return _class_label_names(feature.get("feature"))
+
+
+def _class_name(cell: Any, names: tuple[str, ...]) -> Any:
+    if isinstance(cell, list):
+        return [_class_name(item, names) for item in cell]
+    if isinstance(cell, int) and cell < len(names):
+        return names[cell] if cell >= 0 else None  # only here does −1 mean "unlabelled"
+    return cell
+
+
 def _full_size(array: pa.Array) -> int:
+    """Return the bytes that an array takes once each entry of its dictionaries is copied to its rows."""
     if pa.types.is_dictionary(array.type):
         return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
     if pa.types.is_struct(array.type):

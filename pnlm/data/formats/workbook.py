@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""This reader takes Excel workbooks, and chooses among their sheets."""
 
 import io
 import re
@@ -26,12 +26,12 @@ _STRING_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
 
 
 def recognises(file: DataFile) -> bool:
-    """A zip that holds no workbook has been unpacked before it gets here."""
+    """Return whether a file is a workbook. A zip that holds none has been unpacked before it gets here."""
     return file.suffix == ".xlsx" or file.content.startswith((ZIP, _OLD_OFFICE))
 
 
 def read(file: DataFile) -> list[RawTable]:
-    """The sheet that the user named, or sheets named after splits, or else the visible sheet with the most rows."""
+    """Read the sheet that the user named, or sheets named after splits, or else the visible one with the most rows."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     if file.content.startswith(ZIP):
@@ -62,7 +62,7 @@ def read(file: DataFile) -> list[RawTable]:
 
 
 def sheet_names(path: Path) -> list[str]:
-    """Empty if it is no sound XLSX workbook."""
+    """Return the names of a workbook's sheets, or none if the file is no sound XLSX workbook."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -94,7 +94,10 @@ def broken_workbook(file: str) -> PnlmError:
 
 
 def _check_size(archive: zipfile.ZipFile, file: str) -> None:
-    """The reader builds the whole rectangle and copies each shared string, so a tiny file can fill memory."""
+    """Refuse a workbook that would fill memory.
+
+    The reader builds the whole rectangle and copies each shared string, so even a tiny file can.
+    """
     strings = b"".join(archive.read(name) for name in archive.namelist() if name.endswith("sharedStrings.xml"))
     lengths = dict(enumerate(map(len, _STRING_END.split(strings))))
     for name in archive.namelist():
@@ -118,7 +121,7 @@ def _check_size(archive: zipfile.ZipFile, file: str) -> None:
 
 
 def _stray_cell(last_rows: dict[bytes, int], filled_rows: int, file: str) -> PnlmError:
-    """Names the cell that stretches the sheet most: the lowest, or the one furthest to the right."""
+    """Return an error that names the cell that stretches the sheet most: the lowest, or the furthest to the right."""
     lowest, rightmost = max(last_rows, key=last_rows.__getitem__), max(last_rows, key=_column_number)
     column = lowest if last_rows[lowest] / filled_rows > _column_number(rightmost) / len(last_rows) else rightmost
     return PnlmError(

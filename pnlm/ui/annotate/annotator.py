@@ -6,66 +6,33 @@ import streamlit as st
 
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import counted
-from pnlm.study.answers import CLOSED, LONGEST_COMMENT, answers_by, find_annotator, join, next_place, record, turns
-from pnlm.study.records import LONGEST_NAME, TASKS, Annotator, Answer, Study, answer_keys, choices, instructions
+from pnlm.study.answers import CLOSED, answers_by, find_annotator, join, next_place, record, turns
+from pnlm.study.records import (
+    LONGEST_COMMENT,
+    LONGEST_NAME,
+    TASKS,
+    Annotator,
+    Answer,
+    Study,
+    answer_keys,
+    choices,
+    instructions,
+)
 from pnlm.study.store import find_study, item_of, studies
 from pnlm.ui.annotate import show_item
 from pnlm.ui.shell import address
 from pnlm.ui.widgets import draft_key, heading, messages, one_page_of, plain, show_warning
 from pnlm.ui.widgets.components import keyboard_keys
 
-_JUST_LEFT = "annotator_just_left"
 COOKIE_SECONDS = 180 * 24 * 3600
-
 MOST_BUTTONS = 9
-_PROBLEM, _COMMENT_SAVED = "answer_problem", "comment_saved"
-
 STUDIES_PER_PAGE = 10
-
-
-def current(study: Study) -> Annotator | None:
-    """Return this tab's annotator. The address and the cookie must agree, since either may be someone else's."""
-    if _key(study) in st.session_state:
-        return st.session_state[_key(study)]
-    in_address = address.text("me").value
-    return find_annotator(study, in_address) if in_address and in_address == _cookie(study) else None
-
-
-def likely(study: Study) -> Annotator | None:
-    """Return the annotator who this visitor probably is, to offer going on as them."""
-    codes = (st.session_state.get(_JUST_LEFT), _cookie(study), address.text("me").value)
-    return next(filter(None, (find_annotator(study, code) for code in codes if code)), None)
-
-
-def become(study: Study, annotator: Annotator) -> None:
-    st.session_state[_key(study)] = annotator
-
-
-def leave(study: Study, annotator: Annotator) -> None:
-    """Stop being this annotator. The cookie stays, so that they can still say that they are back."""
-    st.session_state.update({_key(study): None, _JUST_LEFT: annotator.code})
-    address.start_over(study=study.id)
-
-
-def remember(study: Study, annotator: Annotator) -> None:
-    become(study, annotator)
-    if address.text("me").value != annotator.code:
-        address.start_over(study=study.id, me=annotator.code)
-    cookie = f"{_key(study)}={annotator.code}; path=/; max-age={COOKIE_SECONDS}; SameSite=Lax"
-    st.html(f"<script>document.cookie = '{cookie}'</script>", unsafe_allow_javascript=True)
-
-
-def _key(study: Study) -> str:
-    return f"pnlm_study_{study.id}"
-
-
-def _cookie(study: Study) -> str:
-    return str(st.context.cookies.get(_key(study), ""))
+_JUST_LEFT, _PROBLEM, _COMMENT_SAVED = "annotator_just_left", "answer_problem", "comment_saved"  # in the session
 
 
 @dataclass(frozen=True)
 class _Asked:
-    """One item, as it stands before one annotator."""
+    """This is one item as it stands before one annotator, with their earlier answer if they gave one."""
 
     study: Study
     annotator: Annotator
@@ -92,21 +59,124 @@ class _Asked:
         return None if typed == self.saved_comment else typed
 
 
-def show_instructions(study: Study) -> None:
+def open_studies() -> None:
+    """Draw the list of open studies, which is all that a guest sees of them."""
+    found = [study for study in studies(on_damage=show_warning) if study.is_open]
+    waiting = f"You can take part in {counted(len(found), 'study', 'studies')}."
+    heading("Do the explanations help people?", waiting if found else "No study is open. The host can make one here.")
+    for study in one_page_of(found, STUDIES_PER_PAGE, "open_studies"):
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            st.markdown(f"**{plain(study.title)}**  \n{counted(study.size, 'item')}", width="stretch")
+            st.button("Take part", key=f"join_{study.id}", type="primary", on_click=go_to, args=(study,))
+    st.caption("On the Explain page you can also flag any text for the host, with a note.")
+
+
+def go_to(study: Study) -> None:
+    """Put a study into the address, so that the page's next run opens it."""
+    address.start_over(study=study.id)
+
+
+def take_part(study_id: str) -> None:
+    """Draw a study for an annotator: its entrance if they haven't joined, and otherwise their current item."""
+    study = find_study(study_id)
+    annotator = _current_annotator(study)
+    if not study.is_open:
+        st.title(plain(study.title), anchor=False)
+        st.info(f"{CLOSED} All answers given so far are kept.", icon=":material/lock:")
+    elif annotator is None:
+        with st.container(key="entrance"):
+            _welcome(study)
+    else:
+        _annotate(study, annotator)
+        _remember(study, annotator)
+
+
+def _welcome(study: Study) -> None:
+    st.title(plain(study.title), anchor=False)
+    if known := _likely_annotator(study):
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            done = f"{len(answers_by(known))} of {counted(study.size, 'item')}"
+            st.markdown(f"Are you **{plain(known.name)}**? You have done {done}.", width="stretch")
+            st.button("Yes, continue", type="primary", on_click=_become, args=(study, known))
+    _show_instructions(study)
+    with st.form("join", border=False), messages():
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            label = "Someone else? Your name" if known else "Your name"
+            name = st.text_input(label, max_chars=LONGEST_NAME, placeholder="A nickname will do", key="annotator_name")
+            start = st.form_submit_button("Start", type="secondary" if known else "primary")
+        if start:
+            _become(study, join(study, name))
+            st.rerun()
+    st.caption(f"{counted(study.size, 'item')}. Each answer is saved at once, so you can stop and come back.")
+    with st.expander("Started on another device?"), st.form("resume", border=False), messages():
+        code = st.text_input("Your resume code", max_chars=40, help="It is under “Help” on the screen where you began.")
+        if st.form_submit_button("Resume"):
+            if (found := find_annotator(study, code)) is None:
+                raise PnlmError("Nobody in this study has that code. Check it, or start afresh with your name.")
+            _become(study, found)
+            st.rerun()
+
+
+def _show_instructions(study: Study) -> None:
     for paragraph in filter(None, [*instructions(study.design), study.instructions]):
         st.text(paragraph)
 
 
-def annotate(study: Study, annotator: Annotator) -> None:
+def _current_annotator(study: Study) -> Annotator | None:
+    """Return this tab's annotator, if any.
+
+    The address and the cookie must agree, since either may be someone else's.
+    """
+    if _key(study) in st.session_state:
+        return st.session_state[_key(study)]
+    in_address = address.text("me").value
+    return find_annotator(study, in_address) if in_address and in_address == _cookie(study) else None
+
+
+def _likely_annotator(study: Study) -> Annotator | None:
+    """Return the annotator who this visitor probably is, to offer going on as them."""
+    codes = (st.session_state.get(_JUST_LEFT), _cookie(study), address.text("me").value)
+    return next(filter(None, (find_annotator(study, code) for code in codes if code)), None)
+
+
+def _become(study: Study, annotator: Annotator) -> None:
+    st.session_state[_key(study)] = annotator
+
+
+def _leave(study: Study, annotator: Annotator) -> None:
+    """Stop being this annotator. The cookie stays, so that they can still say that they are back."""
+    st.session_state.update({_key(study): None, _JUST_LEFT: annotator.code})
+    address.start_over(study=study.id)
+
+
+def _remember(study: Study, annotator: Annotator) -> None:
+    """Keep the annotator's code in the session, the address and a cookie, so that a reload finds them again."""
+    _become(study, annotator)
+    if address.text("me").value != annotator.code:
+        address.start_over(study=study.id, me=annotator.code)
+    cookie = f"{_key(study)}={annotator.code}; path=/; max-age={COOKIE_SECONDS}; SameSite=Lax"
+    st.html(f"<script>document.cookie = '{cookie}'</script>", unsafe_allow_javascript=True)
+
+
+def _key(study: Study) -> str:
+    return f"pnlm_study_{study.id}"
+
+
+def _cookie(study: Study) -> str:
+    return str(st.context.cookies.get(_key(study), ""))
+
+
+def _annotate(study: Study, annotator: Annotator) -> None:
+    """Draw the current item, with the help and the way to leave below it."""
     with st.container(key="annotating", gap="xsmall"):
         _screen(study, annotator)
         with st.container(horizontal=True, vertical_alignment="center"):
             with st.popover("Help", icon=":material/help:", type="tertiary"):
-                show_instructions(study)
+                _show_instructions(study)
                 st.markdown("To go on from another device, open the same link and give this resume code:")
                 st.code(annotator.code, language=None)
             not_me = f"I am not {plain(annotator.name)}"
-            st.button(not_me, key="leave", type="tertiary", on_click=leave, args=(study, annotator))
+            st.button(not_me, key="leave", type="tertiary", on_click=_leave, args=(study, annotator))
             with st.container(key="keys_hint"):
                 st.caption("Press M to write a comment, and Enter to leave the box.", text_alignment="right")
     keyboard_keys(M="comment", L="choices")
@@ -256,59 +326,3 @@ def _go(annotator: Annotator, place: int) -> None:
 
 def _place_key(annotator: Annotator) -> str:
     return f"place_{annotator.id}"
-
-
-def open_studies() -> None:
-    """Draw the list of open studies, which is all that a guest sees of them."""
-    found = [study for study in studies(on_damage=show_warning) if study.is_open]
-    waiting = f"You can take part in {counted(len(found), 'study', 'studies')}."
-    heading("Do the explanations help people?", waiting if found else "No study is open. The host can make one here.")
-    for study in one_page_of(found, STUDIES_PER_PAGE, "open_studies"):
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            st.markdown(f"**{plain(study.title)}**  \n{counted(study.size, 'item')}", width="stretch")
-            st.button("Take part", key=f"join_{study.id}", type="primary", on_click=go_to, args=(study,))
-    st.caption("On the Explain page you can also flag any text for the host, with a note.")
-
-
-def go_to(study: Study) -> None:
-    address.start_over(study=study.id)
-
-
-def take_part(study_id: str) -> None:
-    study = find_study(study_id)
-    annotator = current(study)
-    if not study.is_open:
-        st.title(plain(study.title), anchor=False)
-        st.info(f"{CLOSED} All answers given so far are kept.", icon=":material/lock:")
-    elif annotator is None:
-        with st.container(key="entrance"):
-            _welcome(study)
-    else:
-        annotate(study, annotator)
-        remember(study, annotator)
-
-
-def _welcome(study: Study) -> None:
-    st.title(plain(study.title), anchor=False)
-    if known := likely(study):
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            done = f"{len(answers_by(known))} of {counted(study.size, 'item')}"
-            st.markdown(f"Are you **{plain(known.name)}**? You have done {done}.", width="stretch")
-            st.button("Yes, continue", type="primary", on_click=become, args=(study, known))
-    show_instructions(study)
-    with st.form("join", border=False), messages():
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            label = "Someone else? Your name" if known else "Your name"
-            name = st.text_input(label, max_chars=LONGEST_NAME, placeholder="A nickname will do", key="annotator_name")
-            start = st.form_submit_button("Start", type="secondary" if known else "primary")
-        if start:
-            become(study, join(study, name))
-            st.rerun()
-    st.caption(f"{counted(study.size, 'item')}. Each answer is saved at once, so you can stop and come back.")
-    with st.expander("Started on another device?"), st.form("resume", border=False), messages():
-        code = st.text_input("Your resume code", max_chars=40, help="It is under “Help” on the screen where you began.")
-        if st.form_submit_button("Resume"):
-            if (found := find_annotator(study, code)) is None:
-                raise PnlmError("Nobody in this study has that code. Check it, or start afresh with your name.")
-            become(study, found)
-            st.rerun()

@@ -1,4 +1,4 @@
-"""A study's results, and the flags from Explain. For the host alone."""
+"""Only the host sees these sections, which show a study's results and the flags from Explain."""
 
 from collections import Counter
 from collections.abc import Callable

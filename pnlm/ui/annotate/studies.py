@@ -26,14 +26,8 @@ CHOICES_PREVIEWED, LARGEST_SEED = 9, 10**6
 Pick = tuple[Visit, str, str]  # a model, a stage, a ranking
 
 
-def show_new_study(study: Study) -> None:
-    """Run the page again, with the study's results and its invitation open."""
-    address.put(tab=RESULTS_TAB, results=study.id)
-    st.session_state[_JUST_MADE] = study.id
-    st.rerun()
-
-
 def chosen_study(found: list[Study]) -> Study:
+    """Draw the choice of a study, with the buttons that invite to it, close it and delete it, and return it."""
     by_id = {study.id: study for study in found}
     titles = {study.id: f"{study.title} · {study.made_at[:10]}" for study in found}
     chosen = address.choice("results", by_id).bind()
@@ -75,6 +69,7 @@ def _confirm_deletion(study: Study) -> None:
 
 
 def new_study(visit: Visit, earlier: list[Study]) -> None:
+    """Draw the form for a new study, beside a preview of its first item."""
     lead = st.container(horizontal=True, vertical_alignment="center")
     form, preview = st.columns([2, 3], gap="medium")
     with form:
@@ -114,8 +109,15 @@ def new_study(visit: Visit, earlier: list[Study]) -> None:
             make = st.button("Make the study", type="primary")
         with messages():
             if make:
-                show_new_study(create_study(title.strip() or suggestion, draft, instructions))
+                _show_new_study(create_study(title.strip() or suggestion, draft, instructions))
         _preview(task, draft)
+
+
+def _show_new_study(study: Study) -> None:
+    """Run the page again, with the study's results and its invitation open."""
+    address.put(tab=RESULTS_TAB, results=study.id)
+    st.session_state[_JUST_MADE] = study.id
+    st.rerun()
 
 
 def _number(label: str, least: int, most: int, default: int, meaning: str) -> int:

@@ -255,6 +255,6 @@ def test_annotators_files_may_share_a_name_and_name_their_columns_differently(tm
 
 def test_a_review_of_one_label_leaves_the_others_standing():
     said = [("price", "reject", "classification"), ("taste", "accept", "classification"), ("price", "accept", "review")]
-    rows = [(text, *one) for text in TEXTS for one in said]
+    rows = [(text, *one) for text in TEXTS[1:] for one in said] + [(TEXTS[0], *said[1])]
     data = read(pd.DataFrame(rows, columns=["text", "label", "answer", "_view_id"]))
-    assert set(map(frozenset, data.row_labels)) == {frozenset({"price", "taste"})}
+    assert list(map(set, data.row_labels)) == [{"price", "taste"}] * 29 + [{"taste"}]

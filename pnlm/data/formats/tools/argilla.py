@@ -1,4 +1,4 @@
-"""Argilla's records, nested or flattened. `responses` are people's answers, and `suggestions` a model's."""
+"""Argilla exports its records nested or flattened. `responses` are people's answers, and `suggestions` a model's."""
 
 import ast
 import json
@@ -50,7 +50,7 @@ def _responses(table: RawTable) -> dict[str, Sequence[Sequence[Response]]]:
     """Return each row's responses to each question, from any of Argilla's layouts."""
 
     def column(name: str) -> list[list[Any]]:
-        return [items_of(_unprinted(cell)) for cell in table.cells.get(name, [None] * len(table))]
+        return [items_of(_parse_printed_list(cell)) for cell in table.cells.get(name, [None] * len(table))]
 
     found: dict[str, Sequence[Sequence[Any]]] = {
         question: list(map(items_of, cells)) for question, cells in table.nested("responses").items()
@@ -70,7 +70,7 @@ def _responses(table: RawTable) -> dict[str, Sequence[Sequence[Response]]]:
     return {name: [[one for one in row if isinstance(one, dict)] for row in rows] for name, rows in found.items()}
 
 
-def _unprinted(cell: Any) -> Any:
+def _parse_printed_list(cell: Any) -> Any:
     """Read a list that was printed into a cell of a CSV file, by JSON, Python or NumPy, which leaves out commas."""
     if isinstance(cell, str) and cell.startswith("["):
         for parse, text in (

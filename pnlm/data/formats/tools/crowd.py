@@ -1,4 +1,4 @@
-"""Crowd platforms' results, with a row for each judgement: Mechanical Turk, and CrowdFlower (later Appen)."""
+"""Mechanical Turk and CrowdFlower (later Appen) export their results with a row for each judgement."""
 
 import json
 import re
@@ -124,6 +124,7 @@ def _voted(
     rejected: Sequence[bool],
     items: Sequence[Sequence[int]],
 ) -> RawTable:
+    """Return the table with a row for each of the `items`, and the majority's answer to each question."""
     judgements = {
         name: [
             [Judgement(worker, REJECTED if no_vote else labels)]

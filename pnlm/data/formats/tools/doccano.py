@@ -1,4 +1,4 @@
-"""doccano's exports, old and new. A text that nobody has labelled has an empty list or cell."""
+"""This reader takes doccano's exports, old and new. A text that nobody has labelled has an empty list or cell."""
 
 import re
 from collections import defaultdict
@@ -14,16 +14,6 @@ _BOOKKEEPING = frozenset({*_IDS, *_USERS, "Comments", "annotation_approver"})
 _JOINER = "#"
 
 
-def has_its_columns(table: RawTable) -> bool:
-    text = _first(table, _TEXTS)  # in several languages, data is a date
-    return bool(text and _first(table, _IDS) and _first(table, _LABELS)) and table.profile(text).words > 0
-
-
-def examples(table: RawTable) -> list[list[int]]:
-    """The rows of each text."""
-    return rows_by(table, *_IDS, *_TEXTS)
-
-
 def recognises(table: RawTable) -> bool:
     if not has_its_columns(table):
         return False
@@ -34,7 +24,7 @@ def recognises(table: RawTable) -> bool:
         return False  # spans, which are refused as they stand
     if column == "annotations":
         return bool(items) and all(map(_is_category, items))
-    if _first(table, _USERS) and len(examples(table)) < len(table):
+    if _first(table, _USERS) and len(_rows_by_text(table)) < len(table):
         return True  # a row for each annotator
     # Other programs write an id, a text and a label too, and mean other things by their marks and empty lists.
     has_own_columns = bool(_first(table, ("Comments", "annotation_approver"))) or "text" not in table.cells
@@ -50,7 +40,7 @@ def read(table: RawTable) -> RawTable:
     column, user = _first(table, _LABELS), _first(table, _USERS)
     users = table.strings_or_blank(user)
     joiner = table.label_separator if table.label_separator is not None else _JOINER
-    items = examples(table)
+    items = _rows_by_text(table)
     judgements: list[list[Judgement]] = [[] for _ in users]
     for item in items:  # older versions write a row for each label, so one annotator's rows are one answer
         answers: dict[str, dict[str, None]] = defaultdict(dict)
@@ -60,6 +50,17 @@ def read(table: RawTable) -> RawTable:
                 answers[as_string(who)][as_string(label)] = None
         judgements[item[0]] = [Judgement(who, tuple(labels)) for who, labels in answers.items()]
     return with_majorities(replace(table, bookkeeping=_BOOKKEEPING), "doccano", {column: judgements}, items)
+
+
+def has_its_columns(table: RawTable) -> bool:
+    """Return whether a table has an id, a text and labels under doccano's names, which other programs use too."""
+    text = _first(table, _TEXTS)  # in several languages, data is a date
+    return bool(text and _first(table, _IDS) and _first(table, _LABELS)) and table.profile(text).words > 0
+
+
+def _rows_by_text(table: RawTable) -> list[list[int]]:
+    """Return the positions of each text's rows."""
+    return rows_by(table, *_IDS, *_TEXTS)
 
 
 def _first(table: RawTable, names: tuple[str, ...]) -> str:

@@ -1,4 +1,4 @@
-"""The one step that turns annotators' judgements into rows: one for each text, with the majority's label."""
+"""Every tool's reader ends with this step, which turns judgements into one row a text, with the majority's label."""
 
 import re
 from collections import Counter, defaultdict
@@ -25,7 +25,7 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 @dataclass(frozen=True)
 class Judgement:
-    """What one annotator said of one text."""
+    """A judgement is what one annotator said of one text."""
 
     annotator: str  # "" if the file doesn't say
     answer: Labels | Unlabelled  # () says that they ticked nothing, and Unlabelled why this is no vote
@@ -35,6 +35,37 @@ class Judgement:
 
 
 Judgements = Sequence[Sequence[Judgement]]  # on one question, for each row of a table
+Vote = tuple[Judgement, Labels]  # a judgement that counts, and its labels
+
+
+def with_majorities(
+    table: RawTable, tool: str, questions: Mapping[str, Judgements], items: Sequence[Sequence[int]] | None = None
+) -> RawTable:
+    """Return the table with a row for each text, and for each question a column of labels and one of votes.
+
+    `items` holds the positions of each text's rows. By default each row is a text of its own.
+    """
+    if items is not None:
+        table = _one_row_each(table, items)
+        questions = {
+            question: [[judgement for row in item for judgement in rows[row]] for item in items]
+            for question, rows in questions.items()
+        }
+    cells, added = dict(table.cells), {}
+    for question, rows in questions.items():
+        counting = list(map(_valid_votes, rows))
+        asked = {judgement.about for row in rows for judgement in row} - {""}
+        ticks = Counter(len(labels) for row in counting for _, labels in row)
+        # Where a single class must be chosen, choosing none is a rare slip. Elsewhere it says that none applies.
+        several = bool(asked) or max(ticks, default=0) > 1 or ticks.total() / 4 < ticks[0] < ticks.total()
+        cells[question] = [
+            _majority(votes, several, asked) if votes else _why_none(row)
+            for votes, row in zip(counting, rows, strict=True)
+        ]
+        if any(len(votes) > 1 for votes in map(_by_annotator, counting)):
+            added[question + VOTES_SUFFIX] = [votes_cell(_by_annotator(votes)) for votes in counting]
+    bookkeeping = table.bookkeeping.union(added)
+    return replace(table, tool=tool, cells=cells | added, answer_columns=tuple(questions), bookkeeping=bookkeeping)
 
 
 def rows_by(table: RawTable, *columns: str) -> list[list[int]]:
@@ -82,36 +113,6 @@ def holds_classes(table: RawTable, question: str) -> bool:
     return not profile.is_json and (profile.repeats or profile.words < 4) and unanswered < len(table) / 2
 
 
-def with_majorities(
-    table: RawTable, tool: str, questions: Mapping[str, Judgements], items: Sequence[Sequence[int]] | None = None
-) -> RawTable:
-    """Return the table with a row for each text, and for each question a column of labels and one of votes.
-
-    `items` holds the positions of each text's rows. By default each row is a text of its own.
-    """
-    if items is not None:
-        table = _one_row_each(table, items)
-        questions = {
-            question: [[judgement for row in item for judgement in rows[row]] for item in items]
-            for question, rows in questions.items()
-        }
-    cells, added = dict(table.cells), {}
-    for question, rows in questions.items():
-        counting = list(map(_counting, rows))
-        asked = {judgement.about for row in rows for judgement in row} - {""}
-        ticks = Counter(len(labels) for row in counting for _, labels in row)
-        # Where a single class must be chosen, choosing none is a rare slip. Elsewhere it says that none applies.
-        several = bool(asked) or max(ticks, default=0) > 1 or ticks.total() / 4 < ticks[0] < ticks.total()
-        cells[question] = [
-            _majority(votes, several, asked) if votes else _why_none(row)
-            for votes, row in zip(counting, rows, strict=True)
-        ]
-        if any(len(votes) > 1 for votes in map(_by_annotator, counting)):
-            added[question + VOTES_SUFFIX] = [votes_cell(_by_annotator(votes)) for votes in counting]
-    bookkeeping = table.bookkeeping.union(added)
-    return replace(table, tool=tool, cells=cells | added, answer_columns=tuple(questions), bookkeeping=bookkeeping)
-
-
 def _one_row_each(table: RawTable, items: Sequence[Sequence[int]]) -> RawTable:
     """Make each item a row, under its first number. Where its cells differ, the row has a list of them."""
 
@@ -124,25 +125,23 @@ def _one_row_each(table: RawTable, items: Sequence[Sequence[int]]) -> RawTable:
     return replace(table, cells=cells, row_numbers=[table.row_numbers[item[0]] for item in items], index=index)
 
 
-Vote = tuple[Judgement, Labels]
-
-
-def _counting(judgements: Sequence[Judgement]) -> list[Vote]:
+def _valid_votes(judgements: Sequence[Judgement]) -> list[Vote]:
     """Return the judgements that are votes, where each annotator's later answer replaces their earlier one."""
     latest: dict[object, Vote] = {}
-    for place, judgement in enumerate(sorted(judgements, key=_moment)):
+    for place, judgement in enumerate(sorted(judgements, key=_time_key)):
         if not isinstance(judgement.answer, Unlabelled):
             latest[judgement.annotator or place, judgement.about, judgement.final] = judgement, judgement.answer
     return list(latest.values())
 
 
-def _moment(judgement: Judgement) -> tuple[float, str]:
+def _time_key(judgement: Judgement) -> tuple[float, str]:
     """Return a key to sort by. A date such as 3/4/2026 can be read in two ways, so the file's order decides then."""
     time = as_string(judgement.time).strip()
     return as_number(time) or 0, time if _ISO_DATE.match(time) else ""
 
 
 def _by_annotator(votes: Sequence[Vote]) -> Votes:
+    """Return each annotator's labels under their name, or under a number if they have none."""
     found: dict[str, Labels] = {}
     for place, (judgement, labels) in enumerate(votes, start=1):
         if labels or not judgement.about:  # a no to one label says too little to be compared with the others
@@ -178,5 +177,6 @@ def _majority(votes: Sequence[Vote], several: bool, asked: set[str]) -> Labels |
 
 
 def _why_none(judgements: Sequence[Judgement]) -> Unlabelled:
+    """Return the most telling reason why a text has no vote."""
     reasons = (one.answer for one in judgements if isinstance(one.answer, Unlabelled) and one.answer != NOBODY)
     return next(reasons, NOBODY)

@@ -1,4 +1,4 @@
-"""Label Studio's exports: the full JSON, with a record for each task, and the flat ones, with a row an annotation."""
+"""Label Studio exports a full JSON with a record for each task, and flat files with a row for each annotation."""
 
 import json
 from collections import defaultdict
@@ -84,6 +84,7 @@ def _answer_labels(values: list[Any]) -> Labels:
 
 
 def _kind(value: Any) -> str | None:
+    """Return which of the `_KINDS` an answer is, or None if it is about a part of the text or is no class."""
     whole_text = isinstance(value, dict) and value.get("start") is None
     return next((kind for kind in _KINDS if value.get(kind) is not None), None) if whole_text else None
 

@@ -1,4 +1,4 @@
-"""Prodigy's `db-out`: a record for each decision, whose `answer` is accept, reject or ignore."""
+"""Prodigy's `db-out` writes a record for each decision, whose `answer` is accept, reject or ignore."""
 
 from dataclasses import replace
 from typing import Any

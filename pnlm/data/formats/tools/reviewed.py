@@ -1,4 +1,4 @@
-"""The corrected file that Review hands back: the user's own columns, with ours about each row's review after them."""
+"""Review hands back a corrected file, with its own columns about each row after the user's. That is read here."""
 
 import re
 from collections.abc import Iterable
@@ -74,7 +74,10 @@ def _number(name: str) -> int:
 
 
 def _is_escaped(table: RawTable) -> bool:
-    """We escape formulas only in CSV, but a spreadsheet keeps the apostrophes when it saves that as a workbook."""
+    """Return whether the table still has the apostrophes that we put before formulas.
+
+    We escape formulas only in CSV, but a spreadsheet keeps the apostrophes when it saves that as a workbook.
+    """
     if table.format == workbook.FORMAT:
         return not any(map(is_formula, chain.from_iterable(table.cells.values())))
     return table.format in delimited.FORMATS

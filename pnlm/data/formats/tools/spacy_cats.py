@@ -1,4 +1,4 @@
-"""spaCy's `cats`: an object with a score from 0 to 1 for each class."""
+"""A spaCy record has `cats`, an object with a score from 0 to 1 for each class."""
 
 from dataclasses import replace
 from typing import Any
@@ -35,7 +35,7 @@ def read(table: RawTable) -> RawTable:
 
 
 def _by_paragraph(table: RawTable) -> RawTable:
-    """spaCy 2's training files have documents of paragraphs, and those have the texts and the scores."""
+    """Return a row for each paragraph, since in spaCy 2's training files those have the texts and the scores."""
     paragraphs = [one for cell in table.cells.get("paragraphs", ()) for one in items_of(cell) if isinstance(one, dict)]
     cats = [
         {

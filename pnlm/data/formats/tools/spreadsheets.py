@@ -1,4 +1,4 @@
-"""Several annotators' labels in a plain table, which has a column for each annotator or a row for each."""
+"""A plain table may hold several annotators' labels, in a column for each annotator or in a row for each."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -54,6 +54,17 @@ def read(table: RawTable) -> RawTable:
     return _from_columns(table, columns) if columns else table
 
 
+def answer_columns(table: RawTable, items: Sequence[Sequence[int]]) -> list[str]:
+    """Return the columns in which annotators answered, where each has a row of their own. The likeliest is first."""
+    chooser, texts = ColumnChooser(table), text_columns(table)
+    others = [name for name in chooser.profiles if name not in texts]
+    disputed = [name for name in others if chooser.could_be_label(name) and differs(table.cells[name], items)]
+    main = [name for name in disputed if _ASIDES.isdisjoint(names.words_of(name))]
+    guessed = chooser.guess_labels([name for name in others if _ASIDES.isdisjoint(names.words_of(name))])
+    in_one = [name for name in guessed if len(guessed) > 1 or not main or name in main]
+    return list(dict.fromkeys([*chooser.named_labels(table.label_choice), *in_one, *main] or disputed))
+
+
 def _from_columns(table: RawTable, columns: Sequence[str]) -> RawTable:
     """Read a column for each annotator. A column of agreed labels beside them settles the rows that it has."""
     final = _final_column(table, columns)
@@ -71,15 +82,18 @@ def _from_columns(table: RawTable, columns: Sequence[str]) -> RawTable:
 
 
 def _vote(labels: Labels | Unlabelled) -> Labels | Unlabelled:
+    """Return a cell's labels, or NOBODY if it is empty or only marks that the text wasn't coded."""
     return NOBODY if isinstance(labels, tuple) and _NO_VOTE.issuperset(map(str.lower, labels)) else labels
 
 
 def _classes(table: RawTable, column: str) -> set[str]:
+    """Return the keys of the classes that a sample of a column holds."""
     cells = table.profile(column).values
     return {label_key(part) for cell in cells if cell not in _NO_VOTE for part in re.split(r"[|;,\n]", cell)}
 
 
 def _final_column(table: RawTable, columns: Sequence[str]) -> str:
+    """Return the column of agreed labels that stands beside the annotators' `columns`, or "" if there is none."""
     classes = set().union(*(_classes(table, name) for name in columns))
     for name in table.cells:
         called_so = _is_final(name) or names.exact_rank(name, names.SURE_LABEL_NAMES) is not None
@@ -181,6 +195,7 @@ def _items(table: RawTable, annotator: str) -> list[list[int]]:
 
 
 def _from_rows(table: RawTable, annotator: str) -> RawTable:
+    """Read a row for each judgement, whose annotator is named in the column `annotator`."""
     table = replace(table, bookkeeping=table.bookkeeping | {annotator})
     people, items = table.strings(annotator), _items(table, annotator)
     again = sum(len(known := [people[row] for row in item if people[row]]) - len(set(known)) for item in items)
@@ -208,14 +223,3 @@ def _from_rows(table: RawTable, annotator: str) -> RawTable:
         f"To read each row by itself, set {option_named('annotator')} to none."
     )
     return replace(with_majorities(table, NAME, judgements, items), label_notes=dict.fromkeys(questions[:1], note))
-
-
-def answer_columns(table: RawTable, items: Sequence[Sequence[int]]) -> list[str]:
-    """Return the columns in which annotators answered, where each has a row of their own. The likeliest is first."""
-    chooser, texts = ColumnChooser(table), text_columns(table)
-    others = [name for name in chooser.profiles if name not in texts]
-    disputed = [name for name in others if chooser.could_be_label(name) and differs(table.cells[name], items)]
-    main = [name for name in disputed if _ASIDES.isdisjoint(names.words_of(name))]
-    guessed = chooser.guess_labels([name for name in others if _ASIDES.isdisjoint(names.words_of(name))])
-    in_one = [name for name in guessed if len(guessed) > 1 or not main or name in main]
-    return list(dict.fromkeys([*chooser.named_labels(table.label_choice), *in_one, *main] or disputed))
