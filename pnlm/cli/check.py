@@ -1,4 +1,4 @@
-"""`pnlm check` reports how data is read, before any training. It does so without importing torch."""
+"""`pnlm check` reports how data is read, and what is doubtful in it, before any training."""
 
 import argparse
 from collections.abc import Sequence

@@ -1,6 +1,7 @@
 """Every tool's reader ends with this step, which turns judgements into one row a text, with the majority's label."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -70,7 +71,7 @@ def with_majorities(
 
 def rows_by(table: RawTable, *columns: str) -> list[list[int]]:
     """Return the positions of the rows that are equal in those of the `columns` that the table has."""
-    known = [table.strings(name) for name in columns if name in table.cells]
+    known = [map(_cell_key, table.cells[name]) for name in columns if name in table.cells]
     keys = zip(*known, strict=True) if known else table.row_numbers
     groups = defaultdict(list)
     for place, (number, key) in enumerate(zip(table.row_numbers, keys, strict=True)):
@@ -117,12 +118,17 @@ def _one_row_each(table: RawTable, items: Sequence[Sequence[int]]) -> RawTable:
     """Make each item a row, under its first number. Where its cells differ, the row has a list of them."""
 
     def joined(cells: list[Any]) -> Any:
-        distinct = {as_string(cell).strip(): cell for cell in cells[::-1]} if len(cells) > 1 else {}
+        distinct = {_cell_key(cell): cell for cell in cells[::-1]} if len(cells) > 1 else {}
         return list(distinct.values())[::-1] if len(distinct) > 1 else cells[0]
 
     cells = {name: [joined([column[row] for row in item]) for item in items] for name, column in table.cells.items()}
     index = [table.index[item[0]] for item in items] if len(table.index) == len(table) else ()
     return replace(table, cells=cells, row_numbers=[table.row_numbers[item[0]] for item in items], index=index)
+
+
+def _cell_key(cell: Any) -> str:
+    """Return a key that is equal for cells that differ only in their spacing, or in how an accent is stored."""
+    return " ".join(unicodedata.normalize("NFC", as_string(cell)).split())
 
 
 def _valid_votes(judgements: Sequence[Judgement]) -> list[Vote]:
