@@ -11,6 +11,7 @@ from pytest import approx
 
 import pnlm
 from pnlm import PnlmError
+from pnlm.api import public_model
 from pnlm.cli import main
 from pnlm.encoders.encoder import Encoder
 from pnlm.model.file import model_bytes, read_model
@@ -42,7 +43,7 @@ def true_labels(model, ids):
 
 
 def reloaded(model):
-    return read_model(io.BytesIO(model_bytes(model)))
+    return public_model(read_model(io.BytesIO(model_bytes(model))))
 
 
 def test_before_any_label_the_definitions_are_the_whole_vote_and_no_guess_is_a_label(model):
@@ -96,17 +97,17 @@ def test_a_wrong_label_is_trusted_least(model):
 
 
 def test_a_rewording_names_the_texts_that_changed_class(model):
-    after = updated(model, definitions={"praise": CLASSES["meals"], "meals": CLASSES["praise"]})
+    after = public_model(updated(model, definitions={"praise": CLASSES["meals"], "meals": CLASSES["praise"]}))
     changes = {change.text: (change.before, change.after) for change in changed_answers(model, after)}
     answers = zip(TRUTH, model.predict(list(TRUTH)), after.predict(list(TRUTH)), strict=True)
     assert changes == {text: (was, now) for text, was, now in answers if was != now}
     assert set(changes.values()) == {("praise", "meals"), ("meals", "praise")}
-    reworded = updated(model, definitions={"meals": "food for my food"})
+    reworded = public_model(updated(model, definitions={"meals": "food for my food"}))
     assert reworded.explain(FRESH[2]).by_contribution[0].text == "food for my food" and reworded.audit().gap_max < 1e-3
 
 
 def test_a_file_with_a_few_labels_gives_the_model_that_those_labels_would(model, tiny_encoder):
-    after = updated(model, true_labels(model, least_sure(model)[:5]))
+    after = public_model(updated(model, true_labels(model, least_sure(model)[:5])))
     frame = pd.DataFrame({"text": list(TRUTH), "topic": "x", "prediction": "blame", "prototype_1_label": "blame"})
     frame["mood"] = [cell.upper() for cell in after.corpus.source.cells["label"]]
     codebook = pd.DataFrame(CLASSES.items(), columns=["Class", "Definition"]).explode("Definition")

@@ -9,6 +9,7 @@ import torch
 from pytest import approx
 
 from pnlm.alignment.refit import class_factors
+from pnlm.api import public_model
 from pnlm.architectures import ARCHITECTURES
 from pnlm.corpus import Corpus, Split
 from pnlm.model.file import model_bytes, read_model
@@ -49,7 +50,7 @@ def test_a_rare_class_is_predicted_at_the_refit_and_the_papers_stages_are_untouc
 
     # Each stored model keeps its own factors, whatever the default is when it is opened.
     for saved in (plain, model):
-        loaded = read_model(io.BytesIO(model_bytes(saved)))
+        loaded = public_model(read_model(io.BytesIO(model_bytes(saved))))
         assert loaded.record.class_factors == saved.record.class_factors
         assert loaded.predict_proba(FRESH) == approx(saved.predict_proba(FRESH), abs=1e-5)
 
