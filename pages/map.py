@@ -1,4 +1,4 @@
-"""The faithfulness gap, on a map of prototype space."""
+"""Map shows the faithfulness gap on a map of prototype space."""
 
 import streamlit as st
 
@@ -13,6 +13,10 @@ from pnlm.ui.widgets.prediction import encode_if_quick, rerun_when_encoded, text
 from pnlm.views.map import map_scene
 
 QUESTION = "Are the captions really the prototypes?"
+NO_MAP = (
+    "Yes: each prototype is one of the codebook's definitions. The map shows the labelled training texts, and this "
+    "model has none yet. Label some on the Review page, and retrain it there."
+)
 
 
 def whole_map(visit: Visit) -> None:
@@ -46,5 +50,7 @@ def whole_map(visit: Visit) -> None:
 with page("map") as visit:
     if visit.model.map is None:
         st.title(QUESTION, anchor=False)
-    if map_is_ready(visit):
+    if not visit.model.bank:
+        st.info(NO_MAP)
+    elif map_is_ready(visit):
         whole_map(visit)

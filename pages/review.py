@@ -5,6 +5,7 @@ from importlib.resources import files
 import streamlit as st
 
 from pnlm.model.library import REVIEW_DEMO, is_demo
+from pnlm.ui.review.codebook import codebook_tab
 from pnlm.ui.review.corrections_tab import corrections_tab
 from pnlm.ui.review.prototypes_tab import prototypes_tab
 from pnlm.ui.review.rows_tab import rows_tab
@@ -17,15 +18,15 @@ from pnlm.ui.widgets import tabs, title_row
 with page("review") as visit:
     st.html(f"<style>{files('pnlm.ui.review').joinpath('style.css').read_text(encoding='utf-8')}</style>")
     review = open_review_visit(visit)
-    sections = {
-        "Rows": rows_tab,
-        "Weak spots": weak_spots_tab,
-        "Prototypes": lambda review: prototypes_tab(review.visit),
-    }
+    sections = {"Rows": rows_tab, "Weak spots": weak_spots_tab}
+    if review.has_codebook:
+        sections["Codebook"] = codebook_tab
+    else:
+        sections["Prototypes"] = lambda review: prototypes_tab(review.visit)
     if review.reviewer:
         sections["Corrections"] = corrections_tab
     with st.container(key="review"):
-        with title_row("Which labels are wrong?"):
+        with title_row("Which texts need a label?" if review.has_codebook else "Which labels are wrong?"):
             if visit.name == REVIEW_DEMO:
                 steps = " Correct ten labels, and retrain under **Corrections**." * review.is_host
                 st.caption(f"The wrong labels and the weak spot were planted.{steps}", width=325)

@@ -5,7 +5,7 @@ import streamlit as st
 from pnlm.ui.shell import address
 from pnlm.ui.shell.navigation import PAGES, page_named
 from pnlm.ui.shell.page import page
-from pnlm.ui.start import go_to_step, lesson_download, lesson_step, live_example, substitute
+from pnlm.ui.start import go_to_step, lesson_download, lesson_step, live_example, substitute, taught_on
 from pnlm.ui.widgets import show, title_row
 from pnlm.ui.widgets.prediction import rerun_when_encoded
 
@@ -20,10 +20,10 @@ LINKS = {
 
 with page("start", substitute) as visit:
     if address.place("step") is not None:
-        lesson_step(visit)
+        lesson_step(taught_on(visit))
     else:
         with title_row("“This text is like that one.” Is it?"):
-            lesson_download(visit)
+            lesson_download(taught_on(visit))
             st.button(
                 "Take the ten-minute lesson", on_click=go_to_step, args=(1,), type="primary", icon=":material/school:"
             )

@@ -13,7 +13,7 @@ from pnlm.data.table import as_string
 from pnlm.review.corrections import Corrections, corrected_file
 from pnlm.review.source import missing_from_source
 from pnlm.review.store import ReviewStore
-from pnlm.review.table import review_table, table_frame
+from pnlm.review.table import NO_LABELS, review_table, table_frame
 
 SUSPECT_KEYS = ("row", "split", "text", "text_pair", "label", "suggested", "trust")
 
@@ -37,10 +37,14 @@ def run(args: argparse.Namespace) -> Result:
     if (args.out or args.corrected) and (missing := missing_from_source(model)):
         warn(missing)
     if args.corrected:
-        corrections = Corrections(model.corpus, ReviewStore(model.corpus))
+        corrections = Corrections.of(model, ReviewStore(model.corpus))
         write_file(args.corrected, corrected_file(corrections, args.corrected.suffix))
         decided = counted(len(corrections.ledger.standing), "row")
         written.append(f"Your data, with the decisions on {decided}, is in {args.corrected}")
+    if not model.corpus.texts:
+        if args.out or not args.corrected:
+            raise PnlmError(" ".join([NO_LABELS, *written]))
+        return Result({"rows": 0, "suspects": [], "not_checkable": []}, written[0])
     rows = review_table(model, ProgressLines())
     if args.out:
         write_table(table_frame(rows, rows.in_source_order), args.out)

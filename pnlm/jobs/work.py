@@ -1,4 +1,4 @@
-"""What each kind of job does. Each returns the name of what it made."""
+"""Each kind of job is one function here, which returns the name of what it made."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -27,7 +27,7 @@ def _training(request: Request, on_progress: OnProgress) -> str:
 
 
 def _retraining(request: Request, on_progress: OnProgress) -> str:
-    model = retrain(read_model(library.path_of(request.source)), on_progress)
+    model = retrain(read_model(library.path_of(request.source)), on_progress, request.settings.get("version"))
     return _saved(model, request.name, on_progress)
 
 

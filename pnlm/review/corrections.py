@@ -1,6 +1,7 @@
 """The user's table with the decisions applied: as a file to download, and as rows to train a new model on."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -20,9 +21,11 @@ from pnlm.data.names import split_in_cell
 from pnlm.data.table import LABEL_SEPARATOR, Labels, as_string, items_of, unique_names
 from pnlm.encoders import borrowing
 from pnlm.model.model import TrainedModel
+from pnlm.review.labelling import pending_updates
 from pnlm.review.source import extended, source_of
 from pnlm.review.store import ReviewStore
 from pnlm.training import Settings, make_plan, train_model
+from pnlm.training.codebook import splits_once_labelled
 
 Column = tuple[str, list[Any]]
 
@@ -50,11 +53,17 @@ class Corrections:
     These apply to the labels as the file gave them, so a decision can still be undone after a retraining.
     """
 
-    def __init__(self, corpus: Corpus, store: ReviewStore) -> None:
-        self.before, self.ledger = corpus, store.ledger()
+    def __init__(self, corpus: Corpus, store: ReviewStore, once_labelled: Sequence[str] = ()) -> None:
+        """Take the corpus and its decisions. `once_labelled` may name the split that a label puts each row into."""
+        self.before, self.ledger, self._once_labelled = corpus, store.ledger(), once_labelled
         source, self._places_before = source_of(corpus)
         source = self.source = extended(source, [row for row in store.added_rows() if self.ledger.history(row.id)])
         self.labels = [self.ledger.labels.get(row, own) for row, own in zip(source.ids, source.labels, strict=True)]
+
+    @classmethod
+    def of(cls, model: TrainedModel, store: ReviewStore) -> "Corrections":
+        """Return the corrections to a model's data. With a codebook, the labels of the random sample are test rows."""
+        return cls(model.corpus, store, splits_once_labelled(model) if model.corpus.definitions else ())
 
     @cached_property
     def splits(self) -> list[str]:
@@ -62,7 +71,7 @@ class Corrections:
         source = self.source
         cells = source.cells.get(source.split_column) or ("",) * len(source)
         known = [split or split_in_cell(cell) or "" for split, cell in zip(source.splits, cells, strict=True)]
-        filled = zip(known, filled_splits(known, source.texts), source.ids, strict=True)
+        filled = zip(known, self._once_labelled or filled_splits(known, source.texts), source.ids, strict=True)
         return [split if self.ledger.labels.get(row) else own for own, split, row in filled]
 
     @cached_property
@@ -106,9 +115,11 @@ class Corrections:
         return Split(tuple(self.source.texts[row] for row in rows), targets, tuple(rows))
 
 
-def retrain(model: TrainedModel, on_progress: OnProgress = silent) -> TrainedModel:
-    """Train a new model on the corrected rows, with this model's settings."""
-    corrections = Corrections(model.corpus, ReviewStore(model.corpus))
+def retrain(model: TrainedModel, on_progress: OnProgress = silent, model_version: str | None = None) -> TrainedModel:
+    """Train a new model on the corrected rows, with this model's settings, and this version's reworded definitions."""
+    corrections = Corrections.of(model, ReviewStore(model.corpus))
+    if model.corpus.definitions:
+        return _with_updates(model, corrections, model_version)
     changes = corrections.changes
     if not changes:
         raise PnlmError("No decision changes this model's rows. Relabel a row, leave one out, or label a new one.")
@@ -121,6 +132,20 @@ def retrain(model: TrainedModel, on_progress: OnProgress = silent) -> TrainedMod
     corpus, settings = replace(corrections.corpus(), notes=(note,)), settings_of(model)
     with borrowing():
         return train_model(corpus, settings, on_progress)
+
+
+def _with_updates(model: TrainedModel, corrections: Corrections, model_version: str | None) -> TrainedModel:
+    """Return a model from a codebook with its updates built in."""
+    if not (updates := pending_updates(model.corpus, corrections.ledger, model_version)):
+        raise PnlmError("This model has every label and definition already. Label a text, or reword a definition.")
+    model = updates.applied_to(model)
+    # As in a corrected file, Review's columns name the decision behind each label, so that it can still be undone.
+    source, _ = source_of(model.corpus)
+    columns = _with_review_columns(corrections, {name: list(cells) for name, cells in source.cells.items()})
+    source = replace(source, cells={name: tuple(cells) for name, cells in columns.items()})
+    bank = replace(model.bank, corpus=replace(model.corpus, source=source))
+    notes = (f"Retrained with {updates}.", *model.record.notes)
+    return replace(model, bank=bank, record=replace(model.record, notes=notes))
 
 
 def settings_of(model: TrainedModel) -> Settings:
@@ -140,7 +165,7 @@ def settings_of(model: TrainedModel) -> Settings:
 def corrected_file(corrections: Corrections, form: str, with_left_out: bool = True) -> bytes:
     """Return the user's own columns and rows in this format, with the new labels in place and the old beside them."""
     source, form = corrections.source, form.lower().lstrip(".")
-    nested, earlier = form.startswith("json"), reviewed.added_columns(source.cells)
+    nested = form.startswith("json")
     objects = {
         key: values
         for key, values in (source.objects or {}).items()
@@ -152,7 +177,15 @@ def corrected_file(corrections: Corrections, form: str, with_left_out: bool = Tr
         values = objects.get(key) or (source.values or {}).get(name, ()) * (form not in ("csv", "tsv"))
         own.setdefault(key, [*values, *cells[len(values) :]])  # added rows have only text
     own |= {name: _label_cells(corrections, name, own[name], nested) for name in source.label_columns}
-    old_labels, *added = _review_columns(corrections)
+    frame = pd.DataFrame(_with_review_columns(corrections, own), dtype=object)
+    kept = [with_left_out or corrections.ledger.outcome(row) != reviewed.LEFT_OUT for row in source.ids]
+    return table_bytes(frame[kept], form)
+
+
+def _with_review_columns(corrections: Corrections, own: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """Return the user's `own` columns with Review's, which replace those of an earlier round."""
+    source, own = corrections.source, dict(own)
+    earlier, (old_labels, *added) = reviewed.added_columns(source.cells), _review_columns(corrections)
     if source.split_column and source.split_column not in earlier:
         splits = zip(own[source.split_column], corrections.splits, strict=True)
         own[source.split_column] = [cell if split_in_cell(as_string(cell)) == new else new for cell, new in splits]
@@ -160,9 +193,7 @@ def corrected_file(corrections: Corrections, form: str, with_left_out: bool = Tr
     columns = [column for column in own.items() if column[0] not in earlier]
     columns.insert([name for name, _ in columns].index(source.label_columns[-1]) + 1, old_labels)
     names, cells = zip(*columns, *added, strict=True)
-    frame = pd.DataFrame(dict(zip(unique_names(names), cells, strict=True)), dtype=object)
-    kept = [with_left_out or corrections.ledger.outcome(row) != reviewed.LEFT_OUT for row in source.ids]
-    return table_bytes(frame[kept], form)
+    return dict(zip(unique_names(names), cells, strict=True))
 
 
 def _label_cells(corrections: Corrections, column: str, cells: list[Any], nested: bool) -> list[Any]:

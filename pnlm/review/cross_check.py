@@ -14,6 +14,8 @@ from pnlm.alignment.refit import class_factors, factor_tensor
 from pnlm.corpus import Corpus
 from pnlm.corpus.metrics import decide, tune_thresholds
 from pnlm.data.labels import label_key
+from pnlm.model.model import TrainedModel
+from pnlm.training.codebook import left_out_leanings
 from pnlm.training.regression import label_trust, out_of_fold_probabilities, reweighted, tuned_regression
 
 NEIGHBOURS, NEIGHBOURS_TEMPERATURE, NEIGHBOURS_SHARE = 30, 0.1, 0.25
@@ -62,6 +64,13 @@ def cross_check(corpus: Corpus, means: Tensor, seed: int) -> CrossCheck:
     if corpus.blank_class is not None:  # it stands alone
         suggested[suggested.sum(1) > 1, corpus.blank_class] = False
     return CrossCheck(leanings, probabilities, thresholds, trust, suggested)
+
+
+def codebook_check(model: TrainedModel) -> CrossCheck:
+    """Judge the labels of a model from a codebook by its own leaning. The definitions can judge even a first label."""
+    leanings = left_out_leanings(model)
+    trust = (leanings * torch.from_numpy(model.corpus.targets)).sum(1)
+    return CrossCheck(leanings, leanings, None, trust, decide(leanings, None))
 
 
 def _unchecked(corpus: Corpus, text_ids: Tensor) -> Tensor:

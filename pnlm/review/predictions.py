@@ -87,7 +87,7 @@ class RowPredictor:
         if not model.bank.has_every_view:  # nor can such a class do without its only prototype
             unseen = rows[0] >= train
             return model.arch.shortlisted(self._unseen[rows - train], head.prototypes, head.weights) if unseen else None
-        encodings = model.bank.encodings[rows] if rows[0] < train else self._unseen[rows - train, 0]
+        encodings = model.bank.encodings[rows] if (rows < train).all() else self._unseen[rows - train, 0]
         learned = self._learned[rows]
         if self.leaves_own_vote_out:  # with the leaning of a fit that never saw it
             meaning, leaning = encodings[learned, : model.pooling.spec.hidden], self.check.leanings[rows[learned]]
@@ -102,7 +102,7 @@ class RowPredictor:
     @cached_property
     def _text_ids(self) -> Tensor:
         """Return the corpus's `text_ids`, and then one that is no labelled text's for each unlabelled row."""
-        ids = torch.tensor(self.model.corpus.text_ids)
+        ids = torch.tensor(self.model.corpus.text_ids, dtype=torch.long)
         return functional.pad(ids, (0, len(self.unlabelled)), value=len(ids))
 
     @cached_property
@@ -113,6 +113,18 @@ class RowPredictor:
     @cached_property
     def _caption_ids(self) -> Tensor:
         return caption_ids(self.model.corpus, self.model.head)
+
+
+@dataclass(frozen=True, eq=False)
+class UnlabelledPredictor(RowPredictor):
+    """Predicts the unlabelled rows alone, as any new text is predicted. One that has just been labelled votes too."""
+
+    @cached_property
+    def by_cross_check(self) -> Tensor:
+        return torch.zeros(len(self.unlabelled), dtype=torch.bool)
+
+    def _shortlisted(self, rows: Tensor) -> tuple[Tensor, Output]:
+        return self.model.arch.shortlisted(self.unlabelled[rows], self.model.head.prototypes, self.model.head.weights)
 
 
 def _margins(probabilities: Tensor, thresholds: Tensor) -> Tensor:

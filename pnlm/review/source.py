@@ -86,7 +86,7 @@ def digest(value: object) -> str:
 
 def source_of(corpus: Corpus) -> tuple[SourceTable, tuple[int, ...]]:
     """Return the table, and where each of the corpus's texts is in it. An older model's is made from its corpus."""
-    if corpus.source and corpus.source_rows:
+    if corpus.source and corpus.source_rows is not None:
         return corpus.source, corpus.source_rows
     text_columns = ("text", "text_pair")[: 1 + corpus.paired]
     labels = tuple(map(corpus.label_names, corpus.targets))
@@ -105,7 +105,7 @@ def users_columns(source: SourceTable) -> list[str]:
 def missing_from_source(model: TrainedModel) -> str | None:
     """Return a message that says what this machine lacks of the table that the model was trained on, if anything."""
     source = model.corpus.source
-    if source is None or not model.corpus.source_rows:
+    if source is None or model.corpus.source_rows is None:
         return (
             "This model's file holds only the texts, labels and splits that it used, and not your other columns or "
             "your row order. Train it again on your own file to get them. The decisions are kept."
@@ -165,6 +165,7 @@ class DataSet:
     id: int
     label_columns: tuple[str, ...]  # none where an older model didn't keep them
     sample: dict[str, Labels]  # by the digest of their text; those with the lowest digests
+    classes: tuple[str, ...] = ()  # those of its codebook, if it has one
 
 
 @dataclass(frozen=True)
@@ -179,7 +180,8 @@ class Fingerprint:
 
     def __init__(self, corpus: Corpus) -> None:
         source, _ = source_of(corpus)
-        self.label_columns = source.label_columns if corpus.source_rows else ()
+        self.label_columns = source.label_columns if corpus.source_rows is not None else ()
+        self.classes = corpus.labels if corpus.definitions else ()
         self._labels: dict[str, set[Labels]] = defaultdict(set)  # each rater of a text may have a row
         for text, labels in zip(source.texts, source.labels, strict=True):
             self._labels[digest(text)].update([labels] if labels else [])
@@ -191,7 +193,8 @@ class Fingerprint:
     def matches(self, known: DataSet, decided: Iterable[tuple[Text, Labels]]) -> bool:
         """Return whether the two share half of the smaller one's texts, and label them alike far beyond chance.
 
-        A label also agrees if it is one that was `decided` on, since the file may have been corrected.
+        A label also agrees if it is one that was `decided` on, since the file may have been corrected. Where no
+        text has a label in both, they must have codebooks of the same classes.
         """
         columns, known_columns = (set(map(name_key, names)) for names in (self.label_columns, known.label_columns))
         shared, last = known.sample.keys() & self._labels.keys(), max(known.sample, default="")
@@ -202,7 +205,9 @@ class Fingerprint:
         for text, labels in decided:
             theirs.get(digest(text), set()).add(labels)
         pairs = [(_label_keys(theirs[text]), _label_keys(self._labels[text])) for text in theirs]
-        return bool(pairs) and _kappa(pairs) >= LEAST_KAPPA
+        if pairs:
+            return _kappa(pairs) >= LEAST_KAPPA
+        return bool(self.classes) and _label_keys([self.classes]) == _label_keys([known.classes])
 
 
 def _label_keys(given: Iterable[Labels]) -> frozenset[frozenset[str]]:

@@ -30,13 +30,24 @@ LONGEST_NOTE, LONGEST_NAME = 1000, 60
 _STORED_ROWS = """stored_rows (
     number INTEGER PRIMARY KEY, data_set INTEGER NOT NULL REFERENCES data_sets, id TEXT NOT NULL, text TEXT NOT NULL,
     labels TEXT NOT NULL, cells TEXT NOT NULL)"""
+_REWORDINGS = """rewordings (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, model_version TEXT NOT NULL, label TEXT NOT NULL,
+    definitions TEXT NOT NULL)"""
+_CLASSES = "classes TEXT NOT NULL DEFAULT '[]'"
 _SINCE_FORMAT_2 = ("stored_row INTEGER REFERENCES stored_rows", "undone INTEGER NOT NULL DEFAULT 0")
+_FROM_FORMAT_1 = (
+    f"CREATE TABLE {_STORED_ROWS}",
+    f"CREATE TABLE {_REWORDINGS}",
+    f"ALTER TABLE data_sets ADD {_CLASSES}",
+    *(f"ALTER TABLE decisions ADD {new}" for new in _SINCE_FORMAT_2),
+)
 REVIEWS = Database(
     "reviews",
     version=2,
     tables=(
-        "data_sets (id INTEGER PRIMARY KEY, label_columns TEXT NOT NULL, sample TEXT NOT NULL)",
+        f"data_sets (id INTEGER PRIMARY KEY, label_columns TEXT NOT NULL, sample TEXT NOT NULL, {_CLASSES})",
         _STORED_ROWS,
+        _REWORDINGS,
         # AUTOINCREMENT, so that a second Undo from an old tab can't hit a newer decision.
         f"""decisions (
             id INTEGER PRIMARY KEY AUTOINCREMENT, data_set INTEGER NOT NULL REFERENCES data_sets, text TEXT NOT NULL,
@@ -47,8 +58,8 @@ REVIEWS = Database(
             UNIQUE (data_set, text))""",
         "guest_rights (model_version TEXT PRIMARY KEY, may_review INTEGER NOT NULL, see_columns INTEGER NOT NULL)",
     ),
-    json_columns=frozenset({"label_columns", "sample", "text", "given", "labels", "cells"}),
-    migrations={1: (f"CREATE TABLE {_STORED_ROWS}", *(f"ALTER TABLE decisions ADD {new}" for new in _SINCE_FORMAT_2))},
+    json_columns=frozenset({"label_columns", "sample", "text", "given", "labels", "cells", "classes", "definitions"}),
+    migrations={1: _FROM_FORMAT_1},
 )
 
 
@@ -140,11 +151,13 @@ class ReviewStore:
 
     def _own_data_set(self, db: sqlite3.Connection) -> int:
         if not self._data_sets(db):
-            values = json.dumps(self._fingerprint.label_columns), json.dumps(self._fingerprint.sample())
-            db.execute("INSERT INTO data_sets VALUES (NULL, ?, ?)", values)
+            values = self._fingerprint.label_columns, self._fingerprint.sample(), self._fingerprint.classes
+            db.execute("INSERT INTO data_sets VALUES (NULL, ?, ?, ?)", tuple(map(json.dumps, values)))
         return self._data_sets(db)[0]
 
     def _added_rows(self, db: sqlite3.Connection) -> list[UnlabelledRow]:
+        if self._fingerprint.classes:  # a model from a codebook learns only from the texts that it was given
+            return []
         query = "SELECT * FROM unlabelled WHERE data_set = ? ORDER BY rowid"
         return [row for data_set in self._data_sets(db) for row in REVIEWS.read(db, UnlabelledRow, query, data_set)]
 
@@ -184,6 +197,30 @@ def _stored_number(db: sqlite3.Connection, data_set: int, rows: SourceRows, row:
             values = data_set, copy.id, *map(json.dumps, (copy.text, copy.labels, copy.cells))
             numbers[copy.id] = db.execute("INSERT INTO stored_rows VALUES (NULL, ?, ?, ?, ?, ?)", values).lastrowid
     return numbers[row.id]
+
+
+@dataclass(frozen=True)
+class Rewording:
+    """Holds the new definitions of one class of a codebook. It belongs to one version of a model's file."""
+
+    id: int
+    label: str
+    definitions: tuple[str, ...]
+
+
+def rewordings(model_version: str) -> list[Rewording]:
+    """Return the rewordings of a model's codebook, oldest first."""
+    return REVIEWS.select(Rewording, "SELECT * FROM rewordings WHERE model_version = ? ORDER BY id", model_version)
+
+
+def add_rewording(model_version: str, label: str, definitions: Sequence[str]) -> None:
+    with REVIEWS.transaction(write=True) as db:
+        db.execute("INSERT INTO rewordings VALUES (NULL, ?, ?, ?)", (model_version, label, json.dumps(definitions)))
+
+
+def undo_rewording(rewording: Rewording) -> None:
+    with REVIEWS.transaction(write=True) as db:
+        db.execute("DELETE FROM rewordings WHERE id = ?", (rewording.id,))
 
 
 @dataclass(frozen=True)

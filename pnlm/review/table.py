@@ -12,18 +12,19 @@ from torch import Tensor
 
 from pnlm.common.errors import PnlmError, warn
 from pnlm.common.progress import OnProgress, Progress, silent
-from pnlm.corpus import SPLITS, Split, Text, first_copies, one_line, parts
+from pnlm.corpus import SPLITS, SourceTable, Split, Text, first_copies, one_line, parts
 from pnlm.data.table import unique_names
 from pnlm.data.votes import Votes, is_disputed
 from pnlm.encoders import cached_states
 from pnlm.model.model import TrainedModel
-from pnlm.review.cross_check import cross_check
+from pnlm.review.cross_check import CrossCheck, codebook_check, cross_check
 from pnlm.review.disputes import consensus, source_votes
-from pnlm.review.predictions import RowPredictor
+from pnlm.review.predictions import RowPredictor, UnlabelledPredictor
 from pnlm.review.source import UnlabelledRow, missing_from_source, source_of, users_columns
 from pnlm.training.states import POOLED_FROM_MEANS, SplitStates, frozen_means
 
 UNLABELLED = "unlabelled"  # in place of a split
+NO_LABELS = "This model has no labels to check yet. Label some of its texts on the Review page, and retrain it there."
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,13 +93,13 @@ class ReviewTable:
 
     @cached_property
     def disputed(self) -> np.ndarray:
-        return np.array(list(map(is_disputed, self.votes)))
+        return np.array(list(map(is_disputed, self.votes)), dtype=bool)
 
     @cached_property
     def consensus(self) -> np.ndarray:
         """Return each row's class probabilities given both its votes and a model that never saw its label."""
         corpus, check = self.model.corpus, self.predictor.check
-        unseen = np.concatenate([check.probabilities.numpy(), self.probabilities[len(corpus.targets) :]])
+        unseen = np.concatenate([check.probabilities.numpy(), self.probabilities[len(check.probabilities) :]])
         return consensus(self.votes, unseen, corpus.labels, corpus.multi_label)
 
     def consensus_labels(self, row: int) -> tuple[str, ...]:
@@ -152,7 +153,7 @@ class ReviewTable:
             self.texts + texts,
             np.append(self.splits, [UNLABELLED] * count),
             {name: self.columns.get(name, blank) + tuple(row.cells.get(name, "") for row in rows) for name in names},
-            np.append(self.places, self.places.max() + 1 + np.arange(count)),
+            np.append(self.places, self.places.max(initial=-1) + 1 + np.arange(count)),
             np.concatenate([self.given, np.zeros_like(answers["predicted"])]),
             np.append(self.trust, [np.nan] * count),
             **{name: np.concatenate([getattr(self, name), values]) for name, values in answers.items()},
@@ -163,7 +164,8 @@ def review_table(model: TrainedModel, on_progress: OnProgress = silent) -> Revie
     """Check every label of the model's data, and answer every row without help from its own label."""
     corpus, means = model.corpus, frozen_means(model, on_progress)
     on_progress(Progress("Checking the labels"))
-    check = cross_check(corpus, means, model.record.settings.get("seed", 0))
+    seed = model.record.settings.get("seed", 0)
+    check = codebook_check(model) if corpus.definitions else cross_check(corpus, means, seed)
     predictor, (source, places) = RowPredictor(model, check, model.held_out["test"][:0]), source_of(corpus)
     return ReviewTable(
         predictor,
@@ -171,12 +173,40 @@ def review_table(model: TrainedModel, on_progress: OnProgress = silent) -> Revie
         tuple(source.ids[row] for row in places),
         corpus.texts,
         np.repeat(SPLITS, [len(corpus.split(name)) for name in SPLITS]),
-        {name: tuple(source.cells[name][row].strip() for row in places) for name in users_columns(source)},
-        np.array(places),
+        _users_cells(source, places),
+        np.array(places, dtype=int),
         corpus.targets,
         check.trust.numpy(),
         **_answers(predictor, _train_and_unseen(model, len(means)), on_progress),
     )
+
+
+def unlabelled_table(saved: TrainedModel, updated: TrainedModel) -> ReviewTable:
+    """Return the rows that a `saved` model from a codebook has no label for, with an `updated` model's answers.
+
+    A row keeps its number as labels are given, since it is its place among the saved model's.
+    """
+    rows, means, (source, _) = saved.corpus.unlabelled, saved.familiarity.unlabelled, source_of(saved.corpus)
+    assert means is not None
+    nothing = torch.empty(0, len(saved.labels))
+    check = CrossCheck(nothing, nothing, None, nothing[:, 0], nothing.bool())
+    predictor = UnlabelledPredictor(updated, check, updated.pooling.of_means(means))
+    return ReviewTable(
+        predictor,
+        means[:0],
+        tuple(source.ids[row] for row in rows.source_rows),
+        rows.texts,
+        np.repeat(UNLABELLED, len(rows)),
+        _users_cells(source, rows.source_rows),
+        np.array(rows.source_rows, dtype=int),
+        rows.targets,
+        np.full(len(rows), np.nan),
+        **_answers(predictor, [torch.arange(len(rows))], silent),
+    )
+
+
+def _users_cells(source: SourceTable, places: Sequence[int]) -> dict[str, tuple[str, ...]]:
+    return {name: tuple(source.cells[name][row].strip() for row in places) for name in users_columns(source)}
 
 
 def _encodings(model: TrainedModel, texts: tuple[Text, ...], on_progress: OnProgress) -> Tensor:
@@ -202,6 +232,8 @@ def _answers(predictor: RowPredictor, groups: Sequence[Tensor], on_progress: OnP
 
 def review_frame(model: TrainedModel, on_progress: OnProgress = silent) -> pd.DataFrame:
     """Return the labelled rows in the source's order, under its DataFrame's index or else their positions."""
+    if not model.corpus.texts:
+        raise PnlmError(NO_LABELS)
     table, (source, _) = review_table(model, on_progress), source_of(model.corpus)
     if missing := missing_from_source(model):
         warn(missing)

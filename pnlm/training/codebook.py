@@ -130,6 +130,21 @@ def least_sure(model: TrainedModel) -> list[str]:
     return [pile.source.ids[row] for row in rows[(best - runner_up).argsort(stable=True)].tolist()]
 
 
+def splits_once_labelled(model: TrainedModel) -> list[str]:
+    """Return the split of each row of the source, or for a row without a label, the one that a label would give it."""
+    pile = _Pile.of(model)
+    split_of = dict.fromkeys(pile.set_aside, "test") | pile.split_of
+    return [own or split_of.get(pile.keys.get(row, ()), "train") for row, own in enumerate(pile.source.splits)]
+
+
+def left_out_leanings(model: TrainedModel) -> Tensor:
+    """Return the leaning of each labelled text, as (texts, classes), from a fit that never saw its label."""
+    corpus = _codebook_corpus(model)
+    texts, targets, places = _different_texts(corpus, _source_means(model))
+    definitions = model.familiarity.captions[: sum(map(len, corpus.definitions))]
+    return fit_leaning(_space(corpus, texts, definitions), targets).probabilities[places]
+
+
 def changed_answers(before: TrainedModel, after: TrainedModel) -> list[Change]:
     """Return the texts to which an `updated` model gives another class than the earlier one, in the data's order."""
     source, rows = _Pile.of(after).source, sorted(_used_rows(after.corpus))
@@ -221,11 +236,11 @@ def _relabelled(
         raise PnlmError(f"The model's data has no text with the id {named(unknown)}.")
     if unknown := sorted({label for label in labels.values() if label is not None} - set(classes)):
         raise PnlmError(f"The codebook has no class {named(unknown)}. Define it first, or choose {named(classes)}.")
-    split_of = dict.fromkeys(pile.set_aside, "test") | pile.split_of
+    once_labelled = splits_once_labelled(model)
     given, splits, cells = list(source.labels), list(source.splits), list(source.cells[column])
     for name, label in labels.items():
         row = row_of[name]
-        splits[row] = "" if label is None else splits[row] or split_of.get(pile.keys[row], "train")
+        splits[row] = "" if label is None else once_labelled[row]
         given[row], cells[row] = ((), "") if label is None else ((label,), label)
     values = {name: kept for name, kept in (source.values or {}).items() if name != column}
     source = replace(
@@ -252,20 +267,13 @@ def _build(
     corpus: Corpus, encoder: EncoderSpec, means: Tensor, definitions: Tensor, record: TrainingRecord
 ) -> TrainedModel:
     """Return the vote. `means` has a row for each of the source's, and `definitions` one for each definition."""
-    assert corpus.source is not None
-    classes, used = len(corpus.labels), sorted(_used_rows(corpus))
+    classes, labelled = len(corpus.labels), torch.from_numpy(corpus.train.targets)
     train, validation, test, unlabelled = (
         means[list(split.source_rows)] for split in (*map(corpus.split, SPLITS), corpus.unlabelled)
     )
-    # Each different text is learned from once. A held-out text counts as one without a label.
-    firsts, places = torch.tensor(first_copies([corpus.source.texts[row] for row in used])).unique(return_inverse=True)
-    texts, labelled = means[torch.tensor(used)[firsts]], torch.from_numpy(corpus.train.targets)
-    places = places[torch.from_numpy(np.searchsorted(used, corpus.train.source_rows))]
-    targets = torch.zeros(len(texts), classes).index_add_(0, places, labelled.float()) > 0
-    defined = torch.arange(classes).repeat_interleave(torch.tensor(list(map(len, corpus.definitions))))
-
-    centre = texts.mean(0)
-    space = Space(texts - centre, definitions - centre, own_class(defined, classes).T)
+    texts, targets, places = _different_texts(corpus, means)
+    centre, space, places = texts.mean(0), _space(corpus, texts, definitions), places[: len(train)]
+    defined = space.defined.int().argmax(1)
     meaning = space.without_style(whitening(*principal_axes(space.texts), WHITENING))
     leaning = fit_leaning(space, targets)
     pooling = vote_pooling(centre, meaning, leaning.weight, leaning.bias, LEANING_WEIGHT)
@@ -292,6 +300,25 @@ def _build(
     held_out = {"validation": pooling.of_means(validation), "test": pooling.of_means(test)}
     familiarity = Familiarity(torch.cat([definitions, train[rows]]), validation, test, train, unlabelled)
     return TrainedModel(arch, encoder, pooling, bank, held_out, dict.fromkeys(STAGES, head), None, familiarity, record)
+
+
+def _different_texts(corpus: Corpus, means: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the means and the targets of the different texts, and the place among them of each labelled row.
+
+    Each different text is learned from once. A held-out text counts as one without a label.
+    """
+    assert corpus.source is not None
+    used, train = sorted(_used_rows(corpus)), torch.from_numpy(corpus.train.targets).float()
+    firsts, places = torch.tensor(first_copies([corpus.source.texts[row] for row in used])).unique(return_inverse=True)
+    places = places[torch.from_numpy(np.searchsorted(used, corpus.source_rows or ()))]
+    targets = torch.zeros(len(firsts), len(corpus.labels)).index_add_(0, places[: len(train)], train) > 0
+    return means[torch.tensor(used)[firsts]], targets, places
+
+
+def _space(corpus: Corpus, texts: Tensor, definitions: Tensor) -> Space:
+    classes, centre = len(corpus.labels), texts.mean(0)
+    defined = torch.arange(classes).repeat_interleave(torch.tensor(list(map(len, corpus.definitions))))
+    return Space(texts - centre, definitions - centre, own_class(defined, classes).T)
 
 
 def _voters(bank: Bank, trust: Tensor, definitions: Tensor, defined: Tensor, seed: int) -> tuple[Head, Tensor]:

@@ -15,7 +15,7 @@ from pnlm.audit.run import kept_audits
 from pnlm.common.phrasing import counted
 from pnlm.corpus import Text
 from pnlm.model.library import is_demo
-from pnlm.model.model import TrainedModel
+from pnlm.model.model import NO_TEST_ROWS, TrainedModel
 from pnlm.render.figures.charts import confusion_figure
 from pnlm.ui.shell import access, address
 from pnlm.ui.shell.address import open_review
@@ -41,9 +41,11 @@ def measures(visit: Visit) -> None:
     groups = model.distinct_stages()
     columns = {stages_title(group): audits[group[0]] for group in groups}
     with answer:
-        show("lead", sentence=_verdict(audits["trained"], audits["refit"], len(groups) == 1))
-    scores = [visit.score(group[0]) for group in groups]
+        show("lead", sentence=_verdict(audits["trained"], audits["refit"], len(groups) == 1, bool(model.corpus.test)))
+    scores = [visit.score(group[0]) for group in groups if model.corpus.test]
     show("measure_table", measures=MEASURES, columns=columns, scores=scores, score_name=model.score_title)
+    if not scores:
+        st.caption(plain(NO_TEST_ROWS))
     st.caption(
         "FR sets negative weights to zero, FP moves each prototype onto its caption, FA does both, and the refit "
         "learns non-negative weights again. Stages that are the same model share a column."
@@ -55,7 +57,7 @@ def measures(visit: Visit) -> None:
 
 
 def side_by_side(visits: Sequence[Visit], texts: tuple[Text, ...]) -> None:
-    """The measures of several models, all on these `texts`."""
+    """Draw the measures of several models, all on these `texts`."""
     relevance, columns = _relevance_switch(), {}
     for visit in visits:
         if (audits := _audits(visit, relevance, None if texts == visit.model.corpus.test.texts else texts)) is None:
@@ -67,7 +69,7 @@ def side_by_side(visits: Sequence[Visit], texts: tuple[Text, ...]) -> None:
 
 
 def _relevance_switch() -> bool:
-    """A second encoder on a thousand texts is more than a guest may ask of the room's server."""
+    """Draw the host's switch for relevance. A second encoder on a thousand texts is more than a guest may ask for."""
     meaning = "Asks a second encoder whether the top caption has anything to do with the text. It takes a while."
     return access.is_host() and st.toggle("Judge relevance too", help=meaning, **address.switch("relevance").bind())
 
@@ -91,13 +93,14 @@ def _until_checked(encoder_unchanged: "Future[bool]") -> None:
     st.caption("This audit was made when the model was saved. Checking that the encoder is still the same…")
 
 
-def _verdict(trained: Audit, refit: Audit, one_stage: bool) -> str:
+def _verdict(trained: Audit, refit: Audit, one_stage: bool, tested: bool) -> str:
     def tally(found: Audit) -> tuple[int, int]:
         verdicts = [m.holds(estimate.value) for m in MEASURES if (estimate := found.values.get(m.key))]
         return verdicts.count(True), len(verdicts) - verdicts.count(None)
 
     (before, checks), (after, _) = tally(trained), tally(refit)
-    opening = f"On {trained.rows:,} test texts, this model passes {before} of {checks} checks of faithfulness"
+    texts = counted(trained.rows, "test text" if tested else "text")
+    opening = f"On {texts}, this model passes {before} of {checks} checks of faithfulness"
     return f"{opening}, at every stage." if one_stage else f"{opening} as trained, and {after} after the refit."
 
 
@@ -113,6 +116,9 @@ def _frame(columns: dict[str, Audit]) -> pd.DataFrame:
 
 def mistakes(visit: Visit) -> None:
     model = visit.model
+    if not model.corpus.test:
+        show("lead", sentence=NO_TEST_ROWS)
+        return
     stages = ["refit"] if len(model.distinct_stages()) == 1 else ["trained", "refit"]
     matrices = {stage: visit.cached(("confusion", stage), partial(confusion, model.at(stage))) for stage in stages}
     commonest, when = matrices["refit"].commonest_mistakes(MISTAKES_NAMED), " after the refit" * (len(stages) > 1)
@@ -153,7 +159,7 @@ def _draw(model: TrainedModel, matrices: dict[str, Confusion]) -> None:
 
 
 def _open_cell(model: TrainedModel, matrix: Confusion, true: int, predicted: int) -> None:
-    """Review's filters find a cell's rows only at the refit, and only where a row has one label."""
+    """Open a cell's rows in Review, whose filters find them only at the refit, and only if each has one label."""
     if model.stage == "refit" and not model.corpus.multi_label:
         open_review(given=model.labels[true], predicted=model.labels[predicted], split="test")
     else:
@@ -198,5 +204,5 @@ def _chosen_model(visit: Visit) -> str:
 
 
 def _unlikeness(name: str, other: str) -> tuple[bool, float, str]:
-    """A model that was edited or retrained has nearly its original's name, and that is the likeliest to be wanted."""
+    """Return a key that puts like names first, since an edited or retrained model has nearly its original's name."""
     return is_demo(name) != is_demo(other), -SequenceMatcher(None, name, other).ratio(), other

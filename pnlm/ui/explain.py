@@ -41,13 +41,12 @@ from pnlm.ui.widgets import (
 )
 from pnlm.ui.widgets.background import LONG_TEXT, BackgroundWork, turn
 from pnlm.ui.widgets.components import on_pick
-from pnlm.ui.widgets.edits import editor_of, with_edits
+from pnlm.ui.widgets.edits import editor_of, updates_notice, updates_of, with_edits, with_updates
 from pnlm.ui.widgets.prediction import caution_notes, probabilities, switched_off, switches, text_boxes
 from pnlm.views.documents import explanation_page
 from pnlm.words.highlights import HighlightPair, highlight_pair
 
 USUAL_K, LARGEST_K = 3, 20
-
 ROWS_SHOWN = 100
 EXPORTS = {"CSV": "csv", "Excel": "xlsx", "JSON Lines": "jsonl"}
 
@@ -58,13 +57,14 @@ def text_row(visit: Visit) -> None:
         with st.container(key="text_boxes"):
             text_boxes(visit, "Your text", growing=True)
         st.button("Explain", type="primary")  # leaving the box is what sends its text
-        label = "Find a disagreement" if disagreements(visit) else "Another test text"
+        another = "Another test text" if visit.model.corpus.test else "Another text"
+        label = "Find a disagreement" if _disagreeing_rows(visit) else another
         st.button(label, icon=":material/shuffle:", on_click=_show_next, args=(visit,))
     if shell.too_long_for_address():
         st.caption(":material/link_off: This text is too long for the page's address, so a copied link leaves it out.")
 
 
-def disagreements(visit: Visit) -> list[int]:
+def _disagreeing_rows(visit: Visit) -> list[int]:
     """Return the test rows whose two rankings disagree. A vote has none, since it isn't shown as two rankings."""
     model = visit.model
     return (
@@ -75,15 +75,17 @@ def disagreements(visit: Visit) -> list[int]:
 
 
 def _show_next(visit: Visit) -> None:
-    test = visit.model.corpus.test
-    texts = list(dict.fromkeys(test.texts[row] for row in disagreements(visit) or range(len(test))))
+    sample, _ = visit.model.sample
+    texts = list(dict.fromkeys(sample[row] for row in _disagreeing_rows(visit) or range(len(sample))))
     show_text(texts[(texts.index(visit.text) + 1) % len(texts)] if visit.text in texts else texts[0])
     address.put(**{"class": None, "against": None})  # for another class, the rankings might agree
 
 
 def edited_visit(saved: Visit) -> Visit:
-    """Return the visit with the host's unsaved edits applied. A guest gets the saved model."""
+    """Return the visit with the host's unsaved edits, or labels, applied. A guest gets the saved model."""
     try:
+        if saved.model.corpus.definitions:
+            return with_updates(saved, updates_of(saved))
         return with_edits(saved, editor_of(saved)) if access.is_host() else saved
     except PnlmError as error:
         show_warning(f"This is the model without your unsaved edits. {error}")
@@ -93,6 +95,8 @@ def edited_visit(saved: Visit) -> Visit:
 def edits_notice(saved: Visit, shown: Visit, key: str) -> None:
     """Say if the model on screen has unsaved edits, or if its stage leaves the edits out."""
     model = shown.model
+    if model.corpus.definitions and shown is not saved:
+        updates_notice(updates_of(saved), shown=True)
     unsaved = len(model.record.edits) - len(saved.model.record.edits)
     with st.container(horizontal=True, vertical_alignment="center", key=f"edits_notice_{key}"):
         if model.record.edits and model.stage != "refit" and not model.arch.aligned_by_design:
@@ -149,7 +153,7 @@ def answer(visit: Visit, encoded: EncodedText) -> None:
         with st.expander("The nearest examples, of any class"), st.container(key="once_nearest"):
             show("nearest_voters", model.labels, shown=answers[0], switches=True)
     else:
-        st.caption(visit.cached(("disagreements", model.stage), lambda: _disagreements(model)))
+        st.caption(visit.cached(("disagreements", model.stage), lambda: _disagreement_summary(model)))
     if picked is not None:
         with words, messages():  # last, so that the rankings don't wait for it
             word_highlights(visit, encoded, columns[picked])
@@ -169,7 +173,7 @@ def _picked(visit: Visit, encoded: EncodedText, names: list[str]) -> str | None:
     return chosen.value or next(iter(names), None)
 
 
-def _disagreements(model: TrainedModel) -> str:
+def _disagreement_summary(model: TrainedModel) -> str:
     """Say on how many test texts the two rankings start with different prototypes, and how much that matters."""
     found = leaders(model, model.held_out["test"])
     rows, texts = found.disagreeing, counted(len(model.corpus.test), "test text")

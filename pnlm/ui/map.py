@@ -25,7 +25,7 @@ ZOOMS = (1, 3, 9, 27)
 
 def map_with_cards(visit: Visit, scene: MapScene, encoded: EncodedText | None, query: str) -> None:
     model = visit.model.at("trained")
-    found = search(model, query)
+    found = _search(model, query)
     marks = {
         "typed": encoded and typed_spot(model, encoded),
         "found": {"query": query, "rows": found, "texts": excerpts(model, found[:MOST_LISTED])} if query else None,
@@ -48,7 +48,7 @@ def map_with_cards(visit: Visit, scene: MapScene, encoded: EncodedText | None, q
                 open_review(rows=model.bank.text_rows[rows].unique().tolist())  # the training texts come first there
 
 
-def search(model: TrainedModel, query: str) -> list[int]:
+def _search(model: TrainedModel, query: str) -> list[int]:
     """Return the rows of the bank whose text holds the query."""
     wanted = query.casefold()
     return [row for row, text in enumerate(model.bank.texts) if wanted in one_line(text).casefold()] if query else []
@@ -66,7 +66,7 @@ def answer(visit: Visit, scene: MapScene) -> str:
         return (
             f"Yes. Each of the {len(head):,} prototypes is a text already, so Faithful Projection (FP) has nothing to "
             f"move. The busiest, {caption}, leads {scene.facts['trained']['leads'][scene.opening]:,} of the "
-            f"{counted(scene.held_out, 'test text')}."
+            f"{counted(scene.held_out, 'test text' if visit.model.corpus.test else 'text')}."
         )
     return (
         f"No. {caption} is {_distance(float(head.gaps[scene.opening]))} from the prototype it stands for, where a "

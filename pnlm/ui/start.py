@@ -52,7 +52,15 @@ def live_example(visit: Visit) -> bool:
 
 def substitute(visit: Visit) -> Visit:
     """Return the model that the open step shows, which the sidebar then names."""
-    return visit if address.place("step") is None or suits(visit.model, _number()) else _stand_in(visit)
+    if address.place("step") is None:
+        return visit
+    chosen = taught_on(visit)
+    return chosen if suits(chosen.model, _number()) else _stand_in(chosen)
+
+
+def taught_on(visit: Visit) -> Visit:
+    """Return the visit that the lesson is about. It needs test rows, so a model without any gives way to the demo."""
+    return visit if visit.model.corpus.test else open_visit(library.DEFAULT_MODEL)
 
 
 def go_to_step(number: int) -> None:

@@ -34,14 +34,13 @@ from pnlm.views.weights import (
     weights_panels,
 )
 
-MOST_COLUMNS, MOST_ROWS = 36, 4
+MOST_COLUMNS, MOST_ROWS = 36, 4  # of a heatmap
+MOST_CLASSES, VOTERS_LISTED = 7, 20  # of a vote
 SWITCHING = (
     "Click a column to switch its prototype off for this text, and again to switch it on. The arrow keys go from "
     "caption to caption, and Enter switches."
 )
 LARGEST = "Largest contribution"
-
-MOST_CLASSES, VOTERS_LISTED = 7, 20
 
 
 def _by_class(model: TrainedModel, terms: Tensor) -> list[Any]:
@@ -170,10 +169,14 @@ def _change(visit: Visit, stage: str) -> str:
 
 
 def voters_answer(model: TrainedModel, trust: Tensor) -> str:
-    least = int(trust.argmin())
+    """Say that a vote has no negative weight, and how far its labels are trusted."""
+    if not (labelled := _labelled_voters(model)):
+        return "No. A definition votes only for its own class, so Faithful Retrieval (FR) has nothing to do."
+    least = labelled[int(trust[labelled].argmin())]
     return (
         "No. A text votes only for its own class, so Faithful Retrieval (FR) has nothing to do. Its weight grows with "
-        f"the trust in its label: {trust.median():.0%} for a typical voter, down to {percent(float(trust[least]))} for "
+        f"the trust in its label: {trust[labelled].median():.0%} for a typical voter, "
+        f"down to {percent(float(trust[least]))} for "
         f"{quoted(one_line(model.head.captions[least].text), 52)}, which is labelled {model.classes_of(least)[0]}."
     )
 
@@ -195,6 +198,9 @@ def one_vote(visit: Visit) -> None:
 def voters(visit: Visit, trust: Tensor) -> None:
     model = visit.model
     leads = visit.cached("leads", lambda: lead_counts(model.at("trained")))  # every stage of a vote is this one
+    if not (labelled := _labelled_voters(model)):
+        _listed(model, "Who leads most", busiest(leads), lambda c: f"leads {counted(int(leads[c]), 'text')}")
+        return
     trusts = class_trusts(model, trust)
     doubted = sorted(trusts, key=lambda label: trusts[label].mean())[:MOST_CLASSES]
     many = len(trusts) > MOST_CLASSES
@@ -207,20 +213,26 @@ def voters(visit: Visit, trust: Tensor) -> None:
     with middle:
         _listed(model, "Who leads most", busiest(leads), lambda c: f"leads {counted(int(leads[c]), 'text')}")
     with right:
-        least = trust.argsort(stable=True).tolist()
+        least = sorted(labelled, key=trust.tolist().__getitem__)
         _listed(model, "Who is trusted least", least, lambda c: f"trust {percent(float(trust[c]))}")
     st.caption(
         "Trust is the probability of a text's own label, from a classifier that never saw that text, so a low one "
-        f"marks a wrong label or a hard text. A voter leads one of the {len(model.corpus.test):,} test texts when it "
-        "gives most to the answer."
+        f"marks a wrong label or a hard text. A voter leads one of the {int(leads.sum()):,} "
+        f"{'test texts' if model.corpus.test else 'texts'} when it gives most to the answer."
     )
     if many:
         with st.expander(f"Trust in all {len(trusts)} classes"):
             chart(trust_figure(trusts), "trust-all", "The same, for every class.")
 
 
+def _labelled_voters(model: TrainedModel) -> list[int]:
+    """Return the columns of the voters that have a label to trust, which a definition hasn't."""
+    return [column for column, caption in enumerate(model.head.captions) if not caption.definition]
+
+
 def _listed(model: TrainedModel, title: str, columns: list[int], note: Callable[[int], str]) -> None:
-    rows = [(model.head.captions[c].text, model.classes_of(c), note(c)) for c in columns[:VOTERS_LISTED]]
+    captions = {column: model.head.captions[column] for column in columns[:VOTERS_LISTED]}
+    rows = [(one.text, model.classes_of(c), "definition · " * one.definition + note(c)) for c, one in captions.items()]
     with st.container(gap="xxsmall"):
         st.subheader(title, anchor=False)
         show("texts", model.labels, rows=rows)

@@ -13,7 +13,7 @@ from pnlm.corpus import Text
 from pnlm.encoders import get_encoder
 from pnlm.explain.encoded import EncodedText
 from pnlm.explain.explanation import explain
-from pnlm.model.model import TrainedModel, check_typed_length
+from pnlm.model.model import NO_TEST_ROWS, TrainedModel, check_typed_length
 from pnlm.render.html.highlights import word_pieces
 from pnlm.ui.shell import access, address
 from pnlm.ui.shell.visit import Visit, model_title, show_text
@@ -31,7 +31,7 @@ JUST_STEPPED = "just_stepped"
 
 
 class Analysis:
-    """One text in one model. It depends on nothing else, so visitors with the same text share it."""
+    """Holds the methods' verdicts on one text in one model. Visitors with the same text share it."""
 
     def __init__(self, model: TrainedModel, text: Text, whole: bool) -> None:
         (tokens,) = get_encoder(model.encoder).tokenizer([text])
@@ -191,6 +191,9 @@ def _frame(analysis: Analysis) -> pd.DataFrame:
 
 
 def leaderboard(visit: Visit) -> None:
+    if not visit.model.corpus.test:
+        show("lead", sentence=f"The methods are ranked on test rows. {NO_TEST_ROWS}")
+        return
     running = job_panels("leaderboard", lambda job: jobs.dismiss(job.id)) if access.is_host() else []
     if (board := cached_leaderboard(visit.model)) is None:
         _offer(visit, running)

@@ -166,7 +166,7 @@ def test_an_update_refuses_what_it_does_not_know(model):
         updated(model, {"r0": "praise"})
     with pytest.raises(PnlmError, match="Reword a definition"):
         pnlm.Editor(model)
-    with pytest.raises(PnlmError, match="no validation rows"):
+    with pytest.raises(PnlmError, match="no labels to check"):
         model.review()
 
 

@@ -1,4 +1,4 @@
-"""A model's card: its scores and what they rest on, its data, its settings, and how to repeat its training."""
+"""A model's card shows its scores and what they rest on, its data, its settings, and how to repeat its training."""
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,8 @@ from pnlm.explain.evaluation import (
 from pnlm.explain.methods import methods
 from pnlm.model.library import is_demo
 from pnlm.render.figures.charts import confusion_figure, history_figure, scores_figure
-from pnlm.ui.shell import access
+from pnlm.review.labelling import codebook_of
+from pnlm.ui.shell import access, address
 from pnlm.ui.shell.visit import Visit, model_title
 from pnlm.ui.widgets import chart, download_table, plain, show, show_warning
 from pnlm.ui.widgets.data_form import DEMO_CREDIT
@@ -29,10 +30,16 @@ MOST_CLASSES_IN_ORDER = 6  # of more, the weakest come first, and the matrix get
 
 def score_sentence(visit: Visit) -> str:
     model, found = visit.model, _evaluation(visit)
-    baseline = model.baselines["logistic_regression"].main(model.corpus.multi_label)
+    if found.interval is None:
+        return (
+            f"“{model_title(visit.name)}” answers from its codebook. It has no accuracy, since no test row has a label."
+        )
     scores = (
         f"For “{model_title(visit.name)}”, {score_basis(found)}, {scores_in_words(found, model.corpus.multi_label)}"
     )
+    if not model.baselines:
+        return f"{scores}."
+    baseline = model.baselines["logistic_regression"].main(model.corpus.multi_label)
     others = f"a logistic regression on the same encodings is {baseline:.1%}"
     if len(model.distinct_stages()) > 1:
         others = f"the model as trained, before alignment, is {visit.score('trained'):.1%}, and that of {others}"
@@ -43,27 +50,31 @@ def model_card(visit: Visit) -> None:
     model, found = visit.model, _evaluation(visit)
     if model.known_encoder_change:
         show_warning(model.known_encoder_change)
+    if model.corpus.definitions:
+        _codebook(visit)
     cautions = class_cautions(found)
     for caution in cautions:
         show_warning(caution)
-    left, right = st.columns(2, gap="medium")
-    with left:
-        _scores(visit)
-    with right:
-        _classes(visit, found)
     few = len(model.labels) <= MOST_CLASSES_IN_ORDER
-    if not few:
-        _confusion(visit, found)
+    if found.rows:
+        left, right = st.columns(2, gap="medium")
+        with left:
+            _scores(visit)
+        with right:
+            _classes(visit, found)
+        if not few:
+            _confusion(visit, found)
     left, right = st.columns(2, gap="medium")
     with left:
-        if few:
+        if few and found.rows:
             _confusion(visit, found)
         if history := model.record.history:
             st.subheader("Training", anchor=False)
             figure = history_figure(history, model.score_name, model.record.best_epoch)
             chart(figure, "training", "The loss and the validation score in each epoch.")
-    with right:
+    with right if found.rows else left:
         _data(visit, [note for note in model.record.notes if note not in cautions])
+    with right:
         _settings(visit)
     _methods(visit)
 
@@ -72,13 +83,24 @@ def _evaluation(visit: Visit) -> Evaluation:
     return visit.cached("own evaluation", lambda: own_evaluation(visit.model.at("refit")))
 
 
+def _codebook(visit: Visit) -> None:
+    corpus = visit.model.corpus
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader("Codebook", anchor=False, width="stretch")
+        if access.is_host() and st.button("Label texts on Review", type="primary", icon=":material/arrow_outward:"):
+            address.go_to("review")
+    show("definitions", corpus.labels, codebook=codebook_of(corpus))
+
+
 def _scores(visit: Visit) -> None:
     model = visit.model
     st.subheader("Scores", anchor=False)
     stages = {title: stage for stage, title in STAGE_TITLES.items()}
     if len(model.distinct_stages()) == 1:
         stages = {"Every stage": "refit"}
-    baselines = {title: model.baselines[name] for name, title in wording.BASELINE_TITLES.items()}
+    baselines = {
+        title: model.baselines[name] for name, title in wording.BASELINE_TITLES.items() if name in model.baselines
+    }
     figure = scores_figure(
         {title: visit.score(stage) for title, stage in stages.items()},
         {title: found.main(model.corpus.multi_label) for title, found in baselines.items()},
@@ -135,6 +157,7 @@ def _data(visit: Visit, notes: list[str]) -> None:
     corpus = visit.model.corpus
     st.subheader("Data", anchor=False)
     rows = ", ".join(f"{len(corpus.split(name)):,} {name}" for name in SPLITS)
+    rows += f", {len(corpus.unlabelled):,} without a label" * bool(corpus.definitions)
     source = DEMO_CREDIT if is_demo(visit.name) else corpus.name
     show("facts", pairs=[("Source", source), ("Task", wording.task(corpus)), ("Rows", rows)])
     show("class_counts", visit.model.labels, counts=corpus.class_sizes)

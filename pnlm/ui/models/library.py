@@ -1,4 +1,4 @@
-"""Loading, downloading, renaming, sharing and deleting models. For the host alone."""
+"""Here the host loads, downloads, renames, shares and deletes models."""
 
 import time
 
@@ -43,8 +43,9 @@ def manage(visit: Visit) -> None:
 
 def _download(model: TrainedModel, file_name: str) -> None:
     corpus, with_columns = model.corpus, False
+    kinds = "labelled and unlabelled" if corpus.definitions else "training, validation and test"
     show_warning(
-        f"This file holds all {len(corpus.texts):,} of its training, validation and test texts, word for word"
+        f"This file holds all {len(corpus.texts) + len(corpus.unlabelled):,} of its {kinds} texts, word for word"
         f"{', and any skipped rows' if corpus.source else ''}. Give it only to people who may read them."
     )
     if corpus.source and (others := corpus.source.other_columns):

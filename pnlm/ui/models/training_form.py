@@ -17,18 +17,24 @@ from pnlm.encoders.cache import GIGABYTE, disk_size, lack_of_room
 from pnlm.model import library
 from pnlm.training import Settings, make_plan
 from pnlm.training.plan import Plan, estimate_cache_bytes, estimate_seconds
+from pnlm.ui.models.codebook_form import codebook_form, wants_codebook
 from pnlm.ui.shell import session_cached
 from pnlm.ui.widgets import messages, plain, show_warning
-from pnlm.ui.widgets.data_form import choose_data
+from pnlm.ui.widgets.data_form import choose_table, read_labelled
 from pnlm.ui.widgets.settings_form import choose_settings
 
 
 def training_form(active: bool) -> None:
     """Draw the form. Its widgets always exist, to keep their values, but slow checks wait until it is `active`."""
-    chosen = None
+    chosen, with_codebook = None, False
     st.subheader("1. Data", anchor=False)
     with st.container(), messages():
-        chosen = choose_data()
+        if table := choose_table():
+            with_codebook = wants_codebook(table)
+            chosen = None if with_codebook else read_labelled(table)
+    if with_codebook and table:
+        codebook_form(table)
+        return
     st.subheader("2. Model", anchor=False)
     automatic: str = DEFAULT_ENCODER
     switch: tuple[str, ...] = ()

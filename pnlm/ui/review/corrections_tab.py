@@ -13,6 +13,7 @@ from pnlm.corpus import one_line
 from pnlm.model import library
 from pnlm.review.corrections import Corrections, corrected_file, settings_of
 from pnlm.review.decisions import Ledger
+from pnlm.review.labelling import Updates
 from pnlm.review.source import missing_from_source
 from pnlm.review.store import GuestRights, set_guest_rights
 from pnlm.ui import shell
@@ -23,6 +24,7 @@ from pnlm.ui.shell.visit import Visit, model_title, open_visit
 from pnlm.ui.widgets import download_file, download_table, messages, one_page_of, plain, show, show_warning
 from pnlm.ui.widgets.comparison import show_comparison
 from pnlm.ui.widgets.components import on_pick
+from pnlm.ui.widgets.edits import updates_of
 from pnlm.ui.widgets.job_panel import job_panels, start_job
 
 DECISIONS_PER_PAGE, ENDING = 25, " corrected"
@@ -41,13 +43,16 @@ def corrections_tab(review: ReviewVisit) -> None:
 
 
 def _host_actions(review: ReviewVisit) -> None:
-    corrections = Corrections(review.visit.model.corpus, review.store)
-    show("lead", sentence=_state_of(corrections))
+    corrections = Corrections.of(review.visit.model, review.store)
+    updates = updates_of(review.visit)
+    show("lead", sentence=_state_of(corrections, updates))
     actions = st.container(horizontal=True, vertical_alignment="center")
     with st.container():
         running = _retrainings(review.visit)
     with actions, messages():
-        _retrain_button(review.visit, corrections, running)
+        _retrain_button(
+            review.visit, corrections, running, bool(updates if review.has_codebook else corrections.changes)
+        )
         _download(review)
         _guests(review)
         if disputed := len(corrections.ledger.disputed):
@@ -55,7 +60,11 @@ def _host_actions(review: ReviewVisit) -> None:
             st.button(f"Settle {counted(disputed, 'disagreement')}", icon=":material/balance:", on_click=settle)
 
 
-def _state_of(corrections: Corrections) -> str:
+def _state_of(corrections: Corrections, updates: Updates) -> str:
+    if updates:
+        return f"Review and Explain already answer with your {updates}. Retrain to save that as a model for every page."
+    if corrections.before.definitions:
+        return "This model has every label and definition so far. Label some texts, or reword a definition."
     changes = corrections.changes
     if not corrections.ledger.decisions and not changes:
         return "Nothing is decided yet. Keep, relabel or leave out some rows, and then let the model learn from them."
@@ -65,17 +74,18 @@ def _state_of(corrections: Corrections) -> str:
     return f"This model has yet to learn from the corrections: {changes}.{in_test}"
 
 
-def _retrain_button(visit: Visit, corrections: Corrections, running: bool) -> None:
+def _retrain_button(visit: Visit, corrections: Corrections, running: bool, anything_new: bool) -> None:
     edited = "Edits of the prototypes aren't carried over. " * bool(visit.model.record.edits)
     pressed = st.button(
         "Retrain with corrections",
         type="primary",
         icon=":material/model_training:",
-        disabled=running or not corrections.changes,
+        disabled=running or not anything_new,
         help=f"Makes a new model with the same settings. {edited}This one stays as it is.",
     )
     if pressed and not running:
-        settings_of(visit.model), corrections.corpus()  # so that what can't be trained is refused at once
+        if not visit.model.corpus.definitions:
+            settings_of(visit.model), corrections.corpus()  # so that what can't be trained is refused at once
         name = library.free_name(visit.name.partition(ENDING)[0][: library.LONGEST_NAME - len(ENDING)] + ENDING)
         settings = {"version": visit.version}
         start_job(jobs.Request(name, visit.name, {}, settings, visit.model.corpus.multi_label, "retraining"))
@@ -110,22 +120,25 @@ def _before_and_after(visit: Visit, job: jobs.Job, before: Visit, after: Visit) 
         if visit.name != after.name:
             st.button("Go on with the new model", type="primary", on_click=partial(shell.put, model=after.name))
         st.button("Dismiss", key=f"dismiss_{job.id}", on_click=access.host_only(jobs.dismiss), args=(job.id,))
+    if not after.model.corpus.test:
+        st.caption(plain(f"{after.model.record.notes[0]} No test row has a label, so there is no accuracy to compare."))
+        return
     st.caption(plain(f"{after.model.record.notes[0]} Both are scored on the new model's test rows and labels."))
     work = partial(compare, before.model, after.model, after.model.corpus.test)
     show_comparison(awaited(after, "retrained", work, before.key), ("Before", "After"), "retrained")
 
 
 def _download(review: ReviewVisit) -> None:
-    corpus, store = review.visit.model.corpus, review.store
+    model, store = review.visit.model, review.store
     with st.popover("Download the corrected data", icon=":material/download:"):
-        if missing := missing_from_source(review.visit.model):
+        if missing := missing_from_source(model):
             show_warning(missing)
         else:
             st.caption("It has your own columns and row order, with the old label beside the new.")
         keep = st.checkbox("Keep the rows that were left out, with no label", True)
 
         def content(form: str) -> bytes:
-            return corrected_file(Corrections(corpus, store), form, keep)
+            return corrected_file(Corrections.of(model, store), form, keep)
 
         with st.container(horizontal=True):
             for title, form in FORMATS.items():

@@ -16,7 +16,7 @@ from pnlm.review.queues import Filters, Neighbours, find_neighbours
 from pnlm.review.source import UnlabelledRow, source_of
 from pnlm.review.table import ReviewTable
 from pnlm.study.store import flags
-from pnlm.ui.review.visit import ReviewVisit, awaited
+from pnlm.ui.review.visit import ReviewVisit, awaited, checked_rows
 from pnlm.ui.shell import address
 from pnlm.ui.widgets import show_warning
 
@@ -29,6 +29,8 @@ class Listing:
     rows: np.ndarray
     summary: str
     remarks: dict[int, str] = field(default_factory=dict)  # why a row is here, where its numbers don't say
+    follows_labels: bool = False  # every label changes the model, and so the whole listing
+    blind: bool = False  # the model's answers are hidden, so that they lead nobody
 
 
 def _doubtful(review: ReviewVisit, table: ReviewTable) -> Listing:
@@ -89,7 +91,7 @@ def _changed_by_alignment(review: ReviewVisit, table: ReviewTable) -> Listing:
 def _flagged(review: ReviewVisit, table: ReviewTable) -> Listing:
     known, notes = set(table.texts), defaultdict[Text, str](str)
     for flag in flags(on_damage=show_warning):
-        fits = isinstance(flag.text, tuple) == table.model.corpus.paired
+        fits = isinstance(flag.text, tuple) == table.model.corpus.paired and not review.has_codebook
         if flag.text in known or (flag.model == review.visit.name and fits):
             notes[flag.text] += f"{flag.name or 'A visitor'} flagged it: {quoted(flag.note, 300)}. "
     table = _with_unlabelled(review, table, [UnlabelledRow(text, {}) for text in notes])
@@ -141,6 +143,7 @@ class ReviewQueue:
     title: str
     listing: Callable[[ReviewVisit, ReviewTable], Listing]
     offered: Callable[[ReviewVisit], bool] = lambda review: True
+    table: Callable[[ReviewVisit], ReviewTable] = lambda review: checked_rows(review.visit)
 
 
 QUEUES = {

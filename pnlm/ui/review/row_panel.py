@@ -14,6 +14,7 @@ from pnlm.common.phrasing import listed, percent, quoted, signed
 from pnlm.corpus import Corpus, Text, one_line
 from pnlm.data.votes import Votes
 from pnlm.review.decisions import Decision, Ledger
+from pnlm.review.labelling import codebook_of
 from pnlm.review.source import UnlabelledRow
 from pnlm.review.store import LONGEST_NAME, LONGEST_NOTE
 from pnlm.review.table import ReviewTable
@@ -22,9 +23,9 @@ from pnlm.ui.review.visit import ReviewVisit, give_name
 from pnlm.ui.shell import address
 from pnlm.ui.widgets import plain, show
 
-_UNDONE = "review_undone_decision"
-
 EXAMPLES_A_SIDE = 3
+CLASS_KEYS = "123456789"
+_UNDONE = "review_undone_decision"
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Cursor:
 
     def __init__(self, listing: Listing, ledger: Ledger, model_version: str) -> None:
         self.table, self.rows, self.remarks, self.ledger = listing.table, listing.rows, listing.remarks, ledger
+        self.blind = listing.blind
         asked = address.number("row", 0, len(self.table) - 1, None, model_version).value
         if asked is not None and asked not in self.rows:  # a copy, or a row whose decision was undone
             self.rows = np.append(asked, self.rows)
@@ -133,10 +135,11 @@ def _row(review: ReviewVisit, cursor: Cursor, row: int) -> None:
         row=view,
         remark=cursor.remarks.get(row),
         votes=_voters(review.votes.get(row_id, {})),
-        suggestion=_suggestion(table, row) if review.votes and table.disputed[row] else None,
+        suggestion=_suggestion(table, row) if review.votes and table.disputed[row] and not cursor.blind else None,
         copies=[row_view(table, copy, ledger, ()) for copy in table.copies(row)],
         decisions=[made for made in ledger.history(row_id) if made in opinions or made.outdated or made.note],
-        sides=_sides(table, row),
+        sides=[] if cursor.blind else _sides(table, row),
+        codebook=codebook_of(table.model.corpus) if cursor.blind else None,
         far_counts=table.model.arch.rewards_distance,
     )
     if review.reviewer:
@@ -193,15 +196,20 @@ def _decision_controls(review: ReviewVisit, cursor: Cursor, row: int, labels: tu
     corpus, decide, classes = table.model.corpus, partial(_decide, review, cursor, row), f"classes_{key}"
     own, other = table.options(row, labels)
     keep, switch = ("Keep", "Relabel as") if table.labelled[row] or labels else ("It's", "It's")
-    with st.container(horizontal=True, gap="xsmall", wrap=False, key="review_answers"):
-        button = partial(st.button, width="stretch", wrap=True)
-        button(plain(f"{keep} {listed(own)}"), f"keep_{key}", shortcut="K", on_click=partial(decide, own))
-        button(
-            "Use the labels below" if corpus.multi_label else plain(f"{switch} {other[0]}"),
-            f"switch_{key}",
-            shortcut="S",
-            on_click=lambda: decide(corpus.with_blank(st.session_state[classes]) if corpus.multi_label else other),
-        )
+    if not cursor.blind:
+        with st.container(horizontal=True, gap="xsmall", wrap=False, key="review_answers"):
+            button = partial(st.button, width="stretch", wrap=True)
+            button(plain(f"{keep} {listed(own)}"), f"keep_{key}", shortcut="K", on_click=partial(decide, own))
+            button(
+                "Use the labels below" if corpus.multi_label else plain(f"{switch} {other[0]}"),
+                f"switch_{key}",
+                shortcut="S",
+                on_click=lambda: decide(corpus.with_blank(st.session_state[classes]) if corpus.multi_label else other),
+            )
+    if review.has_codebook and len(corpus.labels) <= len(CLASS_KEYS):
+        with st.container(horizontal=True, gap="xsmall", key="review_class_keys"):
+            for digit, label in zip(CLASS_KEYS, corpus.labels, strict=False):
+                st.button(plain(label), f"class_{digit}_{key}", shortcut=digit, on_click=partial(decide, [label]))
     with st.container(horizontal=True, gap="xsmall", wrap=False, key="review_others"):
         st.button("Leave out", f"leave_{key}", shortcut="X", on_click=partial(decide, ()))
         with st.container(key="review_classes"):
@@ -288,7 +296,8 @@ def _decide(review: ReviewVisit, cursor: Cursor, row: int, labels: Sequence[str]
 
 def _stored_id(review: ReviewVisit, table: ReviewTable, row: int) -> str:
     """Return a row's id, once the store has the row. It lacks a text that a visitor typed and flagged."""
-    if not table.labelled[row] and all(known.id != table.ids[row] for known in review.store.unlabelled_rows()):
+    may_be_typed = not table.labelled[row] and not review.has_codebook
+    if may_be_typed and all(known.id != table.ids[row] for known in review.store.unlabelled_rows()):
         review.store.add_rows([UnlabelledRow(table.texts[row], {})])
     return table.ids[row]
 

@@ -16,14 +16,16 @@ from pnlm.corpus import SPLITS, one_line
 from pnlm.review.queues import HELD_OUT, Filters, grouped
 from pnlm.review.source import unlabelled_rows
 from pnlm.review.table import ReviewTable, table_frame
+from pnlm.ui.review.codebook import codebook_queues
 from pnlm.ui.review.queues import QUEUES, Listing
 from pnlm.ui.review.row_panel import Cursor, row_panel, row_view
-from pnlm.ui.review.visit import ReviewVisit, checked_rows, show_problem
+from pnlm.ui.review.visit import ReviewVisit, show_problem
 from pnlm.ui.shell import access, address, session_cached
 from pnlm.ui.shell.address import chosen_rows
 from pnlm.ui.shell.visit import show_text
 from pnlm.ui.widgets import download_table, messages, plain, show, uploads
 from pnlm.ui.widgets.components import keyboard_keys, on_pick
+from pnlm.ui.widgets.edits import updates_notice, updates_of
 
 ROWS_PER_PAGE = 20
 SORTS = ("trust", "-trust", "probability", "-probability")
@@ -33,7 +35,11 @@ SPLIT_OPTIONS = (*SPLITS, HELD_OUT)
 
 
 def rows_tab(review: ReviewVisit) -> None:
-    offered = {name: queue for name, queue in QUEUES.items() if queue.offered(review)}
+    queues = codebook_queues(review) if review.has_codebook else QUEUES
+    offered = {name: queue for name, queue in queues.items() if queue.offered(review)}
+    if not offered:
+        st.info("This model has no labels yet. To label its texts, ask the host to let guests review it.")
+        return
     lead = st.container()
     bar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="review_bar")
     name = bar.selectbox(
@@ -44,19 +50,24 @@ def rows_tab(review: ReviewVisit) -> None:
         width=200,
         **address.choice("queue", offered).bind(clears=("row", "sort")),
     )
-    listing = offered[name].listing(review, checked_rows(review.visit))
+    listing = offered[name].listing(review, offered[name].table(review))
     with bar:
-        narrowed = _narrowed(review, listing)
-        if name == "unlabelled" and review.is_host and st.button("Add rows", icon=":material/add:"):
-            _add_unlabelled(review)
-        download_table(f"queue-{name}", partial(_queue_frame, review, narrowed), "This queue")
+        narrowed = listing if listing.blind else _narrowed(review, listing)  # a chosen part of a sample isn't random
+        if name == "unlabelled" and review.is_host and not review.has_codebook:
+            _add_rows_button(review)
+        if listing.blind:
+            st.caption("The model's answers are hidden here, so that they don't lead you.", width="content")
+        else:
+            download_table(f"queue-{name}", partial(_queue_frame, review, narrowed), "This queue")
     with lead:
+        if not listing.follows_labels:
+            updates_notice(updates_of(review.visit), shown=False)
         filtered = (
             f"The search and the filters leave {len(narrowed.rows):,} of this queue's {len(listing.rows):,} rows."
         )
         show("lead", sentence=filtered if len(narrowed.rows) < len(listing.rows) else listing.summary)
     if len(narrowed.rows):
-        _table_and_row(review, narrowed)
+        (_table_and_row if listing.follows_labels else _table_and_row_alone)(review, narrowed)
     elif len(listing.rows):
         st.info("Take a filter off, or choose the queue **All rows**.")
     keyboard_keys(after_typing="ArrowDown", N="review_note", L="review_classes")
@@ -86,9 +97,14 @@ def _queue_frame(review: ReviewVisit, listing: Listing) -> pd.DataFrame:
 
 
 @st.fragment
-def _table_and_row(review: ReviewVisit, listing: Listing) -> None:
+def _table_and_row_alone(review: ReviewVisit, listing: Listing) -> None:
+    """Draw the table and its row so that a decision runs nothing else of the page."""
     if not review.still_holds():
         st.rerun()
+    _table_and_row(review, listing)
+
+
+def _table_and_row(review: ReviewVisit, listing: Listing) -> None:
     with messages():
         on_pick("review_picks", _picked)
         cursor = Cursor(listing, review.ledger(), review.visit.version)
@@ -106,7 +122,7 @@ def _table(review: ReviewVisit, cursor: Cursor) -> None:
     columns, sort = review.shown_columns(table.columns), address.optional("sort", SORTS).value
     page = [row_view(table, row, ledger, columns) for row in rows[first : first + ROWS_PER_PAGE].tolist()]
     with st.container(key="review_table"):
-        show("review_rows", table.model.labels, rows=page, current=cursor.row, sort=sort)
+        show("review_rows", table.model.labels, rows=page, current=cursor.row, sort=sort, blind=cursor.blind)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False, key="review_footer"):
         for arrow, start in (("left", first - ROWS_PER_PAGE), ("right", first + ROWS_PER_PAGE)):
             st.button(
@@ -120,7 +136,11 @@ def _table(review: ReviewVisit, cursor: Cursor) -> None:
             )
         decided = f" · {len(ledger.standing):,} decided in all" if ledger.standing else ""
         st.caption(f"{first + 1:,}–{first + len(page):,} of {len(rows):,}{decided}", width="stretch")
-        if cursor.row is not None and st.button("Explain", type="tertiary", icon=":material/arrow_outward:"):
+        if (
+            cursor.row is not None
+            and not cursor.blind
+            and st.button("Explain", type="tertiary", icon=":material/arrow_outward:")
+        ):
             show_text(table.texts[cursor.row])
             address.go_to("explain", stage=DEFAULT_STAGE)
 
@@ -132,6 +152,11 @@ def _picked(pick: str) -> None:
     elif kind == "sort" and value in SORTS:
         address.put(sort=value, row=None)
         st.rerun()  # the order is made outside the fragment
+
+
+def _add_rows_button(review: ReviewVisit) -> None:
+    if st.button("Add rows", icon=":material/add:"):
+        _add_unlabelled(review)
 
 
 @st.dialog("Add unlabelled rows", width="medium")

@@ -21,6 +21,7 @@ from pnlm.ui.shell import access, address
 from pnlm.ui.shell.visit import Visit
 from pnlm.ui.widgets import one_page_of, plain, show
 from pnlm.ui.widgets.background import BackgroundWork
+from pnlm.ui.widgets.edits import store_of
 
 Value = TypeVar("Value")
 
@@ -39,7 +40,11 @@ class ReviewVisit:
 
     @property
     def store(self) -> ReviewStore:
-        return self.visit.cached("review store", lambda: ReviewStore(self.visit.model.corpus))
+        return store_of(self.visit)
+
+    @property
+    def has_codebook(self) -> bool:
+        return bool(self.visit.model.corpus.definitions)
 
     @property
     def votes(self) -> dict[str, Votes]:

@@ -5,6 +5,7 @@ import streamlit as st
 
 from pnlm.common.phrasing import counted
 from pnlm.data.votes import vote_agreement
+from pnlm.model.model import NO_TEST_ROWS
 from pnlm.review.queues import CLASS, HELD_OUT, LENGTH, MOST_VALUES, Filters, GroupScore, accuracy_by, grouped
 from pnlm.review.table import ReviewTable
 from pnlm.ui.review.queues import open_queue
@@ -13,12 +14,17 @@ from pnlm.ui.shell import address
 from pnlm.ui.widgets import download_table, plain, show
 from pnlm.ui.widgets.components import on_pick
 from pnlm.ui.widgets.data_form import show_agreement
+from pnlm.ui.widgets.edits import updates_notice, updates_of
 
 MOST_GROUPS = 100
 ROWS = {HELD_OUT: "Held-out rows", "test": "Test rows", "all": "All rows"}
 
 
 def weak_spots_tab(review: ReviewVisit) -> None:
+    updates_notice(updates_of(review.visit), shown=False)
+    if not review.visit.model.corpus.test:  # the texts that were labelled for being unsure would give too low a score
+        show("lead", sentence=NO_TEST_ROWS)
+        return
     table = checked_rows(review.visit)
     columns = review.groupable_columns(table)
     agreement = (
@@ -28,12 +34,13 @@ def weak_spots_tab(review: ReviewVisit) -> None:
     by = address.choice(
         "by", columns, next(name for name in columns if name not in annotators and _has_groups(table, name))
     )
-    among = address.choice("among", ROWS)
+    kinds = [kind for kind in ROWS if kind != "all" or not review.has_codebook]
+    among = address.choice("among", kinds)
     column, which = by.value, among.value
     lead = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox("Accuracy by", columns, width=260, **by.bind())
-        st.segmented_control("Among", ROWS, format_func=ROWS.__getitem__, required=True, **among.bind())
+        st.segmented_control("Among", kinds, format_func=ROWS.__getitem__, required=True, **among.bind())
     split = None if which == "all" else which
     chosen = Filters(split=split).passing(table)
     groups = review.visit.cached(("groups", column), lambda: grouped(table, column))[chosen]

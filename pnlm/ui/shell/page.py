@@ -19,27 +19,17 @@ from pnlm.ui.shell.navigation import PAGES, ensure_navigation, icon_style
 from pnlm.ui.shell.sharing_panel import REFUSED_MODEL, sharing_panel
 from pnlm.ui.shell.visit import Visit, model_title, open_visit
 from pnlm.ui.widgets import messages, plain, show_warning
-from pnlm.ui.widgets.edits import edits_caption
+from pnlm.ui.widgets.edits import edits_caption, updates_notice, updates_of
 from pnlm.ui.widgets.prediction import warm_up
 
-SCRIPT = files(__package__).joinpath("reconnect.js").read_text(encoding="utf-8")
-
+FOLLOWING_LABELS = ("explain", "review")  # on these pages, a model from a codebook has its unsaved labels
+RECONNECT_SCRIPT = files(__package__).joinpath("reconnect.js").read_text(encoding="utf-8")
 ICON = str(ASSETS / "icon.svg")
 PAGE_STYLE = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
 SCRIPTS = "".join(
     files(__package__).joinpath(name).read_text(encoding="utf-8")
     for name in ("history.js", "enter.js", "double_click.js", "drafts.js")
 )
-
-
-def carry_on_after_reconnecting() -> None:
-    """Run the whole page again in a new session, which knows none of its fragments or downloads until then."""
-    session = st.session_state.setdefault("session_name", secrets.token_hex(4))
-    component = st.components.v2.component("pnlm_reconnect", js=SCRIPT)
-    drawn_by = component(key="reconnect", data=session, on_drawn_by_change=lambda: None).get("drawn_by")
-    if drawn_by not in (None, session):
-        uploads = " A file that you had only uploaded must be uploaded again." * access.is_host()
-        st.toast(f"Connected again. All that was saved is still here.{uploads}", icon=":material/sync:")
 
 
 @contextmanager
@@ -50,6 +40,9 @@ def page(name: str, substitute: Callable[[Visit], Visit] = lambda visit: visit) 
     asked_for = address.read(name)
     with st.container():  # always there, so that a notice doesn't shift what follows
         visit = _chosen_visit(stage_asked_for="stage" in asked_for)
+        if name not in FOLLOWING_LABELS:
+            with messages():
+                updates_notice(updates_of(visit), shown=False)
     # An edited model opens at the refit, so its address names even the usual stage.
     address.show(shell.DEFAULTS | ({"stage": None} if visit.model.record.edits else {}))
     with st.sidebar:
@@ -81,7 +74,17 @@ def _set_up(name: str) -> None:
     st.html(f"<style>{STYLE}{PAGE_STYLE}{icon_style()}</style>")
     with st.sidebar.container(key="unseen"):
         st.html(f"<script>{SCRIPTS}</script>", unsafe_allow_javascript=True)
-        carry_on_after_reconnecting()
+        _carry_on_after_reconnecting()
+
+
+def _carry_on_after_reconnecting() -> None:
+    """Run the whole page again in a new session, which knows none of its fragments or downloads until then."""
+    session = st.session_state.setdefault("session_name", secrets.token_hex(4))
+    component = st.components.v2.component("pnlm_reconnect", js=RECONNECT_SCRIPT)
+    drawn_by = component(key="reconnect", data=session, on_drawn_by_change=lambda: None).get("drawn_by")
+    if drawn_by not in (None, session):
+        uploads = " A file that you had only uploaded must be uploaded again." * access.is_host()
+        st.toast(f"Connected again. All that was saved is still here.{uploads}", icon=":material/sync:")
 
 
 @st.cache_resource(show_spinner=False)

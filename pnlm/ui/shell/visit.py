@@ -1,4 +1,4 @@
-"""The model on a visitor's screen. Models are loaded once for the whole server; they never change."""
+"""A visit holds the model on a visitor's screen. Models are loaded once for the whole server, and never change."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Visit:
-    """What one visitor has on screen: a model, at their stage, and their text."""
+    """Holds what one visitor has on screen: a model, at their stage, and their text."""
 
     name: str
     version: str  # changes when the model is replaced, but not with its name, nor when its map is added
@@ -51,6 +51,8 @@ class Visit:
         """Return what the visitor typed, or else a good example."""
         if self.typed is not None:
             return self.typed
+        if not self.model.corpus.test:
+            return self.cached("opening text", lambda: self.model.sample[0][0])
         return self.model.corpus.test.texts[self.cached("opening", lambda: opening_row(self.model.at("trained")))]
 
 

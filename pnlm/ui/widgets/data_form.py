@@ -1,6 +1,8 @@
-"""Choosing data and its columns, and the report on it. For the host alone: it can name paths on the server."""
+"""This form chooses data and its columns, and reports on it. It is for the host alone, since it can name paths."""
 
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from pnlm.common.errors import PnlmError
 from pnlm.common.paths import expanded
 from pnlm.common.phrasing import counted
 from pnlm.data import PRESETS, Columns, LabelledData, RawData, ReadOptions, open_source, read_data
+from pnlm.data.columns import ColumnChooser
 from pnlm.data.votes import VoteAgreement
 from pnlm.jobs.control import Kind, Request
 from pnlm.ui.shell import session_cached
@@ -23,22 +26,55 @@ PREVIEW_ROWS = 5
 
 
 @dataclass(frozen=True)
-class ChosenData:
-    """The data that the form has read, and what a job needs to read it again."""
+class ChosenTable:
+    """Holds the table that the form has opened, its chosen columns, and what a job needs to read it again."""
 
     source: str
     uploaded: bool
     options: ReadOptions
+    raw: RawData
+    annotated: RawData  # with one row a text, where `raw` holds annotators' judgements
+    columns: Columns
+
+    @property
+    def mostly_unlabelled(self) -> bool:
+        """Whether no label column is chosen, or most of its cells are empty."""
+        if len(self.columns.label) != 1:
+            return not self.columns.label
+        (column,) = self.columns.label
+        cells = [cell for part in self.annotated.parts if column in part.cells for cell in part.strings(column)]
+        return 2 * sum(map(bool, cells)) < len(cells)
+
+    def start_job(self, title: str, settings: dict[str, Any], kind: Kind, multi_label: bool = False) -> None:
+        columns = {"text": self.columns.text, "pair": self.columns.pair or "", "label": self.columns.label or ""}
+        start_job(
+            Request(title, self.source, columns, settings, multi_label, kind, asdict(self.options)), self.uploaded
+        )
+
+
+@dataclass(frozen=True)
+class ChosenData:
+    """Holds the labelled rows that were read from a chosen table."""
+
+    table: ChosenTable
     data: LabelledData
 
+    @property
+    def source(self) -> str:
+        return self.table.source
+
     def start_job(self, title: str, settings: dict[str, Any], kind: Kind) -> None:
-        chosen, options = self.data.columns, asdict(self.options)
-        columns = {"text": chosen.text, "pair": chosen.pair or "", "label": chosen.label}
-        request = Request(title, self.source, columns, settings, self.data.multi_label, kind=kind, read_options=options)
-        start_job(request, self.uploaded)
+        replace(self.table, columns=self.data.columns).start_job(title, settings, kind, self.data.multi_label)
 
 
 def choose_data() -> ChosenData | None:
+    """Draw the whole form, and return its labelled rows once there are any."""
+    table = choose_table()
+    return table and read_labelled(table)
+
+
+def choose_table() -> ChosenTable | None:
+    """Draw the fields for a table and its columns. The label column may be left out."""
     kind = st.segmented_control(
         "Where is it?",
         [DEMO, UPLOAD, FOLDER, HUB],
@@ -60,17 +96,22 @@ def choose_data() -> ChosenData | None:
     st.caption(plain(f"Read as {tables.format}."))
     st.dataframe(tables.preview(PREVIEW_ROWS), alt="The first rows of the data.")
     columns = _columns(tables, str(version))
-    if not columns.text or not columns.label:
-        missing = "label" if columns.text else "text"
+    if not columns.text:
         read_data(tables)  # where the guess found none, its refusal names the cause
-        raise PnlmError(f"No {missing} column is chosen. Choose one above.")
-    data = session_cached(
-        "data_to_train",
-        (version, columns),
-        lambda: read_data(raw, text=columns.text, pair=columns.pair or "", label=columns.label),
-    )
+        raise PnlmError("No text column is chosen. Choose one above.")
+    return ChosenTable(source, kind == UPLOAD, options, raw, tables, columns)
+
+
+def read_labelled(table: ChosenTable) -> ChosenData:
+    """Read the table's labelled rows, and draw the report on them."""
+    columns = table.columns
+    if not columns.label:
+        read_data(table.annotated)
+        raise PnlmError("No label column is chosen. Choose one above.")
+    read = partial(read_data, table.raw, text=columns.text, pair=columns.pair or "", label=columns.label)
+    data = session_cached("data_to_train", (table.raw, columns), read)
     _show_report(data)
-    return ChosenData(source, kind == UPLOAD, options, data)
+    return ChosenData(table, data)
 
 
 def _source(kind: str) -> str | None:
@@ -104,7 +145,7 @@ def _source(kind: str) -> str | None:
 
 
 def _last_changed(source: str) -> float:
-    """So that a file which is mended in a spreadsheet is read again. 0 if it is no path."""
+    """Return when a path was last changed, so that a mended file is read again. It is 0 for any other source."""
     try:
         path = expanded(source)
         return max(entry.stat().st_mtime for entry in [path, *(path.iterdir() if path.is_dir() else ())])
@@ -112,12 +153,16 @@ def _last_changed(source: str) -> float:
         return 0
 
 
+def _guessed_columns(tables: RawData) -> Columns:
+    """Return the likeliest columns, without those that can't be guessed."""
+    for guess in (tables.guess, partial(ColumnChooser(tables.parts[0]).choose, label=())):
+        with suppress(PnlmError):
+            return guess()
+    return Columns("", None, ())
+
+
 def _columns(tables: RawData, version: str) -> Columns:
-    try:
-        guess = session_cached("columns_guessed", version, tables.guess)
-    except PnlmError:
-        guess = Columns("", None, ())
-    names = tables.column_names
+    guess, names = session_cached("columns_guessed", version, partial(_guessed_columns, tables)), tables.column_names
 
     def place(name: str | None) -> int | None:
         return names.index(name) if name in names else None
@@ -138,6 +183,7 @@ def _columns(tables: RawData, version: str) -> Columns:
         names,
         guess.label,
         help="Or several columns of 0 and 1, one for each label.",
+        placeholder="(none)",
         **lasting(f"label_column_{version}"),
     )
     return Columns(text or "", pair, tuple(label))
