@@ -1,7 +1,8 @@
-"""Blind studies of the explanations: an annotator takes part, a guest picks one, and the host runs them."""
+"""Annotate runs blind studies of the explanations. Annotators take part, and the host sets them up."""
 
 import streamlit as st
 
+from pnlm.model.model import NO_TEST_ROWS
 from pnlm.study.store import studies
 from pnlm.ui.annotate import add_style
 from pnlm.ui.annotate.annotator import open_studies, take_part
@@ -10,6 +11,8 @@ from pnlm.ui.annotate.studies import RESULTS_TAB, chosen_study, new_study
 from pnlm.ui.shell import access, address
 from pnlm.ui.shell.page import page, page_without_model
 from pnlm.ui.widgets import show_warning, tabs
+
+NO_TEXTS_TO_ASK = f"A study asks about test rows. {NO_TEST_ROWS}"
 
 if (study := address.place("study")) is not None:
     with page_without_model("annotate"):
@@ -25,7 +28,7 @@ else:
         found = studies(on_damage=show_warning)
         sections = {
             RESULTS_TAB: lambda: study_results(chosen_study(found)),
-            "New study": lambda: new_study(visit, found),
+            "New study": lambda: new_study(visit, found) if visit.model.corpus.test else st.info(NO_TEXTS_TO_ASK),
             "Flags": flagged_texts,
         }
         if not found:

@@ -1,4 +1,4 @@
-"""Whether the explanations are true, where the model errs, and how it compares with another."""
+"""Audit shows whether the explanations are true, where the model errs, and how it compares with another."""
 
 import streamlit as st
 

@@ -1,4 +1,4 @@
-"""The papers' results, measured again."""
+"""Experiments shows the papers' results, measured again."""
 
 import streamlit as st
 

@@ -1,4 +1,4 @@
-"""One text's prediction, ranked by distance and by contribution."""
+"""Explain shows one text's prediction, with its prototypes ranked by distance and by contribution."""
 
 import streamlit as st
 

@@ -1,4 +1,4 @@
-"""Train, load and look after models."""
+"""On Models, the host trains, loads and looks after models."""
 
 import streamlit as st
 

@@ -1,4 +1,4 @@
-"""W_f before and after ReLU, and what that does to one text."""
+"""Weights shows W_f before and after ReLU, and what that does to one text."""
 
 import streamlit as st
 

@@ -1,4 +1,4 @@
-"""Which words mattered, by each method, and whether removing them bears that out."""
+"""Words shows which words mattered by each method, and whether removing them bears that out."""
 
 from pnlm.ui.shell.page import page
 from pnlm.ui.widgets import tabs, title_row

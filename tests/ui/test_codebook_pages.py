@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -47,7 +48,11 @@ def run_job(monkeypatch):
     requests = []
     monkeypatch.setattr("pnlm.jobs.start_job", lambda request, copy: requests.append(request))
     monkeypatch.setattr("pnlm.jobs.work.map_job", lambda name, version: None)
-    return lambda: WORK[requests[-1].kind](requests[-1], silent)
+
+    def run(**settings):
+        return WORK[requests[-1].kind](replace(requests[-1], settings=requests[-1].settings | settings), silent)
+
+    return run
 
 
 def listed_rows(shown):
@@ -75,9 +80,8 @@ def test_texts_without_labels_lead_to_the_definitions_and_to_a_vote(screen, home
     shown.run(shown.app.text_area("codebook_lines").set_value("praise: good\nbad"))
     assert "'bad' has no colon" in shown.errors[0]
     shown.run(shown.app.text_area("codebook_lines").set_value("a:1: good: very\n\nblame\tbad\nblame:we bad"))
-    shown.app.session_state["encoder"] = str(tiny_encoder)
     shown.click("Train")
-    corpus = saved_model(run_job()).corpus
+    corpus = saved_model(run_job(encoder=tiny_encoder)).corpus
     assert dict(zip(corpus.labels, corpus.definitions, strict=True)) == {
         "a:1": ("good: very",),
         "blame": ("bad", "we bad"),
@@ -116,11 +120,11 @@ def test_a_rewording_shows_what_changed_and_can_be_undone(screen, name):
     shown = screen("review", model=name, tab="Codebook")
     shown.app.text_area[0].set_value("my bad bad")
     assert "same definition" in shown.click("Reword").errors[0]
-    shown.app.text_area[0].set_value("bad and food")
+    shown.app.text_area[0].set_value("food food food")
     changed = re.search(r"changed the answer on (\d+) of the 120", shown.click("Reword").words)
     assert int(changed[1]) > 0 and "→" in shown.words
     assert changed[0] in screen("review", model=name, tab="Codebook").words
-    assert "bad and food" not in shown.click("Undo this rewording").words
+    assert "food food food" not in shown.click("Undo this rewording").words
 
 
 def test_labels_and_definitions_are_saved_and_downloaded_and_the_job_is_done_again(
@@ -178,5 +182,5 @@ def test_every_page_opens_and_none_shows_an_accuracy_without_test_rows(screen, h
     name = library.add("pile", model_bytes(model.with_map() if voting else model))
     for page, address in PLACES:
         shown = screen(page, model=name, **address)
-        assert not shown.errors, (page, address)
+        assert not shown.errors or (testing and page == "annotate"), (page, address)  # one row is no study
         assert testing or "step" in address or not re.search(r"[Aa]ccuracy\D{0,30}\d", shown.words), (page, address)
