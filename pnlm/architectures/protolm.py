@@ -13,6 +13,8 @@ SEPARATION_CAP = 2.0  # a squared distance; as published, Eq. 9 can fall without
 
 @dataclass(frozen=True)
 class ProtoLM(GradientArchitecture):
+    """The similarity is 1 / (d + ε). A prototype counts for its own class, and against the others."""
+
     epsilon: float = 0.1
 
     name = "protolm"
@@ -44,6 +46,7 @@ class ProtoLM(GradientArchitecture):
         return torch.where(own, parameter.clamp_min(0), parameter.clamp_max(0))  # Eq. 10 and 11
 
     def loss(self, output: Output, targets: Tensor, owners: Tensor) -> Tensor:
+        """Return the cross entropy, plus terms that draw texts to their own class's prototypes and off the others."""
         squared = output.distances.square()
         own = targets[:, owners]  # (batch, prototypes)
         k = max(1, int(owners.bincount().max()) // 2)

@@ -12,6 +12,8 @@ from pnlm.architectures.base import GradientArchitecture, Output
 
 @dataclass(frozen=True)
 class ProtoPatient(GradientArchitecture):
+    """Each class's score is minus the distance to its one prototype, and a sigmoid makes that a probability."""
+
     name = "protopatient"
     title = "ProtoPatient"
     pooling_kind = "label_attention"

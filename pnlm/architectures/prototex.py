@@ -11,6 +11,8 @@ from pnlm.architectures.base import GradientArchitecture, Output
 
 @dataclass(frozen=True)
 class ProtoTEx(GradientArchitecture):
+    """The similarity is the distance itself, so a positive weight rewards being far from a prototype."""
+
     name = "prototex"
     title = "ProtoTEx"
     pooling_kind = "mean"
@@ -37,6 +39,7 @@ class ProtoTEx(GradientArchitecture):
         return (2 * torch.rand(classes, len(owners)) - 1) / len(owners) ** 0.5
 
     def loss(self, output: Output, targets: Tensor, owners: Tensor) -> Tensor:
+        """Return the cross entropy, plus terms that keep each prototype near a text and each text near a prototype."""
         squared = output.distances.square()
         prototypes_near_texts = squared.amin(0).mean()  # L_p1, Eq. 13
         texts_near_prototypes = squared.amin(1).mean()  # L_p2, Eq. 14

@@ -21,6 +21,8 @@ MEASURED_AT_ONCE = 64  # texts; each needs a copy of its shortlisted voters
 
 @dataclass(frozen=True)
 class ProtoVote(Architecture):
+    """The similarity is a Gaussian of the distance, and a class's probability is its share of the vote."""
+
     temperature: float = 0.09  # τ
     # Models from before file format 3 have neither of these: all their voters count, with weights that were learned.
     trust_exponent: float | None = field(default=None, repr=False)  # γ

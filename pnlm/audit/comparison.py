@@ -66,11 +66,14 @@ class Comparison:
 
     @cached_property
     def accuracy_difference(self) -> Estimate:
+        """Return the difference in accuracy, with a paired interval."""
         first, second = (self.predicted == self.rows.targets).all(2).astype(int)
         return mean_difference(second - first)
 
     @cached_property
     def macro_f1_difference(self) -> Estimate:
+        """Return the difference in macro-F1, with a paired interval."""
+
         def macro_f1(sums: np.ndarray) -> np.ndarray:
             hits, mentions = np.moveaxis(sums, -2, 0)
             return (2 * hits / mentions.clip(1)).sum(-1) / (mentions > 0).sum(-1).clip(1)

@@ -244,6 +244,7 @@ def shared_names() -> list[str]:
 
 
 def set_shared(name: str, shared: bool) -> None:
+    """Let guests see this version of a saved model, or stop them."""
     mark = _share_mark(name)
     with writing_to(mark):
         if shared:

@@ -98,6 +98,7 @@ class _Problem:
 
     @torch.no_grad()
     def solve(self, inverse_penalty: float) -> Regression:
+        """Fit the regression with this penalty by L-BFGS."""
         rows, classes = self._shares.shape
         penalty, curvature = 1 / (inverse_penalty * rows), 0.2 / classes
         # L-BFGS needs several times fewer steps once the loss bends about equally along every axis.

@@ -12,11 +12,14 @@ from pytest import approx
 import pnlm
 from pnlm import PnlmError
 from pnlm.api import public_model
+from pnlm.audit import audit
 from pnlm.cli import main
 from pnlm.encoders.encoder import Encoder
+from pnlm.explain.wording import vote_sentence
 from pnlm.model.file import model_bytes, read_model
 from pnlm.training.codebook import changed_answers, least_sure, random_sample, updated
 from pnlm.training.self_training import Space, fit_leaning
+from pnlm.views.documents import audit_page
 
 pytestmark = pytest.mark.filterwarnings("ignore::pnlm.PnlmWarning")
 
@@ -57,6 +60,12 @@ def test_before_any_label_the_definitions_are_the_whole_vote_and_no_guess_is_a_l
     assert not corpus.texts and set(corpus.source.labels) == {()} and set(corpus.source.cells["label"]) == {""}
     assert model.evaluate().accuracy is None and "no accuracy" in model._repr_html_()
     assert model.audit().gap_max < 1e-3 and np.isfinite(model.predict_proba([""])).all()
+
+
+def test_a_model_without_labels_can_be_put_into_words_and_audited_in_a_page(model):
+    assert "from this definition" in vote_sentence(model.explain(FRESH[1]))
+    page = audit_page("moods", model, audit(model)).decode()
+    assert "Largest gap" in page and "Test accuracy" not in page
 
 
 def test_labels_vote_at_once_without_the_encoder_and_can_be_taken_back(model, monkeypatch):
