@@ -129,19 +129,19 @@ def _by_stage(trainer: Trainer, sets: Sequence[str], archs: Sequence[str]) -> It
         )
 
 
-def lessons(trainer: Trainer) -> Iterable[Row]:
-    yield "model", "mean gap", "distinct captions", "negative weights", "rankings differ"
-    models = {f"SST-5, {arch.title}": trainer.model("sst5", name) for name, arch in ARCHITECTURES.items()}
-    models |= {f"demo-{name}": load(f"demo-{name}") for name in ARCHITECTURES}
-    for title, model in models.items():
-        head, test = model.heads["trained"], model.held_out["test"]
+def lessons() -> Iterable[Row]:
+    yield "model", "mean gap", "distinct captions", "negative weights", "rankings differ", "large"
+    for name in ARCHITECTURES:
+        model = load(f"demo-{name}").at("trained")
+        head, found = model.head, leaders(model, model.held_out["test"])
         negative = head.weights[head.weights < 0]
         yield (
-            title,
+            f"demo-{name}",
             f"{head.gaps.mean():.2f}",
             f"{head.distinct_captions} of {len(head)}",
             f"{len(negative)}, from {negative.min():.2f} to {negative.max():.2f}" if len(negative) else 0,
-            percent(len(leaders(model.at("trained"), test).disagreeing) / len(test)),
+            percent(len(found.disagreeing) / len(found.top)),
+            percent(float(found.large.double().mean())),
         )
 
 
