@@ -1,5 +1,6 @@
 """The pooling turns token states into the encoding z, whose distance to each prototype is then measured."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -98,13 +99,20 @@ class Pooling(nn.Module):
         """Return the states in prototype space, which are the values that α weighs."""
         return self._apply_standardised(self.linear, states)
 
-    def finished(self, encodings: Tensor) -> Tensor:
-        """Turn the linear layer's output into encodings, which may be scaled to a fixed length."""
+    def finished(self, encodings: Tensor, gate: Callable[[Tensor], Tensor] = lambda lengths: lengths) -> Tensor:
+        """Turn the linear layer's output into encodings, which may be scaled to a fixed length.
+
+        The lengths that they are divided by pass through `gate`, with which a word method can hold them constant.
+        """
+
+        def at_unit_length(vectors: Tensor) -> Tensor:
+            return vectors / gate(vectors.norm(dim=-1, keepdim=True).clamp_min(1e-12))
+
         if self.spec.kind == "leaning":
             meaning, logits = encodings.tensor_split([self.spec.hidden], dim=-1)
             roots = (logits.log_softmax(-1).clamp_min(-40) / 2).exp()  # √q, with a gradient where q is all but 0
-            return torch.cat([functional.normalize(meaning, dim=-1), self.spec.leaning_weight**0.5 * roots], dim=-1)
-        return functional.normalize(encodings, dim=-1) if self.spec.unit_length else encodings
+            return torch.cat([at_unit_length(meaning), self.spec.leaning_weight**0.5 * roots], dim=-1)
+        return at_unit_length(encodings) if self.spec.unit_length else encodings
 
     def jittered(self, encodings: Tensor, noise: float) -> Tensor:
         """Add Gaussian noise, put through the linear layer, to the encodings. In training, it curbs overfitting.

@@ -24,7 +24,7 @@ from pnlm.words.tracing import UnavailableError
 
 SHIPPED = ASSETS / "leaderboards"  # holds the demo's
 CACHED_ROWS = 100
-CACHE_VERSION = 1  # of the methods and measures: a leaderboard of another is worked out anew
+CACHE_VERSION = 2  # of the methods and measures: a leaderboard of another is worked out anew
 FRACTIONS_REMOVED = (0.05, 0.1, 0.2, 0.5)
 DEFAULT_ROWS = 200
 RATE = "violation_rate"

@@ -93,7 +93,7 @@ def trace(encoder: Encoder, pooling: Pooling, inputs: dict[str, Tensor], label: 
     # The gate is a step before α, so that α itself still gets its relevance.
     alpha = recording.gate(pooling.token_weights(states, mask)).clone().requires_grad_()
     values = pooling.values(states)
-    output = target(pooling.finished(alpha @ values))[0]
+    output = target(pooling.finished(alpha @ values, recording.gate))[0]
 
     watched = [embeddings, alpha, *recording.weights]
     recording.weights.clear()  # their graph holds the gates, which hold the recording: a cycle that is never freed

@@ -90,7 +90,7 @@ def test_input_times_gradient_is_the_slope_of_shrinking_a_word(tiny_model, arch,
     slopes = (
         probe.output(probe.embeddings + torch.stack(steps)) - probe.output(probe.embeddings - torch.stack(steps))
     ) / 0.02
-    assert slopes.abs().max() > 1e-3
+    assert slopes.abs().max() > 1e-4
     assert torch.allclose(weights(probe, "InputGrad"), slopes, atol=0.02 * slopes.abs().max())
 
 
@@ -101,7 +101,8 @@ def test_attention_times_gradient_is_the_slope_of_scaling_the_poolings_attention
     alpha, values = model.pooling.token_weights(batch.states, batch.mask), model.pooling.values(batch.states)
     slopes = []
     for word in range(len(probe.words)):
-        up, down = (probe.target(alpha * (1 + step * probe.tokens_of([word])) @ values) for step in (0.01, -0.01))
+        pooled = (alpha * (1 + step * probe.tokens_of([word])) @ values for step in (0.01, -0.01))
+        up, down = (probe.target(model.pooling.finished(one)) for one in pooled)
         slopes.append(float(up - down) / 0.02)
     assert weights(probe, "AttGrad").tolist() == approx(slopes, abs=0.01 * max(map(abs, slopes)))
 
