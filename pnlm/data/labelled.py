@@ -32,6 +32,8 @@ from pnlm.data.sources import RawData, Source, open_source
 from pnlm.data.table import Labels, RawTable
 from pnlm.data.votes import read_votes, vote_agreement
 
+FROM_A_CODEBOOK = "define the classes in a codebook (--classes, or Definitions in the app)"
+
 
 @dataclass(frozen=True, eq=False)
 class LabelledData:
@@ -137,11 +139,14 @@ def _choose_columns(
             if not is_bookkeeping(name):
                 guess_notation([first], name, tables.name)
     if not columns.label and len(tables.column_names) == 1:
-        raise PnlmError(f"{tables.name} has only one column, so no labels. Add a label column.{reading_hint(first)}")
+        raise PnlmError(
+            f"{tables.name} has only one column, so no labels. Add a label column, or {FROM_A_CODEBOOK}."
+            + reading_hint(first)
+        )
     if not columns.label:
         raise PnlmError(
             f"No column of {tables.name} looks like a label. "
-            f"Its columns are {named(tables.column_names, 20)}: name the label column, or add one."
+            f"Its columns are {named(tables.column_names, 20)}: name the label column, add one, or {FROM_A_CODEBOOK}."
             + reading_hint(first)
         )
     return columns, list(_guess_warnings(chooser, columns, text is None and pair is None, label is None))

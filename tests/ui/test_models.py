@@ -46,9 +46,11 @@ def test_data_that_cannot_train_gets_a_message_and_no_button(form, file, message
     assert "Train" not in [button.label for button in shown.app.button]
 
 
-def test_a_missing_label_column_is_named(form, tmp_path, reviews):
+def test_a_missing_label_column_is_named_and_leads_to_the_codebook(form, tmp_path, reviews):
     reviews[["text"]].head(30).to_csv(tmp_path / "texts.csv", index=False)
-    assert "so no labels" in form(tmp_path / "texts.csv").errors[0]
+    shown = form(tmp_path / "texts.csv")
+    assert "only one column, so no labels" in shown.app.info[0].value and not shown.errors
+    assert "2. Definitions" in [heading.value for heading in shown.app.subheader]
 
 
 def test_the_charset_field_overrules_the_guess_and_reaches_the_job(form, monkeypatch):
@@ -63,7 +65,7 @@ def test_the_charset_field_overrules_the_guess_and_reaches_the_job(form, monkeyp
 
 def test_the_separator_field_turns_a_refusal_into_a_report(form):
     shown = form(FILES.parent / "exports" / "at-sign.txt")
-    assert "Separator field" in shown.errors[0]
+    assert "Separator field" in shown.app.info[0].value
     shown.run(shown.widget("selectbox", "Separator").set_value("@"))
     assert "**12 usable rows** in 3 classes" in [text.value for text in shown.app.markdown]
 

@@ -24,11 +24,8 @@ EXAMPLE = "billing: Charges, invoices and refunds.\ndelivery: Where is my parcel
 def wants_codebook(table: ChosenTable) -> bool:
     """Return whether the host trains from a codebook. Data without a label column can't be trained otherwise."""
     if not table.columns.label:
-        st.info(
-            "No label column is chosen, so the model starts from your definitions of the classes. If the data has "
-            "labels, choose their column above.",
-            icon=":material/menu_book:",
-        )
+        cause = session_cached("why_unlabelled", table.raw, table.why_unlabelled)
+        st.info(f"**With no labels, the model starts from your definitions below.**  \n{plain(cause)}")
         return True
     return st.toggle(
         "Start from a codebook",

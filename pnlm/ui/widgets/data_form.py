@@ -45,6 +45,14 @@ class ChosenTable:
         cells = [cell for part in self.annotated.parts if column in part.cells for cell in part.strings(column)]
         return 2 * sum(map(bool, cells)) < len(cells)
 
+    def why_unlabelled(self) -> str:
+        """Say why no label column is chosen. Where the guess found none, the reader's refusal names the cause."""
+        try:
+            read_data(self.annotated)
+        except PnlmError as refusal:
+            return str(refusal)
+        return "No label column is chosen. If the data has labels, choose their column above."
+
     def start_job(self, title: str, settings: dict[str, Any], kind: Kind, multi_label: bool = False) -> None:
         columns = {"text": self.columns.text, "pair": self.columns.pair or "", "label": self.columns.label or ""}
         start_job(
@@ -70,7 +78,7 @@ class ChosenData:
 def choose_data() -> ChosenData | None:
     """Draw the whole form, and return its labelled rows once there are any."""
     table = choose_table()
-    return table and read_labelled(table)
+    return read_labelled(table) if table else None
 
 
 def choose_table() -> ChosenTable | None:
@@ -106,8 +114,7 @@ def read_labelled(table: ChosenTable) -> ChosenData:
     """Read the table's labelled rows, and draw the report on them."""
     columns = table.columns
     if not columns.label:
-        read_data(table.annotated)
-        raise PnlmError("No label column is chosen. Choose one above.")
+        raise PnlmError(table.why_unlabelled())
     read = partial(read_data, table.raw, text=columns.text, pair=columns.pair or "", label=columns.label)
     data = session_cached("data_to_train", (table.raw, columns), read)
     _show_report(data)
