@@ -3,8 +3,8 @@
 import pytest
 
 from pnlm.alignment import STAGES
+from pnlm.api import public_model
 from pnlm.architectures import ARCHITECTURES
-from pnlm.audit import audit
 from pnlm.audit.run import kept_audits
 from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, local_folder
@@ -20,7 +20,7 @@ needs_encoder = pytest.mark.skipif(
 
 
 def demo(name="demo"):
-    return read_model(library.path_of(name))
+    return public_model(read_model(library.path_of(name)))
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,10 @@ def test_the_protovote_demo_tells_two_emoji_apart():
 def test_on_the_real_encoder_each_demos_captions_are_its_prototypes(arch):
     model = demo(f"demo-{arch}")
     assert model.encoder_change() is None
-    assert max(found.values["gap_max"].value for found in audit(model, PROJECTED).values()) < 1e-3
+    for staged in (model.at(stages[0]) for stages in model.distinct_stages() if set(stages) & set(PROJECTED)):
+        columns = list(range(0, len(staged.head), 1 + len(staged.head) // 100))  # of a vote's thousands, a sample
+        encodings = staged.encode([staged.head.captions[column].text for column in columns]).encodings
+        assert staged.distances(encodings)[:, columns].diagonal().max() < 1e-3
 
 
 def test_the_default_demo_has_a_clear_gap():

@@ -34,7 +34,7 @@ AUDIT_KEYS = {
 }
 SCORE_KEYS = {"rows", "folds", "interval", "per_class", "confusion", "uncovered", "never_predicted"}
 EVIDENCE_KEYS = {"id", "text", "text_label", "distance", "similarity", "weight", "contribution"}
-MORE_EVIDENCE_KEYS = {"name", "text_pair", "written", "share", "trust", "meaning", "leaning", "gap", "effect"}
+EVIDENCE_KEYS |= {"name", "text_pair", "written", "definition", "share", "trust", "meaning", "leaning", "gap", "effect"}
 
 
 @pytest.mark.parametrize("arch", ARCHITECTURES)
@@ -66,7 +66,16 @@ def test_inspect(cli, model_file, tiny_model, tiny_encoder, stage):
     assert set(found) == {"arch", "encoder", "labels", "weights", "prototypes", "stage", "edits", "fine_tuned", "trust"}
     assert (found["arch"], found["encoder"], found["labels"]) == ("protolm", tiny_encoder, model.labels)
     assert found["weights"] == model.head.weights.tolist()
-    assert set(found["prototypes"][0]) == {"id", "text", "text_label", "gap", "name", "text_pair", "written"}
+    assert set(found["prototypes"][0]) == {
+        "id",
+        "text",
+        "text_label",
+        "gap",
+        "name",
+        "text_pair",
+        "written",
+        "definition",
+    }
     assert [(item["id"], item["text"], (item["text_label"],), item["gap"] == 0) for item in found["prototypes"]] == [
         (column, caption.text, caption.labels, stage in ("fp", "fa", "refit"))
         for column, caption in enumerate(model.head.captions)
@@ -78,7 +87,7 @@ def test_explain(cli, model_file, tiny_model, arch):
     found = cli.json("explain", model_file(arch), "good food", "--top-k", 2)
     promised = {"label", "predicted", "probabilities", "scores", "by_contribution", "by_distance", "rest"}
     assert set(found) == promised | {"stage", "cut", "unfamiliar", "without"}
-    assert set(found["by_distance"][0]) == EVIDENCE_KEYS | MORE_EVIDENCE_KEYS
+    assert set(found["by_distance"][0]) == EVIDENCE_KEYS
     assert (found["stage"], len(found["by_distance"])) == ("refit", 2)
     assert found == tiny_model(arch).explain("good food", top_k=2).to_dict()
     assert found["by_contribution"][0]["text"] in cli.text("explain", model_file(arch), "good food")

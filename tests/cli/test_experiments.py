@@ -8,6 +8,7 @@ import pytest
 from pytest import approx
 from sklearn.neighbors import KNeighborsClassifier
 
+from pnlm.api import public_model
 from pnlm.common.errors import PnlmError
 from pnlm.data import make_corpus, read_data
 from pnlm.experiments import EXPERIMENTS
@@ -138,7 +139,7 @@ def test_projection_onto_every_text_is_plain_alignment_and_too_few_leave_a_blank
 
 
 def test_transfer_tests_on_other_data_whose_labels_are_short(run, same_model, reviews):
-    results, model = run("transfer").query("prototypes == 15"), same_model("sst2", prototypes=15)
+    results, model = run("transfer").query("prototypes == 15"), public_model(same_model("sst2", prototypes=15))
     other = reviews[100:130]
     expected = [np.mean(other.label == model.at(stage).predict(other.text)) for stage in results.stage]
     assert set(results.target) == {"imdb"} and list(results.score) == approx(expected, abs=1e-5)

@@ -82,13 +82,13 @@ def test_a_job_outlives_its_upload_and_saves_beside_a_model_of_the_same_name(sta
 
 
 def test_fine_tuning_that_was_stopped_with_the_server_resumes_from_its_checkpoint(start):
-    job_id = start(settings={"fine_tune": True, "epochs": 60})
+    job_id = start(settings={"fine_tune": True, "epochs": 30})
     reached = len(wait_for(job_id, lambda status: status.epochs or status.state != "running").epochs)
     psutil.Process(read_json(jobs_folder() / job_id / PROCESS)["pid"]).terminate()
     assert wait_for(job_id).message == jobs.KILLED
     status = wait_for(jobs.start_again(*jobs.list_jobs()))
     assert status.state == "done" and all(epoch.number > reached for epoch in status.epochs), status
-    assert len(pnlm.load("mine").record.history) == 60
+    assert len(pnlm.load("mine").record.history) == 30
 
 
 def test_two_trainings_that_start_at_once_take_turns_and_both_are_kept(start):

@@ -7,11 +7,11 @@ import pytest
 from playwright.sync_api import expect
 
 import pnlm
+from pnlm.api import public_model
 from pnlm.cli import main
 from pnlm.data import make_corpus, read_data
 from pnlm.lesson.course import Lesson
 from pnlm.lesson.steps import STEPS
-from pnlm.model.file import read_model
 from pnlm.training import Settings, train_model
 from tests.support.browser import chromium, visitor
 
@@ -22,7 +22,8 @@ TEXT = "cold soup </script><img src=x>"
 def model(tables, tiny_encoder):
     """Return a model whose texts and labels are markup."""
     rows = tables["markup"].assign(text=lambda rows: rows.text + " </script><img src=x><!--")
-    return train_model(make_corpus(read_data(rows), 0), Settings("protolm", tiny_encoder, 4, epochs=6)).with_map()
+    trained = train_model(make_corpus(read_data(rows), 0), Settings("protolm", tiny_encoder, 4, epochs=6))
+    return public_model(trained.with_map())
 
 
 @pytest.fixture(scope="module")
@@ -131,7 +132,7 @@ def test_it_prints_every_question_with_its_figure_and_the_answers_last(opened, s
 
 @pytest.mark.parametrize("version", [1, 3], ids=["several labels, version 1", "a vote, version 3"])
 def test_a_stored_model_gets_its_lesson_without_its_encoder(version, tmp_path, home):
-    model = read_model(Path(__file__).parents[1] / f"fixtures/version-{version}.pnlm")
+    model = pnlm.load(Path(__file__).parents[1] / f"fixtures/version-{version}.pnlm")
     with pytest.warns(pnlm.PnlmWarning, match="a demo. To see your own data there"):
         model.lesson(tmp_path / "a.html")
     step = Lesson(model, lambda: model).step(len(STEPS) if model.arch.aligned_by_design else 1)

@@ -15,6 +15,7 @@ from safetensors.torch import load, save
 import pnlm
 from pnlm import PnlmError
 from pnlm.alignment import STAGES
+from pnlm.api import public_model
 from pnlm.audit import confusion, gallery
 from pnlm.audit.run import kept_audits
 from pnlm.explain.encoded import encoded_test_row
@@ -50,7 +51,7 @@ def zipped(files):
 
 
 def read(content):
-    return read_model(io.BytesIO(content), "given.pnlm")
+    return public_model(read_model(io.BytesIO(content), "given.pnlm"))
 
 
 def use(model):

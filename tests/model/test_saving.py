@@ -18,6 +18,7 @@ from pytest import approx
 import pnlm
 from pnlm import PnlmError, old_pickles
 from pnlm.alignment import STAGES
+from pnlm.api import public_model
 from pnlm.audit import audit, lead_counts, neighbour_distance
 from pnlm.audit.run import kept_audits
 from pnlm.cli import main
@@ -110,7 +111,7 @@ def test_a_saved_model_keeps_what_its_pages_would_work_out(tiny_model, arch, tmp
     audits, leads = audit(fresh), [lead_counts(fresh.at(stage)) for stage in STAGES]
     assert kept_audits(fresh) is None
     distance = neighbour_distance(fresh)
-    fresh.save(tmp_path / "model.pnlm")
+    public_model(fresh).save(tmp_path / "model.pnlm")
     model = pnlm.load(tmp_path / "model.pnlm")
     assert kept_audits(model.at("fp")) == audits and model.findings.get("neighbour_distance") == distance
     for stage, counts in zip(STAGES, leads, strict=True):

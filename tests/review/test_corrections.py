@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from pnlm import PnlmError
+from pnlm.api import public_model
 from pnlm.audit.comparison import compare
 from pnlm.corpus import SPLITS, row_id
 from pnlm.data import make_corpus, read_data
@@ -109,7 +110,7 @@ def test_a_retraining_learns_the_corrections_and_they_can_still_be_undone(home, 
     monkeypatch.setattr(
         Encoder, "batches", lambda self, texts, *rest: (encoded.extend(texts), batches(self, texts, *rest))[1]
     )
-    after = read_model(io.BytesIO(model_bytes(retrain(model))))
+    after = public_model(read_model(io.BytesIO(model_bytes(retrain(model)))))
     assert labels_by_text(after.corpus) == expected and set(encoded) == {NEW, frame.text[3]}
     assert (after.arch.name, after.record.settings["seed"]) == (arch, 3) and "1 test row" in after.record.notes[0]
     if after.arch.aligned_by_design:
@@ -127,7 +128,7 @@ def test_before_and_after_are_compared_even_once_a_class_is_merged_away(home, tr
     store = ReviewStore(before.corpus)
     for text in (text for text, labels in labels_by_text(before.corpus).items() if labels == ("mixed",)):
         store.label(HOST, row_id(text), ["negative"])
-    after = retrain(before)
+    after = public_model(retrain(before))
     found, truth = compare(before, after, after.corpus.test), labels_by_text(after.corpus, "test")
     assert after.labels == ["negative", "positive"] and found.per_class["mixed"].rows == 0 < found.relabelled
     for model, scores in zip((before, after), found.scores, strict=True):

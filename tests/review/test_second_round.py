@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import pnlm
+from pnlm.api import public_model
 from pnlm.cli import main
 from pnlm.data import make_corpus, read_data, write_table
 from pnlm.data.export import is_formula
@@ -166,7 +167,7 @@ def test_the_review_of_a_frame_lines_up_with_that_frame(train, frame, index):
     rows = frame.assign(sent=days, month=days.tz_localize(None).to_period("M")).sample(frac=1, random_state=0)
     rows = rows.set_index(index, drop=False) if index else rows
     model = train("protovote", rows, label="stance", text="text")
-    for review in (model.review(), read_model(io.BytesIO(model_bytes(model))).review()):
+    for review in (model.review(), public_model(read_model(io.BytesIO(model_bytes(model)))).review()):
         usable = rows.assign(seen=review["text"]).dropna()
         assert len(usable) == 58 and usable.seen.tolist() == usable.text.tolist() and review["row"].is_unique
 

@@ -1,5 +1,6 @@
 """A real server on loopback, and Chromium to drive it."""
 
+import functools
 import os
 import shutil
 import socket
@@ -27,7 +28,8 @@ class Server:
             probe.bind(("127.0.0.1", 0))
             self.port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
-        self.log = Path(home).parent / f"server-{self.port}.log"
+        self.home = Path(home)
+        self.log = self.home.parent / f"server-{self.port}.log"
         usual = [sys.executable, "-m", "streamlit", "run", "app.py", "--server.port"]
         self._command = [*(command or usual), str(self.port), *options]
         self._cwd = cwd
@@ -74,6 +76,26 @@ def visitor(browser, width=1280, height=720, **options):
     context = browser.new_context(viewport={"width": width, "height": height}, **options)
     context.set_default_timeout(PATIENCE)
     return context.new_page()
+
+
+@contextmanager
+def one_tab_at_a_time():
+    """Yields a function that closes the last tab, and opens a new one.
+
+    The tabs share no stored state, but they share the browser's cache: loading the scripts is most of a first visit.
+    """
+    with chromium() as browser:
+        profile = functools.cache(lambda touch: visitor(browser, has_touch=touch, is_mobile=touch).context)
+
+        def new_tab(width=1280, height=720, touch=False):
+            for page in (page for context in browser.contexts for page in context.pages):
+                page.evaluate("location.host && localStorage.clear()")
+                page.close()
+            page = profile(touch).new_page()
+            page.set_viewport_size({"width": width, "height": height})
+            return page
+
+        yield new_tab
 
 
 def settle(page):

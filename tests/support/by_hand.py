@@ -6,12 +6,13 @@ import torch
 from pnlm.alignment import STAGES
 from pnlm.alignment.faithful import captioned
 from pnlm.alignment.head import Bank
+from pnlm.api import Model
 from pnlm.architectures.pooling import Pooling, PoolingSpec
 from pnlm.architectures.protolm import ProtoLM
 from pnlm.corpus import Corpus, Split
 from pnlm.encoders import EncoderSpec
 from pnlm.model.familiarity import Familiarity
-from pnlm.model.model import EncodedBatch, TrainedModel, TrainingRecord
+from pnlm.model.model import EncodedBatch, TrainingRecord
 
 LABELS = ("a", "b", "c")
 TRAIN = {"0": "a", "3": "a", "4": "b", "8": "b"}
@@ -48,7 +49,7 @@ def means_of(texts):
     return torch.cat([points(texts), torch.ones(len(texts), 1)], dim=1)
 
 
-class NumberLineModel(TrainedModel):
+class NumberLineModel(Model):
     def _encode(self, texts, on_progress=None):
         return EncodedBatch(points(texts)[:, None], means_of(texts), torch.zeros(len(texts), dtype=torch.bool))
 

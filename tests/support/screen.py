@@ -1,14 +1,20 @@
 """Pages as AppTest runs them."""
 
+import functools
 import html
 import json
 import re
 from pathlib import Path
 
+from streamlit.components.v2 import manifest_scanner
 from streamlit.testing.v1 import AppTest
 
 APP = str(Path(__file__).parents[2] / "app.py")
 RAW_NUMBER = re.compile(r"\de[-−+]\d+|[-−+]0\.0+\b|\d[μµ]")
+
+
+# Every AppTest would search all the installed packages for components, which takes longer than most pages do.
+manifest_scanner.scan_component_manifests = functools.cache(manifest_scanner.scan_component_manifests)
 
 
 class Screen:

@@ -19,6 +19,7 @@ from safetensors.torch import load_file, save_file
 
 import pnlm
 from pnlm.alignment.refit import class_factors
+from pnlm.api import public_model
 from pnlm.architectures import ARCHITECTURES
 from pnlm.common.progress import silent
 from pnlm.data import make_corpus, read_data
@@ -41,7 +42,7 @@ def tune(tables, tiny_encoder, home, monkeypatch):
 
     def run(arch="protolm", task="single", on_progress=silent, scores_only=True, **settings):
         chosen = Settings(arch, **{"encoder": tiny_encoder, **QUICK, **settings})
-        return train_model(make_corpus(read_data(tables[task]), 0), chosen, on_progress, scores_only)
+        return public_model(train_model(make_corpus(read_data(tables[task]), 0), chosen, on_progress, scores_only))
 
     return run
 
@@ -273,7 +274,7 @@ def test_a_files_config_can_neither_fill_the_memory_nor_fetch_code(config, refus
         for name in source.namelist():
             copy.writestr(name, json.dumps(description) if name == "model.json" else source.read(name))
     changed.seek(0)
-    model = read_model(changed)
+    model = public_model(read_model(changed))
     if refused:
         with pytest.raises(pnlm.PnlmError, match="encoder inside this model"):
             model.predict(["fine"])

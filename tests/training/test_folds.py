@@ -12,7 +12,7 @@ from pnlm import PnlmError
 from pnlm.corpus import Split, copy_key
 from pnlm.data import make_corpus, read_data
 from pnlm.encoders.encoder import Encoder
-from pnlm.explain.evaluation import score_notes
+from pnlm.explain.evaluation import own_evaluation, score_notes
 from pnlm.training import Settings, train_model
 from pnlm.training.folds import fold_rows
 
@@ -58,8 +58,8 @@ def test_the_scores_are_those_of_a_whole_training_for_each_fold(tables, tiny_enc
         splits = {name: Split(tuple(corpus.texts[n] for n in own), corpus.targets[own]) for name, own in fold.items()}
         alone.append(train_model(replace(corpus, **splits), replace(settings, folds=None), scores_only=True))
     for stage in ("trained", "refit"):
-        expected = np.sum([one.at(stage).evaluate().confusion for one in alone], axis=0)
-        assert model.at(stage).evaluate().confusion == expected.tolist()
+        expected = np.sum([own_evaluation(one.at(stage)).confusion for one in alone], axis=0)
+        assert own_evaluation(model.at(stage)).confusion == expected.tolist()
 
 
 def test_the_model_learns_from_most_rows_and_keeps_its_scores(folded, rows, tmp_path):

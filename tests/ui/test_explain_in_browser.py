@@ -2,30 +2,24 @@
 
 import re
 from itertools import pairwise
+from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import expect
 
 from pnlm.lesson.steps import STEPS
-from pnlm.model import library
-from pnlm.model.file import model_bytes
-from tests.support.browser import Server, chromium, settle, visitor
+from tests.support.browser import one_tab_at_a_time, settle
 
 TEXT = "A slow start, but worth it."
 
 
 @pytest.fixture(scope="module")
-def visit(tmp_path_factory, tiny_model):
-    home = tmp_path_factory.mktemp("explain") / "home"
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PNLM_HOME", str(home))
-        library.add("tiny", model_bytes(tiny_model()))
-        library.add("vote", model_bytes(tiny_model("protovote")))
-    with Server(home) as server, chromium() as browser:
+def visit(shared_server):
+    with one_tab_at_a_time() as new_tab:
 
         def open_tab(address, **options):
-            page = visitor(browser, **options)
-            page.goto(address if address.startswith("http") else server.url + address)
+            page = new_tab(**options)
+            page.goto(urljoin(shared_server.url, address))
             page.locator(".pn-lead").first.wait_for()
             settle(page)
             return page
@@ -81,9 +75,8 @@ def test_a_copied_address_shows_its_recipient_the_same(visit, tiny_model):
         expect(page).to_have_url(re.compile(f"{name}={label}"))
         settle(page)
     expect(page.locator(".pn-lead")).to_contain_text(f"{other} rather than {found.label}")
-    copy = visit(page.url)
-    for part in (".pn-lead", ".pn-columns"):
-        assert copy.locator(part).inner_text() == page.locator(part).inner_text()
+    shown = page.locator(".pn-lead, .pn-columns").all_inner_texts()
+    assert visit(page.url).locator(".pn-lead, .pn-columns").all_inner_texts() == shown
 
 
 @pytest.mark.parametrize("size", [{}, {"width": 390, "height": 780}], ids=["projector", "phone"])
@@ -135,18 +128,18 @@ def test_every_step_fits_a_projector_and_the_last_opens_the_vote(visit):
     expect(page.locator(".pn-vote")).to_be_visible()
 
 
-def test_the_lessons_tooltips_give_no_gap_after_the_move(visit):
+def test_the_lesson_shows_no_gap_once_it_says_that_there_is_none(visit):
     page = visit("/?model=tiny&step=6")
+    legend = page.get_by_text("gap to its caption")
+    expect(legend).to_be_visible()
     page.locator(".st-key-option_6_0 button").click()
-    page.get_by_role("radio", name="After FP").click()
-    star, tip = page.locator(".pn-map .trace:last-child .point").first, page.locator(".pn-tip")
-    for _ in range(50):  # the star is on its way
-        box = star.bounding_box()
-        page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=2)
-        page.wait_for_timeout(200)
-        if star.bounding_box() == box:
-            break
-    expect(tip).to_contain_text(re.compile(r"gap\W*0(\.0+)?(?![.\d])", re.IGNORECASE))
+    expect(page.get_by_role("radio", name="After FP")).to_be_checked()
+    expect(legend).to_have_count(0)
+    settle(page)
+    box, tip = page.locator(".pn-map .trace:last-child .point").first.bounding_box(), page.locator(".pn-tip")
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=2)
+    expect(tip.locator("b")).to_have_text(re.compile(r"P\d+"))
+    expect(tip.locator(".pn-head")).not_to_contain_text("gap")
 
 
 def test_the_browsers_back_button_goes_back_one_step(visit):

@@ -61,6 +61,10 @@ def click_mark(page, mark):
     settle(page)
 
 
+def expect_scores_of(page, model):
+    expect(page.get_by_text(re.compile(f"For “{model}”, on \\d+ test rows, the accuracy is"))).to_be_visible()
+
+
 def train_on_upload(page, server, file, encoder):
     page.get_by_role("tab", name="Train a new one").click()
     page.get_by_role("radio", name="Upload").click()
@@ -84,7 +88,7 @@ def train_on_upload(page, server, file, encoder):
     server.start()
     page.reload()  # the training goes on, and the new server finds it
     press(page, "Open it")
-    expect(page.get_by_text("mine” has a test accuracy")).to_be_visible()
+    expect_scores_of(page, "mine")
 
 
 def use_explain(page, model, file):
@@ -157,10 +161,10 @@ def look_after_models(page, tmp_path):
     page.keyboard.press("Escape")
     press(page, "Rename")
     type_into(page, "New name", "second")
-    expect(page.get_by_text("second” has a test accuracy")).to_be_visible()
+    expect_scores_of(page, "second")
     press(page, "Delete")
     press(page, "Delete it")
-    expect(page.get_by_text("Demo · Proto-lm” has a test accuracy")).to_be_visible()
+    expect_scores_of(page, "Demo · Proto-lm")
 
     page.get_by_role("tab", name="Load").click()
     box = page.get_by_role("tabpanel", name="Load").locator("input[type=file]")
@@ -169,7 +173,7 @@ def look_after_models(page, tmp_path):
     expect(page.get_by_text("cut.pnlm is damaged")).to_be_visible()
     (tmp_path / "again.pnlm").write_bytes(content)
     box.set_input_files(tmp_path / "again.pnlm")
-    expect(page.get_by_text("again” has a test accuracy")).to_be_visible()
+    expect_scores_of(page, "again")
 
 
 def test_train_on_an_upload_and_walk_through_every_page(browser, home, tmp_path, tables, tiny_encoder):
@@ -238,6 +242,6 @@ def test_a_shared_server_keeps_guests_out_and_text_as_text(browser, home, tiny_m
         expect(host.get_by_role("dialog").get_by_role("img", name="QR code")).to_be_visible()
         expect(host.get_by_role("dialog")).to_contain_text(f":{server.port}")
         host.goto(f"{server.url}/models?model=private")
-        expect(host.get_by_text("private” has a test accuracy")).to_be_visible()
+        expect_scores_of(host, "private")
         guest.reload()
         expect(guest.get_by_text("Only the host can train")).to_be_visible()

@@ -10,7 +10,6 @@ import torch
 from pnlm.explain.ranking import leaders
 from pnlm.model import library
 from pnlm.model.file import read_model
-from pnlm.render.figures import voters
 from pnlm.render.figures.text_map import map_figure
 from pnlm.views.map import DOUBTED_VOTERS, LONGEST_LINE, map_scene
 
@@ -38,8 +37,9 @@ def test_the_gaps_scale_is_the_median_distance_between_neighbours(screen, saved)
     apart = torch.cdist(model.bank.encodings.double(), model.bank.encodings.double()).fill_diagonal_(torch.inf)
     assert map_scene(model).neighbour_distance == pytest.approx(float(apart.amin(1).median()))
     shown, trained = screen("map", model=name), model.heads["trained"]
-    assert f"“{trained.captions[trained.gaps.argmax()].text[:20]}" in shown.words
-    assert f"is {trained.gaps.max():.2f} from the prototype" in shown.words
+    telling = (trained.gaps * trained.weights.abs().amax(0)).argmax()  # a wide gap, of a prototype that counts
+    assert f"“{trained.captions[telling].text[:20]}" in shown.words
+    assert f"is {trained.gaps[telling]:.2f} from the prototype" in shown.words
     assert [metric.value for metric in shown.app.metric][2::3] == [
         f"{model.at(stage).test_score():.1%}" for stage in ("trained", "fp", "refit")
     ]
@@ -66,7 +66,7 @@ def test_a_model_that_is_faithful_as_trained_has_nothing_to_move(screen, saved):
 
 
 def test_of_many_voters_those_that_lead_get_a_star_and_the_least_trusted_a_cross(tiny_model, monkeypatch):
-    monkeypatch.setattr(voters, "MOST_SHOWN_SINGLY", 5)
+    monkeypatch.setattr("pnlm.views.map.MOST_SHOWN_SINGLY", 5)
     model = tiny_model("protovote").at("trained")
     leading = leaders(model, model.held_out["test"]).top.tolist()
     scene = map_scene(model, cards=True)

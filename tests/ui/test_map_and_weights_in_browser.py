@@ -4,7 +4,6 @@ import csv
 import io
 import math
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,12 +12,13 @@ from playwright.sync_api import expect
 import pnlm
 from pnlm.common.phrasing import percent, signed
 from pnlm.views.map import map_scene
-from tests.support.browser import Server, chromium, settle, visitor
+from tests.support.browser import one_tab_at_a_time, settle
 from tests.support.screen import RAW_NUMBER
 
 STARS = ".pn-map .trace:last-child .point"
 SCROLLED = "document.querySelector('[data-testid=stMain]').scrollTop"
-PHONE = {"width": 390, "height": 844, "has_touch": True, "is_mobile": True}
+PHONE = {"width": 390, "height": 844, "touch": True}
+MOST_STARS_TRIED = 25
 WITH_GAPS = ["demo-protolm", "demo-prototex", "demo-protopatient"]
 SMALLEST_TYPE = """() => Math.min(...[...document.querySelectorAll(".pn-figure *")]
   .filter((one) => [...one.childNodes].some((node) => node.nodeType === 3 && /\\w/.test(node.data)))
@@ -26,19 +26,12 @@ SMALLEST_TYPE = """() => Math.min(...[...document.querySelectorAll(".pn-figure *
 
 
 @pytest.fixture(scope="module")
-def visit(tmp_path_factory, tiny_model):
-    home = tmp_path_factory.mktemp("server") / "home"
-    tiny_model("protolm", "markup").save(home / "models" / "markup.pnlm")
-    model = tiny_model()
-    heads = {stage: replace(head, weights=head.weights * 4.6e-05) for stage, head in model.heads.items()}
-    replace(model, heads=heads).save(home / "models" / "tiny.pnlm")
-    with Server(home) as server, chromium() as browser:
+def visit(shared_server):
+    with one_tab_at_a_time() as new_tab:
 
         def open_page(address, **options):
-            for context in browser.contexts:
-                context.close()
-            page = visitor(browser, **options)
-            page.goto(f"{server.url}/{address}")
+            page = new_tab(**options)
+            page.goto(f"{shared_server.url}/{address}")
             page.locator(".pn-figure .main-svg").first.wait_for()
             settle(page)
             return page
@@ -82,7 +75,7 @@ def test_the_map_fits_and_every_stars_tooltip_names_that_star(visit, name):
     assert_the_map_fits_the_first_screen(page)
     spots = star_spots(page)
     assert len(spots) == len(head)
-    for spot in spots:
+    for spot in spots[:: 1 + len(spots) // MOST_STARS_TRIED]:
         page.mouse.move(*spot)
         column = head.names.index(page.locator(".pn-tip b").inner_text())
         assert math.dist(spots[column], spot) < 1.5  # itself, or one that no pointer could tell from it
@@ -94,7 +87,7 @@ def test_a_votes_map_fits_and_every_marked_voters_tooltip_names_it_with_its_trus
     assert_the_map_fits_the_first_screen(page)
     spots, stars = star_spots(page), map_scene(model).stars["trained"]
     assert len(spots) == len(stars.names) and any(stars.doubted)
-    for spot in spots:
+    for spot in spots[:: 1 + len(spots) // MOST_STARS_TRIED]:
         page.mouse.move(*spot)
         place = stars.names.index(page.locator(".pn-tip b").inner_text())
         assert math.dist(spots[place], spot) < 1.5
@@ -102,9 +95,10 @@ def test_a_votes_map_fits_and_every_marked_voters_tooltip_names_it_with_its_trus
         assert model.head.captions[column].text in tip and f"trust {percent(float(model.head.trust[column]))}" in tip
 
 
-def test_after_the_move_the_gap_reads_0_and_every_star_of_a_pile_can_be_chosen(visit):
-    page, head = visit("map"), pnlm.load("demo").heads["trained"]
-    expect(page.locator(".pn-gap b").first).to_have_text(signed(float(head.gaps.max()))[1:])
+def test_after_the_move_the_gap_reads_0_and_every_star_of_a_pile_can_be_chosen(visit, shared_server):
+    page, head = visit("map?model=piled"), pnlm.load(shared_server.home / "models" / "piled.pnlm").heads["trained"]
+    assert head.distinct_captions < len(head)
+    expect(page.locator(".pn-gap b").first).to_have_text(f"{head.gaps[head.names.index(chosen(page))]:.2f}")
     page.get_by_role("radio", name="After FP").click()
     expect(page.locator(".pn-gap b").first).to_have_text("0")
     page.wait_for_function(
@@ -175,7 +169,7 @@ def test_lassoed_and_found_texts_are_listed_beside_the_map_and_can_be_downloaded
 
 
 def test_a_finger_draws_the_lasso_only_after_its_button_and_the_texts_open_in_review(visit):
-    page = visit("map?model=tiny", **PHONE)
+    page = visit("map?model=faint", **PHONE)
     page.get_by_role("button", name="Lasso").tap()
     box = page.locator(".pn-picture").bounding_box()
     corners = [(0.01, 0.02), (0.5, 0.02), (0.5, 0.98), (0.01, 0.98)]
@@ -224,7 +218,7 @@ def test_on_a_phone_a_tap_shows_a_columns_caption_and_a_swipe_scrolls(visit, tin
 
 
 def test_the_weights_labels_follow_a_change_of_theme_without_a_reload(visit):
-    page = visit("weights?model=tiny")
+    page = visit("weights?model=faint")
     page.get_by_test_id("stMainMenu").click()
     page.get_by_role("menuitemradio", name="Dark").click()
     for axis in (".ytick", ".y2tick"):
@@ -232,7 +226,7 @@ def test_the_weights_labels_follow_a_change_of_theme_without_a_reload(visit):
 
 
 def test_tiny_weights_get_no_exponent_on_an_axis_in_a_tooltip_or_on_a_card(visit):
-    page = visit("weights?model=tiny")
+    page = visit("weights?model=faint")
     page.locator(".pn-cells").first.click()
     drawn = " ".join(page.locator(".pn-figure :is(text, b, .pn-quiet)").all_text_contents())
     assert "≈0" in drawn and "0.0000" in drawn

@@ -23,7 +23,7 @@ def test_every_page_answers_for_every_kind_of_model(screen, saved, arch, task):
         "weights": "Faithful Retrieval",
         "explain": "Against" if model.arch.contributions_are_shares else "By contribution",
         "words": "With and without the top word",
-        "models": f"{model.test_score():.1%} with faithful explanations",
+        "models": f"is {model.test_score():.1%}",
         "review": "Against it, for",
         "audit": f"On {len(model.corpus.test)} test texts",
     }

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 import pytest
 
+from pnlm.api import public_model
 from pnlm.common import sharing
 from pnlm.corpus import row_id
 from pnlm.data import make_corpus, read_data
@@ -25,7 +26,7 @@ SECRET = "only-the-host-knows"
 def reviewed_model(tiny_encoder, reviews):
     rows = pd.concat([reviews.head(60), reviews.head(1).assign(label="negative"), reviews[60:62].assign(label="")])
     corpus = make_corpus(read_data(rows.assign(author=SECRET), text="text", label="label"), 0)
-    return train_model(corpus, Settings("protovote", tiny_encoder))
+    return public_model(train_model(corpus, Settings("protovote", tiny_encoder)))
 
 
 @pytest.fixture
