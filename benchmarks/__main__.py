@@ -12,6 +12,7 @@ NAMES = (
     "pages",
     "room",
     "review",
+    "review_page",
     "training",
     "text_map",
     "prediction",

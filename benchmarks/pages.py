@@ -17,6 +17,7 @@ import numpy as np
 
 import pnlm
 from benchmarks.common import Row, empty_home, run_tables, seconds
+from pnlm.api import public_model
 from pnlm.corpus import Split
 from pnlm.data import make_corpus, read_data
 from pnlm.study.design import RANKINGS, Explainer, draw
@@ -104,7 +105,7 @@ def large_model(folder: Path) -> Iterable[Row]:
     )
     with empty_home():
         model = train_model(replace(corpus, train=whole, validation=corpus.test), Settings(prototypes=PROTOTYPES))
-    return changes(model)
+    return changes(public_model(model))
 
 
 def changes(model: pnlm.Model) -> Iterable[Row]:

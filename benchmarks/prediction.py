@@ -15,11 +15,10 @@ import pandas as pd
 
 from benchmarks.common import Row, run_tables, seconds
 from pnlm import cli
+from pnlm.api import Model, public_model
 from pnlm.corpus import Text
 from pnlm.data import make_corpus, read_data
 from pnlm.encoders import get_encoder
-from pnlm.model.file import write_model
-from pnlm.model.model import TrainedModel
 from pnlm.training import Settings, train_model
 
 TEXTS, FILE_ROWS = 200, 3000
@@ -28,7 +27,8 @@ TEXTS, FILE_ROWS = 200, 3000
 def one_text(folder: Path) -> Iterable[Row]:
     yield "data", "voters", "the encoder, ms", "more for a prediction", "more for an explanation"
     for name in ("sst5", "banking77"):
-        model = train_model(make_corpus(read_data(folder / name), 0), Settings("protovote"), scores_only=True)
+        corpus = make_corpus(read_data(folder / name), 0)
+        model = public_model(train_model(corpus, Settings("protovote"), scores_only=True))
         encoder, times = get_encoder(model.encoder), []
         for text in model.corpus.test.texts[:TEXTS]:
             alone = seconds(list, encoder.batches([text]))
@@ -39,16 +39,16 @@ def one_text(folder: Path) -> Iterable[Row]:
 def one_file(folder: Path) -> Iterable[Row]:
     yield "data", "model", "rows", "model.predict, CPU s", "pnlm predict, CPU s", "ratio"
     for name, arch in (("sst5", "protolm"), ("sst5", "protovote"), ("banking77", "protovote")):
-        model = train_model(make_corpus(read_data(folder / name), 0), Settings(arch))
+        model = public_model(train_model(make_corpus(read_data(folder / name), 0), Settings(arch)))
         texts = model.corpus.test.texts[:FILE_ROWS]
         call, command = call_and_command(model, texts)
         yield name, model.arch.title, f"{len(texts):,}", f"{call:.1f}", f"{command:.1f}", f"{command / call:.2f}"
 
 
-def call_and_command(model: TrainedModel, texts: Sequence[Text]) -> tuple[float, float]:
+def call_and_command(model: Model, texts: Sequence[Text]) -> tuple[float, float]:
     """Return the CPU seconds of `model.predict`, and of `pnlm predict` from loading the model to writing a CSV."""
     with TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as log:
-        write_model(model, Path(scratch, "model.pnlm"))
+        model.save(Path(scratch, "model.pnlm"))
         pd.DataFrame({"text": texts}).to_csv(f"{scratch}/texts.csv", index=False)
         model.predict(texts[:1])  # so that neither pays for loading the encoder
         began = time.process_time()

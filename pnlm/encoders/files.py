@@ -173,7 +173,7 @@ def _download_files(
 
     options: dict[str, Any] = {"allow_patterns": list(map(glob.escape, files)), "endpoint": hub_client().endpoint}
     with ThreadPoolExecutor(1) as thread:
-        download = thread.submit(snapshot_download, name, revision=revision, tqdm_class=HiddenBar, **options)
+        download = thread.submit(lambda: snapshot_download(name, revision=revision, tqdm_class=HiddenBar, **options))
         try:
             while not wait([download], SECONDS_BETWEEN_REPORTS).done:
                 report(max((bar.n / bar.total for bar in bars if bar.total), default=0))

@@ -96,7 +96,7 @@ def download_table(
     download_file(label, lambda: table_bytes(frame(), form), f"{name}.{form}")
 
 
-def tabs(sections: Mapping[str, Callable[..., None]], key: str, *arguments: object) -> None:
+def tabs(sections: Mapping[str, Callable[..., object]], key: str, *arguments: object) -> None:
     """Draw tabs, and run only the open one's section."""
     for tab, section in zip(lasting_tabs(list(sections), key), sections.values(), strict=True):
         if tab.open:
