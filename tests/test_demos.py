@@ -8,7 +8,9 @@ from pnlm.architectures import ARCHITECTURES
 from pnlm.audit.run import kept_audits
 from pnlm.data import make_corpus, read_data
 from pnlm.encoders import DEFAULT_ENCODER, local_folder
-from pnlm.explain.ranking import leaders
+from pnlm.explain.encoded import encoded_test_row
+from pnlm.explain.explanation import explain
+from pnlm.explain.ranking import leaders, opening_row
 from pnlm.model import library
 from pnlm.model.file import read_model
 from pnlm.words.leaderboard import cached_leaderboard
@@ -96,3 +98,9 @@ def test_the_default_demos_two_rankings_often_disagree_by_more_than_a_tie():
 
 def test_the_default_demos_leaderboard_is_shipped():
     assert cached_leaderboard(demo().at("trained")) is not None
+
+
+def test_on_the_opening_text_switching_off_the_top_contributor_moves_the_answer():
+    model = demo().at("trained")
+    found = explain(model, encoded_test_row(model, opening_row(model)))
+    assert found.by_contribution[0].effect < -0.1 and found.by_distance[0].contribution < 0

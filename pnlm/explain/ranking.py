@@ -12,6 +12,7 @@ from pnlm.model.model import TrainedModel
 MOST_SORTED = 256  # prototypes; of more, only the top is looked for, though ties then fall in any order
 NEAR_TIE, LARGE = 0.9, 0.7  # the nearest prototype's contribution, as a part of the top one's
 
+SATURATED = 0.95  # above this probability, switching a prototype off hardly moves it
 READABLE_LENGTH = 65  # characters
 MOST_CANDIDATES = 700  # for a plain example: with thousands of voters, each test row takes a while
 
@@ -47,6 +48,7 @@ class Leaders:
     order: Tensor  # (texts, count), by contribution
     of_nearest: Tensor  # the nearest prototype's contribution to the top class
     of_top: Tensor  # and the largest contribution
+    confidence: Tensor  # the largest probability
 
     @property
     def top(self) -> Tensor:
@@ -74,7 +76,7 @@ def leaders(model: TrainedModel, encodings: Tensor, count: int = 1) -> Leaders:
         both = torch.stack([nearest, order[:, 0]], 1)
         of_nearest, of_top = (weights.gather(1, both) * output.similarities.gather(1, both)).T
         nearest, order = columns.gather(1, both)[:, 0], columns.gather(1, order)
-        found.append((classes, nearest, to_nearest, order, of_nearest, of_top))
+        found.append((classes, nearest, to_nearest, order, of_nearest, of_top, output.probabilities.amax(1)))
     return Leaders(*map(torch.cat, zip(*found, strict=True)))
 
 
@@ -93,11 +95,12 @@ def disagreeing_rows(model: TrainedModel) -> list[int]:
     rows = [row for row in found.disagreeing if captions[found.nearest[row]].text != captions[found.top[row]].text]
     large, tied = found.large.tolist(), is_near_tie(found.of_nearest, found.of_top).tolist()
     of_nearest, of_top = found.of_nearest.tolist(), found.of_top.tolist()
-    drawbacks = _drawbacks(model, found)
+    sure, drawbacks = (found.confidence > SATURATED).tolist(), _drawbacks(model, found)
 
     def order(row: int) -> tuple[float, ...]:
         *faults, length = drawbacks[row]
-        return (not large[row], tied[row], *faults, of_nearest[row] > 0, length, of_nearest[row] - of_top[row])
+        size = (not large[row], tied[row])
+        return (*size, *faults, sure[row], of_nearest[row] > 0, length, of_nearest[row] - of_top[row])
 
     return sorted(rows, key=order)
 

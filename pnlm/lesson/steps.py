@@ -18,7 +18,6 @@ from pnlm.explain.encoded import EncodedText, encode_text, encoded_test_row, no_
 from pnlm.explain.explanation import Evidence, Explanation, explain
 from pnlm.explain.ranking import contribution_order, disagreeing_rows, is_near_tie, leaders, opening_row, plain_row
 from pnlm.explain.reasons import NEGATIVE_SCORES, caption_of, reasons, whole_points
-from pnlm.explain.wording import SURE
 from pnlm.model.model import TrainedModel
 from pnlm.render.figures.browser import BrowserFigure, browser_figure
 from pnlm.render.figures.charts import scores_figure
@@ -344,8 +343,7 @@ def bet_row(model: TrainedModel) -> int:
         return opening_row(model)
     encodings = model.held_out["test"][rows]
     large, outcomes = leaders(model, encodings).large.tolist(), _bet_outcomes(model, encodings).tolist()
-    sure = (model.probabilities(encodings).amax(1) > SURE).tolist()  # then no switch moves a bar
-    return rows[min(range(len(rows)), key=lambda place: (not large[place], outcomes[place] != 1, sure[place]))]
+    return rows[min(range(len(rows)), key=lambda place: (not large[place], outcomes[place] != 1))]
 
 
 def _larger_effect(of_nearest: Tensor, of_other: Tensor) -> Tensor:
