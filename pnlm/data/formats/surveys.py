@@ -70,7 +70,8 @@ def _read_survey_monkey(rows: Grid, header: int, file: str) -> RawTable:
     A question stands above its first column, and the second row names each of its boxes or parts.
     """
     questions, parts = ([as_string(cell).strip() for cell in row] for row in rows[header : header + 2])
-    if any(parts[:2]):  # a respondent's id, so the second header row was deleted
+    below_ids = (part for above, part in zip(questions, parts, strict=False) if name_key(above) == "respondentid")
+    if any(below_ids):  # a respondent's id, so the second header row was deleted
         return _from_tool(table_below(rows, header, header + 1, file), "SurveyMonkey")
     names, question = [], ""
     boxes: dict[str, dict[str, str]] = defaultdict(dict)

@@ -202,3 +202,11 @@ def test_loose_documents_are_no_classes(save):
         path = save(f"set/{n}.txt", text)
     with pytest.raises(PnlmError, match="none is called train"):
         read(path.parent)
+
+
+def test_survey_monkeys_second_header_is_no_answer_wherever_the_ids_stand(tmp_path):
+    rows = [f"Answer number {n} says a good deal,{'good' if n % 2 else 'bad'},{n + 100},7" for n in range(6)]
+    header = ["Why?,How was it?,Respondent ID,Collector ID", "Open-Ended Response,Response,,"]
+    (tmp_path / "moved.csv").write_text("\n".join(header + rows))
+    data = read_data(tmp_path / "moved.csv")
+    assert (len(data.texts), set(data.labels)) == (6, {"good", "bad"})
