@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> Result:
         table(("class", "rows"), [(label, f"{count:,}") for label, count in report.counts.items()]),
     ]
     if agreement := report.agreement:
-        people = agreement.frame().fillna("–")
+        people = agreement.frame().fillna("–").map(lambda cell: f"{cell:.2f}" if isinstance(cell, float) else cell)
         sections += [agreement.summary, *[table(list(people), people.to_numpy().tolist())] * bool(len(people))]
     if report.skipped:
         rows = [(skip.row, skip.file, skip.reason) for skip in report.skipped[:SKIPPED_SHOWN]]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from pnlm.common import limits
 from pnlm.common.errors import PnlmError
-from pnlm.common.phrasing import counted, literal, named
+from pnlm.common.phrasing import counted, listed, literal, named
 from pnlm.corpus import SPLITS, Corpus, copy_key
 from pnlm.data import names
 from pnlm.data.columns import ColumnChooser, Columns, filled_splits, find_column, row_splits, row_texts
@@ -134,10 +134,11 @@ def codebook_corpus(
             "Give all the texts that you want to classify: the model learns from them even without labels."
         )
     drawn = f", drawn by class with seed {seed}" * (bool(test) and not own_test)
-    how_split = (
-        f"There are {len(train):,} training, {len(validation):,} validation and {len(test):,} test rows{drawn}, "
-        f"and {counted(len(corpus.unlabelled), 'text')} without a label."
+    sizes = {"training row": train, "validation row": validation, "test row": test}
+    labelled = (
+        listed(counted(len(split), noun) for noun, split in sizes.items() if split) if corpus.texts else "no labels"
     )
+    how_split = f"The data has {labelled}{drawn}, and {counted(len(corpus.unlabelled), 'text')} to label."
     return replace(corpus, notes=(*data.report.warnings, *skipped_note(data.report.skipped), how_split))
 
 

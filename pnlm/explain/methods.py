@@ -50,7 +50,8 @@ def methods(model: TrainedModel, with_paths: bool = True) -> Methods:
         arguments["classes"] = dict(zip(model.labels, map(list, model.corpus.definitions), strict=True))
     if data is None or (model.corpus.definitions and not classes):
         call = ", ".join(f"{name}={value!r}" for name, value in arguments.items())
-        note = "No command repeats this model, because it was trained from a table in memory. In Python, call "
+        cause = "it was trained from a table in memory" if data is None else "its codebook is in no file"
+        note = f"No command repeats this model, because {cause}. In Python, call "
         return Methods(paragraph, REFERENCES, None, f"{note}pnlm.train(data, {call}) on the same table.")
     data = data if with_paths or data.startswith("hf:") else PurePath(data).name
     words = ["pnlm", "train", "./" * data.startswith("-") + data, "--out", "repeated.pnlm"]

@@ -200,9 +200,8 @@ def show_agreement(agreement: VoteAgreement) -> None:
     """Show how far the annotators agree, together and each with the others."""
     st.markdown(plain(agreement.summary))
     if agreement.annotators:
-        st.dataframe(
-            agreement.frame().convert_dtypes(), hide_index=True, alt="Each annotator's agreement with the others."
-        )
+        people = agreement.frame().convert_dtypes().style.format(precision=2, na_rep="–")
+        st.dataframe(people, hide_index=True, alt="Each annotator's agreement with the others.")
         download_table("agreement", agreement.frame)
 
 
