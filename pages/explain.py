@@ -27,7 +27,7 @@ with page("explain") as saved:
         st.markdown(
             "Ranking by distance $d_j$ ignores the weights. Ranking by contribution $W_{cj} M_j$ doesn't. "
             "“Why A and not B” uses $(W_{Aj} - W_{Bj}) M_j$, and those terms sum to the difference of the scores."
-            if not model.arch.aligned_by_design
+            if not model.arch.contributions_are_shares
             else "An example's points are its $W_{cj} M_j$, in hundredths of all the classes' scores together. "
             "Its weight $W_{cj}$ is 0 except towards its own class, and $M_j$ is 0 where the example has no say."
         )

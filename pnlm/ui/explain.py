@@ -16,7 +16,7 @@ from pnlm.corpus import Text
 from pnlm.data import table_bytes
 from pnlm.encoders import get_encoder
 from pnlm.explain.encoded import EncodedText, short_name
-from pnlm.explain.explanation import Explanation, explain
+from pnlm.explain.explanation import Evidence, Explanation, explain
 from pnlm.explain.prediction import prediction_summary, prediction_table
 from pnlm.explain.ranking import LARGE, disagreeing_rows, is_near_tie, leaders
 from pnlm.explain.reasons import Rankings, Vote, reasons
@@ -69,7 +69,7 @@ def _disagreeing_rows(visit: Visit) -> list[int]:
     model = visit.model
     return (
         []
-        if model.arch.aligned_by_design
+        if model.arch.contributions_are_shares
         else visit.cached(("disagreeing", model.stage), lambda: disagreeing_rows(model))
     )
 
@@ -199,8 +199,13 @@ def rankings_frame(shown: Rankings | Vote) -> pd.DataFrame:
     if isinstance(shown, Vote):
         lists["opposing"] = shown.opposing
     asked = {"against": shown.against, "without": ", ".join(found.without)}
+
+    def towards(ranking: str, item: Evidence) -> str:
+        """Return the class that a row's weight and contribution are for. Its effect is always on the one explained."""
+        return shown.model.classes_of(item.id)[0] if ranking == "opposing" else found.label
+
     return pd.DataFrame(
-        {"ranking": ranking, "rank": rank, "class": found.label, **item, **asked}
+        {"ranking": ranking, "rank": rank, "class": found.label, **item, **asked, "towards": towards(ranking, item)}
         for ranking, items in lists.items()
         for rank, item in enumerate(items, 1)
     )

@@ -101,6 +101,14 @@ def test_a_comparison_names_both_classes_in_its_note_and_its_table(tiny_model):
     assert set(zip(*(rankings_frame(shown)[name] for name in ("class", "against")), strict=True)) == {(first, second)}
 
 
+def test_a_votes_table_says_which_class_each_contribution_is_for(tiny_model):
+    shown = shown_for(tiny_model("protovote"), "good food")
+    table = rankings_frame(shown)
+    opposing, own = (table[table.ranking == name] for name in ("opposing", "by_contribution"))
+    assert set(own.towards) == {shown.found.label} and shown.found.label not in set(opposing.towards)
+    assert list(opposing.towards) == list(opposing.text_label) != []
+
+
 @pytest.mark.filterwarnings("ignore:This text is unlike")
 @pytest.mark.parametrize("arch", ["protolm", "protovote"])
 @pytest.mark.parametrize("count", [1, None])
