@@ -79,23 +79,19 @@ def visitor(browser, width=1280, height=720, **options):
 
 
 @contextmanager
-def one_tab_at_a_time():
-    """Yields a function that closes the last tab, and opens a new one.
-
-    The tabs share no stored state, but they share the browser's cache: loading the scripts is most of a first visit.
-    """
+def reused_tab():
+    """Yields a function that returns a tab with nothing stored in it. A used tab opens a page twice as fast."""
     with chromium() as browser:
-        profile = functools.cache(lambda touch: visitor(browser, has_touch=touch, is_mobile=touch).context)
+        tab = functools.cache(lambda touch: visitor(browser, has_touch=touch, is_mobile=touch))
 
-        def new_tab(width=1280, height=720, touch=False):
-            for page in (page for context in browser.contexts for page in context.pages):
-                page.evaluate("location.host && localStorage.clear()")
-                page.close()
-            page = profile(touch).new_page()
+        def emptied(width=1280, height=720, touch=False):
+            page = tab(touch)
+            page.evaluate("if (location.host) localStorage.clear(), sessionStorage.clear()")
             page.set_viewport_size({"width": width, "height": height})
+            page.mouse.move(0, 0)
             return page
 
-        yield new_tab
+        yield emptied
 
 
 def settle(page):

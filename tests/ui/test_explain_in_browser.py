@@ -8,17 +8,17 @@ import pytest
 from playwright.sync_api import expect
 
 from pnlm.lesson.steps import STEPS
-from tests.support.browser import one_tab_at_a_time, settle
+from tests.support.browser import reused_tab, settle
 
 TEXT = "A slow start, but worth it."
 
 
 @pytest.fixture(scope="module")
 def visit(shared_server):
-    with one_tab_at_a_time() as new_tab:
+    with reused_tab() as tab:
 
         def open_tab(address, **options):
-            page = new_tab(**options)
+            page = tab(**options)
             page.goto(urljoin(shared_server.url, address))
             page.locator(".pn-lead").first.wait_for()
             settle(page)

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 import pnlm
 from pnlm.common.phrasing import percent, signed
 from pnlm.views.map import map_scene
-from tests.support.browser import one_tab_at_a_time, settle
+from tests.support.browser import reused_tab, settle
 from tests.support.screen import RAW_NUMBER
 
 STARS = ".pn-map .trace:last-child .point"
@@ -27,10 +27,10 @@ SMALLEST_TYPE = """() => Math.min(...[...document.querySelectorAll(".pn-figure *
 
 @pytest.fixture(scope="module")
 def visit(shared_server):
-    with one_tab_at_a_time() as new_tab:
+    with reused_tab() as tab:
 
         def open_page(address, **options):
-            page = new_tab(**options)
+            page = tab(**options)
             page.goto(f"{shared_server.url}/{address}")
             page.locator(".pn-figure .main-svg").first.wait_for()
             settle(page)
