@@ -121,7 +121,7 @@ def _draw(whole: Corpus, states: CachedStates, rare_share: float, seed: int) -> 
     """Sample the training and validation rows of a file. The classes take turns to be the rare one."""
     random, classes, texts = np.random.default_rng(seed), len(whole.labels), whole.texts
     mix = np.where(np.arange(classes) == seed % classes, rare_share, (1 - rare_share) / (classes - 1))
-    distinct, parts = np.unique(whole.text_ids), []
+    distinct, parts = np.unique(whole.copy_groups), []
     for label, share in enumerate(mix):
         counts = [round(ROWS * share * TRAIN_SHARE), round(ROWS * share * VALIDATION_SHARE), TEST_ROWS_A_CLASS]
         parts.append(np.split(random.permutation(distinct[whole.targets[distinct, label]]), np.cumsum(counts))[:3])

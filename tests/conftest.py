@@ -3,6 +3,7 @@
 import csv
 import functools
 import os
+import threading
 import warnings
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pnlm
 from pnlm.api import public_model
 from pnlm.architectures import ARCHITECTURES
 from pnlm.data import make_corpus, read_data
+from pnlm.encoders import Encoder
 from pnlm.training import Settings, train_model
 from tests.support.encoders import save_encoder
 
@@ -50,6 +52,20 @@ def home(tmp_path, monkeypatch):
     """An empty home folder, for a test that looks at what is in it."""
     monkeypatch.setenv("PNLM_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture
+def encoded(monkeypatch, home):
+    """Every text that this test hands to an encoder, starting from an empty cache."""
+    seen, batches = [], Encoder.batches
+
+    def counting(encoder, texts):
+        if threading.current_thread() is threading.main_thread():  # an earlier test's page may still be warming up
+            seen.extend(texts)
+        return batches(encoder, texts)
+
+    monkeypatch.setattr(Encoder, "batches", counting)
+    return seen
 
 
 @pytest.fixture(scope="session")

@@ -71,7 +71,7 @@ def distinct_rows(prototypes: Tensor, owners: Tensor, bank: Bank) -> Tensor:
     depth = FIRST_SEARCH_DEPTH
     while True:
         distances, rows = bank.nearest(prototypes, owners, depth)
-        texts, columns = bank.text_ids[rows].unique(return_inverse=True)
+        texts, columns = bank.copy_groups[rows].unique(return_inverse=True)
         cost = torch.full((len(prototypes), len(texts)), OUT_OF_REACH, dtype=distances.dtype)
         cost.scatter_reduce_(1, columns, distances, "amin")
         placed, column = linear_sum_assignment(cost.numpy())

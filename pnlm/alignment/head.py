@@ -107,9 +107,9 @@ class Bank:
         return tuple(self.corpus.train.texts[row] for row in self.text_rows.tolist())
 
     @cached_property
-    def text_ids(self) -> Tensor:
+    def copy_groups(self) -> Tensor:
         """Return a number for each row, which is equal for copies of a text."""
-        return torch.tensor(self.corpus.train.text_ids)[self.text_rows]
+        return torch.tensor(self.corpus.train.copy_groups)[self.text_rows]
 
     def caption(self, row: int) -> Caption:
         target = self.corpus.train.targets[int(self.text_rows[row])]
@@ -139,10 +139,10 @@ class Bank:
 
 
 def caption_ids(corpus: Corpus, head: Head) -> Tensor:
-    """Return each caption's number among the corpus's `text_ids`, or −1 if it is a copy of no training text."""
+    """Return each caption's number among the corpus's `copy_groups`, or −1 if it is a copy of no training text."""
     train = corpus.train
     rows = [train.row_of.get(caption.text) for caption in head.captions]
     if None in rows:  # only written captions are worth the look at every text
         row_of_key = {copy_key(text): row for row, text in enumerate(train.texts)}
         rows = [row_of_key.get(copy_key(caption.text)) for caption in head.captions]
-    return torch.tensor([-1 if row is None else train.text_ids[row] for row in rows])
+    return torch.tensor([-1 if row is None else train.copy_groups[row] for row in rows])

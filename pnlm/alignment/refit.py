@@ -175,4 +175,4 @@ def _concentration(similarities: Tensor, weights: Tensor, free: Tensor, targets:
 
 def _own_prototype(corpus: Corpus, rows: Tensor, head: Head) -> Tensor:
     """Mark the captions that each row is a copy of. Counting those would teach W to trust a perfect match."""
-    return torch.tensor(corpus.train.text_ids)[rows, None] == caption_ids(corpus, head)
+    return torch.tensor(corpus.train.copy_groups)[rows, None] == caption_ids(corpus, head)

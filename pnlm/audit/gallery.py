@@ -62,7 +62,8 @@ def gallery(
     if leader is None or wrong is None:
         leader, wrong = found.top.numpy(), ~targets.gather(1, classes[:, None])[:, 0].numpy()
     leads, leads_wrongly = (np.bincount(columns, minlength=len(head)) for columns in (leader, leader[wrong]))
-    high_rate = wrong.mean() + min(wrong.mean(), (1 - wrong.mean()) / 2)  # twice the mistakes, or half the hits
+    error_rate = wrong.sum() / max(len(wrong), 1)
+    high_rate = error_rate + min(error_rate, (1 - error_rate) / 2)  # twice the mistakes, or half the hits
     often_wrong = leads_wrongly >= np.maximum(OFTEN_WRONG_ROWS, high_rate * leads)
     used = set(order[head.weights[classes[:, None], order] != 0].tolist()) | set(leader.tolist())
     too_few_texts = len(head) > TOP_K * len(targets)  # then some prototypes can't but go unused
@@ -98,7 +99,7 @@ def neighbour_distance(model: TrainedModel) -> float:
     bank = model.bank
     rows = torch.arange(0, len(bank), max(1, len(bank) // TEXTS_MEASURED))
     distances, found = bank.neighbours(bank.encodings[rows], bank.row_views[rows], NEIGHBOURS_SEARCHED)
-    apart = distances.masked_fill(bank.text_ids[found] == bank.text_ids[rows, None], torch.inf).amin(1)
+    apart = distances.masked_fill(bank.copy_groups[found] == bank.copy_groups[rows, None], torch.inf).amin(1)
     return float(apart[apart.isfinite()].median().nan_to_num())
 
 

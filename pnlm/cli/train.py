@@ -34,7 +34,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"a Hub id or a folder; default: {Settings.encoder}, or a multilingual one for other languages",
     )
     parser.add_argument(
-        "--prototypes", type=int, metavar="N", help="in all; by default about 50, or for protovote every text"
+        "--prototypes",
+        type=int,
+        metavar="N",
+        help="in all; by default about 128 for a frozen protolm, 50 for prototex, and every text for protovote",
     )
     parser.add_argument("--seed", type=int, default=Settings.seed, metavar="S")
     parser.add_argument("--epochs", type=int, metavar="N")

@@ -60,7 +60,7 @@ class SourceTable:
     cells: Mapping[str, tuple[str, ...]]  # as text, by column
     text_columns: tuple[str, ...]  # one, or two for pairs
     label_columns: tuple[str, ...]  # one, or a 0/1 column for each class
-    labels: tuple[tuple[str, ...], ...]  # each row's, as they were read; none where it was skipped
+    labels: tuple[tuple[str, ...], ...]  # each row's, under their usual spelling; none where it was skipped
     splits: tuple[str, ...]  # each row's; "" where it is in none
     split_column: str = ""
     id_column: str = ""  # of a corrected file, whose rows have their ids already
@@ -80,7 +80,11 @@ class SourceTable:
 
     @cached_property
     def ids(self) -> tuple[str, ...]:
-        """Return each row's id, which doesn't depend on the rows' order, and gives away nothing of other columns."""
+        """Return each row's id, which is a hash of its text unless the file carries one.
+
+        Rows with the same text are told apart by their labels and a count. No id depends on the rows' order, or gives
+        away anything of other columns.
+        """
         if len(self.fixed_ids) == len(self):
             return self.fixed_ids
         carried = self.cells.get(self.id_column, ())
@@ -135,7 +139,7 @@ class Split:
         return {text: row for row, text in enumerate(self.texts)}
 
     @cached_property
-    def text_ids(self) -> list[int]:
+    def copy_groups(self) -> list[int]:
         """Return the position of each row's first copy, so that copies have equal numbers."""
         return first_copies(self.texts)
 
@@ -150,7 +154,7 @@ class Corpus:
     train: Split
     validation: Split
     test: Split
-    notes: tuple[str, ...] = ()  # the data report's warnings, and how the splits were made
+    notes: tuple[str, ...] = ()  # warnings, and last how the splits were made; a loaded model's are in its record
     source: SourceTable | None = None
     own_test: bool = False  # the test rows came with the data, and were not drawn from it
     definitions: tuple[tuple[str, ...], ...] = ()  # each class's, if there is a codebook. Any split may then be empty
@@ -171,7 +175,7 @@ class Corpus:
         return Split(tuple(texts.values()), np.zeros((len(texts), len(self.labels)), dtype=bool), tuple(texts))
 
     @cached_property
-    def text_ids(self) -> list[int]:
+    def copy_groups(self) -> list[int]:
         """Return the position in `texts` of each row's first copy, in whichever split that is."""
         return first_copies(self.texts)
 

@@ -82,12 +82,12 @@ def read_data(
     refuse_links(tables.parts[0], columns.text)
     if tables.parts[0].split_column in columns.label:  # each class would be a split of its own
         tables = replace(tables, parts=tuple(replace(table, split_column="") for table in tables.parts))
-    spelled, multi_label = _labelled_tables(tables, columns, guesses)
+    labels_by_table, multi_label = _labelled_tables(tables, columns, guesses)
 
     texts: list[Text] = []
     labels, splits, source_rows, skipped_splits = [], [], [], []
     skipped: list[Skipped] = []
-    for table, found in spelled.items():
+    for table, found in labels_by_table.items():
         cells = zip(table.row_numbers, row_texts(table, columns), found, row_splits(table), strict=True)
         for number, row_text, row_labels, split in cells:
             if multi_label:
@@ -119,10 +119,12 @@ def read_data(
     splits = filled_splits(splits, texts)
     warnings = [*tables.notes, *guesses, *duplicate_warnings(texts, labels, splits), *class_warnings(counts)]
     warnings += split_warnings(classes, labels, splits)
-    agreement = vote_agreement(votes for table in spelled for votes in read_votes(table.cells, columns.label, classes))
+    agreement = vote_agreement(
+        votes for table in labels_by_table for votes in read_votes(table.cells, columns.label, classes)
+    )
     report = DataReport(len(texts), counts, tuple(skipped), tuple(warnings), tables.format, tuple(guesses), agreement)
     rows = tuple(texts), tuple(labels), tuple(splits)
-    origins = tuple(spelled), tuple(source_rows), tuple(skipped_splits)
+    origins = tuple(labels_by_table), tuple(source_rows), tuple(skipped_splits)
     return LabelledData(tables.name, columns, classes, multi_label, *rows, report, *origins)
 
 
@@ -179,8 +181,11 @@ def _guess_warnings(chooser: ColumnChooser, columns: Columns, text_guessed: bool
 def _labelled_tables(
     tables: RawData, columns: Columns, warnings: list[str]
 ) -> tuple[dict[RawTable, list[Labels]], bool]:
-    """Return the tables that have labels, each with its rows' labels, and whether the task is multi-label."""
-    spelled: dict[RawTable, list[Labels]] = {}
+    """Return the tables that have labels, each with its rows' labels, and whether the task is multi-label.
+
+    What the user should know of this is added to `warnings`.
+    """
+    labels_by_table: dict[RawTable, list[Labels]] = {}
     seen: set[Labels] = set()
     hidden: list[RawTable] = []
     multi_label, notation = False, LabelNotation()
@@ -194,23 +199,23 @@ def _labelled_tables(
         found = table_labels(table, names, notation) if names else TableLabels([])
         distinct = set(found.rows)
         # Benchmarks hide their test labels, as empty cells or as a −1 that is no class in training.
-        if spelled and table.split == "test" and distinct <= {(), ("-1",)} - (seen - {()}):
+        if labels_by_table and table.split == "test" and distinct <= {(), ("-1",)} - (seen - {()}):
             hidden.append(table)
             continue
-        spelled[replace(table, faults={**found.faults, **table.faults})] = found.rows
+        labels_by_table[replace(table, faults={**found.faults, **table.faults})] = found.rows
         seen |= distinct
         multi_label |= found.says_none or any(len(set(map(label_key, row))) > 1 for row in distinct if len(row) > 1)
     if hidden:
-        splits = {table.split for table in spelled}
+        splits = {table.split for table in labels_by_table}
         promote = "validation" in splits and "test" not in splits
         instead = " The validation rows serve as test rows." if promote else ""
         warnings.append(f"{hidden[0].file} has no labels, so it was left out.{instead}")
         if promote:
-            spelled = {
+            labels_by_table = {
                 replace(table, split="test") if table.split == "validation" else table: found
-                for table, found in spelled.items()
+                for table, found in labels_by_table.items()
             }
-    return spelled, multi_label
+    return labels_by_table, multi_label
 
 
 def _is_total(text: Text, labels: Labels) -> bool:

@@ -52,7 +52,7 @@ class RawData:
     def with_annotations(
         self, text: str | None = None, pair: str | None = None, label: str | Sequence[str] | None = None
     ) -> "RawData":
-        """Return the data with one row a text and plain labels, where it holds annotators' judgements.
+        """Return the data with its split column settled and, where it holds judgements, with one row a text.
 
         Which rows belong to one text depends on the columns, so those that the user has named are given here.
         """

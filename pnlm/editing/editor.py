@@ -148,7 +148,7 @@ class Editor:
         if head.trust is not None:
             head = replace(head, trust=head.trust.index_fill(0, torch.tensor(index), self._trust_of(index, row)))
         means = model.familiarity.captions.index_copy(0, torch.tensor([index]), mean[None])
-        kept = (self._peer_ids(index) != model.bank.text_ids[row]).nonzero()[:, 0].tolist()
+        kept = (self._peer_ids(index) != model.bank.copy_groups[row]).nonzero()[:, 0].tolist()
         return self._apply(description, _columns(head, kept), means[kept])
 
     @checks_keywords()
@@ -269,7 +269,7 @@ class Editor:
         head, model = self.model.head, self.model
         assert head.trust is not None
         written = torch.tensor([caption.written for caption in head.captions])
-        known = head.trust[(self._peer_ids(index) == model.bank.text_ids[row]) & ~written]
+        known = head.trust[(self._peer_ids(index) == model.bank.copy_groups[row]) & ~written]
         return float(known[0] if len(known) else self._training_trust[row, head.owners[index]])
 
     @cached_property
@@ -295,7 +295,7 @@ class Editor:
 
         def score_with(row: int) -> float:
             to_prototypes[:, place] = exact_distances(points, model.bank.encodings[row : row + 1])[:, 0]
-            displaced = peer_ids == model.bank.text_ids[row]
+            displaced = peer_ids == model.bank.copy_groups[row]
             after = model.arch.forward(to_prototypes, weights[classes][:, columns], displaced)
             scores = before.scores.clone()
             scores[:, classes] = after.scores

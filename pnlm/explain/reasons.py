@@ -218,7 +218,11 @@ class Vote(Reasons):
 def reasons(
     model: TrainedModel, encoded: EncodedText, found: Explanation, against: str | None = None
 ) -> Rankings | Vote:
-    """Prepare `found` for a reader. With a class `against` it, it must explain their difference, except in a vote."""
+    """Put the explanation `found` into a reader's words.
+
+    If `against` names a class, `found` must have been explained against it too. A vote is the exception, since its
+    points are compared and not subtracted.
+    """
     ablation = ablate(model, encoded, found.without)
     shared = model, found, against, removal_in(ablation, found)
     if model.arch.contributions_are_shares:

@@ -145,10 +145,10 @@ def _is_plain_encoder(member: zipfile.ZipInfo) -> bool:
 def _write(model: TrainedModel, file: BinaryIO) -> None:
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DESCRIPTION), json.dumps(_description(model)), zipfile.ZIP_DEFLATED)
-        archive.writestr(zipfile.ZipInfo(TEXTS), _table(model.corpus), zipfile.ZIP_DEFLATED)
+        archive.writestr(zipfile.ZipInfo(TEXTS), _texts_jsonl(model.corpus), zipfile.ZIP_DEFLATED)
         archive.writestr(zipfile.ZipInfo(TENSORS), save(_tensors(model)))  # floats hardly compress
         if model.corpus.source_rows or model.corpus.definitions:
-            archive.writestr(zipfile.ZipInfo(SOURCE), _source(model), zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(SOURCE), _source_json(model), zipfile.ZIP_DEFLATED)
         if model.findings.tensors:
             findings = {name: found.contiguous().clone() for name, found in model.findings.tensors.items()}
             archive.writestr(zipfile.ZipInfo(FINDINGS), save(findings | {CHECKSUMS: _checksums(archive)}))
@@ -195,7 +195,7 @@ def _caption(caption: Caption) -> int | dict[str, Any]:
     return {"text": caption.text, "labels": caption.labels} if caption.row is None else caption.row
 
 
-def _table(corpus: Corpus) -> str:
+def _texts_jsonl(corpus: Corpus) -> str:
     """Return the labelled texts as JSON lines."""
     return "".join(
         json.dumps({"split": name, "text": text, "labels": np.flatnonzero(target).tolist()}) + "\n"
@@ -204,7 +204,7 @@ def _table(corpus: Corpus) -> str:
     )
 
 
-def _source(model: TrainedModel) -> str:
+def _source_json(model: TrainedModel) -> str:
     """Return the data's own table as JSON, with the row of it that each labelled text came from."""
     table = model.corpus.source and table_fields(model.corpus.source)
     source = {"table": table, "rows": model.corpus.source_rows, "columns_key": model.columns_key}

@@ -45,19 +45,19 @@ def cross_check(corpus: Corpus, means: Tensor, seed: int) -> CrossCheck:
     targets, sizes = torch.from_numpy(corpus.targets), [len(corpus.train), len(corpus.validation), len(corpus.test)]
     (train, validation, _), (train_targets, validation_targets, _) = means.split(sizes), targets.split(sizes)
     regression = tuned_regression(train, train_targets, validation, validation_targets)
-    text_ids, folds = torch.tensor(corpus.text_ids), torch.Generator().manual_seed(seed)
-    leanings, learned = regression.logits(means).softmax(1), text_ids < len(train)
+    copy_groups, folds = torch.tensor(corpus.copy_groups), torch.Generator().manual_seed(seed)
+    leanings, learned = regression.logits(means).softmax(1), copy_groups < len(train)
     leanings[learned] = out_of_fold_probabilities(
-        means[learned], train_targets, text_ids[learned], regression.inverse_penalty, folds
+        means[learned], train_targets, copy_groups[learned], regression.inverse_penalty, folds
     )
-    blended = leanings.lerp(_neighbours_vote(means, train_targets, text_ids), NEIGHBOURS_SHARE)
+    blended = leanings.lerp(_neighbours_vote(means, train_targets, copy_groups), NEIGHBOURS_SHARE)
     factors = factor_tensor(class_factors(corpus), len(corpus.labels))
     probabilities = reweighted(blended, factors)
     thresholds = tune_thresholds(probabilities.split(sizes)[1], corpus)
 
     # A rare label is seldom given by chance, so it gets more benefit of the doubt than its class does as an answer.
     judged = reweighted(blended, factors ** torch.where(targets, OWN_POWER, OTHERS_POWER))
-    unchecked = _unchecked(corpus, text_ids)
+    unchecked = _unchecked(corpus, copy_groups)
     checked = targets & ~unchecked
     trust = label_trust(judged, targets).where(checked, 1).amin(1).where(checked.any(1), torch.nan)
     suggested = decide(judged, thresholds) & checked.any(1, keepdim=True) | unchecked
@@ -73,14 +73,14 @@ def codebook_check(model: TrainedModel) -> CrossCheck:
     return CrossCheck(leanings, leanings, None, trust, decide(leanings, None))
 
 
-def _unchecked(corpus: Corpus, text_ids: Tensor) -> Tensor:
+def _unchecked(corpus: Corpus, copy_groups: Tensor) -> Tensor:
     """Mark, as (rows, classes), the labels that no other training text has, unless they look like a mistyped name."""
     targets, train = torch.from_numpy(corpus.targets), len(corpus.train)
     unchecked = torch.zeros_like(targets)
     for label, members in enumerate(targets[:train].T):
-        texts = text_ids[:train][members].unique()
+        texts = copy_groups[:train][members].unique()
         if len(texts) == 1 and not _looks_mistyped(corpus.labels[label], corpus.class_sizes):
-            unchecked[:, label] = targets[:, label] & (text_ids == texts[0])
+            unchecked[:, label] = targets[:, label] & (copy_groups == texts[0])
     return unchecked
 
 
@@ -90,14 +90,14 @@ def _looks_mistyped(name: str, sizes: dict[str, int]) -> bool:
     return any(other.startswith(key) or SequenceMatcher(None, key, other).ratio() >= ALIKE_NAMES for other in larger)
 
 
-def _neighbours_vote(means: Tensor, train_targets: Tensor, text_ids: Tensor) -> Tensor:
+def _neighbours_vote(means: Tensor, train_targets: Tensor, copy_groups: Tensor) -> Tensor:
     """Return each class's share among each row's nearest training texts. Neither a text nor its copy votes on it."""
     units, count = centred_units(means), min(len(train_targets), MOST_VOTING)
     voters = torch.arange(count) * len(train_targets) // count
     points, shares = units[voters], train_targets[voters] / train_targets[voters].sum(1, keepdim=True)
     votes = []
     for rows in torch.arange(len(means)).split(1024):
-        cosines = (units[rows] @ points.T).masked_fill_(text_ids[rows, None] == text_ids[voters], -torch.inf)
+        cosines = (units[rows] @ points.T).masked_fill_(copy_groups[rows, None] == copy_groups[voters], -torch.inf)
         nearest, places = cosines.topk(min(NEIGHBOURS, count))
         votes.append(torch.einsum("rn,rnc->rc", (nearest / NEIGHBOURS_TEMPERATURE).softmax(1), shares[places]))
     return torch.cat(votes).nan_to_num(1 / train_targets.shape[1])

@@ -92,7 +92,7 @@ class RowPredictor:
         if self.leaves_own_vote_out:  # with the leaning of a fit that never saw it
             meaning, leaning = encodings[learned, : model.pooling.spec.hidden], self.check.leanings[rows[learned]]
             encodings[learned] = model.pooling.finished(torch.cat([meaning, leaning.log()], dim=1))
-        own = self._text_ids[rows, None] == self._caption_ids if learned.any() else None
+        own = self._copy_groups[rows, None] == self._caption_ids if learned.any() else None
         return model.arch.shortlisted(encodings[:, None], head.prototypes, head.weights, own)
 
     @cached_property
@@ -100,15 +100,15 @@ class RowPredictor:
         return torch.cat([self.model.held_out["validation"], self.model.held_out["test"], self.unlabelled])
 
     @cached_property
-    def _text_ids(self) -> Tensor:
-        """Return the corpus's `text_ids`, and then one that is no labelled text's for each unlabelled row."""
-        ids = torch.tensor(self.model.corpus.text_ids, dtype=torch.long)
+    def _copy_groups(self) -> Tensor:
+        """Return the corpus's `copy_groups`, and then one that is no labelled text's for each unlabelled row."""
+        ids = torch.tensor(self.model.corpus.copy_groups, dtype=torch.long)
         return functional.pad(ids, (0, len(self.unlabelled)), value=len(ids))
 
     @cached_property
     def _learned(self) -> Tensor:
         """Say for each row whether it is a training text, or a copy of one."""
-        return self._text_ids < len(self.model.corpus.train)
+        return self._copy_groups < len(self.model.corpus.train)
 
     @cached_property
     def _caption_ids(self) -> Tensor:

@@ -63,14 +63,16 @@ class Neighbours:
 def find_neighbours(table: ReviewTable, on_progress: OnProgress = silent) -> Neighbours:
     corpus = table.model.corpus
     units = centred_units(table.means)
-    text_ids = torch.tensor(corpus.text_ids)
+    copy_groups = torch.tensor(corpus.copy_groups)
     label_ids = torch.from_numpy(np.unique(corpus.targets, axis=0, return_inverse=True)[1].ravel())
     found = []
     for rows in torch.arange(len(units)).split(max(1, COSINES_AT_ONCE // len(units))):
         on_progress(Progress("Comparing every text with every other", int(rows[0]) / len(units)))
         cosines = units[rows] @ units.T
         rival_similarity, rival = cosines.masked_fill(label_ids[rows, None] == label_ids, -1).max(1)
-        found.append((cosines.masked_fill_(text_ids[rows, None] == text_ids, -1).amax(1), rival, rival_similarity))
+        found.append(
+            (cosines.masked_fill_(copy_groups[rows, None] == copy_groups, -1).amax(1), rival, rival_similarity)
+        )
     return Neighbours(*(torch.cat(values).numpy() for values in zip(*found, strict=True)))
 
 

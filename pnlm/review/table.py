@@ -117,10 +117,10 @@ class ReviewTable:
 
     def copies(self, row: int) -> list[int]:
         """Return the other rows that hold this row's text."""
-        return [other for other in np.flatnonzero(self._text_ids == self._text_ids[row]).tolist() if other != row]
+        return [other for other in np.flatnonzero(self._copy_groups == self._copy_groups[row]).tolist() if other != row]
 
     @cached_property
-    def _text_ids(self) -> np.ndarray:
+    def _copy_groups(self) -> np.ndarray:
         return np.array(first_copies(self.texts))
 
     def options(self, row: int, decided: tuple[str, ...] = ()) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -35,7 +35,7 @@ def fold_rows(corpus: Corpus, folds: int, seed: int) -> list[FoldRows]:
     It needs no encoder, so it refuses at once what the data can't give.
     """
     rows, generator = np.arange(_scored_rows(corpus)), np.random.default_rng(seed)
-    if folds > (texts := len(set(corpus.text_ids[: len(rows)]))):
+    if folds > (texts := len(set(corpus.copy_groups[: len(rows)]))):
         raise PnlmError(f"{folds:,} folds were asked for, but there are only {texts:,} different texts. Ask for 5.")
     dealt, found = _deal(corpus, rows, folds, generator), []
     for fold in range(folds):
@@ -69,7 +69,7 @@ def cross_validate(
         # A fold lacks a class whose only text it tests, so that text counts as a mistake.
         classes = np.flatnonzero(corpus.targets[rows["train"]].any(0))
         fold, cells = _fold(data, states, rows, classes), np.ix_(rows["test"], classes)
-        prototypes = settings.prototypes and min(settings.prototypes, len(set(fold.corpus.train.text_ids)))
+        prototypes = settings.prototypes and min(settings.prototypes, len(set(fold.corpus.train.copy_groups)))
         plan = make_plan(replace(settings, prototypes=prototypes), fold.corpus)
         model = train(plan, fold, _held_at(Progress("Cross-validating", number / len(folds)), on_progress))
         for stages in model.distinct_stages():
@@ -107,7 +107,7 @@ def _held_at(shown: Progress, on_progress: OnProgress) -> OnProgress:
 
 def _deal(corpus: Corpus, rows: np.ndarray, parts: int, generator: np.random.Generator) -> np.ndarray:
     """Return the part of each of the `rows`. Each class is spread evenly, and copies of a text stay together."""
-    _, groups, sizes = np.unique(np.array(corpus.text_ids)[rows], return_inverse=True, return_counts=True)
+    _, groups, sizes = np.unique(np.array(corpus.copy_groups)[rows], return_inverse=True, return_counts=True)
     targets = corpus.targets[rows]
     strata = np.empty(len(sizes), dtype=int)
     strata[groups] = np.where(targets, targets.sum(0), np.inf).argmin(1)  # a row's rarest label
@@ -123,6 +123,6 @@ def _deal(corpus: Corpus, rows: np.ndarray, parts: int, generator: np.random.Gen
 def _validation_rows(corpus: Corpus, rows: np.ndarray, generator: np.random.Generator) -> np.ndarray:
     """Return a small part of the `rows`, without which every class still has one."""
     dealt = _deal(corpus, rows, VALIDATION_PARTS, generator)
-    chosen, ids = dealt == np.bincount(dealt).argmin(), np.array(corpus.text_ids)[rows]
+    chosen, ids = dealt == np.bincount(dealt).argmin(), np.array(corpus.copy_groups)[rows]
     lost = ~corpus.targets[rows[~chosen]].any(0)
     return rows[chosen & ~np.isin(ids, ids[corpus.targets[rows][:, lost].any(1)])]

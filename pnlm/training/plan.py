@@ -227,7 +227,7 @@ def _voters_per_class(
 
 
 def _texts_by_class(corpus: Corpus) -> list[set[int]]:
-    ids = np.array(corpus.train.text_ids)
+    ids = np.array(corpus.train.copy_groups)
     return [set(ids[members].tolist()) for members in corpus.train.targets.T]
 
 

@@ -87,7 +87,7 @@ def voter_trust(corpus: Corpus, means: Tensor, regression: Regression, factors: 
 
     The result is (rows, classes). `means` are the training texts', and `regression` gives the penalty.
     """
-    targets, groups = torch.from_numpy(corpus.train.targets), torch.tensor(corpus.train.text_ids)
+    targets, groups = torch.from_numpy(corpus.train.targets), torch.tensor(corpus.train.copy_groups)
     folds = torch.Generator().manual_seed(seed)
     found = out_of_fold_probabilities(means, targets, groups, regression.inverse_penalty, folds)
     found = reweighted(found, factor_tensor(factors, len(corpus.labels)))
@@ -110,10 +110,10 @@ def choose_voters(
     corpus: Corpus, encodings: Tensor, trust: Tensor, per_class: Sequence[int], seed: int
 ) -> tuple[Tensor, Tensor]:
     """Return the voters' training rows and classes. A text votes once for each of its labels, despite any copies."""
-    chosen, text_ids = [], corpus.train.text_ids
+    chosen, copy_groups = [], corpus.train.copy_groups
     for label, count in enumerate(per_class):
         members = corpus.train.targets[:, label].nonzero()[0].tolist()
-        rows = torch.tensor(sorted({text_ids[row]: row for row in members}.values()))
+        rows = torch.tensor(sorted({copy_groups[row]: row for row in members}.values()))
         if count < len(rows):
             rows = rows[_covering(encodings[rows], trust[rows, label], count, seed)]
         chosen += [(row, label) for row in rows.tolist()]

@@ -13,7 +13,7 @@ import torch
 from safetensors.torch import save_file
 
 from pnlm import PnlmError
-from pnlm.encoders import Encoder, borrowing, cached_states, describe_encoder
+from pnlm.encoders import borrowing, cached_states, describe_encoder
 from pnlm.encoders.cache import cache_bytes, is_cached
 from pnlm.encoders.spec import fingerprint
 
@@ -23,19 +23,6 @@ TEXTS = ["good", "a slow start, but worth it", "the food was cold"]
 @pytest.fixture
 def spec(tiny_encoder):
     return describe_encoder(tiny_encoder)
-
-
-@pytest.fixture
-def encoded(monkeypatch, home):
-    """Every text that reaches an encoder, starting from an empty cache."""
-    seen, batches = [], Encoder.batches
-
-    def counting(encoder, texts):
-        seen.extend(texts)
-        return batches(encoder, texts)
-
-    monkeypatch.setattr(Encoder, "batches", counting)
-    return seen
 
 
 def states_of(spec, texts=TEXTS):

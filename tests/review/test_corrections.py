@@ -10,7 +10,6 @@ from pnlm.api import public_model
 from pnlm.audit.comparison import compare
 from pnlm.corpus import SPLITS, row_id
 from pnlm.data import make_corpus, read_data
-from pnlm.encoders.encoder import Encoder
 from pnlm.model.file import model_bytes, read_model
 from pnlm.review.corrections import Changes, Corrections, corrected_file, retrain
 from pnlm.review.decisions import HOST
@@ -102,14 +101,12 @@ def test_a_class_that_loses_its_training_rows_is_named(store, corpus):
 
 
 @pytest.mark.parametrize("arch", ["protovote", "protolm"])
-def test_a_retraining_learns_the_corrections_and_they_can_still_be_undone(home, train, frame, arch, monkeypatch):
+def test_a_retraining_learns_the_corrections_and_they_can_still_be_undone(encoded, train, frame, arch):
     model = train(arch, frame, label="stance", prototypes=None, seed=3)
     with pytest.raises(PnlmError, match="No decision changes"):
         retrain(model)
-    expected, encoded, batches = decide(ReviewStore(model.corpus), model.corpus, frame), [], Encoder.batches
-    monkeypatch.setattr(
-        Encoder, "batches", lambda self, texts, *rest: (encoded.extend(texts), batches(self, texts, *rest))[1]
-    )
+    expected = decide(ReviewStore(model.corpus), model.corpus, frame)
+    encoded.clear()
     after = public_model(read_model(io.BytesIO(model_bytes(retrain(model)))))
     assert labels_by_text(after.corpus) == expected and set(encoded) == {NEW, frame.text[3]}
     assert (after.arch.name, after.record.settings["seed"]) == (arch, 3) and "1 test row" in after.record.notes[0]

@@ -11,7 +11,6 @@ import pnlm
 from pnlm import PnlmError
 from pnlm.corpus import Split, copy_key
 from pnlm.data import make_corpus, read_data
-from pnlm.encoders.encoder import Encoder
 from pnlm.explain.evaluation import own_evaluation, score_notes
 from pnlm.training import Settings, train_model
 from pnlm.training.folds import fold_rows
@@ -45,9 +44,7 @@ def test_each_row_is_tested_once_and_its_copies_are_kept_from_that_fold(rows, ta
         assert np.ptp([corpus.targets[fold["test"]].sum(0) for fold in folds], axis=0).max() <= 1
 
 
-def test_the_scores_are_those_of_a_whole_training_for_each_fold(tables, tiny_encoder, home, monkeypatch):
-    encoded, batches = [], Encoder.batches
-    monkeypatch.setattr(Encoder, "batches", lambda self, texts: encoded.extend(texts) or batches(self, texts))
+def test_the_scores_are_those_of_a_whole_training_for_each_fold(tables, tiny_encoder, encoded):
     corpus = make_corpus(read_data(tables["single"].head(48)), 0, cross_validated=True)
     settings = Settings("protolm", tiny_encoder, 6, epochs=2, folds=2)
     model = train_model(corpus, settings, scores_only=True)

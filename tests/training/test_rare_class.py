@@ -90,7 +90,7 @@ def checked(train_rows):
         for rows in (train_rows, held_out[:30], held_out[30:])
     ]
     corpus, places = Corpus("made up", labels, False, *splits), [place for *_, place in train_rows + held_out]
-    means = (3 * np.eye(30)[places] + random.normal(size=(len(places), 30)))[corpus.text_ids]
+    means = (3 * np.eye(30)[places] + random.normal(size=(len(places), 30)))[corpus.copy_groups]
     return corpus, cross_check(corpus, torch.tensor(means, dtype=torch.float32), 0)
 
 

@@ -19,7 +19,7 @@ from pnlm.data.formats.quoting import (
     split_rows,
     usual_width,
 )
-from pnlm.data.formats.surveys import read_sheet
+from pnlm.data.formats.surveys import survey_or_plain_table
 from pnlm.data.grid import HEADER_SEARCH_ROWS, table_from_grid
 from pnlm.data.names import LABEL_NAMES, TEXT_NAMES, exact_rank, is_plainly_a_name
 from pnlm.data.profiles import ColumnProfile, column_profiles
@@ -51,7 +51,7 @@ def read(data: DataFile) -> list[RawTable]:
 def _table(lines: list[str], separator: str, file: str) -> RawTable:
     rows, doubts = split_rows(lines, separator)
     rejoined, faults = rejoin_long_rows(_checked(rows, file), lines, separator)
-    table = read_sheet(rows, file)
+    table = survey_or_plain_table(rows, file)
     if all(len(name) > 2 and name[0] == name[-1] == "'" for name in table.cells) and table.cells:
         raise PnlmError(f"{file} has single quotes around its cells: export it with double quotes, or as XLSX.")
     notes = table.notes

@@ -22,7 +22,7 @@ _SEEN_BUT_UNANSWERED = "-99"
 _WHOLE_ANSWER = ("", "response", "openendedresponse")  # in SurveyMonkey's second row, below a question of one column
 
 
-def read_sheet(rows: Grid, file: str) -> RawTable:
+def survey_or_plain_table(rows: Grid, file: str) -> RawTable:
     """Return the table in the rows of a CSV file or a sheet, which a survey tool may have written."""
     top = [{name_key(as_string(cell)[:40]) for cell in row[:50]} for row in rows[:HEADER_SEARCH_ROWS]]
     for header, (names, below) in enumerate(pairwise(top)):

@@ -11,7 +11,7 @@ from pnlm.common import limits
 from pnlm.common.errors import PnlmError
 from pnlm.common.phrasing import literal, named
 from pnlm.data.formats.base import DataFile
-from pnlm.data.formats.surveys import read_sheet
+from pnlm.data.formats.surveys import survey_or_plain_table
 from pnlm.data.grid import HEADER_SEARCH_ROWS, Grid
 from pnlm.data.names import split_named
 from pnlm.data.options import option_named
@@ -74,7 +74,7 @@ def sheet_names(path: Path) -> list[str]:
 
 
 def _table(grid: Grid, file: str) -> RawTable:
-    return replace(read_sheet(grid, file), format=FORMAT)
+    return replace(survey_or_plain_table(grid, file), format=FORMAT)
 
 
 def _named_sheet(names: list[str], wanted: str, file: str) -> str:
