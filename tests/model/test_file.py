@@ -21,6 +21,7 @@ from pnlm.audit.run import kept_audits
 from pnlm.explain.encoded import encoded_test_row
 from pnlm.explain.explanation import explain
 from pnlm.model.file import FORMAT_VERSION, model_bytes, read_model
+from pnlm.training.codebook import least_sure, random_sample, updated
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 VERSION_1 = FIXTURES / "version-1.pnlm"
@@ -165,6 +166,18 @@ def test_a_version_5_file_still_holds_its_record_its_row_ids_and_its_findings(na
         assert torch.allclose(probabilities, torch.tensor(expected["probabilities"]), atol=1e-4)
     if stored.encoder.tuned:
         assert stored.predict_proba([expected["text"]])[0].tolist() == approx(expected["answer"], abs=2e-4)
+
+
+def test_a_version_5_model_from_a_codebook_still_has_its_queues_and_takes_labels():
+    expected = json.loads((FIXTURES / "version-5-codebook.json").read_text(encoding="utf-8"))
+    model = pnlm.load(FIXTURES / "version-5-codebook.pnlm")
+    assert expected == {
+        "definitions": list(map(list, model.corpus.definitions)),
+        "labelled": list(model.corpus.train.texts),
+        "least_sure": least_sure(model),
+        "random_sample": random_sample(model),
+    }
+    assert len(updated(model, {expected["least_sure"][0]: "mixed"}).head) == len(model.head) + 1
 
 
 def test_findings_are_dropped_when_another_program_has_changed_the_model():
