@@ -6,6 +6,7 @@ FOLDER holds the folders ag_news, sst2 and banking77. Each definition was writte
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
@@ -130,11 +131,14 @@ def without_codebook(folder: Path) -> Iterable[Row]:
 
 
 def setfit(folder: Path) -> Iterable[Row]:
-    """Both get the same definitions. The times are the processor's, and ours includes encoding the pile."""
+    """Both get the same definitions. The times are the processor's, and ours includes encoding the pile.
+
+    The intents are left out, because SetFit's pairs grow with the square of the classes, and would take hours.
+    """
     yield "data", "accuracy", "seconds to train", "SetFit's accuracy", "to train", "to answer the test rows"
     spec = describe_encoder(DEFAULT_ENCODER)
     get_encoder(spec)
-    for title, (draw, *_) in _draws(folder):
+    for title, (draw, *_) in islice(_draws(folder), len(DEFINITIONS)):
         with empty_home():
             began = time.process_time()
             model = train_model(draw.corpus(), Settings("protovote"))
