@@ -20,7 +20,7 @@ PULL_TO_START = 3e-4  # near-twin prototypes leave W undetermined; this keeps th
 SPREAD = 0.03  # what it costs when one prototype leads all the texts of its class
 LEAD_SOFTNESS = 0.01  # contributions within about this part of the largest share the lead, which gives it a gradient
 FEWEST_ROWS = 4  # a smaller class is too small to learn, and is more often a slip than a class
-ABOUT_EVEN = 1.5  # times as many rows; up to this, there is nothing to make up for
+ABOUT_EVEN = 2.5  # times as many rows; up to this, factors cost more accuracy than they gain in macro-F1
 PULL_TO_ONE = 1e-2  # keeps a class's scale finite where the training rows can all be told apart
 
 ClassFactors = tuple[float, ...]  # one for each class, or none at all where class sizes are left as they are

@@ -69,7 +69,7 @@ def test_with_factors_a_votes_examples_are_still_the_whole_decision(train, lopsi
         ((64, 4), "auto", (1, 4)),
         ((64, 4), "balanced", (1, 16)),
         ((64, 4), "none", ()),
-        ((64, 50), "auto", ()),
+        ((64, 30), "auto", ()),  # as on SST-5, where factors cost a vote three points
         ((64, 16, 1), "auto", (1, 2, 1)),
     ],
 )
