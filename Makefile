@@ -4,14 +4,17 @@ BIN := .venv/bin
 # The install compiles no module, so Python must be free to keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint encoder demo pictures browser
+.PHONY: run test pytest lint encoder demo pictures browser
 
 run: .venv/umap-compiled
 	$(BIN)/streamlit run app.py
 
-test: .venv/app-installed
-	$(MAKE) --jobs 3 .venv/umap-compiled lint browser encoder
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+test: .venv/tools-installed
+	$(MAKE) --jobs 3 lint pytest
+
+# Three workers keep two cores busy, since the tests often wait for a server or a browser.
+pytest: browser encoder
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/tools-installed
 	$(BIN)/ruff check .

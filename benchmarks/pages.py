@@ -103,8 +103,7 @@ def large_model(folder: Path) -> Iterable[Row]:
     whole = Split(
         corpus.train.texts + corpus.validation.texts, np.vstack([corpus.train.targets, corpus.validation.targets])
     )
-    with empty_home():
-        model = train_model(replace(corpus, train=whole, validation=corpus.test), Settings(prototypes=PROTOTYPES))
+    model = train_model(replace(corpus, train=whole, validation=corpus.test), Settings(prototypes=PROTOTYPES))
     return changes(public_model(model))
 
 

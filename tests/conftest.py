@@ -40,8 +40,12 @@ def session_home(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def quick_maps():
-    """A quick stand-in takes the place of umap-learn, here and in child processes."""
+    """A quick stand-in takes the place of umap-learn, here and in child processes.
+
+    The tests of the real one give it few points, so it runs as plain Python, without two minutes of compiling.
+    """
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NUMBA_DISABLE_JIT", "1")
         patch.syspath_prepend(QUICK_UMAP)
         patch.setenv("PYTHONPATH", str(QUICK_UMAP), prepend=os.pathsep)
         yield

@@ -39,6 +39,7 @@ def test_a_new_point_is_placed_among_its_neighbours_and_not_between_islands():
 @pytest.fixture
 def real_umap(monkeypatch):
     monkeypatch.setattr(sys, "path", [folder for folder in sys.path if not folder.endswith("quick_umap")])
+    monkeypatch.setattr(text_map, "EPOCHS", 20)
     sys.modules.pop("umap", None)
     yield
     del sys.modules["umap"]
@@ -51,9 +52,9 @@ def test_umap_learn_lays_out_any_points_by_their_neighbours_and_the_seed():
     def spots(texts, seed=0, on_progress=silent):
         return lay_out(texts, texts[:1], torch.tensor([0]), seed, on_progress).texts
 
-    digits, reports = torch.from_numpy(load_digits().data).float(), []
-    # The principal components, from which it starts, reach 0.83.
-    assert trustworthiness(digits, spots(digits, on_progress=reports.append), n_neighbors=15) > 0.98
+    digits, reports = torch.from_numpy(load_digits().data[:150]).float(), []
+    assert trustworthiness(digits, text_map.principal_components(digits)) < 0.9  # where it starts
+    assert trustworthiness(digits, spots(digits, on_progress=reports.append)) > 0.95
     assert reports[0].done == 0 and reports[-1].done > 0.9
     assert torch.equal(spots(ENCODINGS), spots(ENCODINGS)) and not torch.equal(spots(ENCODINGS), spots(ENCODINGS, 1))
     fewest, one_dimension = ENCODINGS[: text_map.FEWEST_FOR_UMAP], torch.arange(50.0)[:, None]
