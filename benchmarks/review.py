@@ -52,7 +52,7 @@ def flipped_labels(folder: Path) -> Iterable[Row]:
 
 
 def retraining(folder: Path) -> Iterable[Row]:
-    """The job that the button starts, for a ProtoVote: 50 rows relabelled, 10 left out, and 10 new ones."""
+    """From the button until the map and the audit are in too: 50 rows relabelled, 10 left out, and 10 new ones."""
     yield "data", "rows", "seconds"
     for name in ("sst2", "banking77"):
         corpus = make_corpus(read_data(folder / name), 0)
