@@ -46,6 +46,7 @@ def quick_maps():
     """
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NUMBA_DISABLE_JIT", "1")
+        patch.setenv("NUMBA_NUM_THREADS", "1")  # or it would give torch every core, for which the workers then fight
         patch.syspath_prepend(QUICK_UMAP)
         patch.setenv("PYTHONPATH", str(QUICK_UMAP), prepend=os.pathsep)
         yield
